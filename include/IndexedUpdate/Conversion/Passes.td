@@ -1,0 +1,124 @@
+//===- Passes.td - Conversions out of the iu dialect ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_CONVERSION_PASSES_TD
+#define INDEXEDUPDATE_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertToUpstreamPass : Pass<"convert-iu-to-upstream"> {
+  let summary = "Express the core ops on tensors in upstream dialects";
+  let description = [{
+    An update of a regular slice becomes `tensor.extract_slice`,
+    `linalg.generic` and `tensor.insert_slice`; other kernels become `scf.for`
+    nests. A check becomes `cf.assert`, and `iu.donate` becomes
+    `bufferization.writable`. Run `iu-normalize` first.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def ConvertToLoopsPass : Pass<"convert-iu-to-loops"> {
+  let summary = "Choose a CPU strategy for each bufferized kernel";
+  let description = [{
+    Turns the core ops and `linalg` ops into loops. Large
+    ones are divided among the tasks of an `iu.parallel` in a way that keeps the
+    order of updates to each position, and data-dependent accesses are
+    prefetched. An innermost loop that carries no dependence becomes
+    `scf.parallel`, for `iu-vectorize`.
+  }];
+  let options = [
+    Option<"grain", "grain", "int64_t", "::mlir::iu::kDefaultGrain",
+           "The fewest elements worth a thread; 0 builds no threaded code">
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::iu::IUDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+}
+
+def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
+  let summary = "Rewrite scalar ops that LLVM would lower badly for a CPU";
+  let description = [{
+    - `bf16` arithmetic, and `f16` math functions, are done in `f32` and rounded
+      after every op. `bf16` is rounded with integer ops, since the x86
+      instruction for it flushes subnormals.
+    - Booleans are loaded and stored as bytes, which lets loops over them be
+      vectorized.
+    - Math functions that LLVM lacks, or only approximates, call libm.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
+}
+
+def VectorizePass : Pass<"iu-vectorize"> {
+  let summary = "Turn innermost scf.parallel loops into vector code";
+  let description = [{
+    Handles loops of contiguous loads and stores, elementwise arithmetic and
+    `scf.if`, in vectors of 64 bytes that LLVM splits as the CPU requires. Since
+    `scf.parallel` rules out dependences, the code needs no alias checks. Other
+    loops are left to LLVM's vectorizer.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::vector::VectorDialect"];
+}
+
+def CheckAllocationsPass : Pass<"iu-check-allocations"> {
+  let summary = "Fail the call if a size overflows or memory runs out";
+  let description = [{
+    Puts an `iu.check` of the size in bytes before each `memref.alloc`, and one
+    of the address after it.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect"];
+}
+
+def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {
+  let summary = "Run the tasks of iu.parallel on OpenMP threads";
+  let description = [{
+    Outlines the body of each `iu.parallel`. A single task is a plain call,
+    which does not enter the OpenMP runtime.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::omp::OpenMPDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
+def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {
+  let summary = "Give each iu.check its way of failing";
+  let description = [{
+    Runs after `convert-scf-to-cf`, when leaving any nest of loops is one
+    branch. With `status`, a failure is recorded in the runtime and each
+    function returns at once; `cf.assert` then does the same.
+  }];
+  let options = [
+    Option<"onFailure", "on-failure", "::mlir::iu::OnFailure",
+           "::mlir::iu::OnFailure::Abort", "What a failed check does",
+           "::mlir::iu::getOnFailureValues()">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect"];
+}
+
+def EmitEntryPointsPass : Pass<"iu-emit-entry-points", "::mlir::ModuleOp"> {
+  let summary = "Give each public function an entry point of one fixed type";
+  let description = [{
+    For a bufferized public function `@f`, adds `void iu.entry.f(void **args,
+    void **results)`, where each pointer leads to a memref descriptor or a
+    scalar. Everything else that the module defines becomes private and gets a
+    prefix, so that a function named `@pow` or `@free` cannot be mistaken for
+    the C library's.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+#endif // INDEXEDUPDATE_CONVERSION_PASSES_TD

@@ -1,0 +1,261 @@
+//===- Ops.td - Reads and updates -----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_IR_OPS_TD
+#define INDEXEDUPDATE_IR_OPS_TD
+
+include "IndexedUpdate/IR/Attributes.td"
+include "IndexedUpdate/IR/Interfaces.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+//===----------------------------------------------------------------------===//
+// Types (C1, C2)
+//===----------------------------------------------------------------------===//
+
+defvar IU_Integers = [I8, I16, I32, I64];
+defvar IU_Reals = IU_Integers # [F16, BF16, F32, F64];
+defvar IU_Complexes = [Complex<F32>, Complex<F64>];
+
+defvar IU_Numbers = IU_Reals # IU_Complexes;
+defvar IU_Ordered = [I1] # IU_Reals;
+defvar IU_Elements = [I1] # IU_Numbers;
+
+def IU_Index : AnyTypeOf<
+  IU_Integers # [Index, RankedTensorOf<[I1] # IU_Integers # [Index]>],
+  "i8, i16, i32, i64 or index, or a ranked tensor of those or of i1">;
+
+//===----------------------------------------------------------------------===//
+// Reads
+//===----------------------------------------------------------------------===//
+
+// These ops can fail, so they are free of effects but not speculatable.
+class IU_IndexedOp<string mnemonic, list<Trait> traits>
+    : IU_Op<mnemonic, [IU_IndexedOpInterface] # traits> {
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+
+  code indexedOpDeclaration = [{
+    /// Returns the subscript, with its SSA values.
+    Subscript getSubscript() { return {getItems(), getIndices()}; }
+  }];
+  let extraClassDeclaration = indexedOpDeclaration;
+}
+
+def IU_AtOp : IU_IndexedOp<"at", [
+    InferTypeOpAdaptorWithIsCompatible, NoMemoryEffect]> {
+  let summary = "Reads the elements that a subscript selects";
+  let description = [{
+    The result is NumPy's `x[subscript]`. Its type may have a `?` where the
+    selection's extent is static, or a static extent, checked at run time, where
+    the selection's is not. A selection of rank 0 may be typed as its element.
+
+    Under `oob(drop)`, positions that are out of bounds give `fill`, or zero.
+
+    ```mlir
+    // out[i, j, :] = x[i, p[i, j], :]
+    %r = iu.at %x[%b, %p]
+        : tensor<8x32x768xf32>[tensor<8x1xi32>, tensor<8x2xi32>]
+        -> tensor<8x2x768xf32>
+
+    %s = iu.at %y[%ids] oob(drop) fill(-1.0 : f32)
+        : tensor<9xf32>[tensor<4xi8>] -> tensor<4xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<IU_Elements>:$tensor,
+    Variadic<IU_Index>:$indices,
+    IU_SubscriptAttr:$items,
+    IU_DefaultedOobModeAttr:$oob,
+    IU_DefaultedFlagsAttr:$flags,
+    OptionalAttr<AnyAttr>:$fill);
+  let results = (outs AnyType:$result);
+
+  let builders = [
+    OpBuilder<(ins "Value":$tensor, "const Subscript &":$subscript,
+      CArg<"OobMode", "OobMode::Error">:$oob,
+      CArg<"Flags", "Flags::None">:$flags,
+      CArg<"Attribute", "{}">:$fill), [{
+      build($_builder, $_state, tensor, subscript.getOperands(),
+            subscript.getAttr($_builder.getContext()), oob, flags, fill);
+    }]>
+  ];
+}
+
+//===----------------------------------------------------------------------===//
+// Updates
+//===----------------------------------------------------------------------===//
+
+class IU_UpdateOp<string mnemonic, list<Type> elements,
+                  list<Trait> traits = [NoMemoryEffect],
+                  TypeConstraint valueType = AnyType>
+    : IU_IndexedOp<mnemonic, [
+        AllTypesMatch<["tensor", "result"]>,
+        DeclareOpInterfaceMethods<IU_UpdateOpInterface, ["buildCombiner"]>
+      ] # traits> {
+  let arguments = (ins
+    RankedTensorOf<elements>:$tensor,
+    Variadic<IU_Index>:$indices,
+    valueType:$value,
+    IU_SubscriptAttr:$items,
+    IU_DefaultedOobModeAttr:$oob,
+    IU_DefaultedFlagsAttr:$flags,
+    OptionalAttr<TypeAttr>:$acc);
+  let results = (outs AnyRankedTensor:$result);
+
+  let builders = [
+    OpBuilder<(ins "Value":$tensor, "const Subscript &":$subscript,
+      "Value":$value, CArg<"OobMode", "OobMode::Error">:$oob,
+      CArg<"Flags", "Flags::None">:$flags), [{
+      build($_builder, $_state, tensor, subscript.getOperands(), value,
+            subscript.getAttr($_builder.getContext()), oob, flags, TypeAttr());
+    }]>
+  ];
+
+  let extraClassDefinition = [{
+    ParseResult $cppClass::parse(OpAsmParser &parser, OperationState &state) {
+      return parseUpdateOp<$cppClass>(parser, state);
+    }
+    void $cppClass::print(OpAsmPrinter &p) { printUpdateOp(p, *this); }
+    LogicalResult $cppClass::verify() { return verifyUpdateOp(*this); }
+  }];
+}
+
+def IU_SetOp : IU_UpdateOp<"set", IU_Elements> {
+  let summary = "Replaces the selected elements";
+  let description = [{
+    NumPy's `x[subscript] = value`. Of repeated positions the last one wins.
+
+    ```mlir
+    %y = iu.set %x[:, :, 2], %zero : tensor<4x5x3xf32>, f32
+    %z = iu.set %v[%mask], %zero : tensor<?xf32>[tensor<?xi1>], f32
+    ```
+  }];
+}
+
+def IU_AddOp : IU_UpdateOp<"add", IU_Elements> {
+  let summary = "Adds to the selected elements";
+  let description = [{
+    NumPy's `add.at`: a repeated position is added to each time, in order.
+    Integers wrap. On `i1` this is a logical or.
+
+    ```mlir
+    %y = iu.add %x[%ids], %g oob(drop) absolute
+        : tensor<?x64xf32>[tensor<?xi64>], tensor<?x64xf32>
+    ```
+  }];
+}
+
+def IU_SubOp : IU_UpdateOp<"sub", IU_Numbers> {
+  let summary = "Subtracts from the selected elements";
+  let description = [{
+    NumPy's `subtract.at`. Integers wrap.
+
+    ```mlir
+    %y = iu.sub %x[%ids], %g : tensor<9xf32>[tensor<4xi64>], tensor<4xf32>
+    ```
+  }];
+}
+
+def IU_MulOp : IU_UpdateOp<"mul", IU_Elements> {
+  let summary = "Multiplies the selected elements";
+  let description = [{
+    NumPy's `multiply.at`. Integers wrap. On `i1` this is a logical and.
+
+    ```mlir
+    %y = iu.mul %x[::2], %two : tensor<9xi32>, i32
+    ```
+  }];
+}
+
+def IU_DivOp : IU_UpdateOp<"div", IU_Numbers> {
+  let summary = "Divides the selected elements";
+  let description = [{
+    NumPy's `divide.at` for floats and complex numbers. Integer division
+    truncates, wraps, and gives 0 for a zero divisor; it never traps.
+
+    ```mlir
+    %y = iu.div %x[%ids], %n unsigned : tensor<9xi8>[tensor<4xi64>], i8
+    ```
+  }];
+}
+
+def IU_PowOp : IU_UpdateOp<"pow", IU_Numbers> {
+  let summary = "Raises the selected elements to a power";
+  let description = [{
+    NumPy's `power.at`. Integers wrap, and a negative integer power is 0 unless
+    the base is 1 or -1.
+
+    ```mlir
+    %y = iu.pow %x[-1], %half : tensor<9xf64>, f64
+    ```
+  }];
+}
+
+def IU_MinOp : IU_UpdateOp<"min", IU_Ordered> {
+  let summary = "Lowers the selected elements to a value";
+  let description = [{
+    IEEE 754-2019 `minimum`: NaN wins, and -0 is below +0. On `i1` this is a
+    logical and.
+
+    ```mlir
+    %y = iu.min %x[%ids], %v : tensor<9xf32>[tensor<4xi64>], tensor<4xf32>
+    ```
+  }];
+}
+
+def IU_MaxOp : IU_UpdateOp<"max", IU_Ordered> {
+  let summary = "Raises the selected elements to a value";
+  let description = [{
+    IEEE 754-2019 `maximum`: NaN wins, and +0 is above -0. On `i1` this is a
+    logical or.
+
+    ```mlir
+    %y = iu.max %x[%ids], %v sorted
+        : tensor<?x32xf32>[tensor<?xi64>], tensor<?x32xf32>
+    ```
+  }];
+}
+
+def IU_ApplyOp : IU_UpdateOp<"apply", IU_Elements, [
+    AttrSizedOperandSegments, RecursiveMemoryEffects], Optional<AnyType>> {
+  let summary = "Passes the selected elements through a region";
+  let description = [{
+    The region receives an element, and its value if the op has one, and yields
+    the new element. It runs once for each time that a position is selected.
+
+    ```mlir
+    %y = iu.apply %x[::-2] : tensor<9xf32> {
+    ^bb0(%old: f32):
+      %new = math.sin %old : f32
+      iu.yield %new : f32
+    }
+    ```
+  }];
+
+  let regions = (region SizedRegion<1>:$body);
+  let hasRegionVerifier = 1;
+}
+
+def IU_YieldOp : IU_Op<"yield", [Pure, ReturnLike, Terminator]> {
+  let summary = "Ends the region of an `iu` op";
+  let description = [{
+    In `iu.apply`, yields the element's new value.
+
+    ```mlir
+    iu.yield %new : f32
+    ```
+  }];
+
+  let arguments = (ins Variadic<AnyType>:$values);
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ValueRange()); }]>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+  let hasVerifier = 1;
+}
+
+#endif // INDEXEDUPDATE_IR_OPS_TD

@@ -1,0 +1,62 @@
+//===- Pipelines.h - The named pipelines ----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_PIPELINES_PIPELINES_H
+#define INDEXEDUPDATE_PIPELINES_PIPELINES_H
+
+#include "IndexedUpdate/Conversion/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::iu {
+
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<bool> checkPromises{
+      *this, "check-promises",
+      llvm::cl::desc("Test 'unique' and 'sorted' at run time"),
+      llvm::cl::init(false)};
+};
+
+struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
+  Option<bool> checkPromises{
+      *this, "check-promises",
+      llvm::cl::desc("Test 'unique' and 'sorted' at run time"),
+      llvm::cl::init(false)};
+  Option<int64_t> grain{
+      *this, "grain",
+      llvm::cl::desc("The fewest elements worth a thread; 0 builds no threaded "
+                     "code"),
+      llvm::cl::init(kDefaultGrain)};
+  Option<OnFailure> onFailure{
+      *this, "on-failure",
+      llvm::cl::desc("What a failed check does; 'status' also gives the module "
+                     "the runtime's entry points and allocator"),
+      llvm::cl::init(OnFailure::Abort), getOnFailureValues()};
+};
+
+// Each pipeline runs on a `builtin.module`.
+
+/// `iu-lower-to-upstream`: stops at tensors, with no `iu` op left.
+void buildLowerToUpstreamPipeline(OpPassManager &pm,
+                                  const PipelineOptions &options);
+
+/// `iu-bufferize`: stops at memrefs, which are deallocated.
+void buildBufferizePipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// `iu-lower-to-cpu`: stops at the LLVM and OpenMP dialects.
+void buildLowerToCPUPipeline(OpPassManager &pm,
+                             const CPUPipelineOptions &options);
+
+/// Adds the dialect to `registry`, with the upstream dialects that programs may
+/// mix it with and everything that the pipelines need.
+void registerDialects(DialectRegistry &registry);
+
+/// Registers the command-line flags of every `iu` pass and pipeline.
+void registerPassesAndPipelines();
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_PIPELINES_PIPELINES_H

@@ -1,0 +1,68 @@
+//===- Passes.td - Passes on the iu dialect -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_TRANSFORMS_PASSES_TD
+#define INDEXEDUPDATE_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def NormalizePass : Pass<"iu-normalize"> {
+  let summary = "Resolve subscripts into linalg and the core ops";
+  let description = [{
+    Applies NumPy's index rules once: negative indices, `oob` modes, masks and
+    broadcasting. A read becomes a `linalg.generic`, or an `iu.compact` if it
+    only picks elements with a mask. An update becomes an `iu.scatter`. Whatever
+    can fail is checked first, by `iu.check`, so an update that fails has
+    written nothing.
+  }];
+  let options = [
+    Option<"checkPromises", "check-promises", "bool", "false",
+           "Test 'unique' and 'sorted' at run time">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
+  let summary = "Check the shapes and indices that upstream ops take on trust";
+  let description = [{
+    Upstream leaves it undefined what happens when the `?` extents of a `linalg`
+    op disagree, when a `tensor.cast` is untrue, or when `tensor.extract`,
+    `tensor.insert` or their slice forms go out of bounds. This pass makes the
+    call fail instead. It leaves the bodies of `linalg` ops and of
+    `tensor.generate` alone, since a check there would cost them their threads.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
+def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Run One-Shot Bufferize, writing only donated arguments";
+  let description = [{
+    Bufferizes whole functions to memrefs of identity layout. An argument of a
+    public function is writable only if it carries `iu.donate`. If a donated
+    argument is both updated and returned, its buffer goes to the update and the
+    old value is the copy.
+  }];
+  let dependentDialects = [
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::memref::MemRefDialect"];
+}
+
+def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
+  let summary = "Free buffers, without cloning results that are donated";
+  let description = [{
+    Runs upstream's buffer deallocation pipeline, which gives the caller
+    ownership of every result and so clones one that is an argument. This pass
+    exempts a result that is a donated argument, or any argument of a private
+    function. The caller of a public function frees the other results.
+  }];
+}
+
+#endif // INDEXEDUPDATE_TRANSFORMS_PASSES_TD

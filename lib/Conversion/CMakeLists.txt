@@ -1,0 +1,19 @@
+iu_add_library(IUConversion
+  ConvertToUpstream.cpp
+  EmitEntryPoints.cpp
+  KernelBody.cpp
+  LowerChecks.cpp
+
+  CPU/CheckAllocations.cpp
+  CPU/ConvertToLoops.cpp
+  CPU/ConvertToOpenMP.cpp
+  CPU/LegalizeScalars.cpp
+  CPU/LinalgToScatter.cpp
+  CPU/Prefetcher.cpp
+  CPU/ReductionsToLoops.cpp
+  CPU/ScatterNest.cpp
+  CPU/ScatterToLoops.cpp
+  CPU/Tasks.cpp
+  CPU/Vectorize.cpp
+
+  LINK_LIBS IUUtils)

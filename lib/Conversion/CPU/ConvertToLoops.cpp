@@ -1,0 +1,89 @@
+//===- ConvertToLoops.cpp - Bufferized kernels as CPU loops ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Conversion/CPU/Kernels.h"
+#include "IndexedUpdate/Conversion/Passes.h"
+#include "Utils/IndexBuilder.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_CONVERTTOLOOPSPASS
+#include "IndexedUpdate/Conversion/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Upstream lowers a copy that is not one `memcpy` to a call of a helper
+/// library. As a linalg op it needs none.
+static void rewriteStridedCopy(memref::CopyOp op) {
+  auto isContiguous = [](Value buffer) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    return !type || type.getLayout().isIdentity() ||
+           (type.hasStaticShape() && type.getNumElements() > 0 &&
+            memref::isStaticShapeAndContiguousRowMajor(type));
+  };
+  if (llvm::all_of(op->getOperands(), isContiguous))
+    return;
+  OpBuilder builder(op);
+  linalg::CopyOp::create(builder, op.getLoc(), op.getSource(), op.getTarget());
+  op.erase();
+}
+
+/// Once reads are loads and shapes meet no verifier, the order of effects is
+/// enough to keep an access below its check.
+static void dropWitnesses(Operation *root) {
+  root->walk([](CheckOp check) {
+    check.replaceAllUsesWith(IndexBuilder(check).boolean(true));
+  });
+  root->walk([](GuardOp guard) {
+    guard.replaceAllUsesWith(guard.getSource());
+    guard.erase();
+  });
+}
+
+namespace {
+struct ConvertToLoopsPass
+    : iu::impl::ConvertToLoopsPassBase<ConvertToLoopsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Operation *root = getOperation();
+    WalkResult onTensors = root->walk([](Operation *op) -> WalkResult {
+      if (!isa<IndexedOpInterface, ScatterOp, CompactOp>(op) ||
+          op->getNumResults() == 0)
+        return success();
+      return op->emitOpError("was expected to be bufferized");
+    });
+    if (onTensors.wasInterrupted())
+      return signalPassFailure();
+
+    dropWitnesses(root);
+    root->walk(rewriteStridedCopy);
+    ReductionConverter reductions(grain);
+    root->walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op)
+          .Case([&](ScatterOp op) { convertToLoops(op, grain); })
+          .Case<ReduceOp, CompactOp>([&](auto op) { reductions.convert(op); })
+          .Case([&](linalg::LinalgOp op) { convertLinalgOp(op); });
+    });
+  }
+
+  void convertLinalgOp(linalg::LinalgOp op) {
+    if (ScatterOp scatter = convertToScatter(op))
+      return convertToLoops(scatter, grain);
+    IRRewriter rewriter(op);
+    if (op.hasPureBufferSemantics() &&
+        succeeded(linalg::linalgOpToLoops(rewriter, op)))
+      op.erase();
+  }
+};
+} // namespace

@@ -1,0 +1,48 @@
+//===- Kernels.h - Loops for each kind of kernel --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CONVERSION_CPU_KERNELS_H
+#define INDEXEDUPDATE_LIB_CONVERSION_CPU_KERNELS_H
+
+#include "IR/CoreOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::iu {
+
+// Each function takes a bufferized op, and replaces it.
+
+/// Rewrites `op` as a scatter without index loops. Returns null, and leaves it,
+/// if it reduces, has several results or has effects in its body.
+ScatterOp convertToScatter(linalg::LinalgOp op);
+
+void convertToLoops(ScatterOp op, int64_t grain);
+
+/// Converts reductions, and the compactions that they count for.
+class ReductionConverter {
+public:
+  explicit ReductionConverter(int64_t grain) : grain(grain) {}
+
+  void convert(ReduceOp op);
+  void convert(CompactOp op);
+
+private:
+  /// The results of the tasks of a reduction.
+  struct Partials {
+    Value buffer;
+    Value tasks;
+  };
+
+  Value getPartialsBuffer(ReduceOp op, bool isKept);
+
+  int64_t grain;
+  DenseMap<Operation *, Partials> partialsOfCompaction;
+  /// One buffer per function serves all partials that nothing keeps.
+  DenseMap<Operation *, Value> scratchOfFunction;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CONVERSION_CPU_KERNELS_H

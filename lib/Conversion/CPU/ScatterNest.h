@@ -1,0 +1,58 @@
+//===- ScatterNest.h - The loops of one task of a scatter -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CONVERSION_CPU_SCATTERNEST_H
+#define INDEXEDUPDATE_LIB_CONVERSION_CPU_SCATTERNEST_H
+
+#include "Conversion/CPU/Tasks.h"
+#include "Conversion/KernelBody.h"
+
+namespace mlir::iu {
+
+/// Builds the loops of a bufferized scatter in a given order. Each value and
+/// each condition is computed in the outermost loop that determines it.
+class ScatterNest {
+public:
+  /// What has been built around the insertion point.
+  struct Scope {
+    IRMapping values;
+    SmallVector<Value> untestedConditions;
+  };
+
+  ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body)
+      : b(b), op(op), body(body),
+        isOrderFree(onlyReads(op.getCombineOp().getBody())) {}
+
+  /// Returns false if the combiner has effects, such as failing or printing,
+  /// which only the plain loop on the calling thread keeps in order.
+  bool mayReorder() const { return isOrderFree; }
+
+  SmallVector<Value> getExtents(ArrayRef<unsigned> loops);
+  /// Gives `loops` the coordinates of the point with the row-major `number`.
+  void bind(ArrayRef<unsigned> loops, Value number, IRMapping &values);
+
+  /// Tests the conditions that `scope` determines, and builds `inner` where
+  /// they hold.
+  void enter(Scope scope, function_ref<void(Scope &)> inner);
+  /// Builds `loops` and the update inside them. The first `numRanged` loops
+  /// cover only `range`.
+  void emit(ArrayRef<unsigned> loops, const Scope &scope, PointRange range = {},
+            size_t numRanged = 1);
+
+private:
+  void emitLoop(ArrayRef<unsigned> loops, const Scope &scope, PointRange range,
+                size_t numRanged);
+  void emitUpdate(IRMapping &values);
+
+  IndexBuilder &b;
+  ScatterOp op;
+  const KernelBody &body;
+  bool isOrderFree;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CONVERSION_CPU_SCATTERNEST_H

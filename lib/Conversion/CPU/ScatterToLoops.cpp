@@ -1,0 +1,260 @@
+//===- ScatterToLoops.cpp - CPU strategies for a scatter ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Each strategy gives all updates of one position to one task, which applies
+// them in order. The result therefore does not depend on the number of tasks.
+// A *row* is what one point of the index loops updates.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Conversion/CPU/Kernels.h"
+#include "Conversion/CPU/Prefetcher.h"
+#include "Conversion/CPU/ScatterNest.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+using Scope = ScatterNest::Scope;
+
+/// An innermost loop up to this static length is not cut between tasks, so that
+/// its bounds stay constant.
+static constexpr int64_t kShortLoop = 4096;
+/// Window loops in front of the index loops are divided from this many points.
+static constexpr int64_t kManyLeadingPoints = 8;
+/// How many indices a task filters at a time.
+static constexpr int64_t kFilterBlock = 4096;
+/// Rows that start within this many bytes have one owner, so that tasks seldom
+/// share a cache line.
+static constexpr int64_t kOwnedBytes = 4096;
+/// Rows below this many elements are as cheap to update as to filter, as long
+/// as they are in cache.
+static constexpr int64_t kNarrowRow = 8;
+/// A destination of up to this many grains is taken to be in cache.
+static constexpr int64_t kCachedGrains = 32;
+
+namespace {
+class ScatterStrategies {
+public:
+  ScatterStrategies(ScatterOp op, int64_t grain)
+      : b(op), op(op), body(op), nest(b, op, body), grain(grain) {}
+
+  void emit();
+
+private:
+  struct Row {
+    /// The offset in the destination, leaving out what the windows add.
+    Value key;
+    Value isUpdated;
+  };
+
+  void choose(const Scope &scope);
+  void divideLoops(const Scope &scope, Value tasks, size_t numDivided);
+  void divideRuns(const Scope &scope, Value tasks);
+  void ownRows(const Scope &scope, Value tasks);
+
+  Row computeRow(const Scope &scope, Value number);
+  Value findRunBoundary(const Scope &scope, Value number, Value total);
+  Value filterBlock(const Scope &scope, PointRange block, Value task,
+                    Value tasks, Value list);
+  void updateListed(const Scope &scope, Value first, Value list, Value count);
+
+  SmallVector<unsigned> getIndexLoopsFirst() const {
+    return llvm::to_vector(llvm::concat<const unsigned>(indexLoops, windowLoops));
+  }
+  Value countPoints(ArrayRef<unsigned> part) {
+    return b.product(nest.getExtents(part));
+  }
+
+  IndexBuilder b;
+  ScatterOp op;
+  KernelBody body;
+  ScatterNest nest;
+  int64_t grain;
+  /// The loops that run more than once, and those of each kind among them.
+  SmallVector<unsigned> loops, indexLoops, windowLoops;
+};
+} // namespace
+
+void ScatterStrategies::emit() {
+  Scope scope{{}, op.getCombineOp().getConditions()};
+  for (auto [loop, extent] : llvm::enumerate(op.getExtents())) {
+    if (isOneInteger(extent)) {
+      scope.values.map(body.getCoordinate(loop), b.index(0));
+      continue;
+    }
+    loops.push_back(loop);
+    bool isIndex = llvm::is_contained(op.getIndexLoops(), loop);
+    (isIndex ? indexLoops : windowLoops).push_back(loop);
+  }
+
+  // Values are hoisted out of loops, which is safe only if those loops run.
+  b.ifThen(b.negate(b.anyIsZero(op.getExtents())),
+           [&] { nest.enter(scope, [&](Scope &inner) { choose(inner); }); });
+}
+
+void ScatterStrategies::choose(const Scope &scope) {
+  Value tasks =
+      countTasks(b, countPoints(loops), nest.mayReorder() ? grain : 0);
+  if (isOneInteger(tasks))
+    return nest.emit(loops, scope);
+
+  if (indexLoops.empty() || bitEnumContainsAny(op.getFlags(), Flags::Unique)) {
+    Value isShort = b.le(op.getExtents()[loops.back()], kShortLoop);
+    bool keepsInnermost = loops.size() > 1 && isKnownTrue(isShort);
+    return divideLoops(scope, tasks, loops.size() - (keepsInnermost ? 1 : 0));
+  }
+
+  ArrayRef<unsigned> leading = ArrayRef(loops).take_until(
+      [&](unsigned loop) { return loop == indexLoops.front(); });
+  if (!isKnownTrue(b.lt(countPoints(leading), kManyLeadingPoints)))
+    return divideLoops(scope, tasks, leading.size());
+
+  if (bitEnumContainsAny(op.getFlags(), Flags::Sorted))
+    return divideRuns(scope, tasks);
+
+  Value isCached =
+      b.le(b.div(b.product(b.getSizes(op.getDest())), kCachedGrains), grain);
+  Value isNarrow = b.lt(countPoints(windowLoops), kNarrowRow);
+  Value isSerial = b.either(b.eq(tasks, 1), b.both(isCached, isNarrow));
+  b.ifThen(
+      isSerial, [&] { nest.emit(getIndexLoopsFirst(), scope); },
+      [&] { ownRows(scope, tasks); });
+}
+
+/// Gives each task a share of the first `numDivided` loops, whose iterations
+/// never meet.
+void ScatterStrategies::divideLoops(const Scope &scope, Value tasks,
+                                    size_t numDivided) {
+  Value total = countPoints(ArrayRef(loops).take_front(numDivided));
+  forEachTask(b, tasks, [&](Value task) {
+    nest.emit(loops, scope, getShare(b, total, task, tasks), numDivided);
+  });
+}
+
+/// Evaluates the row at point `number` of the index loops.
+ScatterStrategies::Row ScatterStrategies::computeRow(const Scope &scope,
+                                                     Value number) {
+  IRMapping values = scope.values;
+  nest.bind(indexLoops, number, values);
+  auto computeOr = [&](Value value, Value otherwise) {
+    return body.isComputable(value, values) ? body.compute(b, value, values)
+                                            : otherwise;
+  };
+
+  SmallVector<Value> position, conditions;
+  for (Value coordinate : op.getCombineOp().getPosition())
+    position.push_back(computeOr(coordinate, b.index(0)));
+  for (Value condition : scope.untestedConditions)
+    conditions.push_back(computeOr(condition, b.boolean(true)));
+  return {b.linearize(position, b.getSizes(op.getDest())), b.all(conditions)};
+}
+
+//===----------------------------------------------------------------------===//
+// Sorted indices
+//===----------------------------------------------------------------------===//
+
+/// Moves a boundary between shares to the end of the first run at or after it.
+/// Dropped indices belong to no run.
+Value ScatterStrategies::findRunBoundary(const Scope &scope, Value number,
+                                         Value total) {
+  constexpr int64_t kNoKey = -1;
+  Value limit = b.select(b.eq(number, 0), 0, total);
+  SmallVector<Value> inits = {number, b.index(kNoKey)};
+  auto search = scf::WhileOp::create(
+      b, ValueRange(inits).getTypes(), inits,
+      [&](OpBuilder &, Location, ValueRange state) {
+        Row row = computeRow(scope, b.min(state[0], b.sub(total, 1)));
+        Value key = b.select(row.isUpdated, row.key, state[1]);
+        Value isInRun = b.either(b.eq(key, state[1]), b.eq(state[1], kNoKey));
+        scf::ConditionOp::create(b, b.both(b.lt(state[0], limit), isInRun),
+                                 ValueRange{state[0], key});
+      },
+      [&](OpBuilder &, Location, ValueRange state) {
+        scf::YieldOp::create(b, ValueRange{b.add(state[0], 1), state[1]});
+      });
+  return search.getResult(0);
+}
+
+/// Gives each task a share of the indices that does not cut a run of equal ones.
+void ScatterStrategies::divideRuns(const Scope &scope, Value tasks) {
+  Value total = countPoints(indexLoops);
+  forEachTask(b, tasks, [&](Value task) {
+    PointRange share = getShare(b, total, task, tasks);
+    share = {findRunBoundary(scope, share.begin, total),
+             findRunBoundary(scope, share.end, total)};
+    nest.emit(getIndexLoopsFirst(), scope, share, indexLoops.size());
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Any indices
+//===----------------------------------------------------------------------===//
+
+/// Lists the points of `block` whose row `task` owns, and returns their count.
+Value ScatterStrategies::filterBlock(const Scope &scope, PointRange block,
+                                     Value task, Value tasks, Value list) {
+  // Fibonacci hashing spreads rows evenly, even hot ones that lie together.
+  constexpr auto kGoldenRatio = int64_t(0x9E3779B97F4A7C15);
+  constexpr int64_t kHalfWord = int64_t(1) << 32;
+  int64_t ownedElements =
+      std::clamp<int64_t>(kOwnedBytes / getElementBytes(op.getDest()), 1, grain);
+
+  auto visit = [&](Value number, ValueRange count) -> IndexBuilder::Values {
+    Row row = computeRow(scope, number);
+    Value hash =
+        b.div(b.mul(b.div(row.key, ownedElements), kGoldenRatio), kHalfWord);
+    Value isOwned = b.eq(b.div(b.mul(hash, tasks), kHalfWord), task);
+    // Always storing, and only sometimes advancing, leaves no branch to miss.
+    Value entry = arith::IndexCastUIOp::create(b, b.getI16Type(),
+                                               b.sub(number, block.begin));
+    memref::StoreOp::create(b, entry, list, count);
+    return {b.add(count.front(), b.toIndex(b.both(isOwned, row.isUpdated)))};
+  };
+  return b.forLoop(block.begin, block.end, b.index(0), visit).front();
+}
+
+void ScatterStrategies::updateListed(const Scope &scope, Value first,
+                                     Value list, Value count) {
+  auto bindEntry = [&](Value slot, IRMapping &values) {
+    Value entry = memref::LoadOp::create(b, list, slot);
+    nest.bind(indexLoops, b.add(first, b.toIndex(entry)), values);
+  };
+  Prefetcher prefetcher(op, body, indexLoops, windowLoops, /*skips=*/true);
+  b.forLoop(0, count, 1, [&](Value slot) {
+    if (prefetcher.hasWork()) {
+      IRMapping ahead = scope.values;
+      bindEntry(b.min(b.add(slot, prefetcher.getDistance()), b.sub(count, 1)),
+                ahead);
+      prefetcher.emit(b, ahead);
+    }
+    Scope inner = scope;
+    bindEntry(slot, inner.values);
+    nest.emit(windowLoops, inner);
+  });
+}
+
+/// Has every task scan all indices, and update the rows that it owns.
+void ScatterStrategies::ownRows(const Scope &scope, Value tasks) {
+  static_assert(kFilterBlock <= std::numeric_limits<int16_t>::max());
+  Value total = countPoints(indexLoops);
+  forEachTask(b, tasks, [&](Value task) {
+    Value list = memref::AllocaOp::create(
+        b, MemRefType::get({kFilterBlock}, b.getI16Type()));
+    b.forLoop(0, total, kFilterBlock, [&](Value first) {
+      PointRange block = {first, b.min(b.add(first, kFilterBlock), total)};
+      Value count = filterBlock(scope, block, task, tasks, list);
+      updateListed(scope, first, list, count);
+    });
+  });
+}
+
+void iu::convertToLoops(ScatterOp op, int64_t grain) {
+  ScatterStrategies(op, grain).emit();
+  op.erase();
+}

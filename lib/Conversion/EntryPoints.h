@@ -1,0 +1,26 @@
+//===- EntryPoints.h - How a host calls compiled functions ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CONVERSION_ENTRYPOINTS_H
+#define INDEXEDUPDATE_LIB_CONVERSION_ENTRYPOINTS_H
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace mlir::iu {
+
+/// Each pointer leads to a memref descriptor or to a scalar.
+using EntryPoint = void (*)(void **arguments, void **results);
+
+/// Returns the symbol that `iu-emit-entry-points` gives to `function`.
+inline std::string getEntryPointName(llvm::StringRef function) {
+  return "iu.entry." + function.str();
+}
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CONVERSION_ENTRYPOINTS_H

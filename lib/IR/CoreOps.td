@@ -1,0 +1,267 @@
+//===- CoreOps.td - The ops that lowering goes through --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Users do not write these ops. They exist between `iu-normalize` and the end
+// of a pipeline, and may change from one release to the next.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_IR_COREOPS_TD
+#define INDEXEDUPDATE_LIB_IR_COREOPS_TD
+
+include "IR/CoreEnums.td"
+include "IndexedUpdate/IR/Attributes.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/DestinationStyleOpInterface.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "mlir/Interfaces/ViewLikeInterface.td"
+
+//===----------------------------------------------------------------------===//
+// Failure
+//===----------------------------------------------------------------------===//
+
+def IU_CheckOp : IU_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the call unless a condition holds";
+  let description = [{
+    The failure is reported at the op's location, with each `{}` in the message
+    replaced by the next of the facts.
+
+    The result is a *witness*: it is true whenever execution goes on, but only
+    after the check is lowered does any pass know that. An op that is safe only
+    after the check uses the witness, and so cannot be moved above it.
+
+    ```mlir
+    %ok = iu.check %fits, index "index {} is out of bounds" (%i)
+    ```
+  }];
+
+  let arguments = (ins
+    I1:$condition, IU_FailureKind:$kind, StrAttr:$message,
+    Variadic<Index>:$facts);
+  let results = (outs I1:$witness);
+
+  let assemblyFormat =
+    "$condition `,` $kind $message (` ` `(` $facts^ `)`)? attr-dict";
+  let hasCanonicalizeMethod = 1;
+  let hasVerifier = 1;
+
+  let extraClassDeclaration = [{
+    /// Returns the location and the message, with `formatText` applied to the
+    /// fixed text and `formatFact` in the place of each `{}`.
+    std::string formatReport(function_ref<std::string(StringRef)> formatText,
+                             function_ref<std::string(Value)> formatFact);
+  }];
+}
+
+def IU_GuardOp : IU_Op<"guard", [
+    AllTypesMatch<["source", "result"]>, Pure, ViewLikeOpInterface]> {
+  let summary = "Makes a value depend on a witness";
+  let description = [{
+    Returns its operand. Uses of the result stay below the checks behind the
+    witness, and folding cannot look through it: a shape that fails a check at
+    run time never reaches a verifier.
+
+    ```mlir
+    %position = iu.guard %i if %ok : index
+    ```
+  }];
+
+  let arguments = (ins AnyTypeOf<[Index, AnyShaped]>:$source, I1:$witness);
+  let results = (outs AnyTypeOf<[Index, AnyShaped]>:$result);
+
+  let assemblyFormat = "$source `if` $witness attr-dict `:` type($source)";
+  let hasFolder = 1;
+
+  let extraClassDeclaration = [{
+    Value getViewSource() { return getSource(); }
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+// An op that evaluates its body at each point of an iteration space. The block
+// arguments are the point's coordinates, and the body reads what it needs with
+// `tensor.extract` or, once bufferized, `memref.load`.
+class IU_KernelOp<string mnemonic, list<Trait> traits = []>
+    : IU_Op<mnemonic, [RecursiveMemoryEffects] # traits> {
+  let regions = (region SizedRegion<1>:$body);
+  let hasRegionVerifier = 1;
+}
+
+// A kernel that writes into a tensor, giving a result, or into a memref.
+class IU_DestinationKernelOp<string mnemonic>
+    : IU_KernelOp<mnemonic, [
+        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+        DestinationStyleOpInterface]> {
+  let results = (outs Optional<AnyRankedTensor>:$result);
+
+  code destinationDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getDestMutable(); }
+  }];
+  let extraClassDeclaration = destinationDeclaration;
+}
+
+def IU_RankedShaped : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "",
+                                "::mlir::ShapedType">;
+
+def IU_ScatterOp : IU_DestinationKernelOp<"scatter"> {
+  let summary = "Combines values into computed positions, in row-major order";
+  let description = [{
+    Every update becomes this op. Its body ends in `iu.combine`.
+
+    Two points can reach the same position only if they differ in nothing but
+    the `index_loops`. The other loops are *window* loops: they may run in any
+    order, or at once. With the flag `unique`, so may the index loops. With
+    `sorted`, points that reach one position are adjacent in them.
+
+    ```mlir
+    %y = iu.scatter %x over(%n, %c64) index_loops [0]
+        : tensor<?x64xf32> -> tensor<?x64xf32> {
+    ^bb0(%i: index, %j: index):
+      %row = tensor.extract %rows[%i] : tensor<?xindex>
+      %value = tensor.extract %g[%i, %j] : tensor<?x64xf32>
+      iu.combine [%row, %j] {
+      ^bb0(%old: f32):
+        %sum = arith.addf %old, %value : f32
+        iu.yield %sum : f32
+      }
+    }
+    ```
+  }];
+
+  let arguments = (ins
+    IU_RankedShaped:$dest, Variadic<Index>:$extents,
+    DenseI64ArrayAttr:$index_loops, IU_DefaultedFlagsAttr:$flags);
+
+  let assemblyFormat = [{
+    $dest `over` `(` $extents `)` `index_loops` $index_loops
+    (`flags` `` $flags^)? attr-dict `:` type($dest) (`->` type($result)^)? $body
+  }];
+
+  let extraClassDeclaration = destinationDeclaration # [{
+    CombineOp getCombineOp();
+  }];
+}
+
+def IU_CombineOp : IU_Op<"combine", [
+    AttrSizedOperandSegments, HasParent<"ScatterOp">, RecursiveMemoryEffects,
+    Terminator]> {
+  let summary = "Ends `iu.scatter` with a position and its new element";
+  let description = [{
+    If all conditions hold, replaces the element at the position, which must
+    then be in bounds, with what the region yields for it.
+
+    ```mlir
+    iu.combine [%row, %j] if(%inBounds) {
+    ^bb0(%old: f32):
+      iu.yield %value : f32
+    }
+    ```
+  }];
+
+  let arguments = (ins Variadic<Index>:$position, Variadic<I1>:$conditions);
+  let regions = (region SizedRegion<1>:$body);
+
+  let assemblyFormat =
+    "` ` `[` $position `]` (`if` `(` $conditions^ `)`)? attr-dict-with-keyword $body";
+}
+
+def IU_ReduceOp : IU_KernelOp<"reduce"> {
+  let summary = "Reduces an index over an iteration space";
+  let description = [{
+    Gives the sum, or the unsigned maximum, of 0 and what the body yields. This
+    counts masks and checks bounds without needing a buffer.
+
+    ```mlir
+    %count = iu.reduce sum over(%n) {
+    ^bb0(%i: index):
+      %bit = tensor.extract %mask[%i] : tensor<?xi1>
+      %one = arith.index_castui %bit : i1 to index
+      iu.yield %one : index
+    }
+    ```
+  }];
+
+  let arguments = (ins IU_ReduceKind:$kind, Variadic<Index>:$extents);
+  let results = (outs Index:$result);
+
+  let assemblyFormat = "$kind `over` `(` $extents `)` attr-dict-with-keyword $body";
+
+  let extraClassDeclaration = [{
+    /// Builds one step of the reduction.
+    Value combine(ImplicitLocOpBuilder &b, Value lhs, Value rhs);
+  }];
+}
+
+def IU_CompactOp : IU_DestinationKernelOp<"compact"> {
+  let summary = "Packs the values whose predicate holds, in row-major order";
+  let description = [{
+    The body yields a predicate and a value. `count`, the destination's extent,
+    is the `iu.reduce sum` of the same predicate over the same space; a back end
+    may use that op's partial sums to write in parallel.
+
+    ```mlir
+    %picked = iu.compact %empty count(%count) over(%n)
+        : tensor<?xf32> -> tensor<?xf32> {
+    ^bb0(%i: index):
+      %bit = tensor.extract %mask[%i] : tensor<?xi1>
+      %value = tensor.extract %x[%i] : tensor<?xf32>
+      iu.yield %bit, %value : i1, f32
+    }
+    ```
+  }];
+
+  let arguments = (ins
+    IU_RankedShaped:$dest, Index:$count, Variadic<Index>:$extents);
+
+  let assemblyFormat = [{
+    $dest `count` `(` $count `)` `over` `(` $extents `)` attr-dict
+    `:` type($dest) (`->` type($result)^)? $body
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Threads
+//===----------------------------------------------------------------------===//
+
+def IU_MaxThreadsOp : IU_Op<"max_threads", [NoMemoryEffect]> {
+  let summary = "Gives the number of CPU threads that the call may use";
+  let description = [{
+    ```mlir
+    %threads = iu.max_threads
+    ```
+  }];
+
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def IU_ParallelOp : IU_Op<"parallel", [
+    AutomaticAllocationScope, RecursiveMemoryEffects]> {
+  let summary = "Runs tasks on CPU threads";
+  let description = [{
+    Runs the body once for each task number below `tasks`, in any order or at
+    once. The body must not fail.
+
+    ```mlir
+    iu.parallel %tasks {
+    ^bb0(%task: index):
+      iu.yield
+    }
+    ```
+  }];
+
+  let arguments = (ins Index:$tasks);
+  let regions = (region SizedRegion<1>:$body);
+
+  let assemblyFormat = "$tasks attr-dict-with-keyword $body";
+  let hasRegionVerifier = 1;
+}
+
+#endif // INDEXEDUPDATE_LIB_IR_COREOPS_TD

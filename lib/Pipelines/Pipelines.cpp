@@ -1,0 +1,94 @@
+//===- Pipelines.cpp - The named pipelines --------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexedUpdate/Pipelines/Pipelines.h"
+
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
+                                      const PipelineOptions &options) {
+  pm.addPass(createNormalizePass({options.checkPromises}));
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createConvertToUpstreamPass());
+}
+
+static void addBufferization(OpPassManager &pm, bool checkPromises) {
+  pm.addPass(createNormalizePass({checkPromises}));
+  // No CSE on tensors: two equal fills would become one, and updating both
+  // would cost a copy.
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createOneShotBufferizePass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createDeallocatePass());
+}
+
+void iu::buildBufferizePipeline(OpPassManager &pm,
+                                const PipelineOptions &options) {
+  pm.addPass(createConvertElementwiseToLinalgPass());
+  addBufferization(pm, options.checkPromises);
+}
+
+void iu::buildLowerToCPUPipeline(OpPassManager &pm,
+                                 const CPUPipelineOptions &options) {
+  bool usesRuntime = options.onFailure == OnFailure::Status;
+
+  pm.addPass(createConvertElementwiseToLinalgPass());
+  pm.addPass(createCheckDenseOpsPass());
+  addBufferization(pm, options.checkPromises);
+  pm.addPass(createConvertBufferizationToMemRefPass());
+  if (usesRuntime)
+    pm.addPass(createEmitEntryPointsPass());
+
+  pm.addPass(createConvertToLoopsPass({options.grain}));
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createConvertComplexToStandardPass());
+  pm.addPass(createConvertMathToFuncs());
+  pm.addPass(createLegalizeScalarsPass());
+  pm.addPass(createVectorizePass());
+  pm.addPass(createCheckAllocationsPass());
+  pm.addPass(createConvertToOpenMPPass());
+
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createLowerChecksPass({options.onFailure}));
+  pm.addPass(createConvertVectorToLLVMPass());
+  FinalizeMemRefToLLVMConversionPassOptions memrefOptions;
+  memrefOptions.useGenericFunctions = usesRuntime;
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void iu::registerPassesAndPipelines() {
+  registerIUTransformsPasses();
+  registerIUConversionPasses();
+  PassPipelineRegistration<PipelineOptions>(
+      "iu-lower-to-upstream", "Lower to upstream dialects, on tensors",
+      buildLowerToUpstreamPipeline);
+  PassPipelineRegistration<PipelineOptions>(
+      "iu-bufferize", "Lower to memrefs, updating donated arguments in place",
+      buildBufferizePipeline);
+  PassPipelineRegistration<CPUPipelineOptions>(
+      "iu-lower-to-cpu", "Lower to the LLVM dialect, with vectors and threads",
+      buildLowerToCPUPipeline);
+}

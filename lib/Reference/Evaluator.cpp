@@ -1,0 +1,269 @@
+//===- Evaluator.cpp - The reference evaluator's main loop ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Reference/Evaluator.h"
+
+#include "Reference/Reference.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+using namespace mlir::iu::reference;
+
+/// Calls nest on the host's stack.
+static constexpr unsigned kMaxCallDepth = 500;
+
+//===----------------------------------------------------------------------===//
+// Helpers
+//===----------------------------------------------------------------------===//
+
+llvm::Error reference::failAt(Operation *op, Status status,
+                              const Twine &message) {
+  std::string place;
+  if (auto loc = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    place = llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().getValue(),
+                          loc.getLine(), loc.getColumn());
+  return llvm::make_error<CallError>(status, place + "error: " + message.str());
+}
+
+llvm::Error reference::unsupported(Operation *op) {
+  return fail(op, Status::ValueError,
+              "the reference evaluator does not support this '{0}'",
+              op->getName());
+}
+
+Scalar reference::makeIndex(int64_t value) {
+  return APInt(IndexType::kInternalStorageBitWidth, value, /*isSigned=*/true);
+}
+
+Scalar reference::makeZero(Type type) {
+  if (isa<ComplexType>(type))
+    return std::complex<double>();
+  if (type.isFloat())
+    return 0.0;
+  return APInt::getZero(getIntegerWidth(type));
+}
+
+Scalar reference::toScalar(Attribute attr) {
+  if (auto integer = dyn_cast<IntegerAttr>(attr))
+    return integer.getValue();
+  if (auto real = dyn_cast<FloatAttr>(attr))
+    return real.getValueAsDouble();
+  if (auto number = dyn_cast<complex::NumberAttr>(attr))
+    return std::complex(number.getReal().convertToDouble(),
+                        number.getImag().convertToDouble());
+  auto pair = cast<ArrayAttr>(attr);
+  return std::complex(std::get<double>(toScalar(pair[0])),
+                      std::get<double>(toScalar(pair[1])));
+}
+
+llvm::Error
+reference::forEachPosition(ArrayRef<int64_t> shape,
+                           function_ref<llvm::Error(const Position &)> visit) {
+  if (llvm::is_contained(shape, 0))
+    return llvm::Error::success();
+  Position position(shape.size(), 0);
+  while (true) {
+    if (llvm::Error error = visit(position))
+      return error;
+    size_t axis = shape.size();
+    for (; axis > 0 && ++position[axis - 1] == shape[axis - 1]; --axis)
+      position[axis - 1] = 0;
+    if (axis == 0)
+      return llvm::Error::success();
+  }
+}
+
+int64_t reference::getNumber(ArrayRef<int64_t> position,
+                             ArrayRef<int64_t> shape) {
+  int64_t number = 0;
+  for (auto [coordinate, extent] : llvm::zip_equal(position, shape))
+    number = (number * extent) + coordinate;
+  return number;
+}
+
+llvm::Expected<Data> reference::generate(
+    Operation *op, ArrayRef<int64_t> shape,
+    function_ref<llvm::Expected<Scalar>(const Position &)> getElement) {
+  llvm::Expected<HostTensor> tensor =
+      HostTensor::allocate(getElementTypeOrSelf(op->getResult(0)), shape);
+  if (!tensor)
+    return failAt(op, Status::MemoryError, llvm::toString(tensor.takeError()));
+
+  int64_t next = 0;
+  auto fill = [&](const Position &position) -> llvm::Error {
+    llvm::Expected<Scalar> element = getElement(position);
+    if (element)
+      tensor->store(next++, *element);
+    return element.takeError();
+  };
+  if (llvm::Error error = forEachPosition(shape, fill))
+    return error;
+  return Data{*tensor};
+}
+
+//===----------------------------------------------------------------------===//
+// Constants and elementwise ops
+//===----------------------------------------------------------------------===//
+
+static llvm::Expected<Data> evaluateConstant(Operation *op) {
+  Attribute value = op->getAttr("value");
+  auto type = dyn_cast<TensorType>(op->getResult(0).getType());
+  if (!type)
+    return Data{toScalar(value)};
+  auto dense = dyn_cast<DenseElementsAttr>(value);
+  if (!dense)
+    return unsupported(op);
+  return generate(op, type.getShape(), [&](const Position &position) {
+    return toScalar(
+        dense.getValues<Attribute>()[getNumber(position, type.getShape())]);
+  });
+}
+
+static llvm::Expected<Data> evaluateElementwise(Evaluator &e, Operation *op) {
+  Data operands = e.get(op->getOperands());
+  std::optional<ArrayRef<int64_t>> shape;
+  for (const Datum &operand : operands) {
+    const auto *tensor = std::get_if<HostTensor>(&operand);
+    if (!tensor)
+      continue;
+    for (auto [seen, size] : llvm::zip(shape.value_or(tensor->getShape()),
+                                       tensor->getShape()))
+      if (seen != size)
+        return fail(op, Status::ValueError,
+                    "operands of sizes {0} and {1} do not match", seen, size);
+    shape = tensor->getShape();
+  }
+
+  auto getElement = [&](const Position &position) {
+    SmallVector<Scalar> scalars;
+    for (const Datum &operand : operands) {
+      const auto *tensor = std::get_if<HostTensor>(&operand);
+      scalars.push_back(tensor ? tensor->load(getNumber(position, *shape))
+                               : std::get<Scalar>(operand));
+    }
+    return evaluateScalarOp(op, scalars);
+  };
+  if (shape)
+    return generate(op, *shape, getElement);
+  llvm::Expected<Scalar> result = getElement({});
+  if (!result)
+    return result.takeError();
+  return Data{*result};
+}
+
+//===----------------------------------------------------------------------===//
+// Evaluator
+//===----------------------------------------------------------------------===//
+
+Data Evaluator::get(ValueRange range) const {
+  return llvm::map_to_vector(range, [&](Value value) { return get(value); });
+}
+
+int64_t Evaluator::getInteger(OpFoldResult value) const {
+  if (auto attr = dyn_cast<Attribute>(value))
+    return cast<IntegerAttr>(attr).getInt();
+  const Datum &datum = get(cast<Value>(value));
+  const auto *tensor = std::get_if<HostTensor>(&datum);
+  return std::get<APInt>(tensor ? tensor->load(0) : std::get<Scalar>(datum))
+      .getSExtValue();
+}
+
+Position Evaluator::getIntegers(ArrayRef<OpFoldResult> range) const {
+  return llvm::map_to_vector(
+      range, [&](OpFoldResult value) { return getInteger(value); });
+}
+
+Position Evaluator::getIntegers(ValueRange range) const {
+  return getIntegers(llvm::to_vector_of<OpFoldResult>(range));
+}
+
+llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
+  if (!llvm::all_of(op->getResultTypes(), isHostType))
+    return unsupported(op);
+  if (auto indexed = dyn_cast<IndexedOpInterface>(op))
+    return evaluateIndexedOp(*this, indexed);
+  if (isa<arith::ConstantOp, complex::ConstantOp>(op))
+    return evaluateConstant(op);
+  if (auto select = dyn_cast<arith::SelectOp>(op);
+      select && select.getCondition().getType().isInteger())
+    return Data{get(getInteger(select.getCondition()) ? select.getTrueValue()
+                                                      : select.getFalseValue())};
+
+  Dialect *dialect = op->getDialect();
+  if (isa_and_present<arith::ArithDialect, complex::ComplexDialect,
+                      math::MathDialect>(dialect))
+    return op->getNumResults() == 1 ? evaluateElementwise(*this, op)
+                                    : unsupported(op);
+  if (isa_and_present<tensor::TensorDialect>(dialect))
+    return evaluateTensorOp(*this, op);
+  if (isa_and_present<linalg::LinalgDialect>(dialect))
+    return evaluateLinalgOp(*this, op);
+  return evaluateControlFlow(*this, op);
+}
+
+llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
+  if (!region.hasOneBlock())
+    return unsupported(region.getParentOp());
+  auto bind = [&](ValueRange range, ArrayRef<Datum> data) {
+    for (auto [value, datum] : llvm::zip_equal(range, data))
+      values.insert_or_assign(value, datum);
+  };
+
+  Block &block = region.front();
+  bind(block.getArguments(), arguments);
+  for (Operation &op : block.without_terminator()) {
+    llvm::Expected<Data> results = evaluate(&op);
+    if (!results)
+      return results;
+    bind(op.getResults(), *results);
+  }
+  return get(block.getTerminator()->getOperands());
+}
+
+llvm::Expected<Data> Evaluator::call(func::CallOp op) {
+  if (depth == kMaxCallDepth)
+    return fail(op, Status::MemoryError, "calls nest more than {0} deep",
+                kMaxCallDepth);
+  auto callee =
+      SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, op.getCalleeAttr());
+  return Evaluator(checkPromises, depth + 1)
+      .run(callee.getBody(), get(op.getOperands()));
+}
+
+llvm::Expected<SmallVector<HostTensor>>
+iu::evaluate(func::FuncOp function, ArrayRef<HostTensor> arguments,
+             bool checkPromises) {
+  Data inputs;
+  for (auto [argument, type] :
+       llvm::zip_equal(arguments, function.getArgumentTypes()))
+    inputs.push_back(isa<TensorType>(type) ? Datum(argument)
+                                           : Datum(argument.load(0)));
+  llvm::Expected<Data> outputs =
+      Evaluator(checkPromises).run(function.getBody(), inputs);
+  if (!outputs)
+    return outputs.takeError();
+
+  SmallVector<HostTensor> results;
+  for (auto [output, type] :
+       llvm::zip_equal(*outputs, function.getResultTypes())) {
+    if (const auto *tensor = std::get_if<HostTensor>(&output)) {
+      results.push_back(*tensor);
+      continue;
+    }
+    llvm::Expected<HostTensor> scalar = HostTensor::allocate(type, {});
+    if (!scalar)
+      return scalar.takeError();
+    scalar->store(0, std::get<Scalar>(output));
+    results.push_back(*scalar);
+  }
+  return results;
+}

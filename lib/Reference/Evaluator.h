@@ -1,0 +1,98 @@
+//===- Evaluator.h - The state of the reference evaluator -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
+#define INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
+
+#include "Host/CallError.h"
+#include "Host/HostTensor.h"
+#include "IndexedUpdate/IR/Ops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::iu::reference {
+
+using runtime::Status;
+
+/// The value of an SSA value. Tensors never change once an op has given them.
+using Datum = std::variant<Scalar, HostTensor>;
+using Data = SmallVector<Datum>;
+using Position = SmallVector<int64_t>;
+
+/// The values of one call of one function.
+class Evaluator {
+public:
+  explicit Evaluator(bool checkPromises, unsigned depth = 0)
+      : checkPromises(checkPromises), depth(depth) {}
+
+  /// Runs a region of one block, and returns its terminator's operands.
+  llvm::Expected<Data> run(Region &region, ArrayRef<Datum> arguments);
+  llvm::Expected<Data> call(func::CallOp op);
+
+  const Datum &get(Value value) const { return values.at(value); }
+  Data get(ValueRange range) const;
+  Scalar getScalar(Value value) const { return std::get<Scalar>(get(value)); }
+  HostTensor getTensor(Value value) const {
+    return std::get<HostTensor>(get(value));
+  }
+  /// Returns a signed integer, which may be a literal or a tensor of rank 0.
+  int64_t getInteger(OpFoldResult value) const;
+  Position getIntegers(ArrayRef<OpFoldResult> range) const;
+  Position getIntegers(ValueRange range) const;
+
+  bool shouldCheckPromises() const { return checkPromises; }
+
+  /// The point that the innermost linalg op is at.
+  Position linalgPoint;
+
+private:
+  llvm::Expected<Data> evaluate(Operation *op);
+
+  bool checkPromises;
+  unsigned depth;
+  DenseMap<Value, Datum> values;
+};
+
+// Each of these gives the results of one family of ops.
+llvm::Expected<Data> evaluateIndexedOp(Evaluator &e, IndexedOpInterface op);
+llvm::Expected<Data> evaluateTensorOp(Evaluator &e, Operation *op);
+llvm::Expected<Data> evaluateLinalgOp(Evaluator &e, Operation *op);
+llvm::Expected<Data> evaluateControlFlow(Evaluator &e, Operation *op);
+
+/// Evaluates an op of `arith`, `math` or `complex` on scalars.
+llvm::Expected<Scalar> evaluateScalarOp(Operation *op, ArrayRef<Scalar> operands);
+
+/// Returns the element that an update other than `iu.apply` leaves, before
+/// it is rounded.
+Scalar combine(UpdateOpInterface op, const Scalar &old, const Scalar &value);
+
+/// Converts a number, or a pair of them, from an attribute.
+Scalar toScalar(Attribute attr);
+Scalar makeIndex(int64_t value);
+Scalar makeZero(Type type);
+
+/// Calls `visit` for each position of `shape`, in row-major order.
+llvm::Error forEachPosition(ArrayRef<int64_t> shape,
+                            function_ref<llvm::Error(const Position &)> visit);
+/// Returns the row-major number of `position`.
+int64_t getNumber(ArrayRef<int64_t> position, ArrayRef<int64_t> shape);
+/// Returns, as an op's only result, a tensor with the given elements.
+llvm::Expected<Data>
+generate(Operation *op, ArrayRef<int64_t> shape,
+         function_ref<llvm::Expected<Scalar>(const Position &)> getElement);
+
+/// Returns the failure of `op`, in the form that compiled code reports.
+llvm::Error failAt(Operation *op, Status status, const Twine &message);
+llvm::Error unsupported(Operation *op);
+
+template <typename... Args>
+llvm::Error fail(Operation *op, Status status, const char *format,
+                 Args &&...args) {
+  return failAt(op, status, llvm::formatv(format, std::forward<Args>(args)...));
+}
+
+} // namespace mlir::iu::reference
+
+#endif // INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H

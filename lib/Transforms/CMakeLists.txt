@@ -1,0 +1,10 @@
+iu_add_library(IUTransforms
+  BufferizableOpInterfaceImpl.cpp
+  CheckDenseOps.cpp
+  Deallocate.cpp
+  Normalize.cpp
+  OneShotBufferize.cpp
+  Promises.cpp
+  Selection.cpp
+
+  LINK_LIBS IUUtils)

@@ -1,0 +1,176 @@
+//===- Deallocate.cpp - Deallocation with donation ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Utils/Donation.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_DEALLOCATEPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+namespace {
+/// A result that is always the buffer of an argument.
+struct ForwardedResult {
+  func::FuncOp function;
+  unsigned result;
+  unsigned argument;
+  Type type;
+  DictionaryAttr attributes;
+};
+} // namespace
+
+static Value castIfNeeded(Operation *before, Value buffer, Type type) {
+  OpBuilder builder(before);
+  return builder.createOrFold<memref::CastOp>(before->getLoc(), type, buffer);
+}
+
+/// Returns the calls of `function`, or nothing if it has any other use.
+static std::optional<SmallVector<func::CallOp>>
+getCalls(func::FuncOp function) {
+  std::optional<SymbolTable::UseRange> uses =
+      function.getSymbolUses(function->getParentOp());
+  if (!uses)
+    return std::nullopt;
+  SmallVector<func::CallOp> calls;
+  for (const SymbolTable::SymbolUse &use : *uses) {
+    auto call = dyn_cast<func::CallOp>(use.getUser());
+    if (!call)
+      return std::nullopt;
+    calls.push_back(call);
+  }
+  return calls;
+}
+
+/// Rebuilds `call` after its callee gained or lost result number `changed`.
+static void rebuildCall(func::CallOp call, func::FuncOp callee,
+                        unsigned changed) {
+  OpBuilder builder(call);
+  auto rebuilt =
+      func::CallOp::create(builder, call.getLoc(), callee, call.getOperands());
+  SmallVector<Value> results = rebuilt.getResults();
+  if (results.size() > call.getNumResults())
+    results.erase(results.begin() + changed);
+  else
+    results.insert(results.begin() + changed, call.getResult(changed));
+  call.replaceAllUsesWith(results);
+  call.erase();
+}
+
+static std::optional<ForwardedResult> findForwarded(func::FuncOp function,
+                                                    unsigned result) {
+  Type type = function.getResultTypes()[result];
+  if (!isa<MemRefType>(type))
+    return std::nullopt;
+
+  SmallVector<Value> returned;
+  for (auto ret : function.getOps<func::ReturnOp>()) {
+    Value value = ret.getOperand(result);
+    while (auto cast = value.getDefiningOp<memref::CastOp>())
+      value = cast.getSource();
+    returned.push_back(value);
+  }
+  if (returned.empty() || !llvm::all_equal(returned))
+    return std::nullopt;
+
+  auto argument = dyn_cast<BlockArgument>(returned.front());
+  if (!argument || !argument.getOwner()->isEntryBlock() ||
+      !memref::CastOp::areCastCompatible(argument.getType(), type) ||
+      (function.isPublic() && !isDonated(function, argument.getArgNumber())))
+    return std::nullopt;
+  return ForwardedResult{function, result, argument.getArgNumber(), type,
+                         function.getResultAttrDict(result)};
+}
+
+/// Removes the result from its function, and has callers use their operand.
+static void dropResult(ForwardedResult forwarded, ArrayRef<func::CallOp> calls) {
+  func::FuncOp function = forwarded.function;
+  BitVector dropped(function.getNumResults());
+  dropped.set(forwarded.result);
+  (void)function.eraseResults(dropped);
+  for (auto ret : function.getOps<func::ReturnOp>())
+    ret->eraseOperand(forwarded.result);
+  for (func::CallOp call : calls) {
+    call.getResult(forwarded.result)
+        .replaceAllUsesWith(castIfNeeded(
+            call, call.getOperand(forwarded.argument), forwarded.type));
+    rebuildCall(call, function, forwarded.result);
+  }
+}
+
+static void restoreResult(ForwardedResult forwarded) {
+  func::FuncOp function = forwarded.function;
+  (void)function.insertResult(forwarded.result, forwarded.type,
+                              forwarded.attributes);
+  for (auto ret : function.getOps<func::ReturnOp>())
+    ret->insertOperands(forwarded.result,
+                        castIfNeeded(ret,
+                                     function.getArgument(forwarded.argument),
+                                     forwarded.type));
+  for (func::CallOp call : getCalls(function).value_or(SmallVector<func::CallOp>()))
+    rebuildCall(call, function, forwarded.result);
+}
+
+/// Drops each forwarded result that can be seen now, and returns whether that
+/// changed a caller.
+static bool dropForwardedResults(ModuleOp module,
+                                 SmallVectorImpl<ForwardedResult> &dropped) {
+  bool changedCaller = false;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    for (unsigned result : llvm::reverse(llvm::seq(function.getNumResults()))) {
+      std::optional<ForwardedResult> forwarded = findForwarded(function, result);
+      if (!forwarded)
+        continue;
+      std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
+      if (!calls)
+        break;
+      dropResult(*forwarded, *calls);
+      dropped.push_back(*forwarded);
+      changedCaller |= !calls->empty();
+    }
+  }
+  return changedCaller;
+}
+
+namespace {
+struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager deallocation(ModuleOp::getOperationName());
+    bufferization::buildBufferDeallocationPipeline(deallocation);
+    deallocation.getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+
+    // Canonicalization is what shows that a buffer comes out of a loop or a
+    // branch unchanged, and each dropped result may reveal one in a caller.
+    OpPassManager cleanup(ModuleOp::getOperationName());
+    cleanup.addPass(createCanonicalizerPass());
+    SmallVector<ForwardedResult> dropped;
+    do {
+      if (failed(runPipeline(cleanup, module)))
+        return signalPassFailure();
+    } while (dropForwardedResults(module, dropped));
+
+    OpPassManager deallocation(ModuleOp::getOperationName());
+    bufferization::buildBufferDeallocationPipeline(deallocation);
+    if (failed(runPipeline(deallocation, module)))
+      return signalPassFailure();
+
+    for (ForwardedResult forwarded : llvm::reverse(dropped))
+      if (forwarded.function.isPublic())
+        restoreResult(forwarded);
+  }
+};
+} // namespace

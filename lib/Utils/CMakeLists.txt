@@ -1,0 +1,1 @@
+iu_add_library(IUUtils IndexBuilder.cpp LINK_LIBS IUDialect)

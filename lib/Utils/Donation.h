@@ -1,0 +1,33 @@
+//===- Donation.h - Which arguments a function may write ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_UTILS_DONATION_H
+#define INDEXEDUPDATE_LIB_UTILS_DONATION_H
+
+#include "IndexedUpdate/IR/Dialect.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::iu {
+
+inline bool isDonated(func::FuncOp function, unsigned argument) {
+  return bool(function.getArgAttr(argument, IUDialect::kDonateAttrName));
+}
+
+/// States the rule for a public function's arguments in One-Shot's terms.
+inline void markWritableArguments(func::FuncOp function) {
+  if (!function.isPublic())
+    return;
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
+    if (isa<TensorType>(type))
+      function.setArgAttr(
+          i, bufferization::BufferizationDialect::kWritableAttrName,
+          BoolAttr::get(function.getContext(), isDonated(function, i)));
+}
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_UTILS_DONATION_H
