@@ -5,14 +5,26 @@
 //===----------------------------------------------------------------------===//
 
 #include "Execution/Run.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 using namespace mlir::iu;
 namespace cl = llvm::cl;
 
+/// libLLVM registers thousands of options, `--threads` among them.
+static void removeLLVMOptions() {
+  llvm::SmallSetVector<cl::Option *, 8> options;
+  for (auto &[name, option] : cl::getRegisteredOptions())
+    if (name != "h" && name != "help" && name != "version")
+      options.insert(option);
+  for (cl::Option *option : options)
+    option->removeArgument();
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  removeLLVMOptions();
 
   cl::OptionCategory own("iu-run options");
   cl::opt<std::string> program(cl::Positional, cl::Required,
@@ -46,7 +58,6 @@ int main(int argc, char **argv) {
       "bench", cl::cat(own),
       cl::desc("Print the time of a call, rather than its results"));
 
-  cl::HideUnrelatedOptions(own);
   cl::ParseCommandLineOptions(argc, argv,
                               "Runs an IndexedUpdate program on .npy files\n");
 

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::iu {
@@ -24,12 +25,21 @@ using namespace mlir::iu;
 /// Moves the body of `op` into a function of the task number and `captures`.
 static func::FuncOp outline(ParallelOp op, SymbolTable &symbols,
                             SmallVector<Value> &captures) {
-  IRRewriter rewriter(op.getContext());
-  captures = makeRegionIsolatedFromAbove(
-      rewriter, op.getBody(),
-      [](Operation *used) { return used->hasTrait<OpTrait::ConstantLike>(); });
-
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(op.getBody(), used);
   Block &body = op.getBody().front();
+  IRRewriter rewriter(&body.front());
+  for (Value value : used) {
+    Value inner;
+    if (matchPattern(value, m_Constant())) {
+      inner = rewriter.clone(*value.getDefiningOp())->getResult(0);
+    } else {
+      inner = body.addArgument(value.getType(), value.getLoc());
+      captures.push_back(value);
+    }
+    replaceAllUsesInRegionWith(value, inner, op.getBody());
+  }
+
   rewriter.setInsertionPointToEnd(&body);
   rewriter.replaceOpWithNewOp<func::ReturnOp>(body.getTerminator());
 
