@@ -7,6 +7,7 @@ iu_add_library(IUConversion
   CPU/CheckAllocations.cpp
   CPU/ConvertToLoops.cpp
   CPU/ConvertToOpenMP.cpp
+  CPU/EraseBFloat16.cpp
   CPU/LegalizeScalars.cpp
   CPU/LinalgToScatter.cpp
   CPU/Prefetcher.cpp

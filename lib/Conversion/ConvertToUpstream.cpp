@@ -81,7 +81,8 @@ std::optional<StridedAxis> ScatterConverter::matchAxis(Value coordinate) const {
 std::optional<SmallVector<StridedAxis>> ScatterConverter::matchSlice() {
   SmallVector<StridedAxis> axes;
   LoopSet walked(op.getExtents().size());
-  for (auto [i, coordinate] : llvm::enumerate(op.getCombineOp().getPosition())) {
+  for (auto [i, coordinate] :
+       llvm::enumerate(op.getCombineOp().getPosition())) {
     std::optional<StridedAxis> axis = matchAxis(coordinate);
     if (!axis || (axis->loop && walked.test(*axis->loop)))
       return std::nullopt;

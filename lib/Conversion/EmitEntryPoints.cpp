@@ -52,7 +52,8 @@ static void internalize(ModuleOp module) {
 static LogicalResult emitEntryPoint(func::FuncOp function, StringRef name,
                                     const LLVMTypeConverter &converter) {
   SmallVector<Type> argumentTypes, resultTypes;
-  if (failed(converter.convertTypes(function.getArgumentTypes(), argumentTypes)) ||
+  if (failed(
+          converter.convertTypes(function.getArgumentTypes(), argumentTypes)) ||
       failed(converter.convertTypes(function.getResultTypes(), resultTypes)))
     return function.emitOpError("expected a signature of memrefs and scalars, "
                                 "but found ")
@@ -72,7 +73,8 @@ static LogicalResult emitEntryPoint(func::FuncOp function, StringRef name,
   auto convert = [&](Value value, Type type) {
     return value.getType() == type
                ? value
-               : UnrealizedConversionCastOp::create(b, type, value).getResult(0);
+               : UnrealizedConversionCastOp::create(b, type, value)
+                     .getResult(0);
   };
 
   SmallVector<Value> arguments;

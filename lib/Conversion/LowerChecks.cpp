@@ -36,12 +36,13 @@ llvm::cl::ValuesClass iu::getOnFailureValues() {
 }
 
 void iu::convertToAssert(CheckOp op) {
-  std::string message = op.formatReport(
-      [](StringRef text) { return text.str(); },
-      [](Value fact) -> std::string {
-        std::optional<int64_t> known = getConstantIntValue(fact);
-        return known ? std::to_string(*known) : "?";
-      });
+  std::string message =
+      op.formatReport([](StringRef text) { return text.str(); },
+                      [](Value fact) -> std::string {
+                        std::optional<int64_t> known =
+                            getConstantIntValue(fact);
+                        return known ? std::to_string(*known) : "?";
+                      });
   OpBuilder builder(op);
   cf::AssertOp::create(builder, op.getLoc(), op.getCondition(), message);
   op.replaceAllUsesWith(op.getCondition());
@@ -136,7 +137,8 @@ LogicalResult CheckLowering::exitUnless(IndexBuilder &b, Value condition,
   if (failed(report()))
     return failure();
   func::ReturnOp::create(
-      b, llvm::map_to_vector(function.getResultTypes(), [&](Type type) -> Value {
+      b,
+      llvm::map_to_vector(function.getResultTypes(), [&](Type type) -> Value {
         return ub::PoisonOp::create(b, type);
       }));
 
@@ -151,28 +153,31 @@ LogicalResult CheckLowering::lowerCheck(CheckOp op) {
   op.replaceAllUsesWith(b.boolean(true));
   Type voidType = LLVM::LLVMVoidType::get(b.getContext());
 
-  LogicalResult result = exitUnless(b, op.getCondition(), [&]() -> LogicalResult {
-    std::string format =
-        op.formatReport(escapeForPrintf, [](Value) { return "%lld"; });
-    SmallVector<Value> facts =
-        llvm::map_to_vector(op.getFacts(), [&](Value fact) -> Value {
-          return arith::IndexCastOp::create(b, b.getI64Type(), fact);
-        });
-    auto getInt = [&](int64_t value) -> Value {
-      return arith::ConstantIntOp::create(b, b.getI32Type(), value);
-    };
+  LogicalResult result =
+      exitUnless(b, op.getCondition(), [&]() -> LogicalResult {
+        std::string format =
+            op.formatReport(escapeForPrintf, [](Value) { return "%lld"; });
+        SmallVector<Value> facts =
+            llvm::map_to_vector(op.getFacts(), [&](Value fact) -> Value {
+              return arith::IndexCastOp::create(b, b.getI64Type(), fact);
+            });
+        auto getInt = [&](int64_t value) -> Value {
+          return arith::ConstantIntOp::create(b, b.getI32Type(), value);
+        };
 
-    if (onFailure == OnFailure::Status)
-      return callExternal(b, "iuFail", voidType,
-                          {getInt(int64_t(op.getKind())), getString(b, format)},
-                          facts, /*isVariadic=*/true);
-    constexpr int kStandardError = 2;
-    if (failed(callExternal(b, "dprintf", b.getI32Type(),
-                            {getInt(kStandardError), getString(b, format + "\n")},
-                            facts, /*isVariadic=*/true)))
-      return failure();
-    return callExternal(b, "abort", voidType, {});
-  });
+        if (onFailure == OnFailure::Status)
+          return callExternal(
+              b, "iuFail", voidType,
+              {getInt(int64_t(op.getKind())), getString(b, format)}, facts,
+              /*isVariadic=*/true);
+        constexpr int kStandardError = 2;
+        if (failed(callExternal(
+                b, "dprintf", b.getI32Type(),
+                {getInt(kStandardError), getString(b, format + "\n")}, facts,
+                /*isVariadic=*/true)))
+          return failure();
+        return callExternal(b, "abort", voidType, {});
+      });
   op.erase();
   return result;
 }
@@ -196,7 +201,8 @@ SmallVector<Operation *> CheckLowering::findCallsThatMayFail() {
       failing.insert(op);
   });
   for (size_t i = 0; i < failing.size(); ++i) {
-    auto calls = callsOfFunction.find(failing[i]->getParentOfType<func::FuncOp>());
+    auto calls =
+        callsOfFunction.find(failing[i]->getParentOfType<func::FuncOp>());
     if (calls == callsOfFunction.end())
       continue;
     failing.insert_range(calls->second);

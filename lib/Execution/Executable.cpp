@@ -70,8 +70,8 @@ static LogicalResult verifyLowered(ModuleOp module) {
 
 static llvm::Expected<std::unique_ptr<ExecutionEngine>>
 createEngine(ModuleOp module) {
-  static const bool hasNoTarget =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  static const bool hasNoTarget = llvm::InitializeNativeTarget() ||
+                                  llvm::InitializeNativeTargetAsmPrinter();
   if (hasNoTarget)
     return makeError("LLVM has no back end for this CPU");
   registerBuiltinDialectTranslation(*module.getContext());
@@ -86,8 +86,8 @@ createEngine(ModuleOp module) {
     return machine.takeError();
 
   // Without the target machine, LLVM's vectorizers would do nothing.
-  auto optimize =
-      makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0, machine->get());
+  auto optimize = makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0,
+                                            machine->get());
   ExecutionEngineOptions options;
   options.transformer = optimize;
   options.enableGDBNotificationListener = false;
@@ -111,7 +111,8 @@ FailureOr<Executable> Executable::compile(ModuleOp module,
   Executable executable;
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic())
-      executable.functions[function.getName()].type = function.getFunctionType();
+      executable.functions[function.getName()].type =
+          function.getFunctionType();
 
   CPUPipelineOptions pipelineOptions;
   pipelineOptions.checkPromises = options.checkPromises;
@@ -197,7 +198,8 @@ static llvm::Error verifyArguments(StringRef name, FunctionType type,
   if (arguments.size() != type.getNumInputs())
     return makeError("@{0} takes {1} arguments, but got {2}", name,
                      type.getNumInputs(), arguments.size());
-  for (auto [i, argument, wanted] : llvm::enumerate(arguments, type.getInputs()))
+  for (auto [i, argument, wanted] :
+       llvm::enumerate(arguments, type.getInputs()))
     if (!isHostType(wanted) || !argument.fits(wanted))
       return makeError("argument {0} of @{1} is {2}, but got {3}", i, name,
                        wanted, argument.getType());
@@ -238,8 +240,8 @@ Executable::call(StringRef name, ArrayRef<HostTensor> arguments) const {
   for (auto [i, result] : llvm::enumerate(type.getResults())) {
     Descriptor &descriptor = descriptors[arguments.size() + i];
     Type element = getElementTypeOrSelf(result);
-    runtime::Storage borrowed(runtime::Storage(),
-                              static_cast<std::byte *>(descriptor.getAddress()));
+    runtime::Storage borrowed(
+        runtime::Storage(), static_cast<std::byte *>(descriptor.getAddress()));
     llvm::Expected<HostTensor> tensor =
         isa<TensorType>(result) ? adopt(descriptor, element, call, arguments)
                                 : HostTensor(element, {}, borrowed).clone();

@@ -40,9 +40,10 @@ static llvm::Error configureThreads(std::optional<int64_t> threads) {
       return llvm::Error::success();
   }
   int64_t count;
-  if (StringRef(text).getAsInteger(10, count) || count < 1 || count > kMaxThreads)
-    return makeError("expected {0} to be from 1 to {1}, but found '{2}'", source,
-                     kMaxThreads, text);
+  if (StringRef(text).getAsInteger(10, count) || count < 1 ||
+      count > kMaxThreads)
+    return makeError("expected {0} to be from 1 to {1}, but found '{2}'",
+                     source, kMaxThreads, text);
   runtime::setThreadCount(int(count));
   return llvm::Error::success();
 }
@@ -77,10 +78,10 @@ static llvm::Error verifySignature(func::FuncOp function,
       return makeError("@{0} takes or returns {1}, which no .npy file holds",
                        function.getName(), type);
   if (options.inputs.size() != function.getNumArguments())
-    return makeError("expected {0} --input for the arguments of @{1}, but found "
-                     "{2}",
-                     function.getNumArguments(), function.getName(),
-                     options.inputs.size());
+    return makeError(
+        "expected {0} --input for the arguments of @{1}, but found "
+        "{2}",
+        function.getNumArguments(), function.getName(), options.inputs.size());
   if (!options.outputs.empty() &&
       options.outputs.size() != function.getNumResults())
     return makeError("expected {0} --output for the results of @{1}, but found "
@@ -144,9 +145,10 @@ static llvm::Error runCompiled(const Executable &executable,
     if (llvm::Error error =
             deliver(executable.call(function.getName(), arguments), options))
       return error;
-  llvm::outs() << llvm::formatv("median {0:f6} ms, fastest {1:f6} ms, {2} calls\n",
-                                timing->medianSeconds * 1e3,
-                                timing->fastestSeconds * 1e3, timing->numCalls);
+  llvm::outs() << llvm::formatv(
+      "median {0:f6} ms, fastest {1:f6} ms, {2} calls\n",
+      timing->medianSeconds * 1e3, timing->fastestSeconds * 1e3,
+      timing->numCalls);
   return flushStandardOutput();
 }
 
@@ -183,9 +185,11 @@ LogicalResult iu::runProgram(const RunOptions &options) {
     return report(arguments.takeError());
 
   if (options.useReference)
-    return report(deliver(
-        evaluate(*function, *arguments, options.compile.checkPromises), options));
-  FailureOr<Executable> executable = Executable::compile(*module, options.compile);
+    return report(
+        deliver(evaluate(*function, *arguments, options.compile.checkPromises),
+                options));
+  FailureOr<Executable> executable =
+      Executable::compile(*module, options.compile);
   if (failed(executable))
     return failure();
   return report(runCompiled(*executable, *function, *arguments, options));

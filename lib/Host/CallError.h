@@ -16,11 +16,11 @@ namespace mlir::iu {
 /// location of the op.
 class CallError : public llvm::ErrorInfo<CallError> {
 public:
-  CallError(runtime::Status status, std::string message)
-      : status(status), message(std::move(message)) {}
+  CallError(runtime::Status status, std::string report)
+      : status(status), report(std::move(report)) {}
 
   runtime::Status getStatus() const { return status; }
-  void log(llvm::raw_ostream &os) const override { os << message; }
+  void log(llvm::raw_ostream &os) const override { os << report; }
   std::error_code convertToErrorCode() const override {
     return llvm::inconvertibleErrorCode();
   }
@@ -30,7 +30,7 @@ public:
 
 private:
   runtime::Status status;
-  std::string message;
+  std::string report;
 };
 
 } // namespace mlir::iu

@@ -86,8 +86,8 @@ MutableArrayRef<std::byte> HostTensor::getBytes() const {
 bool HostTensor::fits(Type type) const {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return getElementTypeOrSelf(type) == elementType &&
-         succeeded(verifyCompatibleShape(
-             shape, tensor ? tensor.getShape() : ArrayRef<int64_t>()));
+         succeeded(verifyCompatibleShape(shape, tensor ? tensor.getShape()
+                                                       : ArrayRef<int64_t>()));
 }
 
 static APInt loadBits(const std::byte *data, Type type, int64_t number) {

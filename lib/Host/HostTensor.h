@@ -27,7 +27,8 @@ using Scalar = std::variant<APInt, double, std::complex<double>>;
 class HostTensor {
 public:
   /// Wraps the elements at `storage`.
-  HostTensor(Type elementType, ArrayRef<int64_t> shape, runtime::Storage storage)
+  HostTensor(Type elementType, ArrayRef<int64_t> shape,
+             runtime::Storage storage)
       : elementType(elementType), shape(shape), storage(std::move(storage)) {}
 
   /// Returns an array of unspecified elements.

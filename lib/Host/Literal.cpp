@@ -66,7 +66,8 @@ static std::optional<Scalar> parseScalar(StringRef text, Type type) {
   int64_t value;
   if (!text.starts_with("+-"))
     text.consume_front("+");
-  if (text.getAsInteger(10, value) || !llvm::isIntN(getIntegerWidth(type), value))
+  if (text.getAsInteger(10, value) ||
+      !llvm::isIntN(getIntegerWidth(type), value))
     return std::nullopt;
   return APInt(getIntegerWidth(type), value, /*isSigned=*/true);
 }
@@ -109,8 +110,9 @@ llvm::Error LiteralParser::expected(const Twine &what) const {
 
 llvm::Error LiteralParser::parseElement() {
   rest = rest.ltrim();
-  StringRef token = rest.take_until(
-      [](char c) { return c == ',' || c == '[' || c == ']' || llvm::isSpace(c); });
+  StringRef token = rest.take_until([](char c) {
+    return c == ',' || c == '[' || c == ']' || llvm::isSpace(c);
+  });
   if (token.empty())
     return expected("a number");
   Type type = getElementTypeOrSelf(wanted);
@@ -178,9 +180,10 @@ static std::string formatReal(double value, Type type) {
     return "nan";
   std::array<char, 32> buffer{};
   auto format = [&](auto... arguments) {
-    return StringRef(buffer.data(),
-                     std::to_chars(buffer.begin(), buffer.end(), arguments...).ptr -
-                         buffer.data());
+    return StringRef(
+        buffer.data(),
+        std::to_chars(buffer.begin(), buffer.end(), arguments...).ptr -
+            buffer.data());
   };
 
   double shortest = value;

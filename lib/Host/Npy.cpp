@@ -69,7 +69,8 @@ std::optional<SmallVector<int64_t>> HeaderParser::parseShape() {
   SmallVector<int64_t> shape;
   while (!consume(")")) {
     int64_t &extent = shape.emplace_back();
-    if (shape.size() > kMaxRank || rest.consumeInteger(10, extent) || extent < 0)
+    if (shape.size() > kMaxRank || rest.consumeInteger(10, extent) ||
+        extent < 0)
       return std::nullopt;
     // Python 2 marks long integers.
     consume("L");
@@ -116,8 +117,8 @@ static llvm::Expected<Header> consumeHeader(StringRef &contents) {
 
   unsigned major = uint8_t(contents[0]), minor = uint8_t(contents[1]);
   if (major < 1 || major > 3 || minor != 0)
-    return makeError("its format version is {0}.{1}, not 1.0, 2.0 or 3.0", major,
-                     minor);
+    return makeError("its format version is {0}.{1}, not 1.0, 2.0 or 3.0",
+                     major, minor);
   size_t length = major == 1
                       ? llvm::support::endian::read16le(contents.data() + 2)
                       : llvm::support::endian::read32le(contents.data() + 2);
@@ -163,7 +164,8 @@ static SmallVector<Dtype, 0> getDtypes(MLIRContext *context) {
 
 /// Returns `shape` as a Python tuple.
 static std::string formatTuple(ArrayRef<int64_t> shape) {
-  return llvm::formatv("({0:$[, ]}{1})", llvm::make_range(shape.begin(), shape.end()),
+  return llvm::formatv("({0:$[, ]}{1})",
+                       llvm::make_range(shape.begin(), shape.end()),
                        shape.size() == 1 ? "," : "");
 }
 
@@ -240,7 +242,8 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
   Type element = getElementTypeOrSelf(wanted);
   bool converts =
       isConvertibleInteger(dtype->type) && isConvertibleInteger(element);
-  if (!HostTensor(converts ? element : dtype->type, shape, nullptr).fits(wanted))
+  if (!HostTensor(converts ? element : dtype->type, shape, nullptr)
+           .fits(wanted))
     return makeError("it holds {0} of shape {1}", dtype->name,
                      formatTuple(shape));
 
@@ -249,9 +252,10 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
   for (int64_t extent : shape)
     bytes = llvm::SaturatingMultiply<uint64_t>(bytes, extent);
   if (contents.size() < bytes)
-    return makeError("it is cut short: {0} bytes of data are too few for {1} of "
-                     "shape {2}",
-                     contents.size(), dtype->name, formatTuple(shape));
+    return makeError(
+        "it is cut short: {0} bytes of data are too few for {1} of "
+        "shape {2}",
+        contents.size(), dtype->name, formatTuple(shape));
 
   llvm::Expected<HostTensor> tensor = HostTensor::allocate(dtype->type, shape);
   if (!tensor)

@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -142,6 +143,23 @@ static Value divideComplex(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
   return complex::CreateOp::create(b, lhs.getType(), re, im);
 }
 
+/// `complex.pow` multiplies the error of a logarithm by the exponent, so single
+/// precision is computed in double.
+static Value raiseComplex(ImplicitLocOpBuilder &b, Value base, Value exponent) {
+  auto convert = [&](Value number, Type part) -> Value {
+    auto [re, im] = split(b, number);
+    return complex::CreateOp::create(
+        b, ComplexType::get(part),
+        convertScalarToDtype(b, b.getLoc(), re, part, /*isUnsignedCast=*/false),
+        convertScalarToDtype(b, b.getLoc(), im, part,
+                             /*isUnsignedCast=*/false));
+  };
+  Value wideBase = convert(base, b.getF64Type());
+  Value wideExponent = convert(exponent, b.getF64Type());
+  return convert(complex::PowOp::create(b, wideBase, wideExponent),
+                 cast<ComplexType>(base.getType()).getElementType());
+}
+
 //===----------------------------------------------------------------------===//
 // Updates
 //===----------------------------------------------------------------------===//
@@ -201,7 +219,7 @@ Value PowOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
     return raiseInteger(b, old, value, hasFlag(Flags::Unsigned));
   if (old.getType().isFloat())
     return math::PowFOp::create(b, old, value);
-  return complex::PowOp::create(b, old, value);
+  return raiseComplex(b, old, value);
 }
 
 Value MinOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {

@@ -47,10 +47,10 @@ CheckOp::formatReport(function_ref<std::string(StringRef)> formatText,
                       function_ref<std::string(Value)> formatFact) {
   std::string report;
   if (auto loc = getLoc()->findInstanceOf<FileLineColLoc>())
-    report = formatText(llvm::formatv("{0}:{1}:{2}: ",
-                                      loc.getFilename().getValue(),
-                                      loc.getLine(), loc.getColumn())
-                            .str());
+    report =
+        formatText(llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().getValue(),
+                                 loc.getLine(), loc.getColumn())
+                       .str());
   report += "error: ";
   StringRef rest = getMessage();
   for (Value fact : getFacts()) {

@@ -202,8 +202,9 @@ static bool isBroadcastable(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
   return from.size() <= to.size() &&
          llvm::all_of_zip(from, to.take_back(from.size()),
                           [](int64_t extent, int64_t target) {
-                            return extent == 1 || succeeded(verifyCompatibleDims(
-                                                      {extent, target}));
+                            return extent == 1 ||
+                                   succeeded(
+                                       verifyCompatibleDims({extent, target}));
                           });
 }
 

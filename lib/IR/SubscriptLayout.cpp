@@ -64,10 +64,10 @@ static int64_t getSliceLength(const SubscriptItem &slice, int64_t size) {
     return std::clamp(position < 0 ? position + size : position, lowest,
                       highest);
   };
-  int64_t span = step < 0 ? clamp(slice.getStart(), highest) -
-                                clamp(slice.getStop(), lowest)
-                          : clamp(slice.getStop(), highest) -
-                                clamp(slice.getStart(), lowest);
+  int64_t span =
+      step < 0
+          ? clamp(slice.getStart(), highest) - clamp(slice.getStop(), lowest)
+          : clamp(slice.getStop(), highest) - clamp(slice.getStart(), lowest);
   return span <= 0 ? 0
                    : static_cast<int64_t>(llvm::divideCeil(
                          uint64_t(span), llvm::AbsoluteValue(step)));

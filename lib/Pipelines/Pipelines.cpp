@@ -30,12 +30,13 @@ void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
   pm.addPass(createConvertToUpstreamPass());
 }
 
-static void addBufferization(OpPassManager &pm, bool checkPromises) {
+static void addBufferization(OpPassManager &pm, bool checkPromises,
+                             bool allowUnknownOps) {
   pm.addPass(createNormalizePass({checkPromises}));
   // No CSE on tensors: two equal fills would become one, and updating both
   // would cost a copy.
   pm.addPass(createCanonicalizerPass());
-  pm.addPass(createOneShotBufferizePass());
+  pm.addPass(createOneShotBufferizePass({allowUnknownOps}));
   pm.addPass(createCSEPass());
   pm.addPass(createDeallocatePass());
 }
@@ -43,7 +44,7 @@ static void addBufferization(OpPassManager &pm, bool checkPromises) {
 void iu::buildBufferizePipeline(OpPassManager &pm,
                                 const PipelineOptions &options) {
   pm.addPass(createConvertElementwiseToLinalgPass());
-  addBufferization(pm, options.checkPromises);
+  addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/true);
 }
 
 void iu::buildLowerToCPUPipeline(OpPassManager &pm,
@@ -52,7 +53,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
 
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createCheckDenseOpsPass());
-  addBufferization(pm, options.checkPromises);
+  addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/false);
   pm.addPass(createConvertBufferizationToMemRefPass());
   if (usesRuntime)
     pm.addPass(createEmitEntryPointsPass());
@@ -77,6 +78,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createEraseBFloat16Pass());
 }
 
 void iu::registerPassesAndPipelines() {

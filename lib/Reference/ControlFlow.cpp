@@ -52,8 +52,10 @@ static llvm::Expected<Data> evaluateIf(Evaluator &e, scf::IfOp op) {
   return e.run(taken, {});
 }
 
-static llvm::Expected<Data> evaluateSwitch(Evaluator &e, scf::IndexSwitchOp op) {
-  for (auto [value, region] : llvm::zip_equal(op.getCases(), op.getCaseRegions()))
+static llvm::Expected<Data> evaluateSwitch(Evaluator &e,
+                                           scf::IndexSwitchOp op) {
+  for (auto [value, region] :
+       llvm::zip_equal(op.getCases(), op.getCaseRegions()))
     if (value == e.getInteger(op.getArg()))
       return e.run(region, {});
   return e.run(op.getDefaultRegion(), {});

@@ -21,8 +21,8 @@ static llvm::Expected<int64_t> locate(Operation *op, const HostTensor &tensor,
   for (auto [axis, index, size] : llvm::enumerate(position, tensor.getShape()))
     if (index < 0 || index >= size)
       return fail(op, Status::IndexError,
-                  "index {0} is out of bounds for axis {1} with size {2}", index,
-                  axis, size);
+                  "index {0} is out of bounds for axis {1} with size {2}",
+                  index, axis, size);
   return getNumber(position, tensor.getShape());
 }
 
@@ -47,7 +47,8 @@ static llvm::Error store(Operation *op, HostTensor &tensor,
 //===----------------------------------------------------------------------===//
 
 /// Returns the shape of `op`'s result, given the values of its `?` extents.
-static Position getResultShape(Evaluator &e, Operation *op, ValueRange dynamic) {
+static Position getResultShape(Evaluator &e, Operation *op,
+                               ValueRange dynamic) {
   Position shape(cast<TensorType>(op->getResult(0).getType()).getShape());
   auto next = dynamic.begin();
   for (int64_t &extent : shape)
@@ -79,7 +80,8 @@ static llvm::Expected<Scalar> runAt(Evaluator &e, Region &region,
   return std::get<Scalar>(yielded->front());
 }
 
-static Position getSlicePosition(Evaluator &e, OffsetSizeAndStrideOpInterface op,
+static Position getSlicePosition(Evaluator &e,
+                                 OffsetSizeAndStrideOpInterface op,
                                  const Position &point) {
   Position position = e.getIntegers(op.getMixedOffsets());
   for (auto [coordinate, steps, stride] :
@@ -121,7 +123,8 @@ editCopy(const HostTensor &dest, function_ref<llvm::Error(HostTensor &)> edit) {
   return Data{*copy};
 }
 
-static llvm::Expected<Data> insertSlice(Evaluator &e, tensor::InsertSliceOp op) {
+static llvm::Expected<Data> insertSlice(Evaluator &e,
+                                        tensor::InsertSliceOp op) {
   HostTensor source = e.getTensor(op.getSource());
   Position sizes = e.getIntegers(op.getMixedSizes());
   for (auto [size, length] :
@@ -164,7 +167,8 @@ static llvm::Expected<Data> pad(Evaluator &e, tensor::PadOp op) {
   HostTensor source = e.getTensor(op.getSource());
   Position low = e.getIntegers(op.getMixedLowPad());
   Position shape = e.getIntegers(op.getMixedHighPad());
-  for (auto [extent, before, size] : llvm::zip_equal(shape, low, source.getShape()))
+  for (auto [extent, before, size] :
+       llvm::zip_equal(shape, low, source.getShape()))
     extent += before + size;
   return generate(op, shape, [&](const Position &position) {
     Position inner = position;
@@ -192,8 +196,9 @@ llvm::Expected<Data> reference::evaluateTensorOp(Evaluator &e, Operation *op) {
                         [&](const Position &) { return zero; });
       })
       .Case([&](tensor::SplatOp op) {
-        return generate(op, getResultShape(e, op, op.getDynamicSizes()),
-                        [&](const Position &) { return e.getScalar(op.getInput()); });
+        return generate(
+            op, getResultShape(e, op, op.getDynamicSizes()),
+            [&](const Position &) { return e.getScalar(op.getInput()); });
       })
       .Case([&](tensor::FromElementsOp op) {
         ArrayRef<int64_t> shape = op.getType().getShape();
@@ -255,7 +260,7 @@ llvm::Expected<Data> reference::evaluateTensorOp(Evaluator &e, Operation *op) {
 static llvm::Expected<Position> getLoopExtents(Evaluator &e,
                                                linalg::LinalgOp op) {
   Position extents(op.getNumLoops(), ShapedType::kDynamic);
-  for (OpOperand &operand : op->getOpOperands()) {
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
     for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
       auto loop = dyn_cast<AffineDimExpr>(expr);
@@ -280,7 +285,8 @@ static llvm::Error runPoint(Evaluator &e, linalg::LinalgOp op, Data &operands,
   };
   Data arguments;
   for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
-    Datum &argument = arguments.emplace_back(operands[operand->getOperandNumber()]);
+    Datum &argument =
+        arguments.emplace_back(operands[operand->getOperandNumber()]);
     if (const auto *tensor = std::get_if<HostTensor>(&argument))
       if (llvm::Error error =
               load(op, *tensor, getPosition(*operand)).moveInto(argument))
@@ -313,7 +319,8 @@ llvm::Expected<Data> reference::evaluateLinalgOp(Evaluator &e, Operation *op) {
   MutableArrayRef<Datum> results =
       MutableArrayRef(operands).take_back(op->getNumResults());
   for (Datum &result : results)
-    if (llvm::Error error = std::get<HostTensor>(result).clone().moveInto(result))
+    if (llvm::Error error =
+            std::get<HostTensor>(result).clone().moveInto(result))
       return error;
 
   if (llvm::Error error = forEachPosition(*extents, [&](const Position &point) {

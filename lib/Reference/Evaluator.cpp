@@ -135,8 +135,8 @@ static llvm::Expected<Data> evaluateElementwise(Evaluator &e, Operation *op) {
     const auto *tensor = std::get_if<HostTensor>(&operand);
     if (!tensor)
       continue;
-    for (auto [seen, size] : llvm::zip(shape.value_or(tensor->getShape()),
-                                       tensor->getShape()))
+    for (auto [seen, size] :
+         llvm::zip(shape.value_or(tensor->getShape()), tensor->getShape()))
       if (seen != size)
         return fail(op, Status::ValueError,
                     "operands of sizes {0} and {1} do not match", seen, size);
@@ -195,8 +195,9 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
     return evaluateConstant(op);
   if (auto select = dyn_cast<arith::SelectOp>(op);
       select && select.getCondition().getType().isInteger())
-    return Data{get(getInteger(select.getCondition()) ? select.getTrueValue()
-                                                      : select.getFalseValue())};
+    return Data{get(getInteger(select.getCondition())
+                        ? select.getTrueValue()
+                        : select.getFalseValue())};
 
   Dialect *dialect = op->getDialect();
   if (isa_and_present<arith::ArithDialect, complex::ComplexDialect,
@@ -233,8 +234,8 @@ llvm::Expected<Data> Evaluator::call(func::CallOp op) {
   if (depth == kMaxCallDepth)
     return fail(op, Status::MemoryError, "calls nest more than {0} deep",
                 kMaxCallDepth);
-  auto callee =
-      SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, op.getCalleeAttr());
+  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+      op, op.getCalleeAttr());
   return Evaluator(checkPromises, depth + 1)
       .run(callee.getBody(), get(op.getOperands()));
 }

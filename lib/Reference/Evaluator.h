@@ -62,7 +62,8 @@ llvm::Expected<Data> evaluateLinalgOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateControlFlow(Evaluator &e, Operation *op);
 
 /// Evaluates an op of `arith`, `math` or `complex` on scalars.
-llvm::Expected<Scalar> evaluateScalarOp(Operation *op, ArrayRef<Scalar> operands);
+llvm::Expected<Scalar> evaluateScalarOp(Operation *op,
+                                        ArrayRef<Scalar> operands);
 
 /// Returns the element that an update other than `iu.apply` leaves, before
 /// it is rounded.

@@ -21,7 +21,9 @@ using Kind = SubscriptItem::Kind;
 /// An offset, or nothing where `oob(drop)` leaves the element out.
 using Offset = std::optional<int64_t>;
 
-static Offset sum(Offset x, Offset y) { return x && y ? Offset(*x + *y) : std::nullopt; }
+static Offset sum(Offset x, Offset y) {
+  return x && y ? Offset(*x + *y) : std::nullopt;
+}
 
 namespace {
 /// One dimension of the selection that comes from a slice, a window or `new`.
@@ -166,8 +168,9 @@ llvm::Error Selector::addWindow(const SubscriptItem &item) {
                 "{2} with size {3}",
                 length, index, axis, size);
   }
-  basics.push_back(
-      {length, [this, start, axis](int64_t i) { return place(start + i, axis); }});
+  basics.push_back({length, [this, start, axis](int64_t i) {
+                      return place(start + i, axis);
+                    }});
   return llvm::Error::success();
 }
 
@@ -254,9 +257,10 @@ llvm::Error Selector::broadcast() {
       if (index.shape[dim] == 1 && index.stretches[dim])
         continue;
       if (common && common != index.shape[dim])
-        return fail(op, Status::IndexError,
-                    "index arrays of sizes {0} and {1} do not broadcast together",
-                    *common, index.shape[dim]);
+        return fail(
+            op, Status::IndexError,
+            "index arrays of sizes {0} and {1} do not broadcast together",
+            *common, index.shape[dim]);
       common = index.shape[dim];
     }
     if (!exists)
@@ -279,8 +283,8 @@ llvm::Error Selector::checkBounds(const AdvancedIndex &index) const {
   for (int64_t value : index.indices)
     if (!place(countFromEnd(value, axis), axis))
       return fail(op, Status::IndexError,
-                  "index {0} is out of bounds for axis {1} with size {2}", value,
-                  axis, getSize(axis));
+                  "index {0} is out of bounds for axis {1} with size {2}",
+                  value, axis, getSize(axis));
   return llvm::Error::success();
 }
 
@@ -299,10 +303,12 @@ Offset Selector::getAdvancedOffset(ArrayRef<int64_t> point) const {
 }
 
 Offset Selector::getOffset(ArrayRef<int64_t> point) const {
-  Offset offset = getAdvancedOffset(point.slice(advancedAt, advancedShape.size()));
+  Offset offset =
+      getAdvancedOffset(point.slice(advancedAt, advancedShape.size()));
   for (auto [i, basic] : llvm::enumerate(basics))
-    offset = sum(offset, basic.getOffset(
-                             point[i < advancedAt ? i : i + advancedShape.size()]));
+    offset = sum(
+        offset,
+        basic.getOffset(point[i < advancedAt ? i : i + advancedShape.size()]));
   return offset;
 }
 
@@ -315,23 +321,27 @@ llvm::Error Selector::checkPromises() const {
 
   llvm::DenseSet<int64_t> seen;
   int64_t previous = 0;
-  return forEachPosition(advancedShape, [&](const Position &point) -> llvm::Error {
-    Offset offset = getAdvancedOffset(point);
-    if (!offset)
-      return llvm::Error::success();
-    int64_t number = getNumber(point, advancedShape);
-    if (op.hasFlag(Flags::Unique) && !seen.insert(*offset).second)
-      return fail(op, Status::ValueError,
-                  "broken promise 'unique': index number {0} repeats an earlier "
-                  "position",
-                  number);
-    if (op.hasFlag(Flags::Sorted) && *offset < std::exchange(previous, *offset))
-      return fail(op, Status::ValueError,
-                  "broken promise 'sorted': index number {0} lies before the one "
-                  "preceding it",
-                  number);
-    return llvm::Error::success();
-  });
+  return forEachPosition(
+      advancedShape, [&](const Position &point) -> llvm::Error {
+        Offset offset = getAdvancedOffset(point);
+        if (!offset)
+          return llvm::Error::success();
+        int64_t number = getNumber(point, advancedShape);
+        if (op.hasFlag(Flags::Unique) && !seen.insert(*offset).second)
+          return fail(
+              op, Status::ValueError,
+              "broken promise 'unique': index number {0} repeats an earlier "
+              "position",
+              number);
+        if (op.hasFlag(Flags::Sorted) &&
+            *offset < std::exchange(previous, *offset))
+          return fail(
+              op, Status::ValueError,
+              "broken promise 'sorted': index number {0} lies before the one "
+              "preceding it",
+              number);
+        return llvm::Error::success();
+      });
 }
 
 llvm::Error Selector::resolve() {

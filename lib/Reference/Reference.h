@@ -20,9 +20,9 @@ namespace mlir::iu {
 
 /// Evaluates `function` on `arguments`, which fit its type and do not change.
 /// A failure of the program is a `CallError`.
-llvm::Expected<SmallVector<HostTensor>>
-evaluate(func::FuncOp function, ArrayRef<HostTensor> arguments,
-         bool checkPromises);
+llvm::Expected<SmallVector<HostTensor>> evaluate(func::FuncOp function,
+                                                 ArrayRef<HostTensor> arguments,
+                                                 bool checkPromises);
 
 } // namespace mlir::iu
 

@@ -132,20 +132,21 @@ static std::optional<Scalar> applyUnary(StringRef name, double x) {
 
 static std::optional<Scalar> applyBinary(StringRef name, double x, double y) {
   using Function = double (*)(double, double);
-  Function function = StringSwitch<Function>(name)
-                          .Case("addf", [](double x, double y) { return x + y; })
-                          .Case("subf", [](double x, double y) { return x - y; })
-                          .Case("mulf", [](double x, double y) { return x * y; })
-                          .Case("divf", [](double x, double y) { return x / y; })
-                          .Case("remf", fmod)
-                          .Case("minimumf", minimum)
-                          .Case("maximumf", maximum)
-                          .Case("minnumf", fmin)
-                          .Case("maxnumf", fmax)
-                          .Case("powf", pow)
-                          .Case("atan2", atan2)
-                          .Case("copysign", copysign)
-                          .Default(nullptr);
+  Function function =
+      StringSwitch<Function>(name)
+          .Case("addf", [](double x, double y) { return x + y; })
+          .Case("subf", [](double x, double y) { return x - y; })
+          .Case("mulf", [](double x, double y) { return x * y; })
+          .Case("divf", [](double x, double y) { return x / y; })
+          .Case("remf", fmod)
+          .Case("minimumf", minimum)
+          .Case("maximumf", maximum)
+          .Case("minnumf", fmin)
+          .Case("maxnumf", fmax)
+          .Case("powf", pow)
+          .Case("atan2", atan2)
+          .Case("copysign", copysign)
+          .Default(nullptr);
   if (function)
     return function(x, y);
   return name == "create" ? std::optional<Scalar>(Complex(x, y)) : std::nullopt;
@@ -230,8 +231,8 @@ static std::optional<Scalar> applyBinary(StringRef name, Complex x, Complex y,
       .Default(std::nullopt);
 }
 
-static std::optional<Scalar> applyCast(Operation *op, const Scalar &x, Type from,
-                                       Type to) {
+static std::optional<Scalar> applyCast(Operation *op, const Scalar &x,
+                                       Type from, Type to) {
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
     return x;
   if (isa<arith::ExtSIOp, arith::TruncIOp, arith::IndexCastOp>(op))
@@ -332,8 +333,8 @@ Scalar reference::combine(UpdateOpInterface op, const Scalar &old,
     return combineIntegers(update, std::get<APInt>(old), std::get<APInt>(value),
                            op.hasFlag(Flags::Unsigned));
   if (isa<ComplexType>(type))
-    return *applyBinary(update, std::get<Complex>(old), std::get<Complex>(value),
-                        type);
+    return *applyBinary(update, std::get<Complex>(old),
+                        std::get<Complex>(value), type);
   StringRef suffix = update == "min" || update == "max" ? "imumf" : "f";
   return *applyBinary((update + suffix).str(), std::get<double>(old),
                       std::get<double>(value));

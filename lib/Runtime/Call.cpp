@@ -16,7 +16,9 @@ using namespace mlir::iu::runtime;
 
 static thread_local Call *currentCall = nullptr;
 
-void mlir::iu::runtime::setThreadCount(int count) { omp_set_num_threads(count); }
+void mlir::iu::runtime::setThreadCount(int count) {
+  omp_set_num_threads(count);
+}
 
 Call::Call() : outer(std::exchange(currentCall, this)) {}
 
@@ -60,6 +62,10 @@ void iuFail(Status status, const char *format, ...) {
 
 Status iuGetStatus() { return Call::getCurrent().getStatus(); }
 
-void *_mlir_memref_to_llvm_alloc(size_t bytes) { return Call::getCurrent().allocate(bytes); }
+void *_mlir_memref_to_llvm_alloc(size_t bytes) {
+  return Call::getCurrent().allocate(bytes);
+}
 
-void _mlir_memref_to_llvm_free(void *address) { Call::getCurrent().deallocate(address); }
+void _mlir_memref_to_llvm_free(void *address) {
+  Call::getCurrent().deallocate(address);
+}

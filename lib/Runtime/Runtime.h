@@ -4,7 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The runtime does not depend on LLVM, so that compiled code can run without it.
+// The runtime does not depend on LLVM, so that compiled code can run without
+// it.
 //
 //===----------------------------------------------------------------------===//
 

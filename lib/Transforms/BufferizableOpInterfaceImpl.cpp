@@ -46,7 +46,8 @@ struct DestinationKernelModel
   }
 };
 
-struct GuardModel : BufferizableOpInterface::ExternalModel<GuardModel, GuardOp> {
+struct GuardModel
+    : BufferizableOpInterface::ExternalModel<GuardModel, GuardOp> {
   bool bufferizesToMemoryRead(Operation *, OpOperand &,
                               const AnalysisState &) const {
     return false;

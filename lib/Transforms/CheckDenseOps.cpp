@@ -35,7 +35,7 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
 
   // The first operand to run along a loop gives its extent. Inits come first,
   // as they must stay unguarded to be updated in place.
-  SmallVector<std::pair<Value, Value>> sources(op.getNumLoops());
+  SmallVector<std::pair<Value, int64_t>> sources(op.getNumLoops());
   for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
     Value witness = b.boolean(true);
@@ -43,19 +43,17 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
       auto loop = dyn_cast<AffineDimExpr>(expr);
       if (!loop)
         continue;
-      auto &[source, extent] = sources[loop.getPosition()];
-      if (source == operand.get() && map.isIdentity() &&
-          llvm::all_equal(op.getIndexingMapsArray()))
+      std::pair<Value, int64_t> own = {operand.get(), axis};
+      std::pair<Value, int64_t> &source = sources[loop.getPosition()];
+      if (!source.first)
+        source = own;
+      if (source == own)
         continue;
-      Value size = b.getSize(operand.get(), axis);
-      if (!source) {
-        source = operand.get();
-        extent = size;
-        continue;
-      }
-      Value agrees = b.check(b.eq(extent, size), FailureKind::Value,
-                             "operands of sizes {} and {} do not match",
-                             {extent, size});
+      Value extent = b.getSize(source.first, source.second);
+      Value size = b.getSize(own.first, own.second);
+      Value agrees =
+          b.check(b.eq(extent, size), FailureKind::Value,
+                  "operands of sizes {} and {} do not match", {extent, size});
       witness = b.both(agrees, witness);
     }
     if (op.isDpsInput(&operand) && !isKnownTrue(witness))
@@ -127,8 +125,7 @@ static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
 }
 
 namespace {
-struct CheckDenseOpsPass
-    : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
+struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
       IndexBuilder b(op);

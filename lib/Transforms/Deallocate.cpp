@@ -52,17 +52,19 @@ getCalls(func::FuncOp function) {
   return calls;
 }
 
-/// Rebuilds `call` after its callee gained or lost result number `changed`.
-static void rebuildCall(func::CallOp call, func::FuncOp callee,
-                        unsigned changed) {
+/// Rebuilds `call` after its callee gained or lost the forwarded result.
+static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
   OpBuilder builder(call);
-  auto rebuilt =
-      func::CallOp::create(builder, call.getLoc(), callee, call.getOperands());
+  auto rebuilt = func::CallOp::create(builder, call.getLoc(),
+                                      forwarded.function, call.getOperands());
   SmallVector<Value> results = rebuilt.getResults();
+  auto *changed = results.begin() + forwarded.result;
   if (results.size() > call.getNumResults())
-    results.erase(results.begin() + changed);
+    results.erase(changed);
   else
-    results.insert(results.begin() + changed, call.getResult(changed));
+    results.insert(changed,
+                   castIfNeeded(call, call.getOperand(forwarded.argument),
+                                forwarded.type));
   call.replaceAllUsesWith(results);
   call.erase();
 }
@@ -93,19 +95,16 @@ static std::optional<ForwardedResult> findForwarded(func::FuncOp function,
 }
 
 /// Removes the result from its function, and has callers use their operand.
-static void dropResult(ForwardedResult forwarded, ArrayRef<func::CallOp> calls) {
+static void dropResult(ForwardedResult forwarded,
+                       ArrayRef<func::CallOp> calls) {
   func::FuncOp function = forwarded.function;
   BitVector dropped(function.getNumResults());
   dropped.set(forwarded.result);
   (void)function.eraseResults(dropped);
   for (auto ret : function.getOps<func::ReturnOp>())
     ret->eraseOperand(forwarded.result);
-  for (func::CallOp call : calls) {
-    call.getResult(forwarded.result)
-        .replaceAllUsesWith(castIfNeeded(
-            call, call.getOperand(forwarded.argument), forwarded.type));
-    rebuildCall(call, function, forwarded.result);
-  }
+  for (func::CallOp call : calls)
+    rebuildCall(call, forwarded);
 }
 
 static void restoreResult(ForwardedResult forwarded) {
@@ -117,8 +116,9 @@ static void restoreResult(ForwardedResult forwarded) {
                         castIfNeeded(ret,
                                      function.getArgument(forwarded.argument),
                                      forwarded.type));
-  for (func::CallOp call : getCalls(function).value_or(SmallVector<func::CallOp>()))
-    rebuildCall(call, function, forwarded.result);
+  for (func::CallOp call :
+       getCalls(function).value_or(SmallVector<func::CallOp>()))
+    rebuildCall(call, forwarded);
 }
 
 /// Drops each forwarded result that can be seen now, and returns whether that
@@ -128,7 +128,8 @@ static bool dropForwardedResults(ModuleOp module,
   bool changedCaller = false;
   for (auto function : module.getOps<func::FuncOp>()) {
     for (unsigned result : llvm::reverse(llvm::seq(function.getNumResults()))) {
-      std::optional<ForwardedResult> forwarded = findForwarded(function, result);
+      std::optional<ForwardedResult> forwarded =
+          findForwarded(function, result);
       if (!forwarded)
         continue;
       std::optional<SmallVector<func::CallOp>> calls = getCalls(function);

@@ -8,6 +8,7 @@
 #include "Utils/Donation.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::iu {
@@ -18,6 +19,13 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
+
+static Value copyBefore(Operation *op, Value tensor) {
+  OpBuilder builder(op);
+  return AllocTensorOp::create(builder, op->getLoc(),
+                               cast<RankedTensorType>(tensor.getType()),
+                               /*dynamicSizes=*/ValueRange(), tensor);
+}
 
 /// If `argument` is both updated and returned, one copy is due. One-Shot would
 /// update the copy; this gives the donated buffer to the update instead.
@@ -39,23 +47,59 @@ static void copyOldValue(BlockArgument argument, const AnalysisState &state) {
     return;
 
   Operation *writer = update->getOwner();
-  OpBuilder builder(writer);
-  Value copy = AllocTensorOp::create(
-      builder, writer->getLoc(), cast<RankedTensorType>(argument.getType()),
-      /*dynamicSizes=*/ValueRange(), argument);
+  Value copy = copyBefore(writer, argument);
   argument.replaceUsesWithIf(copy, [&](OpOperand &use) {
     Operation *user = block->findAncestorOpInBlock(*use.getOwner());
     return &use != update && (!user || !user->isBeforeInBlock(writer));
   });
 }
 
+/// Returns the results that may share a buffer with an earlier one. One-Shot
+/// takes the results of a call to be distinct, and would let an update of one
+/// change the other.
+static SmallVector<OpOperand *>
+findSharedResults(ModuleOp module, const OneShotAnalysisState &analysis) {
+  SmallVector<OpOperand *> shared;
+  module.walk([&](func::ReturnOp op) {
+    SmallVector<Value> distinct;
+    for (OpOperand &result : op->getOpOperands()) {
+      if (!isa<RankedTensorType>(result.get().getType()))
+        continue;
+      if (llvm::any_of(distinct, [&](Value earlier) {
+            return analysis.areAliasingBufferizedValues(earlier, result.get());
+          }))
+        shared.push_back(&result);
+      else
+        distinct.push_back(result.get());
+    }
+  });
+  return shared;
+}
+
+static LogicalResult bufferize(ModuleOp module,
+                               const OneShotBufferizationOptions &options) {
+  OneShotAnalysisState analysis(module, options);
+  if (failed(analyzeModuleOp(module, analysis)))
+    return failure();
+  SmallVector<OpOperand *> shared = findSharedResults(module, analysis);
+
+  BufferizationState state;
+  if (failed(insertTensorCopies(module, analysis, state)))
+    return failure();
+  for (OpOperand *result : shared)
+    result->set(copyBefore(result->getOwner(), result->get()));
+  return bufferizeModuleOp(module, options, state);
+}
+
 namespace {
 struct OneShotBufferizePass
     : iu::impl::OneShotBufferizePassBase<OneShotBufferizePass> {
+  using Base::Base;
+
   void runOnOperation() override {
     OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;
-    options.allowUnknownOps = true;
+    options.allowUnknownOps = allowUnknownOps;
     options.bufferizeFunctionBoundaries = true;
     options.setFunctionBoundaryTypeConversion(
         LayoutMapOption::IdentityLayoutMap);
@@ -69,8 +113,7 @@ struct OneShotBufferizePass
           copyOldValue(argument, analysis);
     }
 
-    BufferizationState state;
-    if (failed(runOneShotModuleBufferize(getOperation(), options, state)))
+    if (failed(bufferize(getOperation(), options)))
       signalPassFailure();
   }
 };

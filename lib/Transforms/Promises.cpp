@@ -72,14 +72,15 @@ void PromiseChecker::checkUnique() {
         b.getIndexType(), [&](ValueRange) { YieldOp::create(b, number); });
   });
 
-  Value repeat = b.reduce(ReduceKind::UnsignedMax, extents, [&](ValueRange ivs) {
-    auto [key, counts] = getKey(ivs);
-    auto findRepeat = [&, key = key] {
-      Value writer = selection.read(lastWriters.getResult(), key);
-      return b.select(b.eq(writer, b.linearize(ivs, extents)), 0, writer);
-    };
-    return b.ifElse(counts, findRepeat, b.index(0));
-  });
+  Value repeat =
+      b.reduce(ReduceKind::UnsignedMax, extents, [&](ValueRange ivs) {
+        auto [key, counts] = getKey(ivs);
+        auto findRepeat = [&, key = key] {
+          Value writer = selection.read(lastWriters.getResult(), key);
+          return b.select(b.eq(writer, b.linearize(ivs, extents)), 0, writer);
+        };
+        return b.ifElse(counts, findRepeat, b.index(0));
+      });
   selection.require(b.eq(repeat, 0), FailureKind::Value,
                     "broken promise 'unique': index number {} repeats an "
                     "earlier position",

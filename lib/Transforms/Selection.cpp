@@ -34,8 +34,9 @@ Selection::Selection(IndexBuilder &b, IndexedOpInterface op,
       sizes(b.getSizes(op.getTensor())), advancedLoopsEnd(layout.advancedEnd),
       prepared(layout.entries.size()), witness(b.boolean(true)) {
   if (scanMask)
-    advancedLoopsEnd = layout.advancedBegin +
-                       layout.getEntries(Entry::Mask).begin()->getShape().size();
+    advancedLoopsEnd =
+        layout.advancedBegin +
+        layout.getEntries(Entry::Mask).begin()->getShape().size();
   extents.resize(getLoop(layout.shape.size()), b.index(1));
 
   for (auto [entry, state] : llvm::zip_equal(layout.entries, prepared)) {
@@ -76,7 +77,8 @@ bool Selection::hasRepeatingWindow() const {
 SmallVector<int64_t> Selection::getIndexLoops() const {
   SmallVector<int64_t> loops;
   if (!scanMask)
-    llvm::append_range(loops, llvm::seq(layout.advancedBegin, advancedLoopsEnd));
+    llvm::append_range(loops,
+                       llvm::seq(layout.advancedBegin, advancedLoopsEnd));
   if (hasRepeatingWindow())
     for (const Entry &window : layout.getEntries(Entry::Window))
       loops.push_back(getLoop(window.dim));
@@ -226,9 +228,8 @@ void Selection::prepareMask(const Entry &entry, Prepared &state) {
   state.count = b.reduce(ReduceKind::Sum, shape, [&](ValueRange ivs) {
     return b.toIndex(tensor::ExtractOp::create(b, mask, ivs));
   });
-  Value empty =
-      tensor::EmptyOp::create(b, {ShapedType::kDynamic}, b.getIndexType(),
-                              ValueRange(state.count));
+  Value empty = tensor::EmptyOp::create(
+      b, {ShapedType::kDynamic}, b.getIndexType(), ValueRange(state.count));
   auto compact =
       CompactOp::create(b, empty.getType(), empty, state.count, shape);
   b.fillKernel(compact, shape.size(), [&](ValueRange ivs) {
@@ -380,7 +381,8 @@ Selection::Point Selection::locate(ValueRange ivs) {
     if (entry.kind != Entry::Slice && entry.kind != Entry::Window)
       continue;
     Value iv = ivs[getLoop(entry.dim)];
-    Value position = b.add(state.step ? b.mul(iv, state.step) : iv, state.start);
+    Value position =
+        b.add(state.step ? b.mul(iv, state.step) : iv, state.start);
     // `clip` has already shifted a window as a whole.
     if (entry.kind == Entry::Window && op.getOob() != OobMode::Clip)
       position = confine(position, entry.axis, point);

@@ -94,7 +94,8 @@ private:
 
   /// The extents of the tensor's axes, and of the loops.
   SmallVector<Value> sizes, extents;
-  /// The loops from `layout.advancedBegin` up to this belong to arrays or masks.
+  /// The loops from `layout.advancedBegin` up to this belong to arrays or
+  /// masks.
   unsigned advancedLoopsEnd;
   SmallVector<Prepared> prepared;
   Value witness;

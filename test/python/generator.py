@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import oracle
+
 from tools import DTYPES
 
 INDEX_TYPES = {name: DTYPES[name] for name in ("i8", "i16", "i32", "i64")}
@@ -108,7 +109,8 @@ class Generator:
 
     def reals(self, shape, dtype):
         if self.op == "pow":
-            return np.asarray(self.rng.uniform(0.5, 1.25, shape)).astype(dtype)
+            # Exponents below 1 in magnitude keep repeats from amplifying rounding errors.
+            return np.asarray(self.rng.uniform(0.3, 0.7, shape)).astype(dtype)
         subnormal = float(np.array(3, f"u{dtype.itemsize}").view(dtype))
         special = [0.0, -0.0, np.inf, -np.inf, np.nan, subnormal, 6e4]
         return self.mix(self.rng.standard_normal(shape), special).astype(dtype)
@@ -188,9 +190,11 @@ class Generator:
         length = int(self.rng.integers(0, size + (3 if self.wild else 1)))
         limit = size if self.wild else size - length + 1
         text, start = self.term(
-            lambda dtype: self.indices((), limit, dtype)
-            if self.wild
-            else min(self.rng.integers(limit), np.iinfo(dtype).max)
+            lambda dtype: (
+                self.indices((), limit, dtype)
+                if self.wild
+                else min(self.rng.integers(limit), np.iinfo(dtype).max)
+            )
         )
         return f"{text} +: {length}", [oracle.Window(start, length)]
 
@@ -334,7 +338,9 @@ class Generator:
             unsigned = x.dtype.kind == "i" and op != "apply" and self.chance(0.3)
             flags += ["unsigned"] * unsigned
             # Only where no order can change the bits.
-            is_exact = op in ("min", "max") or (x.dtype.kind in "bi" and op in ("add", "sub", "mul"))
+            is_exact = op in ("min", "max") or (
+                x.dtype.kind in "bi" and op in ("add", "sub", "mul")
+            )
             flags += ["unordered"] * (is_exact and self.chance(0.3))
             if op == "apply":
                 body, op = get_body(self.element, bool(value_text))

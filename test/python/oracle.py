@@ -98,9 +98,7 @@ def select(shape, items, oob, absolute):
 def find_true_promises(shape, items, oob, absolute):
     """Returns those of `unique` and `sorted` that hold."""
     numbers = select(shape, items, oob, absolute)
-    advanced = [
-        slice(0, 1) if isinstance(item, slice | Window) else item for item in items
-    ]
+    advanced = [slice(0, 1) if isinstance(item, slice | Window) else item for item in items]
     if not any(item is Ellipsis for item in items):
         advanced.append(Ellipsis)
     skipped = len(shape) - sum(map(count_axes, items))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from generator import generate
+
 from tools import FailedError, Program, assert_same_bits
 
 # A failure must be one that the specification describes.
@@ -22,14 +23,14 @@ REPORTS = "|".join(
     )
 )
 
-# `pow` comes from a math library, and repeats compound its error.
-POW_TOLERANCES = {"float16": 2e-2, "bfloat16": 1e-1, "float32": 1e-4, "complex64": 1e-3}
+# `pow` comes from a math library.
+POW_TOLERANCES = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 1e-6, "complex64": 1e-6}
 
 
 def assert_matches_numpy(found, wanted, op):
     if op == "pow" and wanted.dtype.kind != "i":
         assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
-        tolerance = POW_TOLERANCES.get(wanted.dtype.name, 1e-11)
+        tolerance = POW_TOLERANCES.get(wanted.dtype.name, 1e-14)
         np.testing.assert_allclose(
             found.astype(complex), wanted.astype(complex), rtol=tolerance, atol=tolerance
         )

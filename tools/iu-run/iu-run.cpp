@@ -47,13 +47,16 @@ int main(int argc, char **argv) {
       cl::desc("How many threads to use (default: IU_NUM_THREADS, or one per "
                "core)"));
   cl::opt<int64_t> grain(
-      "grain", cl::value_desc("elements"), cl::init(kDefaultGrain), cl::cat(own),
-      cl::desc("The fewest elements worth a thread; 0 builds no threaded code"));
+      "grain", cl::value_desc("elements"), cl::init(kDefaultGrain),
+      cl::cat(own),
+      cl::desc(
+          "The fewest elements worth a thread; 0 builds no threaded code"));
   cl::opt<bool> reference(
       "reference", cl::cat(own),
       cl::desc("Run the slow, plain evaluator instead of compiling"));
-  cl::opt<bool> checkPromises("check-promises", cl::cat(own),
-                              cl::desc("Test 'unique' and 'sorted' at run time"));
+  cl::opt<bool> checkPromises(
+      "check-promises", cl::cat(own),
+      cl::desc("Test 'unique' and 'sorted' at run time"));
   cl::opt<bool> bench(
       "bench", cl::cat(own),
       cl::desc("Print the time of a call, rather than its results"));

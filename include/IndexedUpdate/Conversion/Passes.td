@@ -109,6 +109,16 @@ def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {
     "::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect"];
 }
 
+def EraseBFloat16Pass : Pass<"iu-erase-bf16", "::mlir::ModuleOp"> {
+  let summary = "Move bf16 values as i16, in the LLVM dialect";
+  let description = [{
+    LLVM's x86 back end selects a `bf16`, or carries one from block to block, by
+    way of `f32`, and the conversion back flushes subnormals. After
+    `iu-legalize-scalars` such moves are all that is done to the type, so this
+    pass replaces it with `i16`. Signatures that other code may rely on stay.
+  }];
+}
+
 def EmitEntryPointsPass : Pass<"iu-emit-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give each public function an entry point of one fixed type";
   let description = [{

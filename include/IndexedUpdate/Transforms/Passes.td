@@ -48,8 +48,12 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
     Bufferizes whole functions to memrefs of identity layout. An argument of a
     public function is writable only if it carries `iu.donate`. If a donated
     argument is both updated and returned, its buffer goes to the update and the
-    old value is the copy.
+    old value is the copy. No two results of a function share a buffer.
   }];
+  let options = [
+    Option<"allowUnknownOps", "allow-unknown-ops", "bool", "true",
+           "Leave ops that cannot be bufferized on tensors, rather than fail">
+  ];
   let dependentDialects = [
     "::mlir::bufferization::BufferizationDialect",
     "::mlir::memref::MemRefDialect"];

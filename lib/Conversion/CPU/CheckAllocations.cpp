@@ -22,7 +22,8 @@ static constexpr int64_t kMaxBytes = int64_t(1) << 62;
 
 static void checkAllocation(memref::AllocOp op) {
   IndexBuilder b(op);
-  SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
+  SmallVector<Value> sizes =
+      getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
 
   // An extent of 0 does not excuse the others, whose product is a stride.
   Value span = b.index(getElementBytes(op));

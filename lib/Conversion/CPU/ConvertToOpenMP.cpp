@@ -50,8 +50,9 @@ static func::FuncOp outline(ParallelOp op, SymbolTable &symbols,
   function.setPrivate();
   // Inlined, the body would be compiled twice.
   function.setNoInline(true);
-  function->setAttr("llvm.linkage", LLVM::LinkageAttr::get(
-                                        op.getContext(), LLVM::Linkage::Internal));
+  function->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(op.getContext(), LLVM::Linkage::Internal));
   symbols.insert(function);
   return function;
 }

@@ -101,9 +101,10 @@ static LogicalResult callLibm(ModuleOp module) {
     return success();
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
-  return applyOpPatternsGreedily(ops, std::move(patterns),
-                                 GreedyRewriteConfig().setStrictness(
-                                     GreedyRewriteStrictness::ExistingAndNewOps));
+  return applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
 namespace {

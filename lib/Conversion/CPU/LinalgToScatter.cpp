@@ -40,7 +40,8 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
   b.fillKernel(scatter, extents.size(), [&](ValueRange ivs) {
     auto getPosition = [&](OpOperand *operand) {
       return llvm::map_to_vector(
-          op.getMatchingIndexingMap(operand).getResults(), [&](AffineExpr expr) {
+          op.getMatchingIndexingMap(operand).getResults(),
+          [&](AffineExpr expr) {
             return affine::expandAffineExpr(b, b.getLoc(), expr, ivs, {});
           });
     };

@@ -16,9 +16,9 @@ static constexpr int64_t kLineBytes = 64;
 /// A buffer up to this size is taken to be in cache.
 static constexpr int64_t kCachedBytes = 1 << 20;
 /// Hardware takes over on a longer row.
-static constexpr int64_t kMaxRowBytes = 1024;
+static constexpr int64_t kMaxRowBytes = 4096;
 /// How many cache lines of one access to have under way.
-static constexpr int64_t kLinesAhead = 64;
+static constexpr int64_t kLinesAhead = 128;
 /// What an extent that is not static counts as.
 static constexpr int64_t kAssumedExtent = 64;
 
@@ -49,13 +49,14 @@ Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
                skips);
   });
 
+  constexpr int64_t kBytesAhead = kLinesAhead * kLineBytes;
   int64_t innerBytes = getElementBytes(op.getDest());
-  for (unsigned loop : innerLoops)
+  for (unsigned loop : innerLoops) {
+    int64_t extent =
+        getConstantIntValue(extents[loop]).value_or(kAssumedExtent);
     innerBytes = std::min(
-        innerBytes * std::clamp<int64_t>(getConstantIntValue(extents[loop])
-                                             .value_or(kAssumedExtent),
-                                         1, kLinesAhead * kLineBytes),
-        kLinesAhead * kLineBytes);
+        innerBytes * std::clamp<int64_t>(extent, 1, kBytesAhead), kBytesAhead);
+  }
   distance = kLinesAhead / llvm::divideCeilSigned(innerBytes, kLineBytes);
 }
 
@@ -103,8 +104,10 @@ void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
       prefetchAt(nullptr);
       continue;
     }
-    int64_t bytes = getElementBytes(access.buffer);
-    b.forLoop(0, b.min(extents[*access.rowLoop], std::max<int64_t>(kMaxRowBytes / bytes, 1)),
-              std::max<int64_t>(kLineBytes / bytes, 1), prefetchAt);
+    int64_t step =
+        std::max<int64_t>(kLineBytes / getElementBytes(access.buffer), 1);
+    Value end =
+        b.min(extents[*access.rowLoop], step * (kMaxRowBytes / kLineBytes));
+    b.forLoop(0, end, step, prefetchAt);
   }
 }

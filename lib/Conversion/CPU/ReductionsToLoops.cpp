@@ -28,8 +28,8 @@ Value ReductionConverter::getPartialsBuffer(ReduceOp op, bool isKept) {
   auto function = op->getParentOfType<FunctionOpInterface>();
   auto allocate = [&]() -> Value {
     OpBuilder builder(function.getFunctionBody());
-    return memref::AllocaOp::create(
-        builder, op.getLoc(), MemRefType::get({kMaxTasks}, op.getType()));
+    return memref::AllocaOp::create(builder, op.getLoc(),
+                                    MemRefType::get({kMaxTasks}, op.getType()));
   };
   if (isKept)
     return allocate();

@@ -54,14 +54,15 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
 
   Prefetcher prefetcher(op, body, loops.take_front(), innerLoops,
                         /*skips=*/false);
-  Value isShort = b.le(op.getExtents()[loops.front()], prefetcher.getDistance());
+  Value isShort =
+      b.le(op.getExtents()[loops.front()], prefetcher.getDistance());
   bool prefetches = prefetcher.hasWork() && !isKnownTrue(isShort);
 
   auto visit = [&](Value iv) {
     if (prefetches) {
       IRMapping ahead = scope.values;
-      ahead.map(coordinate, b.min(b.add(iv, prefetcher.getDistance()),
-                                  b.sub(loop.end, 1)));
+      ahead.map(coordinate,
+                b.min(b.add(iv, prefetcher.getDistance()), b.sub(loop.end, 1)));
       prefetcher.emit(b, ahead);
     }
     Scope inner = scope;

@@ -65,7 +65,8 @@ private:
   void updateListed(const Scope &scope, Value first, Value list, Value count);
 
   SmallVector<unsigned> getIndexLoopsFirst() const {
-    return llvm::to_vector(llvm::concat<const unsigned>(indexLoops, windowLoops));
+    return llvm::to_vector(
+        llvm::concat<const unsigned>(indexLoops, windowLoops));
   }
   Value countPoints(ArrayRef<unsigned> part) {
     return b.product(nest.getExtents(part));
@@ -181,7 +182,8 @@ Value ScatterStrategies::findRunBoundary(const Scope &scope, Value number,
   return search.getResult(0);
 }
 
-/// Gives each task a share of the indices that does not cut a run of equal ones.
+/// Gives each task a share of the indices that does not cut a run of equal
+/// ones.
 void ScatterStrategies::divideRuns(const Scope &scope, Value tasks) {
   Value total = countPoints(indexLoops);
   forEachTask(b, tasks, [&](Value task) {
@@ -202,8 +204,8 @@ Value ScatterStrategies::filterBlock(const Scope &scope, PointRange block,
   // Fibonacci hashing spreads rows evenly, even hot ones that lie together.
   constexpr auto kGoldenRatio = int64_t(0x9E3779B97F4A7C15);
   constexpr int64_t kHalfWord = int64_t(1) << 32;
-  int64_t ownedElements =
-      std::clamp<int64_t>(kOwnedBytes / getElementBytes(op.getDest()), 1, grain);
+  int64_t ownedElements = std::clamp<int64_t>(
+      kOwnedBytes / getElementBytes(op.getDest()), 1, grain);
 
   auto visit = [&](Value number, ValueRange count) -> IndexBuilder::Values {
     Row row = computeRow(scope, number);

@@ -85,15 +85,20 @@ private:
 // LaneAnalysis
 //===----------------------------------------------------------------------===//
 
-/// Returns whether `op` is an instruction on vectors too, and is harmless in
-/// lanes that are masked off.
+/// Returns whether `op` may run in lanes that are masked off. Upstream calls
+/// the remainders pure, but they trap on zero.
+static bool isHarmless(Operation *op) {
+  return isPure(op) && !isa<arith::RemSIOp, arith::RemUIOp>(op);
+}
+
+/// Returns whether `op` is a harmless instruction on vectors too.
 static bool hasVectorForm(Operation *op) {
   auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
   return (isa_and_present<arith::ArithDialect>(op->getDialect()) ||
           isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
               math::FloorOp, math::FmaOp, math::RoundEvenOp, math::SqrtOp,
               math::TruncOp>(op)) &&
-         isPure(op) && llvm::all_of(op->getOperandTypes(), isScalar);
+         isHarmless(op) && llvm::all_of(op->getOperandTypes(), isScalar);
 }
 
 LogicalResult LaneAnalysis::run(scf::ParallelOp loop) {
@@ -137,7 +142,7 @@ LogicalResult LaneAnalysis::visit(Operation *op, bool isConditional) {
 
   auto load = dyn_cast<memref::LoadOp>(op);
   if (isUniform(op))
-    return success(isPure(op) ||
+    return success(isHarmless(op) ||
                    (!isConditional && (load || isMemoryEffectFree(op))));
   if (load) {
     lanes[load] = Lanes::Varying;

@@ -1,0 +1,41 @@
+# Shortcuts over the CMake preset. Set MLIR_DIR to use an MLIR 22 of your own.
+
+LLVM_PREFIX := $(if $(MLIR_DIR),$(abspath $(MLIR_DIR)/../../..),/usr/lib/llvm-22)
+export PATH := $(CURDIR)/build/venv/bin:$(LLVM_PREFIX)/bin:/usr/lib/llvm-22/bin:$(PATH)
+export MLIR_DIR
+SHELL := /bin/bash
+BUILD := cmake --build --preset default
+
+.PHONY: all configure demo test lint format bench docs clean
+.NOTPARALLEL:
+
+all: configure
+	$(BUILD)
+
+configure:
+	scripts/setup.sh build python
+	cmake --preset default --log-level=WARNING $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR))
+
+demo: all
+	python examples/demo/demo.py build/bin/iu-run build/demo
+
+test: all
+	$(BUILD) --target check-iu
+
+lint: all
+	scripts/setup.sh lint
+	scripts/lint.sh
+
+format:
+	scripts/setup.sh lint python
+	scripts/lint.sh --fix
+
+bench: all
+	scripts/setup.sh peers
+	build/peers/bin/python benchmarks/compare.py $(ARGS)
+
+docs: configure
+	$(BUILD) --target iu-docs
+
+clean:
+	rm -rf build

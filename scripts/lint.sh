@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Checks format, lint and types. With --fix, reformats instead.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+mapfile -t cpp < <(find include lib tools test -name '*.cpp' -o -name '*.h')
+
+if [ "${1:-}" = --fix ]; then
+  clang-format -i "${cpp[@]}"
+  ruff check --quiet --fix-only
+  exec ruff format --quiet
+fi
+
+clang-format --dry-run --Werror "${cpp[@]}"
+ruff format --check
+ruff check
+mypy
+printf '%s\n' "${cpp[@]}" | grep '\.cpp$' |
+  xargs -n 1 -P "$(nproc)" clang-tidy -p build --quiet
+echo "clang-format, clang-tidy, ruff and mypy found nothing"

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Installs what is missing for each of the named parts: build, python, lint, peers.
+# System tools come from Debian's packages; Python packages go under build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=()
+
+# need <packages> <test>...: plans to install the packages unless the test passes.
+need() {
+  local names
+  read -ra names <<<"$1"
+  "${@:2}" &>/dev/null || packages+=("${names[@]}")
+}
+
+has_version_22() { "$1" --version | grep -q 'version 22\.'; }
+
+install_packages() {
+  ((${#packages[@]})) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "Please install your system's equivalent of: ${packages[*]}" >&2
+    exit 1
+  fi
+  echo "Installing Debian packages: ${packages[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "${packages[@]}"
+  packages=()
+}
+
+# install_requirements <environment> <file>: fills a virtual environment, once.
+install_requirements() {
+  cmp -s "$2" "$1/installed.txt" && return 0
+  need 'python3 python3-venv ca-certificates' python3 -c 'import ensurepip'
+  install_packages
+  echo "Installing $2 into $1"
+  [ -x "$1/bin/python" ] || python3 -m venv "$1"
+  "$1/bin/python" -m pip install --quiet --requirement "$2"
+  cp "$2" "$1/installed.txt"
+}
+
+setup_build() {
+  if [ -z "${MLIR_DIR:-}" ]; then
+    local prefix
+    prefix=$(llvm-config-22 --prefix 2>/dev/null || echo /usr/lib/llvm-22)
+    need libmlir-22-dev test -f "$prefix/lib/cmake/mlir/MLIRConfig.cmake"
+    need llvm-22-dev test -f "$prefix/lib/cmake/llvm/LLVMConfig.cmake"
+    need mlir-22-tools test -x "$prefix/bin/mlir-tblgen"
+    need libomp-22-dev test -f "$prefix/lib/libomp.so"
+  fi
+  need clang-22 has_version_22 clang++
+  need lld-22 command -v ld.lld
+  need cmake command -v cmake
+  need ninja-build command -v ninja
+  need libgtest-dev test -f /usr/include/gtest/gtest.h
+  install_packages
+}
+
+setup_python() { install_requirements build/venv requirements-dev.txt; }
+
+setup_lint() {
+  need clang-format-22 has_version_22 clang-format
+  need clang-tidy-22 has_version_22 clang-tidy
+  install_packages
+}
+
+setup_peers() {
+  # torch.compile builds its kernels with g++.
+  need g++ command -v g++
+  if ! command -v micromamba >/dev/null; then
+    need python3-dev python3-config --includes
+    install_packages
+    install_requirements build/peers benchmarks/requirements.txt
+    return
+  fi
+  install_packages
+  [ ! -x build/peers/bin/python ] || return 0
+  # PyPI's PyTorch brings gigabytes of CUDA libraries; conda-forge's does not.
+  echo "Installing NumPy, JAX and PyTorch from conda-forge into build/peers"
+  micromamba create --yes --quiet --prefix "$PWD/build/peers" --channel conda-forge \
+    python=3.12 numpy jax 'jaxlib=*=cpu*' pytorch-cpu
+}
+
+for part in "$@"; do
+  "setup_$part"
+done

@@ -1,0 +1,50 @@
+// RUN: iu-opt %s --split-input-file --verify-diagnostics
+
+func.func @facts(%c: i1) {
+  // expected-error @+1 {{expected 2 facts for the message, but found 0}}
+  iu.check %c, index "{} and {}"
+  return
+}
+
+// -----
+
+func.func @coordinates(%n: index) {
+  // expected-error @+1 {{expected region arguments ('index'), but found ()}}
+  iu.reduce sum over(%n) {
+    iu.yield %n : index
+  }
+  return
+}
+
+// -----
+
+func.func @index_loops(%x: memref<f32>) {
+  // expected-error @+1 {{expected increasing index loops below 0, but found 0}}
+  iu.scatter %x over() index_loops [0] : memref<f32> {
+    iu.yield
+  }
+  return
+}
+
+// -----
+
+func.func @position(%x: memref<3xf32>) {
+  // expected-error @+2 {{expected 1 coordinates, but found 0}}
+  iu.scatter %x over() index_loops [] : memref<3xf32> {
+    iu.combine [] {
+    ^bb0(%old: f32):
+      iu.yield %old : f32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @predicate(%x: memref<?xindex>, %n: index) {
+  // expected-error @+1 {{expected the region to end in an 'iu.yield' of ('i1', 'index')}}
+  iu.compact %x count(%n) over() : memref<?xindex> {
+    iu.yield %n : index
+  }
+  return
+}

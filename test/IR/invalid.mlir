@@ -1,0 +1,348 @@
+// RUN: iu-opt %s --split-input-file --verify-diagnostics
+
+// Each function is named for its constraint in docs/specification.md.
+
+func.func @c1_element_type(%x: tensor<3xui8>) {
+  // expected-error @+1 {{operand #0 must be ranked tensor of}}
+  iu.at %x[0] : tensor<3xui8> -> ui8
+  return
+}
+
+// -----
+
+func.func @c1_unranked(%x: tensor<*xf32>) {
+  // expected-error @+1 {{but got 'tensor<*xf32>'}}
+  iu.at %x[0] : tensor<*xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c1_encoding(%x: tensor<3xf32, "e">) {
+  // expected-error @+1 {{expected a tensor without an encoding}}
+  iu.at %x[0] : tensor<3xf32, "e"> -> f32
+  return
+}
+
+// -----
+
+func.func @c1_boolean_sub(%x: tensor<3xi1>, %v: i1) {
+  // expected-error @+1 {{but got 'tensor<3xi1>'}}
+  iu.sub %x[0], %v : tensor<3xi1>, i1
+  return
+}
+
+// -----
+
+func.func @c1_boolean_div(%x: tensor<3xi1>, %v: i1) {
+  // expected-error @+1 {{but got 'tensor<3xi1>'}}
+  iu.div %x[0], %v : tensor<3xi1>, i1
+  return
+}
+
+// -----
+
+func.func @c1_boolean_pow(%x: tensor<3xi1>, %v: i1) {
+  // expected-error @+1 {{but got 'tensor<3xi1>'}}
+  iu.pow %x[0], %v : tensor<3xi1>, i1
+  return
+}
+
+// -----
+
+func.func @c1_complex_min(%x: tensor<3xcomplex<f32>>, %v: complex<f32>) {
+  // expected-error @+1 {{but got 'tensor<3xcomplex<f32>>'}}
+  iu.min %x[0], %v : tensor<3xcomplex<f32>>, complex<f32>
+  return
+}
+
+// -----
+
+func.func @c1_complex_max(%x: tensor<3xcomplex<f32>>, %v: complex<f32>) {
+  // expected-error @+1 {{but got 'tensor<3xcomplex<f32>>'}}
+  iu.max %x[0], %v : tensor<3xcomplex<f32>>, complex<f32>
+  return
+}
+
+// -----
+
+func.func @c2_scalar_boolean(%x: tensor<3x4xf32>, %i: i1) {
+  // expected-error @+1 {{i8, i16, i32, i64 or index, or a ranked tensor of those or of i1, but got 'i1'}}
+  iu.at %x[%i] : tensor<3x4xf32>[i1] -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @c2_float_index(%x: tensor<3x4xf32>, %i: tensor<2xf32>) {
+  // expected-error @+1 {{but got 'tensor<2xf32>'}}
+  iu.at %x[%i] : tensor<3x4xf32>[tensor<2xf32>] -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @c2_operand_count(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected 1 index operands for #iu.subscript<[?]>, but found 0}}
+  "iu.at"(%x) <{items = #iu.subscript<[?]>}> : (tensor<3x4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @c3_two_ellipses(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected at most one '...', but found 2}}
+  iu.at %x[..., ...] : tensor<3x4xf32> -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @c4_too_many_indices(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected indices for at most 2 axes of 'tensor<3x4xf32>', but found 3}}
+  iu.at %x[0, new, :, 0] : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c5_unpack_dynamic(%x: tensor<3x4xf32>, %i: tensor<?x2xi32>) {
+  // expected-error @+1 {{expected '*' to unpack an integer tensor with a static leading axis, but found 'tensor<?x2xi32>'}}
+  iu.at %x[*%i] : tensor<3x4xf32>[tensor<?x2xi32>] -> f32
+  return
+}
+
+// -----
+
+func.func @c5_unpack_scalar(%x: tensor<3x4xf32>, %i: index) {
+  // expected-error @+1 {{expected '*' to unpack an integer tensor with a static leading axis, but found 'index'}}
+  iu.at %x[*%i] : tensor<3x4xf32>[index] -> f32
+  return
+}
+
+// -----
+
+func.func @c5_unpack_mask(%x: tensor<3x4xf32>, %i: tensor<2xi1>) {
+  // expected-error @+1 {{expected '*' to unpack an integer tensor with a static leading axis, but found 'tensor<2xi1>'}}
+  iu.at %x[*%i] : tensor<3x4xf32>[tensor<2xi1>] -> f32
+  return
+}
+
+// -----
+
+func.func @c6_array_bound(%x: tensor<3x4xf32>, %i: tensor<2xi32>) {
+  // expected-error @+1 {{expected a single integer in a slice or window, but found 'tensor<2xi32>'}}
+  iu.at %x[%i:] : tensor<3x4xf32>[tensor<2xi32>] -> tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @c7_zero_step(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a non-zero slice step, but found 0}}
+  iu.at %x[::0] : tensor<3x4xf32> -> tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @c7_negative_length(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a window length of at least 0, but found -1}}
+  iu.at %x[0 +: -1] : tensor<3x4xf32> -> tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @c8_broadcast(%x: tensor<3x4xf32>, %i: tensor<2xi32>, %j: tensor<?x3xi32>) {
+  // expected-error @+1 {{expected index arrays that broadcast together, but found shapes [2] and [?, 3]}}
+  iu.at %x[%i, %j] : tensor<3x4xf32>[tensor<2xi32>, tensor<?x3xi32>] -> tensor<?x3xf32>
+  return
+}
+
+// -----
+
+func.func @c9_mask_shape(%x: tensor<3x4xf32>, %m: tensor<3xi1>) {
+  // expected-error @+1 {{expected a mask of shape [4] at axis 1, but found [3]}}
+  iu.at %x[:, %m] : tensor<3x4xf32>[tensor<3xi1>] -> tensor<3x?xf32>
+  return
+}
+
+// -----
+
+func.func @c10_position(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{index -5 is out of bounds for axis 1 with size 4}}
+  iu.at %x[0, -5] : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c10_absolute(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{index -1 is out of bounds for axis 1 with size 4}}
+  iu.at %x[0, -1] absolute : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c10_window_start(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{window of length 2 at index 2 is out of bounds for axis 0 with size 3}}
+  iu.at %x[2 +: 2] : tensor<3x4xf32> -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @c10_window_length(%x: tensor<3x4xf32>, %i: index) {
+  // expected-error @+1 {{expected a window of at most 3 elements on axis 0, but found 4}}
+  iu.at %x[%i +: 4] oob(clip) : tensor<3x4xf32>[index] -> tensor<4x4xf32>
+  return
+}
+
+// -----
+
+func.func @c11_result_shape(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a result of type 'tensor<2x4xf32>', but found 'tensor<3x4xf32>'}}
+  iu.at %x[1:] : tensor<3x4xf32> -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @c11_result_element(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a result of type 'tensor<f32>', but found 'f64'}}
+  iu.at %x[0, 0] : tensor<3x4xf32> -> f64
+  return
+}
+
+// -----
+
+func.func @c11_scalar_result(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a result of type 'tensor<4xf32>', but found 'f32'}}
+  iu.at %x[0] : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c12_fill_without_drop(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected 'fill' only with 'oob(drop)', but found 'oob(error)'}}
+  iu.at %x[0, 0] fill(1.0 : f32) : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c12_fill_type(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected a fill value of type 'f32', but found 1.000000e+00 : f64}}
+  iu.at %x[0, 0] oob(drop) fill(1.0) : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c13_value_type(%x: tensor<3x4xf32>, %v: f64) {
+  // expected-error @+1 {{expected a value of type 'f32' or a ranked tensor of it, but found 'f64'}}
+  iu.set %x[0], %v : tensor<3x4xf32>, f64
+  return
+}
+
+// -----
+
+func.func @c14_value_shape(%x: tensor<3x4xf32>, %v: tensor<3xf32>) {
+  // expected-error @+1 {{expected a value that broadcasts to shape [4], but found [3]}}
+  iu.set %x[0], %v : tensor<3x4xf32>, tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @c14_dynamic_extra_axis(%x: tensor<3x4xf32>, %v: tensor<?x4xf32>) {
+  // expected-error @+1 {{expected a value that broadcasts to shape [4], but found [?, 4]}}
+  iu.set %x[0], %v : tensor<3x4xf32>, tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @c15_unordered_set(%x: tensor<3x4xf32>, %v: f32) {
+  // expected-error @+1 {{expected 'unordered' only on an arithmetic update}}
+  iu.set %x[0], %v unordered : tensor<3x4xf32>, f32
+  return
+}
+
+// -----
+
+func.func @c15_inplace_read(%x: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected 'inplace' only on an update}}
+  iu.at %x[0, 0] inplace : tensor<3x4xf32> -> f32
+  return
+}
+
+// -----
+
+func.func @c16_unsigned_float(%x: tensor<3x4xf32>, %v: f32) {
+  // expected-error @+1 {{expected integer elements with 'unsigned', but found 'f32'}}
+  iu.max %x[0], %v unsigned : tensor<3x4xf32>, f32
+  return
+}
+
+// -----
+
+func.func @c17_acc_element(%x: tensor<3x4xf32>, %v: f32) {
+  // expected-error @+1 {{expected f16 or bf16 elements with 'acc(f32)', but found 'f32'}}
+  iu.add %x[0], %v acc(f32) : tensor<3x4xf32>, f32
+  return
+}
+
+// -----
+
+func.func @c17_acc_type(%x: tensor<3xf16>, %v: f16) {
+  // expected-error @+1 {{expected 'acc(f32)', but found 'f64'}}
+  iu.add %x[0], %v acc(f64) : tensor<3xf16>, f16
+  return
+}
+
+// -----
+
+func.func @c18_arguments(%x: tensor<3x4xf32>, %v: f32) {
+  // expected-error @+1 {{expected region arguments ('f32', 'f32'), but found ('f32')}}
+  iu.apply %x[0], %v : tensor<3x4xf32>, f32 {
+  ^bb0(%old: f32):
+    iu.yield %old : f32
+  }
+  return
+}
+
+// -----
+
+func.func @c18_yield(%x: tensor<3x4xf32>, %v: f64) {
+  // expected-error @+3 {{expected to yield ('f32'), but found ('f64')}}
+  iu.apply %x[0] : tensor<3x4xf32> {
+  ^bb0(%old: f32):
+    iu.yield %v : f64
+  }
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.donate' on a tensor, but found 'f32'}}
+func.func @c19_scalar(%x: f32 {iu.donate}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.donate' without a value, but found false}}
+func.func @c19_value(%x: tensor<f32> {iu.donate = false}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.donate' on argument 0, but found 'iu.donated'}}
+func.func @c19_spelling(%x: tensor<f32> {iu.donated}) {
+  return
+}

@@ -1,0 +1,25 @@
+import os
+
+import lit.formats
+
+config.name = "IndexedUpdate"
+config.test_format = lit.formats.ShTest()
+config.test_source_root = os.path.dirname(__file__)
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs"]
+
+config.environment["PATH"] = os.pathsep.join(
+    (config.iu_bin_dir, config.llvm_bin_dir, config.environment["PATH"])
+)
+
+libraries = ",".join(
+    (
+        os.path.join(config.llvm_lib_dir, "libmlir_runner_utils.so"),
+        os.path.join(config.llvm_lib_dir, "libmlir_c_runner_utils.so"),
+        config.openmp_library,
+    )
+)
+config.substitutions.append(
+    ("%mlir-runner", f"mlir-runner --entry-point-result=void --shared-libs={libraries}")
+)
+config.substitutions.append(("%run", os.path.join(config.test_source_root, "run-each-way.sh")))

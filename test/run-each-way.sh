@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Runs iu-run compiled, compiled with threads, and as the reference evaluator.
+# If all three agree, prints their output, their messages and the exit status.
+run() {
+  iu-run "$@" 2>&1
+  echo "status $?"
+}
+
+compiled=$(run "$@" --threads=1)
+diff <(echo "$compiled") <(run "$@" --threads=3 --grain=1) >&2 &&
+  diff <(echo "$compiled") <(run "$@" --reference) >&2 &&
+  echo "$compiled"
