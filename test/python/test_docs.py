@@ -1,0 +1,49 @@
+"""The programs and the terminal sessions in the documentation."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tools import BIN, ROOT, FailedError, tool
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def get_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if get_blocks(p, "mlir")], ids=lambda p: p.name)
+def test_programs_compile(page):
+    for program in get_blocks(page, "mlir"):
+        assert "llvm.func" in tool("iu-opt", "--iu-lower-to-cpu", input=program)
+
+
+def test_readme_session(tmp_path):
+    (tmp_path / "add.mlir").write_text(get_blocks(PAGES[0], "mlir")[0])
+    (session,) = get_blocks(PAGES[0], "console")
+    commands = re.findall(r"^\$ (.*)\n(.*\n)", session, re.MULTILINE)
+    assert commands
+    for command, wanted in commands:
+        try:
+            printed = tool(*shlex.split(command), cwd=tmp_path)
+        except FailedError as error:
+            printed = str(error)
+        assert printed == wanted
+
+
+def test_every_constraint_has_a_check_and_a_test():
+    specified = set(re.findall(r"^\| C(\d+) ", (ROOT / "docs/specification.md").read_text(), re.M))
+    tested = set(re.findall(r"func @c(\d+)_", (ROOT / "test/IR/invalid.mlir").read_text()))
+    sources = [*(ROOT / "lib/IR").glob("*.cpp"), ROOT / "include/IndexedUpdate/IR/Ops.td"]
+    checked = {n for path in sources for n in re.findall(r"\bC(\d+)\b", path.read_text())}
+    assert specified == tested == checked
+
+
+def test_demo(tmp_path):
+    command = [sys.executable, ROOT / "examples/demo/demo.py", BIN / "iu-run", tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed.count("matches NumPy bit for bit") == 3
