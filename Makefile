@@ -32,7 +32,7 @@ format:
 
 bench: all
 	scripts/setup.sh peers
-	build/peers/bin/python benchmarks/compare.py $(ARGS)
+	PYTHONPATH=build/python build/peers/bin/python benchmarks/compare.py $(ARGS)
 
 docs: configure
 	$(BUILD) --target iu-docs

@@ -1,30 +1,33 @@
-"""Times each workload under NumPy, JAX, PyTorch, torch.compile and iu-run, in one run.
+"""Times each workload under NumPy, JAX, PyTorch, torch.compile, Numba and iu, in one run.
 
 Every system is timed alike: one call to warm up, then up to 31 calls in about a second, with
 a donated argument restored outside the clock. The figure is the median over rounds of the
-median call. Results are compared with NumPy's; iu-run's must have the same bits.
+median call. All results must agree, and iu's must equal NumPy's, or else the plain loop's.
 """
 
 import argparse
+import functools
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import jax
+import numba
 import numpy as np
 import torch
-from workloads import WORKLOADS, Array, Function, Workload
+from inputs import Array, Arrays
+from workloads import WORKLOADS, Function, Workload
 
-PEERS = ("NumPy", "JAX", "PyTorch", "torch.compile")
-IU_RUN = Path(__file__).resolve().parents[1] / "build" / "bin" / "iu-run"
-ELEMENTS = {"float32": "f32", "int64": "i64"}
+import indexed_update as iu
+
+FRAMEWORKS = ("NumPy", "JAX", "PyTorch", "torch.compile")
+SYSTEMS = (*FRAMEWORKS, "Numba", "iu")
 
 # glibc keeps freed memory and asks for huge pages, so that no system loses to page faults.
 WARM_MALLOC = ":".join(
@@ -40,91 +43,107 @@ def identity(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Peer:
+class System:
     name: str
     function: Function
     # Makes the system's own copy of a NumPy array.
-    convert: Function
+    convert: Function = np.array
     wait: Function = identity
 
 
-def get_peers(work: Workload) -> Iterator[Peer]:
-    def to_jax(array: Array) -> Any:
-        return jax.numpy.array(array).block_until_ready()
+def bind(program: Function, arrays: Any, makers: Any, control: Any) -> Function:
+    library = SimpleNamespace(
+        where=arrays.where, floor=arrays.floor, zeros=makers.zeros, fori_loop=control.fori_loop
+    )
+    return functools.partial(program, library)
 
+
+def jit_jax(work: Workload) -> System:
+    program = bind(work.jax if callable(work.jax) else work.program, jax.numpy, jax.numpy, jax.lax)
+    return System(
+        "JAX",
+        jax.jit(program, donate_argnums=(0,) if work.donates else ()),
+        lambda array: jax.numpy.array(array).block_until_ready(),
+        jax.block_until_ready,
+    )
+
+
+def jit_iu(work: Workload) -> System:
+    program = bind(work.program, np, iu, iu)
+    return System("iu", iu.jit(program, donate_argnums=(0,) if work.donates else ()))
+
+
+def get_systems(work: Workload) -> Iterator[System]:
     def to_torch(array: Array) -> Any:
         return torch.from_numpy(np.array(array))
 
-    yield Peer("NumPy", work.numpy, np.array)
-    jitted = jax.jit(work.jax, donate_argnums=(0,) if work.donate else ())
-    yield Peer("JAX", jitted, to_jax, jax.block_until_ready)
-    yield Peer("PyTorch", work.torch, to_torch)
-    torch.compiler.reset()
-    yield Peer("torch.compile", torch.compile(work.torch, dynamic=False), to_torch)
+    if work.numpy:
+        yield System("NumPy", work.numpy)
+    if work.jax:
+        yield jit_jax(work)
+    if work.torch:
+        yield System("PyTorch", work.torch, to_torch)
+        torch.compiler.reset()
+        yield System("torch.compile", torch.compile(work.torch, dynamic=False), to_torch)
+    if work.loop:
+        yield System("Numba", numba.njit(work.loop))
+    yield jit_iu(work)
 
 
-def time_peer(work: Workload, peer: Peer, inputs: Sequence[Array], wanted: Array) -> float:
-    arguments = [peer.convert(array) for array in inputs]
-    found = np.asarray(peer.wait(peer.function(*arguments)))
-    np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-3, err_msg=peer.name)
+def time_calls(work: Workload, system: System, inputs: Arrays, wanted: Array) -> float:
+    """Returns the milliseconds of a call."""
+    arguments = [system.convert(array) for array in inputs]
+    found = np.asarray(system.wait(system.function(*arguments)))
+    tolerance = 0 if system.name == "iu" else 1e-3
+    np.testing.assert_allclose(found, wanted, rtol=tolerance, atol=tolerance, err_msg=system.name)
 
+    function, donates = system.function, work.donates
     times: list[float] = []
     deadline = time.perf_counter() + 1
     while len(times) < 3 or (len(times) < 31 and time.perf_counter() < deadline):
-        if work.donate:
-            arguments[0] = peer.convert(inputs[0])
+        if donates:
+            arguments[0] = system.convert(inputs[0])
+        result = None
         start = time.perf_counter()
-        result = peer.wait(peer.function(*arguments))
-        times.append(time.perf_counter() - start)
-        del result
+        for _ in range(work.calls):
+            result = function(*arguments)
+            if donates:
+                arguments[0] = result
+        system.wait(result)
+        times.append((time.perf_counter() - start) / work.calls)
     return statistics.median(times) * 1e3
 
 
-def get_type(array: Array, dynamic: bool) -> str:
-    extents = ("?" if dynamic and extent != 1 else str(extent) for extent in array.shape)
-    return f"tensor<{'x'.join((*extents, ELEMENTS[array.dtype.name]))}>"
-
-
-def write_program(work: Workload, inputs: Sequence[Array], wanted: Array, dynamic: bool) -> str:
-    types = [get_type(array, dynamic) for array in inputs]
-    result = get_type(wanted, dynamic)
-    arguments = [f"%{i}: {type_}" for i, type_ in enumerate(types)]
-    if work.donate:
-        arguments[0] += " {iu.donate}"
-    return f"""func.func @{work.name}({", ".join(arguments)}) -> {result} {{
-      %result = {work.op.format(*types, result=result)}
-      return %result : {result}
-    }}"""
-
-
-def time_iu(iu_run: Path, program: str, inputs: Sequence[Array], wanted: Array) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "result.npy")
-        command = [str(iu_run), "-", "--bench", f"--output={output}"]
-        for i, array in enumerate(inputs):
-            np.save(Path(folder, f"{i}.npy"), array)
-            command.append(f"--input={folder}/{i}.npy")
-        report = subprocess.run(
-            command, input=program, stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
-        np.testing.assert_array_equal(np.load(output), wanted)
-    return float(report.split()[1])
+def time_first_call(system: System, inputs: Arrays) -> float:
+    """Returns the milliseconds of a call that traces and compiles."""
+    jax.clear_caches()
+    arguments = [system.convert(array) for array in inputs]
+    start = time.perf_counter()
+    system.wait(system.function(*arguments))
+    return (time.perf_counter() - start) * 1e3
 
 
 def compare(work: Workload, options: argparse.Namespace) -> dict[str, float]:
-    """Returns the milliseconds that each system takes."""
     inputs = work.inputs(np.random.default_rng(options.seed), options.scale)
-    wanted = work.numpy(*map(np.array, inputs))
-    program = write_program(work, inputs, wanted, options.dynamic)
-    peers = list(get_peers(work))
+    oracle = work.numpy or numba.njit(work.loop)
+    wanted = oracle(*map(np.array, inputs))
+    systems = [system for system in get_systems(work) if system.name not in options.skip]
 
-    times: dict[str, list[float]] = {name: [] for name in (*PEERS, "iu")}
+    times = defaultdict(list)
     for _ in range(options.rounds):
-        for peer in peers:
-            times[peer.name].append(time_peer(work, peer, inputs, wanted))
+        for system in systems:
+            times[system.name].append(time_calls(work, system, inputs, wanted))
             time.sleep(PAUSE_SECONDS)
-        times["iu"].append(time_iu(options.iu_run, program, inputs, wanted))
+    for _ in range(options.rounds if work.jax and "JAX" not in options.skip else 0):
+        for system in (jit_jax(work), jit_iu(work)):
+            times[f"{system.name}, first"].append(time_first_call(system, inputs))
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+def format_time(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return ""
+    return f"{milliseconds:.3g}" if milliseconds < 1000 else f"{milliseconds:.0f}"
 
 
 def main() -> None:
@@ -134,24 +153,26 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the sizes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--dynamic", action="store_true", help="compile iu for '?' extents")
-    parser.add_argument("--iu-run", type=Path, default=IU_RUN)
+    parser.add_argument("--skip", nargs="+", choices=SYSTEMS[:-1], default=())
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
     if os.environ.get("GLIBC_TUNABLES") != WARM_MALLOC:
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "GLIBC_TUNABLES": WARM_MALLOC})
 
-    print(f"NumPy {np.__version__}, JAX {jax.__version__}, PyTorch {torch.__version__}; ms\n")
-    columns = ("Workload", *PEERS, "iu", "Speed-up")
+    versions = {"NumPy": np, "JAX": jax, "PyTorch": torch, "Numba": numba}
+    print(", ".join(f"{name} {module.__version__}" for name, module in versions.items()), "; ms\n")
+    firsts = ("JAX, first", "iu, first")
+    columns = ("Workload", *SYSTEMS, "Speed-up", *firsts)
     print(f"| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
     for work in WORKLOADS:
         if options.names and work.name not in options.names:
             continue
         row = compare(work, options)
-        speedup = min(row[name] for name in PEERS) / row["iu"]
-        cells = " | ".join(f"{value:.3g}" for value in row.values())
-        print(f"| `{work.name}` | {cells} | {speedup:.2f} |", flush=True)
+        fastest = min((row[name] for name in FRAMEWORKS if name in row), default=np.nan)
+        cells = [format_time(row.get(name)) for name in (*SYSTEMS, *firsts)]
+        cells.insert(len(SYSTEMS), f"{fastest / row['iu']:#.3g}")
+        print(f"| `{work.name}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

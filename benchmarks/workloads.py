@@ -1,80 +1,47 @@
-"""The workloads: inputs, the `iu` op, and each peer's fastest spelling of it."""
+"""The workloads: one functional program each, and each peer's fastest spelling of it."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import inputs
+import loops
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from inputs import Array, Arrays
 
-Array = NDArray[Any]
 Function = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    inputs: Callable[[np.random.Generator, float], tuple[Array, ...]]
-    # The op on arguments %0, %1, ..., whose types are {0}, {1}, ... The result's is {result}.
-    op: str
-    # NumPy and PyTorch update argument 0 in place; JAX and iu are donated it.
-    numpy: Function
-    jax: Function
-    torch: Function
-    donate: bool = True
+    inputs: Callable[[np.random.Generator, float], Arrays]
+    # For JAX and iu. Its first argument has the few functions whose names differ between them.
+    program: Function
+    # These three update their first argument in place if the program is donated it.
+    numpy: Function | None = None
+    torch: Function | None = None
+    loop: Function | None = None
+    donates: bool = True
+    # JAX has no masks under `jit`. This is its own program, or False if there is none.
+    jax: Function | bool = True
+    # Work of a few microseconds is timed in batches.
+    calls: int = 1
 
 
-def normal(rng: np.random.Generator, *shape: int) -> Array:
-    return rng.standard_normal(shape, dtype=np.float32)
-
-
-def sized(count: int, scale: float) -> int:
-    return max(int(count * scale), 1)
-
-
-def mlm_inputs(rng: np.random.Generator, scale: float) -> tuple[Array, ...]:
-    """76 of 512 positions in each sequence of a batch, as in masked language modelling."""
-    batch = sized(64, scale)
-    positions = np.stack([rng.choice(512, 76, replace=False) for _ in range(batch)])
-    return normal(rng, batch, 512, 768), np.arange(batch)[:, None], positions
-
-
-def mlm_update_inputs(rng: np.random.Generator, scale: float) -> tuple[Array, ...]:
-    data, batch, positions = mlm_inputs(rng, scale)
-    return data, batch, positions, normal(rng, *positions.shape, 768)
-
-
-def embedding_inputs(rng: np.random.Generator, scale: float) -> tuple[Array, ...]:
-    """Token ids whose frequency falls as 1/rank, with the hot rows anywhere in the table."""
-    rows, count = sized(100_000, scale), sized(262_144, scale)
-    table = normal(rng, rows, 128)
-    weights = 1.0 / np.arange(1, rows + 1)
-    ids = rng.permutation(rows)[rng.choice(rows, count, p=weights / weights.sum())]
-    return table, ids, normal(rng, count, 128)
-
-
-def segment_inputs(rng: np.random.Generator, scale: float) -> tuple[Array, ...]:
-    segments, count = sized(50_000, scale), sized(1_000_000, scale)
-    ids = np.sort(rng.integers(0, segments, count))
-    return np.full((segments, 32), -np.inf, np.float32), ids, normal(rng, count, 32)
-
-
-def scatter_inputs(rng: np.random.Generator, scale: float) -> tuple[Array, ...]:
-    size, count = sized(32_000_000, scale), sized(4_000_000, scale)
-    return normal(rng, size), rng.integers(0, size, count), normal(rng, count)
-
-
-def assign(x: Any, batch: Any, positions: Any, value: Any) -> Any:
-    x[batch, positions] = value
+def assign(x: Any, key: Any, value: Any) -> Any:
+    x[key] = value
     return x
 
 
-def ufunc_at(ufunc: np.ufunc) -> Function:
-    def update(x: Array, index: Array, value: Array) -> Array:
-        ufunc.at(x, index, value)
-        return x
+def apply_at(ufunc: np.ufunc, x: Array, index: Array, value: Array) -> Array:
+    ufunc.at(x, index, value)
+    return x
 
-    return update
+
+add_at = functools.partial(apply_at, np.add)
 
 
 def select_rows(x: Any, batch: Any, positions: Any) -> Any:
@@ -82,46 +49,198 @@ def select_rows(x: Any, batch: Any, positions: Any) -> Any:
     return x.view(-1, x.shape[2]).index_select(0, rows).view(*positions.shape, -1)
 
 
+def set_rows(x: Any, batch: Any, positions: Any, value: Any) -> Any:
+    x[batch, positions] = value
+    return x
+
+
+def append_token(cache: Any, batch: Any, position: Any, fresh: Any) -> Any:
+    cache[batch, :, position] = fresh
+    return cache
+
+
+def splat(add: Function, floor: Function, to_int: Function, grid: Any, *particles: Any) -> Any:
+    u, v, mass = particles
+    row, column = floor(u), floor(v)
+    i, j, a, b = to_int(row), to_int(column), u - row, v - column
+    grid = add(grid, i, j, mass * (1 - a) * (1 - b))
+    grid = add(grid, i + 1, j, mass * a * (1 - b))
+    grid = add(grid, i, j + 1, mass * (1 - a) * b)
+    return add(grid, i + 1, j + 1, mass * a * b)
+
+
+def splat_program(lib: Any, *arrays: Any) -> Any:
+    def add(grid: Any, i: Any, j: Any, value: Any) -> Any:
+        return grid.at[i, j].add(value)
+
+    return splat(add, lib.floor, lambda x: x.astype(np.int32), *arrays)
+
+
+def splat_numpy(*arrays: Array) -> Any:
+    def add(grid: Array, i: Array, j: Array, value: Array) -> Array:
+        np.add.at(grid.reshape(-1), i * grid.shape[1] + j, value)
+        return grid
+
+    return splat(add, np.floor, lambda x: x.astype(np.int64), *arrays)
+
+
+def splat_torch(*tensors: Any) -> Any:
+    def add(grid: Any, i: Any, j: Any, value: Any) -> Any:
+        grid.view(-1).scatter_add_(0, i * grid.shape[1] + j, value)
+        return grid
+
+    return splat(add, torch.floor, torch.Tensor.long, *tensors)
+
+
+def average_neighbours(x: Any) -> Any:
+    return 0.25 * (x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:])
+
+
+def smooth_in_place(x: Any) -> Any:
+    return assign(x, np.s_[1:-1, 1:-1], average_neighbours(x))
+
+
+def mix_elements(lib: Any, x: Any, ids: Any) -> Any:
+    return lib.fori_loop(0, len(ids), lambda i, x: x.at[ids[i]].set(x[ids[i]] * 0.5 + x[i]), x)
+
+
+def decay_kept_rows(lib: Any, x: Any, keep: Any) -> Any:
+    def step(i: Any, x: Any) -> Any:
+        return lib.where(keep[i], x.at[i].set(x[i - 1] * 0.5), x)
+
+    return lib.fori_loop(1, len(x), step, x)
+
+
+def swap_rows(lib: Any, x: Any, partners: Any) -> Any:
+    def step(i: Any, x: Any) -> Any:
+        j = partners[i]
+        return x.at[i].set(x[j]).at[j].set(x[i])
+
+    return lib.fori_loop(0, len(x), step, x)
+
+
 WORKLOADS = (
     Workload(
         "mlm_gather",
-        mlm_inputs,
-        "iu.at %0[%1, %2] : {0}[{1}, {2}] -> {result}",
+        inputs.mlm,
+        lambda _, x, b, p: x[b, p],
         numpy=lambda x, b, p: x[b, p],
-        jax=lambda x, b, p: x[b, p],
         torch=select_rows,
-        donate=False,
+        loop=loops.gather_rows,
+        donates=False,
     ),
     Workload(
         "mlm_set",
-        mlm_update_inputs,
-        "iu.set %0[%1, %2], %3 : {0}[{1}, {2}], {3}",
-        numpy=assign,
-        jax=lambda x, b, p, v: x.at[b, p].set(v),
-        torch=assign,
+        inputs.mlm_update,
+        lambda _, x, b, p, v: x.at[b, p].set(v),
+        numpy=set_rows,
+        torch=set_rows,
+        loop=loops.set_rows,
+    ),
+    Workload(
+        "small_pick",
+        inputs.small_pick,
+        lambda _, x, b, p: x[b, p],
+        numpy=lambda x, b, p: x[b, p],
+        torch=lambda x, b, p: x[b, p],
+        loop=loops.gather_rows,
+        donates=False,
+        calls=1000,
+    ),
+    Workload(
+        "kv_cache",
+        inputs.kv_cache,
+        lambda _, cache, b, p, v: cache.at[b, :, p].set(v),
+        numpy=append_token,
+        torch=append_token,
+        calls=1000,
     ),
     Workload(
         "embedding_add",
-        embedding_inputs,
-        "iu.add %0[%1], %2 : {0}[{1}], {2}",
-        numpy=ufunc_at(np.add),
-        jax=lambda x, i, g: x.at[i].add(g),
+        inputs.embedding,
+        lambda _, x, i, g: x.at[i].add(g),
+        numpy=add_at,
         torch=lambda x, i, g: x.index_add_(0, i, g),
+        loop=loops.add_rows,
     ),
     Workload(
         "segment_max",
-        segment_inputs,
-        "iu.max %0[%1], %2 sorted : {0}[{1}], {2}",
-        numpy=ufunc_at(np.maximum),
-        jax=lambda x, i, v: x.at[i].max(v, indices_are_sorted=True),
+        inputs.segments,
+        lambda _, x, i, v: x.at[i].max(v, indices_are_sorted=True),
+        numpy=functools.partial(apply_at, np.maximum),
         torch=lambda x, i, v: x.scatter_reduce_(0, i[:, None].expand_as(v), v, "amax"),
+        loop=loops.raise_rows,
     ),
     Workload(
         "random_scatter",
-        scatter_inputs,
-        "iu.add %0[%1], %2 : {0}[{1}], {2}",
-        numpy=ufunc_at(np.add),
-        jax=lambda x, i, v: x.at[i].add(v),
+        inputs.scatter,
+        lambda _, x, i, v: x.at[i].add(v),
+        numpy=add_at,
         torch=lambda x, i, v: x.scatter_add_(0, i, v),
+        loop=loops.add_elements,
     ),
+    Workload(
+        "channel_set",
+        inputs.image,
+        lambda _, x: x.at[:, :, 2].set(0),
+        numpy=lambda x: assign(x, np.s_[:, :, 2], 0),
+        torch=lambda x: assign(x, np.s_[:, :, 2], 0),
+    ),
+    Workload(
+        "mask_select",
+        inputs.signal,
+        lambda _, x: x[x > 0],
+        numpy=lambda x: np.compress(x > 0, x),
+        torch=lambda x: x[x > 0],
+        loop=loops.select_positive,
+        donates=False,
+        jax=False,
+    ),
+    Workload(
+        "mask_set",
+        inputs.signal,
+        lambda _, x: x.at[x < 0].set(0),
+        numpy=lambda x: assign(x, x < 0, 0),
+        torch=lambda x: x.masked_fill_(x < 0, 0),
+        loop=loops.clear_negative,
+        jax=lambda lib, x: lib.where(x < 0, 0, x),
+    ),
+    Workload(
+        "histogram",
+        inputs.fractions,
+        lambda lib, x: lib.zeros(256, np.int32).at[(x * 256).astype(np.int32)].add(1),
+        numpy=lambda x: np.bincount((x * 256).astype(np.int32), minlength=256),
+        torch=lambda x: torch.bincount((x * 256).int(), minlength=256),
+        loop=loops.histogram,
+        donates=False,
+    ),
+    Workload(
+        "message_passing",
+        inputs.graph,
+        lambda lib, x, s, t, w: lib.zeros(x.shape, x.dtype).at[t].add(x[s] * w[:, None]),
+        numpy=lambda x, s, t, w: add_at(np.zeros_like(x), t, x[s] * w[:, None]),
+        torch=lambda x, s, t, w: torch.zeros_like(x).index_add_(
+            0, t, x.index_select(0, s).mul_(w[:, None])
+        ),
+        loop=loops.pass_messages,
+        donates=False,
+    ),
+    Workload(
+        "bilinear_splat",
+        inputs.particles,
+        splat_program,
+        numpy=splat_numpy,
+        torch=splat_torch,
+        loop=loops.splat,
+    ),
+    Workload(
+        "stencil_interior",
+        inputs.grid,
+        lambda _, x: x.at[1:-1, 1:-1].set(average_neighbours(x)),
+        numpy=smooth_in_place,
+        torch=smooth_in_place,
+    ),
+    Workload("element_loop", inputs.elements_and_ids, mix_elements, loop=loops.mix_elements),
+    Workload("guarded_loop", inputs.rows_and_guards, decay_kept_rows, loop=loops.decay_kept_rows),
+    Workload("row_swaps", inputs.rows_and_partners, swap_rows, loop=loops.swap_rows),
 )

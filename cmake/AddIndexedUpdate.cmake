@@ -16,6 +16,7 @@ endif()
 if(NOT LLVM_ENABLE_RTTI)
   add_compile_options(-fno-rtti)
 endif()
+add_compile_definitions(IU_VERSION="${PROJECT_VERSION}")
 
 add_custom_target(iu-generated-headers)
 add_custom_target(iu-docs)
@@ -40,17 +41,67 @@ target_precompile_headers(IUPrecompiled PRIVATE
   <mlir/Transforms/DialectConversion.h>)
 
 function(iu_use_mlir target)
-  target_link_libraries(${target} PUBLIC MLIR LLVM)
   target_precompile_headers(${target} REUSE_FROM IUPrecompiled)
   add_dependencies(${target} iu-generated-headers)
 endfunction()
 
-# iu_add_library(<name> <source>... [LINK_LIBS <library>...])
+# Installs the library IU<Name> as IndexedUpdate::<Name>.
+function(iu_export_library target)
+  string(REGEX REPLACE "^IU" "" name ${target})
+  add_library(IndexedUpdate::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  install(TARGETS ${target} EXPORT IndexedUpdateTargets)
+endfunction()
+
+# iu_add_library(<name> [INTERNAL] [SHARED] <source>... [LINK_LIBS <library>...])
+# An INTERNAL library is not installed.
 function(iu_add_library name)
-  cmake_parse_arguments(ARG "" "" LINK_LIBS ${ARGN})
-  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS})
+  cmake_parse_arguments(ARG "INTERNAL;SHARED" "" LINK_LIBS ${ARGN})
+  if(ARG_SHARED)
+    add_library(${name} SHARED ${ARG_UNPARSED_ARGUMENTS})
+  else()
+    add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+    target_compile_features(${name} PUBLIC cxx_std_17)
+    # The property is read from whatever links this library.
+    set(is_shared $<NOT:$<BOOL:$<TARGET_PROPERTY:IU_HAS_STATIC_MLIR>>>)
+    target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS}
+      $<${is_shared}:MLIR> $<${is_shared}:LLVM>)
+  endif()
   iu_use_mlir(${name})
+  if(NOT ARG_INTERNAL)
+    iu_export_library(${name})
+  endif()
+endfunction()
+
+# Hides all symbols of a shared library but those that match the patterns.
+function(iu_export_symbols target)
+  list(JOIN ARGN "; " patterns)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${patterns}; local: *; };")
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+endfunction()
+
+# Gives a shared library its own copy of the parts of MLIR and LLVM that it
+# uses. Upstream's targets for the archives would bring in libLLVM as well.
+function(iu_link_mlir_statically target)
+  set(llvm_config ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static)
+  execute_process(COMMAND ${llvm_config} --libfiles
+      native orcjit passes frontendopenmp
+    OUTPUT_VARIABLE llvm_archives COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
+  file(GLOB mlir_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a)
+  find_library(IU_ZLIB NAMES libz.so.1 z REQUIRED)
+  find_library(IU_ZSTD NAMES libzstd.so.1 zstd REQUIRED)
+
+  set_target_properties(${target} PROPERTIES IU_HAS_STATIC_MLIR ON)
+  target_link_libraries(${target} PRIVATE
+    "$<LINK_GROUP:RESCAN,${mlir_archives};${llvm_archives}>"
+    ${IU_ZLIB} ${IU_ZSTD})
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
 # iu_add_executable(<name> <source>... LINK_LIBS <library>...)

@@ -57,7 +57,15 @@ setup_build() {
   install_packages
 }
 
-setup_python() { install_requirements build/venv requirements-dev.txt; }
+has_python_headers() {
+  test -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+}
+
+setup_python() {
+  need python3-dev has_python_headers
+  install_packages
+  install_requirements build/venv requirements-dev.txt
+}
 
 setup_lint() {
   need clang-format-22 has_version_22 clang-format
@@ -68,18 +76,18 @@ setup_lint() {
 setup_peers() {
   # torch.compile builds its kernels with g++.
   need g++ command -v g++
+  install_packages
   if ! command -v micromamba >/dev/null; then
-    need python3-dev python3-config --includes
-    install_packages
     install_requirements build/peers benchmarks/requirements.txt
     return
   fi
-  install_packages
   [ ! -x build/peers/bin/python ] || return 0
   # PyPI's PyTorch brings gigabytes of CUDA libraries; conda-forge's does not.
-  echo "Installing NumPy, JAX and PyTorch from conda-forge into build/peers"
+  # The Python must be of the version that the package was built for.
+  echo "Installing NumPy, JAX, PyTorch and Numba from conda-forge into build/peers"
   micromamba create --yes --quiet --prefix "$PWD/build/peers" --channel conda-forge \
-    python=3.12 numpy jax 'jaxlib=*=cpu*' pytorch-cpu
+    "python=$(build/venv/bin/python -c 'import sys; print(*sys.version_info[:2], sep=".")')" \
+    numpy jax 'jaxlib=*=cpu*' pytorch-cpu numba
 }
 
 for part in "$@"; do

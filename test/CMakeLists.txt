@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_library(IU_OPENMP_LIBRARY omp HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 # `make` keeps NumPy and pytest in a virtual environment in the build folder.
 find_program(IU_PYTHON python3 HINTS ${PROJECT_BINARY_DIR}/venv/bin REQUIRED)
 find_program(IU_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -25,7 +25,7 @@ def run_and_compare(iu_run: Path, folder: Path, entry: str, wanted: Array, **inp
     print(f"\n$ {shlex.join(command)}", flush=True)
     subprocess.run(command, check=True)
 
-    found = np.load(output)
+    found: NDArray[Any] = np.load(output)
     matches = found.shape == wanted.shape and found.tobytes() == wanted.tobytes()
     verdict = "matches NumPy bit for bit" if matches else "DIFFERS from NumPy"
     print(f"{entry}: {found.dtype} of shape {found.shape}, sum {found.sum():.4f}, {verdict}")

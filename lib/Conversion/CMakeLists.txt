@@ -7,6 +7,7 @@ iu_add_library(IUConversion
   CPU/CheckAllocations.cpp
   CPU/ConvertToLoops.cpp
   CPU/ConvertToOpenMP.cpp
+  CPU/ConvertToRuntime.cpp
   CPU/EraseBFloat16.cpp
   CPU/LegalizeScalars.cpp
   CPU/LinalgToScatter.cpp
@@ -16,5 +17,8 @@ iu_add_library(IUConversion
   CPU/ScatterToLoops.cpp
   CPU/Tasks.cpp
   CPU/Vectorize.cpp
+
+  Import/TensorToIU.cpp
+  Import/TosaToIU.cpp
 
   LINK_LIBS IUUtils)

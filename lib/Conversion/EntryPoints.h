@@ -13,9 +13,6 @@
 
 namespace mlir::iu {
 
-/// Each pointer leads to a memref descriptor or to a scalar.
-using EntryPoint = void (*)(void **arguments, void **results);
-
 /// Returns the symbol that `iu-emit-entry-points` gives to `function`.
 inline std::string getEntryPointName(llvm::StringRef function) {
   return "iu.entry." + function.str();

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Conversion/Checks.h"
+#include "IndexedUpdate-c/Types.h"
 #include "IndexedUpdate/Conversion/Passes.h"
-#include "Runtime/Runtime.h"
 #include "Utils/IndexBuilder.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -23,9 +23,9 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-static_assert(int(FailureKind::Index) == int(runtime::Status::IndexError) &&
-              int(FailureKind::Value) == int(runtime::Status::ValueError) &&
-              int(FailureKind::Memory) == int(runtime::Status::MemoryError));
+static_assert(int(FailureKind::Index) == int(IuIndexError) &&
+              int(FailureKind::Value) == int(IuValueError) &&
+              int(FailureKind::Memory) == int(IuMemoryError));
 
 llvm::cl::ValuesClass iu::getOnFailureValues() {
   return llvm::cl::values(

@@ -1,6 +1,7 @@
 iu_add_library(IUExecution
-  Benchmark.cpp
+  CodeGenerator.cpp
   Executable.cpp
-  Run.cpp
+  JitModule.cpp
+  SourceProgram.cpp
 
-  LINK_LIBS IUHost IUPipelines IUReference)
+  LINK_LIBS IUHost IUPipelines ${CMAKE_DL_LIBS})

@@ -40,9 +40,9 @@ static llvm::Error cannotWrite(StringRef path, llvm::Error reason) {
                    llvm::toString(std::move(reason)));
 }
 
-static llvm::Error writeAndFlush(const HostTensor &tensor,
+static llvm::Error writeAndFlush(const OutputFile &file,
                                  llvm::raw_fd_ostream &os) {
-  writeNpy(tensor, os);
+  file.write(os);
   os.flush();
   std::error_code error = os.error();
   os.clear_error();
@@ -52,9 +52,7 @@ static llvm::Error writeAndFlush(const HostTensor &tensor,
 namespace {
 /// An output on its way. A regular file is written under a temporary name. A
 /// device or a pipe cannot be, and is written when the rest are complete.
-struct PendingOutput {
-  StringRef path;
-  const HostTensor *tensor;
+struct PendingOutput : OutputFile {
   std::string target;
   std::optional<fs::TempFile> temporary;
 
@@ -81,7 +79,7 @@ llvm::Error PendingOutput::prepare() {
   target = resolved.string();
 
   llvm::Expected<fs::TempFile> file = fs::TempFile::create(
-      (resolved.parent_path() / ".iu-run-%%%%%%%%.tmp").string());
+      (resolved.parent_path() / ".iu-%%%%%%%%.tmp").string());
   if (!file)
     return file.takeError();
   temporary = std::move(*file);
@@ -90,17 +88,16 @@ llvm::Error PendingOutput::prepare() {
             fs::setPermissions(temporary->FD, status.permissions()))
       return llvm::errorCodeToError(error);
   llvm::raw_fd_ostream os(temporary->FD, /*shouldClose=*/false);
-  return writeAndFlush(*tensor, os);
+  return writeAndFlush(*this, os);
 }
 
 llvm::Error PendingOutput::writeDirectly() const {
   std::error_code error;
   llvm::raw_fd_ostream os(path, error);
-  return error ? llvm::errorCodeToError(error) : writeAndFlush(*tensor, os);
+  return error ? llvm::errorCodeToError(error) : writeAndFlush(*this, os);
 }
 
-llvm::Error iu::writeOutputs(ArrayRef<HostTensor> tensors,
-                             ArrayRef<std::string> paths) {
+llvm::Error iu::writeFiles(ArrayRef<OutputFile> files) {
   std::vector<PendingOutput> outputs;
   llvm::scope_exit discardTemporaries([&] {
     for (PendingOutput &output : outputs)
@@ -109,13 +106,13 @@ llvm::Error iu::writeOutputs(ArrayRef<HostTensor> tensors,
   });
 
   llvm::StringSet<> targets;
-  for (auto [tensor, path] : llvm::zip_equal(tensors, paths)) {
+  for (const OutputFile &file : files) {
     PendingOutput &output =
-        outputs.emplace_back(PendingOutput{path, &tensor, {}, std::nullopt});
+        outputs.emplace_back(PendingOutput{file, {}, std::nullopt});
     if (llvm::Error error = output.prepare())
-      return cannotWrite(path, std::move(error));
+      return cannotWrite(file.path, std::move(error));
     if (output.temporary && !targets.insert(output.target).second)
-      return makeError("cannot write two results to '{0}'", path);
+      return makeError("cannot write two results to '{0}'", file.path);
   }
 
   for (PendingOutput &output : outputs)

@@ -9,16 +9,22 @@
 
 #include "Host/HostTensor.h"
 
+#include <functional>
+
 namespace mlir::iu {
 
 /// Reads `input`, the path of a `.npy` file or a literal, as a value of type
 /// `wanted`. An error gives the reason alone, for the caller to put in context.
 llvm::Expected<HostTensor> readInput(StringRef input, Type wanted);
 
-/// Writes each tensor to its path as a `.npy` file. No file appears or changes
-/// until all have been written in full.
-llvm::Error writeOutputs(ArrayRef<HostTensor> tensors,
-                         ArrayRef<std::string> paths);
+struct OutputFile {
+  /// May be "-" for standard output.
+  StringRef path;
+  std::function<void(llvm::raw_ostream &)> write;
+};
+
+/// No file appears or changes until all have been written in full.
+llvm::Error writeFiles(ArrayRef<OutputFile> files);
 
 } // namespace mlir::iu
 

@@ -6,6 +6,7 @@
 
 #include "Host/HostTensor.h"
 
+#include "Runtime/Function.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/Endian.h"
@@ -44,6 +45,17 @@ size_t iu::getHostBytes(Type elementType) {
   return llvm::divideCeil(getIntegerWidth(elementType), 8U);
 }
 
+DLDataType iu::getDLPackType(Type elementType) {
+  uint8_t code = kDLInt;
+  if (elementType.isInteger(1))
+    code = runtime::kBoolCode;
+  else if (elementType.isFloat())
+    code = elementType.isBF16() ? kDLBfloat : kDLFloat;
+  else if (isa<ComplexType>(elementType))
+    code = kDLComplex;
+  return {code, uint8_t(8 * getHostBytes(elementType)), /*lanes=*/1};
+}
+
 static APFloat toFloat(Type type, double value) {
   APFloat rounded(value);
   bool isInexact;
@@ -70,6 +82,24 @@ llvm::Expected<HostTensor> HostTensor::allocate(Type elementType,
   if (!storage)
     return makeError("cannot allocate {0} bytes", bytes);
   return HostTensor(elementType, shape, std::move(storage));
+}
+
+HostTensor HostTensor::adopt(Type elementType, DLManagedTensor *tensor) {
+  const DLTensor &view = tensor->dl_tensor;
+  return {elementType,
+          ArrayRef(view.shape, view.ndim),
+          {static_cast<std::byte *>(view.data),
+           [tensor](void *) { tensor->deleter(tensor); }}};
+}
+
+DLTensor HostTensor::toDLPack() const {
+  return {storage.get(),
+          {kDLCPU, 0},
+          int(shape.size()),
+          getDLPackType(elementType),
+          const_cast<int64_t *>(shape.data()),
+          /*strides=*/nullptr,
+          /*byte_offset=*/0};
 }
 
 llvm::Expected<HostTensor> HostTensor::clone() const {

@@ -34,6 +34,8 @@ public:
   /// Returns an array of unspecified elements.
   static llvm::Expected<HostTensor> allocate(Type elementType,
                                              ArrayRef<int64_t> shape);
+  /// Takes over a tensor in row-major order.
+  static HostTensor adopt(Type elementType, DLManagedTensor *tensor);
   llvm::Expected<HostTensor> clone() const;
   /// Returns the same elements under another shape.
   HostTensor reshape(ArrayRef<int64_t> newShape) const {
@@ -48,6 +50,8 @@ public:
   int64_t getNumElements() const { return ShapedType::getNumElements(shape); }
   MutableArrayRef<std::byte> getBytes() const;
   const runtime::Storage &getStorage() const { return storage; }
+  /// The result refers to this object.
+  DLTensor toDLPack() const;
 
   /// Returns whether this can stand for a value of `type`.
   bool fits(Type type) const;
@@ -68,6 +72,8 @@ bool isHostType(Type type);
 
 /// Returns the bytes that an element takes, for a type that `isHostType`.
 size_t getHostBytes(Type elementType);
+
+DLDataType getDLPackType(Type elementType);
 
 /// Returns the bits of an integer or `index` type.
 unsigned getIntegerWidth(Type type);

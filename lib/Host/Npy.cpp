@@ -170,7 +170,8 @@ static std::string formatTuple(ArrayRef<int64_t> shape) {
 }
 
 /// Copies elements that are stored with the first axis varying fastest.
-static void copyFromFortranOrder(const char *source, HostTensor &tensor) {
+static void copyFromFortranOrder(StringRef elements, HostTensor &tensor) {
+  const char *source = elements.begin();
   ArrayRef<int64_t> shape = tensor.getShape();
   auto bytes = int64_t(getHostBytes(tensor.getElementType()));
   SmallVector<int64_t> strides, position(shape.size(), 0);
@@ -261,7 +262,7 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
   if (!tensor)
     return tensor;
   if (*header->isFortranOrder)
-    copyFromFortranOrder(contents.data(), *tensor);
+    copyFromFortranOrder(contents, *tensor);
   else
     std::memcpy(tensor->getBytes().data(), contents.data(), bytes);
   if (header->descr->starts_with(">"))

@@ -10,6 +10,7 @@ iu_add_generated_headers(IUCoreOpsIncGen)
 iu_add_doc(CoreOps.td core-ops -gen-op-doc)
 
 iu_add_library(IUDialect
+  Arithmetic.cpp
   Attributes.cpp
   Bytecode.cpp
   Combiners.cpp

@@ -25,6 +25,7 @@ using namespace mlir::iu;
 
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
                                       const PipelineOptions &options) {
+  pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createNormalizePass({options.checkPromises}));
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createConvertToUpstreamPass());
@@ -43,6 +44,7 @@ static void addBufferization(OpPassManager &pm, bool checkPromises,
 
 void iu::buildBufferizePipeline(OpPassManager &pm,
                                 const PipelineOptions &options) {
+  pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createConvertElementwiseToLinalgPass());
   addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/true);
 }
@@ -51,8 +53,10 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
                                  const CPUPipelineOptions &options) {
   bool usesRuntime = options.onFailure == OnFailure::Status;
 
+  pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createCheckDenseOpsPass());
+  pm.addPass(createWidenSumsPass());
   addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/false);
   pm.addPass(createConvertBufferizationToMemRefPass());
   if (usesRuntime)
@@ -66,7 +70,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createLegalizeScalarsPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createCheckAllocationsPass());
-  pm.addPass(createConvertToOpenMPPass());
+  pm.addPass(usesRuntime ? createConvertToRuntimePass() : createConvertToOpenMPPass());
 
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());

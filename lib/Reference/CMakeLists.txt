@@ -1,4 +1,4 @@
-iu_add_library(IUReference
+iu_add_library(IUReference INTERNAL
   ControlFlow.cpp
   DenseOps.cpp
   Evaluator.cpp

@@ -19,7 +19,7 @@ static llvm::Expected<Data> evaluateFor(Evaluator &e, scf::ForOp op) {
   };
   APInt end = getBound(op.getUpperBound()), step = getBound(op.getStep());
   if (!op.getUnsignedCmp() ? !step.isStrictlyPositive() : step.isZero())
-    return fail(op, Status::ValueError, "loop step {0} is not positive", step);
+    return fail(op, IuValueError, "loop step {0} is not positive", step);
 
   Data carried = e.get(op.getInitArgs());
   for (APInt iv = getBound(op.getLowerBound());
@@ -72,7 +72,7 @@ llvm::Expected<Data> reference::evaluateControlFlow(Evaluator &e,
       .Case([&](func::CallOp op) { return e.call(op); })
       .Case([&](cf::AssertOp op) -> llvm::Expected<Data> {
         if (!e.getInteger(op.getArg()))
-          return failAt(op, Status::ValueError, op.getMsg());
+          return failAt(op, IuValueError, op.getMsg());
         return Data();
       })
       .Default([](Operation *op) { return unsupported(op); });

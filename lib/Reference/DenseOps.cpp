@@ -20,7 +20,7 @@ static llvm::Expected<int64_t> locate(Operation *op, const HostTensor &tensor,
                                       ArrayRef<int64_t> position) {
   for (auto [axis, index, size] : llvm::enumerate(position, tensor.getShape()))
     if (index < 0 || index >= size)
-      return fail(op, Status::IndexError,
+      return fail(op, IuIndexError,
                   "index {0} is out of bounds for axis {1} with size {2}",
                   index, axis, size);
   return getNumber(position, tensor.getShape());
@@ -63,7 +63,7 @@ static llvm::Expected<Data> reshape(Operation *op, const HostTensor &source,
   if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }) ||
       result.getNumElements() != source.getNumElements() ||
       !result.fits(op->getResult(0).getType()))
-    return fail(op, Status::ValueError, "cannot view a {0} as a {1}",
+    return fail(op, IuValueError, "cannot view a {0} as a {1}",
                 source.getType(), op->getResult(0).getType());
   return Data{result};
 }
@@ -130,7 +130,7 @@ static llvm::Expected<Data> insertSlice(Evaluator &e,
   for (auto [size, length] :
        llvm::zip_equal(source.getShape(), dropDims(sizes, op.getDroppedDims())))
     if (size != length)
-      return fail(op, Status::ValueError,
+      return fail(op, IuValueError,
                   "cannot insert size {0} into a slice of length {1}", size,
                   length);
   return editCopy(e.getTensor(op.getDest()), [&](HostTensor &result) {
@@ -216,7 +216,7 @@ llvm::Expected<Data> reference::evaluateTensorOp(Evaluator &e, Operation *op) {
         HostTensor source = e.getTensor(op.getSource());
         uint64_t axis = e.getInteger(op.getIndex());
         if (axis >= source.getShape().size())
-          return fail(op, Status::IndexError, "a {0} has no axis {1}",
+          return fail(op, IuIndexError, "a {0} has no axis {1}",
                       source.getType(), int64_t(axis));
         return Data{makeIndex(source.getShape()[axis])};
       })
@@ -269,7 +269,7 @@ static llvm::Expected<Position> getLoopExtents(Evaluator &e,
       int64_t size = e.getTensor(operand.get()).getShape()[axis];
       int64_t &extent = extents[loop.getPosition()];
       if (ShapedType::isStatic(extent) && extent != size)
-        return fail(op, Status::ValueError,
+        return fail(op, IuValueError,
                     "operands of sizes {0} and {1} do not match", extent, size);
       extent = size;
     }

@@ -25,7 +25,7 @@ static constexpr unsigned kMaxCallDepth = 500;
 // Helpers
 //===----------------------------------------------------------------------===//
 
-llvm::Error reference::failAt(Operation *op, Status status,
+llvm::Error reference::failAt(Operation *op, IuStatusCode status,
                               const Twine &message) {
   std::string place;
   if (auto loc = op->getLoc()->findInstanceOf<FileLineColLoc>())
@@ -35,7 +35,7 @@ llvm::Error reference::failAt(Operation *op, Status status,
 }
 
 llvm::Error reference::unsupported(Operation *op) {
-  return fail(op, Status::ValueError,
+  return fail(op, IuValueError,
               "the reference evaluator does not support this '{0}'",
               op->getName());
 }
@@ -96,7 +96,7 @@ llvm::Expected<Data> reference::generate(
   llvm::Expected<HostTensor> tensor =
       HostTensor::allocate(getElementTypeOrSelf(op->getResult(0)), shape);
   if (!tensor)
-    return failAt(op, Status::MemoryError, llvm::toString(tensor.takeError()));
+    return failAt(op, IuMemoryError, llvm::toString(tensor.takeError()));
 
   int64_t next = 0;
   auto fill = [&](const Position &position) -> llvm::Error {
@@ -138,7 +138,7 @@ static llvm::Expected<Data> evaluateElementwise(Evaluator &e, Operation *op) {
     for (auto [seen, size] :
          llvm::zip(shape.value_or(tensor->getShape()), tensor->getShape()))
       if (seen != size)
-        return fail(op, Status::ValueError,
+        return fail(op, IuValueError,
                     "operands of sizes {0} and {1} do not match", seen, size);
     shape = tensor->getShape();
   }
@@ -232,7 +232,7 @@ llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
 
 llvm::Expected<Data> Evaluator::call(func::CallOp op) {
   if (depth == kMaxCallDepth)
-    return fail(op, Status::MemoryError, "calls nest more than {0} deep",
+    return fail(op, IuMemoryError, "calls nest more than {0} deep",
                 kMaxCallDepth);
   auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
       op, op.getCalleeAttr());

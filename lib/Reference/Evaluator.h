@@ -7,14 +7,13 @@
 #ifndef INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
 #define INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
 
-#include "Host/CallError.h"
+#include "IndexedUpdate/Execution/CallError.h"
 #include "Host/HostTensor.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::iu::reference {
 
-using runtime::Status;
 
 /// The value of an SSA value. Tensors never change once an op has given them.
 using Datum = std::variant<Scalar, HostTensor>;
@@ -85,11 +84,11 @@ generate(Operation *op, ArrayRef<int64_t> shape,
          function_ref<llvm::Expected<Scalar>(const Position &)> getElement);
 
 /// Returns the failure of `op`, in the form that compiled code reports.
-llvm::Error failAt(Operation *op, Status status, const Twine &message);
+llvm::Error failAt(Operation *op, IuStatusCode status, const Twine &message);
 llvm::Error unsupported(Operation *op);
 
 template <typename... Args>
-llvm::Error fail(Operation *op, Status status, const char *format,
+llvm::Error fail(Operation *op, IuStatusCode status, const char *format,
                  Args &&...args) {
   return failAt(op, status, llvm::formatv(format, std::forward<Args>(args)...));
 }

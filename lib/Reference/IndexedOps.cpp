@@ -119,7 +119,7 @@ llvm::Error Selector::addSlice(const SubscriptItem &item) {
   int64_t size = getSize(axis), stride = getStride(axis);
   int64_t step = item.getStep().isAbsent() ? 1 : getInteger(item.getStep());
   if (step == 0)
-    return fail(op, Status::ValueError, "slice step cannot be zero");
+    return fail(op, IuValueError, "slice step cannot be zero");
 
   // As in CPython: an absent bound is the farthest integer, then both clamp.
   auto getBound = [&](Term term, bool isFar) {
@@ -150,20 +150,20 @@ llvm::Error Selector::addWindow(const SubscriptItem &item) {
 
   if (op.getOob() == OobMode::Clip) {
     if (length > size)
-      return fail(op, Status::IndexError,
+      return fail(op, IuIndexError,
                   "window of length {0} does not fit in axis {1} with size {2}",
                   length, axis, size);
     start = std::clamp<int64_t>(start, 0, size - length);
   } else if (op.getOob() == OobMode::Wrap) {
     if (size == 0 && length > 0)
-      return fail(op, Status::IndexError,
+      return fail(op, IuIndexError,
                   "cannot wrap an index into axis {0} with size 0", axis);
     start = size ? llvm::mod(start, size) : 0;
     hasRepeatingWindow |= length > size;
   } else if (op.getOob() == OobMode::Drop) {
     start = std::min(start, size);
   } else if (start < 0 || start > size - length) {
-    return fail(op, Status::IndexError,
+    return fail(op, IuIndexError,
                 "window of length {0} at index {1} is out of bounds for axis "
                 "{2} with size {3}",
                 length, index, axis, size);
@@ -187,7 +187,7 @@ llvm::Error Selector::addMask(const HostTensor &mask) {
   for (int64_t extent : mask.getShape()) {
     size_t axis = nextAxis++;
     if (extent != getSize(axis))
-      return fail(op, Status::IndexError,
+      return fail(op, IuIndexError,
                   "mask of size {0} does not match axis {1} with size {2}",
                   extent, axis, getSize(axis));
   }
@@ -258,7 +258,7 @@ llvm::Error Selector::broadcast() {
         continue;
       if (common && common != index.shape[dim])
         return fail(
-            op, Status::IndexError,
+            op, IuIndexError,
             "index arrays of sizes {0} and {1} do not broadcast together",
             *common, index.shape[dim]);
       common = index.shape[dim];
@@ -277,12 +277,12 @@ llvm::Error Selector::checkBounds(const AdvancedIndex &index) const {
   size_t axis = *index.axis;
   if (getSize(axis) == 0 &&
       (op.getOob() == OobMode::Clip || op.getOob() == OobMode::Wrap))
-    return fail(op, Status::IndexError,
+    return fail(op, IuIndexError,
                 "cannot {0} an index into axis {1} with size 0",
                 stringifyOobMode(op.getOob()), axis);
   for (int64_t value : index.indices)
     if (!place(countFromEnd(value, axis), axis))
-      return fail(op, Status::IndexError,
+      return fail(op, IuIndexError,
                   "index {0} is out of bounds for axis {1} with size {2}",
                   value, axis, getSize(axis));
   return llvm::Error::success();
@@ -316,7 +316,7 @@ llvm::Error Selector::checkPromises() const {
   if (llvm::is_contained(shape, 0))
     return llvm::Error::success();
   if (op.hasFlag(Flags::Unique) && hasRepeatingWindow)
-    return fail(op, Status::ValueError,
+    return fail(op, IuValueError,
                 "broken promise 'unique': the window wraps around its axis");
 
   llvm::DenseSet<int64_t> seen;
@@ -329,14 +329,14 @@ llvm::Error Selector::checkPromises() const {
         int64_t number = getNumber(point, advancedShape);
         if (op.hasFlag(Flags::Unique) && !seen.insert(*offset).second)
           return fail(
-              op, Status::ValueError,
+              op, IuValueError,
               "broken promise 'unique': index number {0} repeats an earlier "
               "position",
               number);
         if (op.hasFlag(Flags::Sorted) &&
             *offset < std::exchange(previous, *offset))
           return fail(
-              op, Status::ValueError,
+              op, IuValueError,
               "broken promise 'sorted': index number {0} lies before the one "
               "preceding it",
               number);
@@ -384,7 +384,7 @@ static llvm::Expected<Data> evaluateRead(Evaluator &e, AtOp op,
   for (auto [dim, stated, size] :
        llvm::enumerate(type.getShape(), selector.getShape()))
     if (ShapedType::isStatic(stated) && stated != size)
-      return fail(op, Status::ValueError,
+      return fail(op, IuValueError,
                   "selection has size {0} on axis {1}, but the result type has "
                   "{2}",
                   size, dim, stated);
@@ -415,7 +415,7 @@ static llvm::Error checkValueShape(Evaluator &e, UpdateOpInterface op,
                  llvm::reverse(tensor.getShape()), llvm::reverse(selected))) {
     --axis;
     if (stated != 1 && size != extent)
-      return fail(op, Status::ValueError,
+      return fail(op, IuValueError,
                   "value has size {0} on axis {1}, but the selection has {2}",
                   size, axis, extent);
   }
@@ -425,7 +425,7 @@ static llvm::Error checkValueShape(Evaluator &e, UpdateOpInterface op,
 static llvm::Expected<Data> evaluateUpdate(Evaluator &e, UpdateOpInterface op,
                                            const Selector &selector) {
   if (op.hasFlag(Flags::Inplace) || op.getAcc())
-    return fail(op, Status::ValueError,
+    return fail(op, IuValueError,
                 "'{0}' op has the flag '{1}', which is not supported",
                 op->getName(), op.getAcc() ? "acc(f32)" : "inplace");
   if (llvm::Error error = checkValueShape(e, op, selector.getShape()))

@@ -299,7 +299,7 @@ llvm::Expected<Scalar> reference::evaluateScalarOp(Operation *op,
   const auto *divisor = std::get_if<APInt>(&operands.back());
   if (divisor && divisor->isZero() &&
       isIntegerDivision(op->getName().stripDialect()))
-    return fail(op, Status::ValueError, "integer division by zero");
+    return fail(op, IuValueError, "integer division by zero");
   std::optional<Scalar> result = applyOp(op, operands);
   if (!result)
     return unsupported(op);

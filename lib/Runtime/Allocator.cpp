@@ -16,6 +16,7 @@
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <pthread.h>
 #include <sys/mman.h>
 
 using namespace mlir::iu::runtime;
@@ -35,6 +36,8 @@ public:
   void give(void *address, size_t size);
   void clear();
 
+  std::mutex mutex;
+
 private:
   struct Block {
     void *address;
@@ -43,7 +46,6 @@ private:
 
   void shrinkTo(size_t limit);
 
-  std::mutex mutex;
   /// Oldest first.
   std::deque<Block> blocks;
   size_t totalBytes = 0;
@@ -85,7 +87,12 @@ void BlockCache::shrinkTo(size_t limit) {
 
 /// The cache is never destroyed, so storage may be freed during exit.
 static BlockCache &getCache() {
-  static auto *cache = new BlockCache;
+  static auto *cache = [] {
+    // No other thread may hold the lock while the process forks.
+    auto unlock = [] { getCache().mutex.unlock(); };
+    pthread_atfork([] { getCache().mutex.lock(); }, unlock, unlock);
+    return new BlockCache;
+  }();
   return *cache;
 }
 

@@ -9,16 +9,12 @@
 #include <cassert>
 #include <cstdarg>
 #include <cstdio>
-#include <omp.h>
+#include <new>
 #include <utility>
 
 using namespace mlir::iu::runtime;
 
 static thread_local Call *currentCall = nullptr;
-
-void mlir::iu::runtime::setThreadCount(int count) {
-  omp_set_num_threads(count);
-}
 
 Call::Call() : outer(std::exchange(currentCall, this)) {}
 
@@ -29,17 +25,14 @@ Call &Call::getCurrent() {
   return *currentCall;
 }
 
-void Call::fail(Status newStatus, std::string newMessage) {
-  status = newStatus;
-  message = std::move(newMessage);
-}
-
-void *Call::allocate(size_t bytes) {
+void *Call::allocate(size_t bytes) noexcept try {
   Storage storage = allocateStorage(bytes);
   void *address = storage.get();
   if (address)
     allocations.emplace(address, std::move(storage));
   return address;
+} catch (const std::bad_alloc &) {
+  return nullptr;
 }
 
 void Call::deallocate(void *address) { allocations.erase(address); }
@@ -49,18 +42,26 @@ Storage Call::share(void *address) const {
   return found == allocations.end() ? nullptr : found->second;
 }
 
-void iuFail(Status status, const char *format, ...) {
+void iuFail(IuStatusCode code, const char *format, ...) noexcept {
   va_list facts;
   va_start(facts, format);
-  std::string message(std::vsnprintf(nullptr, 0, format, facts), '\0');
+  size_t size = std::vsnprintf(nullptr, 0, format, facts);
   va_end(facts);
+
+  Status &status = Call::getCurrent().status;
+  status.code = code;
+  try {
+    status.message.resize(size);
+  } catch (const std::bad_alloc &) {
+    status.code = IuMemoryError;
+    return;
+  }
   va_start(facts, format);
-  std::vsnprintf(message.data(), message.size() + 1, format, facts);
+  std::vsnprintf(status.message.data(), size + 1, format, facts);
   va_end(facts);
-  Call::getCurrent().fail(status, std::move(message));
 }
 
-Status iuGetStatus() { return Call::getCurrent().getStatus(); }
+IuStatusCode iuGetStatus() { return Call::getCurrent().status.code; }
 
 void *_mlir_memref_to_llvm_alloc(size_t bytes) {
   return Call::getCurrent().allocate(bytes);

@@ -12,6 +12,8 @@
 #ifndef INDEXEDUPDATE_LIB_RUNTIME_RUNTIME_H
 #define INDEXEDUPDATE_LIB_RUNTIME_RUNTIME_H
 
+#include "IndexedUpdate-c/Types.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,9 +22,13 @@
 
 namespace mlir::iu::runtime {
 
-/// How a call ended. The failures are named for the exception NumPy raises.
-// NOLINTNEXTLINE(performance-enum-size): compiled code passes it as an i32.
-enum class Status : int32_t { Success, IndexError, ValueError, MemoryError };
+/// An `IuStatus` that owns its message.
+struct Status {
+  IuStatusCode code = IuSuccess;
+  std::string message = {};
+
+  bool failed() const { return code != IuSuccess; }
+};
 
 /// Memory that frees itself.
 using Storage = std::shared_ptr<std::byte>;
@@ -30,8 +36,10 @@ using Storage = std::shared_ptr<std::byte>;
 /// Returns `bytes` bytes aligned to a cache line, or null.
 Storage allocateStorage(size_t bytes);
 
-/// Sets how many threads the calls that this thread makes may use.
-void setThreadCount(int count);
+/// Sets how many threads a call may use. `source` names the setting in errors.
+Status setThreadCount(int64_t count, const char *source);
+/// Fails if the count is left to `IU_NUM_THREADS`, and that makes no sense.
+Status verifyThreadCount();
 
 /// One call of compiled code, on the thread that constructs this. It owns what
 /// the code allocates, so code that fails can return at once and leak nothing.
@@ -45,20 +53,17 @@ public:
   /// Returns the innermost call on this thread.
   static Call &getCurrent();
 
-  Status getStatus() const { return status; }
-  const std::string &getMessage() const { return message; }
-  void fail(Status newStatus, std::string newMessage);
-
-  void *allocate(size_t bytes);
+  /// Returns null if there is no memory.
+  void *allocate(size_t bytes) noexcept;
   void deallocate(void *address);
   /// Returns the allocation that starts at `address`, which then outlives the
   /// call, or null if the call did not make it.
   Storage share(void *address) const;
 
+  Status status;
+
 private:
   Call *outer;
-  Status status = Status::Success;
-  std::string message;
   std::unordered_map<void *, Storage> allocations;
 };
 
@@ -67,8 +72,13 @@ private:
 // Compiled code calls these, on the thread of its `Call`.
 extern "C" {
 /// Records a failure, with a message in the format of `printf`.
-void iuFail(mlir::iu::runtime::Status status, const char *format, ...);
-mlir::iu::runtime::Status iuGetStatus();
+void iuFail(IuStatusCode code, const char *format, ...) noexcept;
+IuStatusCode iuGetStatus();
+
+int64_t iuGetMaxThreads();
+/// Runs `task` for each number below `count`, on as many threads as are free.
+void iuRunTasks(int64_t count, void (*task)(void *context, int64_t number),
+                void *context) noexcept;
 
 // Upstream's lowering of memrefs fixes these two names.
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)

@@ -13,13 +13,59 @@
 #include "IndexedUpdate/Transforms/BufferizableOpInterfaceImpl.h"
 
 #include "IR/CoreOps.h"
+#include "Transforms/Normalize.h"
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
 
 namespace {
+/// Serves pipelines that bufferize without normalizing first. The op is
+/// normalized on the spot, and the driver goes on to the ops that replace it.
+template <typename OpT>
+struct IndexedOpModel
+    : BufferizableOpInterface::ExternalModel<IndexedOpModel<OpT>, OpT> {
+  static bool isUpdated(Operation *op, OpOperand &operand) {
+    return !isa<AtOp>(op) && &operand == &cast<OpT>(op).getTensorMutable();
+  }
+
+  bool bufferizesToAllocation(Operation *op, Value) const {
+    return isa<AtOp>(op);
+  }
+
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
+    return true;
+  }
+
+  bool bufferizesToMemoryWrite(Operation *op, OpOperand &operand,
+                               const AnalysisState &) const {
+    return isUpdated(op, operand);
+  }
+
+  AliasingValueList getAliasingValues(Operation *op, OpOperand &operand,
+                                      const AnalysisState &) const {
+    if (!isUpdated(op, operand))
+      return {};
+    return {{op->getResult(0), BufferRelation::Equivalent}};
+  }
+
+  bool isRepetitiveRegion(Operation *, unsigned) const { return true; }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &,
+                          BufferizationState &) const {
+    return normalize(rewriter, cast<IndexedOpInterface>(op),
+                     /*shouldCheckPromises=*/false);
+  }
+};
+
 template <typename OpT>
 struct DestinationKernelModel
     : DstBufferizableOpInterfaceExternalModel<DestinationKernelModel<OpT>,
@@ -78,9 +124,18 @@ struct GuardModel
 };
 } // namespace
 
+template <typename... OpTs>
+static void attachIndexedOpModels(MLIRContext *context) {
+  (OpTs::template attachInterface<IndexedOpModel<OpTs>>(*context), ...);
+  context->loadDialect<complex::ComplexDialect, linalg::LinalgDialect,
+                       math::MathDialect, scf::SCFDialect,
+                       tensor::TensorDialect>();
+}
+
 void iu::registerBufferizableOpInterfaceExternalModels(
     DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, IUDialect *) {
+    attachIndexedOpModels<AtOp, SetOp, AddOp, SubOp, MulOp, DivOp, PowOp, MinOp, MaxOp, ApplyOp>(context);
     CompactOp::attachInterface<DestinationKernelModel<CompactOp>>(*context);
     GuardOp::attachInterface<GuardModel>(*context);
     ScatterOp::attachInterface<DestinationKernelModel<ScatterOp>>(*context);

@@ -6,5 +6,6 @@ iu_add_library(IUTransforms
   OneShotBufferize.cpp
   Promises.cpp
   Selection.cpp
+  WidenSums.cpp
 
   LINK_LIBS IUUtils)

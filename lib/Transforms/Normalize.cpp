@@ -4,6 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Transforms/Normalize.h"
+
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Selection.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -189,12 +191,16 @@ static LogicalResult verifyLowerable(IndexedOpInterface op) {
   return success();
 }
 
-static void normalize(IndexedOpInterface op, bool shouldCheckPromises) {
+LogicalResult iu::normalize(RewriterBase &rewriter, IndexedOpInterface op,
+                            bool shouldCheckPromises) {
+  if (failed(verifyLowerable(op)))
+    return failure();
   SubscriptLayout layout = *SubscriptLayout::resolve(
       op.getSubscript(), op.getTensor().getType(), /*emitError=*/nullptr);
   bool scanMask = shouldScanMask(op, layout);
 
   IndexBuilder b(op);
+  b.setListener(rewriter.getListener());
   Selection selection(b, op, layout, scanMask);
   if (shouldCheckPromises)
     checkPromises(b, op, layout, selection);
@@ -206,8 +212,8 @@ static void normalize(IndexedOpInterface op, bool shouldCheckPromises) {
     result = buildCompaction(b, cast<AtOp>(op), selection);
   else
     result = buildGather(b, cast<AtOp>(op), selection);
-  op->getResult(0).replaceAllUsesWith(result);
-  op.erase();
+  rewriter.replaceOp(op, result);
+  return success();
 }
 
 namespace {
@@ -216,10 +222,10 @@ struct NormalizePass : iu::impl::NormalizePassBase<NormalizePass> {
 
   void runOnOperation() override {
     // In post-order, the body of an `iu.apply` is done before it is cloned.
+    IRRewriter rewriter(&getContext());
     getOperation()->walk([&](IndexedOpInterface op) {
-      if (failed(verifyLowerable(op)))
-        return signalPassFailure();
-      normalize(op, checkPromises);
+      if (failed(normalize(rewriter, op, checkPromises)))
+        signalPassFailure();
     });
   }
 };

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Execution/Executable.h"
+#include "IndexedUpdate/Execution/Executable.h"
 
 #include "Host/Literal.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
@@ -61,6 +61,17 @@ protected:
   HostTensor make(StringRef type, StringRef literal) {
     return llvm::cantFail(parseLiteral(literal, parseType(type, &context)));
   }
+  llvm::Expected<SmallVector<HostTensor>> call(StringRef name,
+                                               ArrayRef<HostTensor> arguments) {
+    auto results = executable->call(
+        name,
+        llvm::map_to_vector(arguments, std::mem_fn(&HostTensor::toDLPack)));
+    if (!results)
+      return results.takeError();
+    return llvm::map_to_vector(*results, [&](OwnedTensor &result) {
+      return HostTensor::adopt(Float32Type::get(&context), result.release());
+    });
+  }
   HostTensor makeX() { return make("tensor<?xf32>", "[1, 2, 3]"); }
   HostTensor makeIds(StringRef ids) { return make("tensor<?xi64>", ids); }
 
@@ -72,7 +83,7 @@ protected:
 TEST_F(ExecutableTest, DonatedArgumentBacksTheResult) {
   HostTensor x = makeX();
   auto results =
-      llvm::cantFail(executable->call("donated", {x, makeIds("[0, 0]")}));
+      llvm::cantFail(call("donated", {x, makeIds("[0, 0]")}));
   EXPECT_EQ(results[0].getStorage(), x.getStorage());
   EXPECT_EQ(toText(results[0]), "[3.0, 2.0, 3.0]");
 }
@@ -80,7 +91,7 @@ TEST_F(ExecutableTest, DonatedArgumentBacksTheResult) {
 TEST_F(ExecutableTest, OtherArgumentsAreNeitherWrittenNorShared) {
   HostTensor x = makeX();
   auto results =
-      llvm::cantFail(executable->call("borrowed", {x, makeIds("[2]")}));
+      llvm::cantFail(call("borrowed", {x, makeIds("[2]")}));
   EXPECT_EQ(toText(x), "[1.0, 2.0, 3.0]");
   EXPECT_EQ(toText(results[0]), "[1.0, 2.0, 3.0]");
   EXPECT_EQ(toText(results[1]), "[1.0, 2.0, 4.0]");
@@ -89,7 +100,7 @@ TEST_F(ExecutableTest, OtherArgumentsAreNeitherWrittenNorShared) {
 
 TEST_F(ExecutableTest, OldValueIsTheCopy) {
   HostTensor x = makeX();
-  auto results = llvm::cantFail(executable->call("both", {x, makeIds("[2]")}));
+  auto results = llvm::cantFail(call("both", {x, makeIds("[2]")}));
   EXPECT_EQ(toText(results[0]), "[1.0, 2.0, 3.0]");
   EXPECT_EQ(toText(results[1]), "[1.0, 2.0, 4.0]");
   EXPECT_EQ(results[1].getStorage(), x.getStorage());
@@ -97,16 +108,16 @@ TEST_F(ExecutableTest, OldValueIsTheCopy) {
 
 TEST_F(ExecutableTest, FailedUpdateWritesNothing) {
   HostTensor x = makeX();
-  auto results = executable->call("donated", {x, makeIds("[0, 1, 5]")});
+  auto results = call("donated", {x, makeIds("[0, 1, 5]")});
   ASSERT_FALSE(bool(results));
   llvm::handleAllErrors(results.takeError(), [](const CallError &error) {
-    EXPECT_EQ(error.getStatus(), runtime::Status::IndexError);
+    EXPECT_EQ(error.getCode(), IuIndexError);
     EXPECT_EQ(error.message(), "p.mlir:6:8: error: index 5 is out of bounds "
                                "for axis 0 with size 3");
   });
   EXPECT_EQ(toText(x), "[1.0, 2.0, 3.0]");
 
-  auto next = llvm::cantFail(executable->call("donated", {x, makeIds("[1]")}));
+  auto next = llvm::cantFail(call("donated", {x, makeIds("[1]")}));
   EXPECT_EQ(toText(next[0]), "[1.0, 3.0, 3.0]");
 }
 
@@ -115,9 +126,9 @@ TEST_F(ExecutableTest, CallsLeakNothing) {
   HostTensor x = makeX(), good = makeIds("[1]"), bad = makeIds("[5]");
   auto callMany = [&] {
     for (int i = 0; i < 2000; ++i) {
-      llvm::cantFail(executable->call("borrowed", {x, good}));
+      llvm::cantFail(call("borrowed", {x, good}));
       ASSERT_TRUE(llvm::errorToBool(
-          executable->call("borrowed", {x, bad}).takeError()));
+          call("borrowed", {x, bad}).takeError()));
     }
   };
   callMany();
@@ -132,7 +143,7 @@ TEST_F(ExecutableTest, ThreadsDoNotShareFailures) {
   auto callMany = [&](const HostTensor &ids, bool shouldFail) {
     for (int i = 0; i < 200; ++i)
       EXPECT_EQ(
-          llvm::errorToBool(executable->call("borrowed", {x, ids}).takeError()),
+          llvm::errorToBool(call("borrowed", {x, ids}).takeError()),
           shouldFail);
   };
   std::thread failing(callMany, bad, true);
@@ -142,7 +153,7 @@ TEST_F(ExecutableTest, ThreadsDoNotShareFailures) {
 
 TEST_F(ExecutableTest, RefusesWrongArguments) {
   auto getError = [&](StringRef name, ArrayRef<HostTensor> arguments) {
-    return llvm::toString(executable->call(name, arguments).takeError());
+    return llvm::toString(call(name, arguments).takeError());
   };
   EXPECT_EQ(getError("other", {}), "there is no public function @other");
   EXPECT_EQ(getError("both", makeX()), "@both takes 2 arguments, but got 1");

@@ -27,11 +27,11 @@ TEST(RuntimeTest, CallsNest) {
   Call outer;
   {
     Call inner;
-    iuFail(Status::ValueError, "%lld is 100%% wrong", -7LL);
-    EXPECT_EQ(iuGetStatus(), Status::ValueError);
-    EXPECT_EQ(inner.getMessage(), "-7 is 100% wrong");
+    iuFail(IuValueError, "%lld is 100%% wrong", -7LL);
+    EXPECT_EQ(iuGetStatus(), IuValueError);
+    EXPECT_EQ(inner.status.message, "-7 is 100% wrong");
   }
-  EXPECT_EQ(iuGetStatus(), Status::Success);
+  EXPECT_EQ(iuGetStatus(), IuSuccess);
 }
 
 TEST(RuntimeTest, LargeBlocksKeepTheirPages) {

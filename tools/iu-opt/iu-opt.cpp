@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
@@ -13,6 +15,8 @@ int main(int argc, char **argv) {
   mlir::iu::registerPassesAndPipelines();
 
   mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
   mlir::iu::registerDialects(registry);
   return mlir::asMainReturnCode(mlir::MlirOptMain(
       argc, argv, "IndexedUpdate optimizer driver\n", registry));

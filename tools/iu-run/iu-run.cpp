@@ -4,27 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Execution/Run.h"
-#include "llvm/ADT/SetVector.h"
+#include "Driver/Run.h"
+#include "Driver/CommandLine.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 using namespace mlir::iu;
 namespace cl = llvm::cl;
 
-/// libLLVM registers thousands of options, `--threads` among them.
-static void removeLLVMOptions() {
-  llvm::SmallSetVector<cl::Option *, 8> options;
-  for (auto &[name, option] : cl::getRegisteredOptions())
-    if (name != "h" && name != "help" && name != "version")
-      options.insert(option);
-  for (cl::Option *option : options)
-    option->removeArgument();
-}
-
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  removeLLVMOptions();
+  prepareTool();
 
   cl::OptionCategory own("iu-run options");
   cl::opt<std::string> program(cl::Positional, cl::Required,

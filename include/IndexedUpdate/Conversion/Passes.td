@@ -9,6 +9,31 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertTensorToIUPass : Pass<"convert-tensor-to-iu"> {
+  let summary = "Express tensor.gather and tensor.scatter in this dialect";
+  let description = [{
+    Upstream neither bufferizes nor lowers these two ops. They become `iu.at`
+    and `iu.set`. An index out of bounds, which upstream leaves undefined, fails
+    the call. An op on element types that the dialect lacks is left alone.
+  }];
+  let dependentDialects = [
+    "::mlir::iu::IUDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
+def ConvertTosaToIUPass : Pass<"convert-tosa-to-iu"> {
+  let summary = "Express tosa.gather and tosa.scatter in this dialect";
+  let description = [{
+    They become `iu.at` and `iu.set`. Where TOSA leaves the result open, an
+    index out of bounds fails the call and the last of repeated writes wins. An
+    op on unranked tensors, or on element types that the dialect lacks, is left
+    alone.
+  }];
+  let dependentDialects = [
+    "::mlir::iu::IUDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
 def ConvertToUpstreamPass : Pass<"convert-iu-to-upstream"> {
   let summary = "Express the core ops on tensors in upstream dialects";
   let description = [{
@@ -90,6 +115,16 @@ def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::omp::OpenMPDialect",
     "::mlir::scf::SCFDialect"];
+}
+
+def ConvertToRuntimePass : Pass<"convert-iu-to-runtime", "::mlir::ModuleOp"> {
+  let summary = "Run the tasks of iu.parallel on the runtime's threads";
+  let description = [{
+    Outlines the body of each `iu.parallel`, and hands it to the IndexedUpdate
+    runtime with the values that it uses. The code then needs no OpenMP.
+  }];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
 }
 
 def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {

@@ -33,7 +33,7 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
   Option<OnFailure> onFailure{
       *this, "on-failure",
       llvm::cl::desc("What a failed check does; 'status' also gives the module "
-                     "the runtime's entry points and allocator"),
+                     "the runtime's entry points, allocator and threads"),
       llvm::cl::init(OnFailure::Abort), getOnFailureValues()};
 };
 
@@ -46,7 +46,8 @@ void buildLowerToUpstreamPipeline(OpPassManager &pm,
 /// `iu-bufferize`: stops at memrefs, which are deallocated.
 void buildBufferizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
-/// `iu-lower-to-cpu`: stops at the LLVM and OpenMP dialects.
+/// `iu-lower-to-cpu`: stops at the LLVM dialect, with OpenMP's unless the
+/// code uses the runtime.
 void buildLowerToCPUPipeline(OpPassManager &pm,
                              const CPUPipelineOptions &options);
 

@@ -28,6 +28,18 @@ def NormalizePass : Pass<"iu-normalize"> {
     "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
 }
 
+def WidenSumsPass : Pass<"iu-widen-sums"> {
+  let summary = "Make the floating-point sums of linalg ops accurate";
+  let description = [{
+    A plain loop loses accuracy as it grows: in `f32`, a sum of ones stops at
+    2^24. This pass keeps the running sums of a reduction or a contraction in
+    `f64`, or in two `f64`s if that is the element type, and rounds once.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
 def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
   let summary = "Check the shapes and indices that upstream ops take on trust";
   let description = [{

@@ -5,14 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Conversion/Passes.h"
-#include "Utils/IndexBuilder.h"
+#include "Conversion/CPU/Tasks.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_CONVERTTOOPENMPPASS
@@ -21,41 +19,6 @@ namespace mlir::iu {
 
 using namespace mlir;
 using namespace mlir::iu;
-
-/// Moves the body of `op` into a function of the task number and `captures`.
-static func::FuncOp outline(ParallelOp op, SymbolTable &symbols,
-                            SmallVector<Value> &captures) {
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(op.getBody(), used);
-  Block &body = op.getBody().front();
-  IRRewriter rewriter(&body.front());
-  for (Value value : used) {
-    Value inner;
-    if (matchPattern(value, m_Constant())) {
-      inner = rewriter.clone(*value.getDefiningOp())->getResult(0);
-    } else {
-      inner = body.addArgument(value.getType(), value.getLoc());
-      captures.push_back(value);
-    }
-    replaceAllUsesInRegionWith(value, inner, op.getBody());
-  }
-
-  rewriter.setInsertionPointToEnd(&body);
-  rewriter.replaceOpWithNewOp<func::ReturnOp>(body.getTerminator());
-
-  auto function = func::FuncOp::create(
-      op.getLoc(), "iu.task",
-      rewriter.getFunctionType(body.getArgumentTypes(), {}));
-  function.getBody().takeBody(op.getBody());
-  function.setPrivate();
-  // Inlined, the body would be compiled twice.
-  function.setNoInline(true);
-  function->setAttr(
-      "llvm.linkage",
-      LLVM::LinkageAttr::get(op.getContext(), LLVM::Linkage::Internal));
-  symbols.insert(function);
-  return function;
-}
 
 /// Shares out the tasks among however many threads the team turns out to have.
 static void buildTeam(IndexBuilder &b, Value tasks,
@@ -84,7 +47,9 @@ static void buildTeam(IndexBuilder &b, Value tasks,
 
 static void convertParallel(ParallelOp op, SymbolTable &symbols) {
   SmallVector<Value> captures;
-  func::FuncOp function = outline(op, symbols, captures);
+  func::FuncOp function = outlineTask(op, symbols, captures);
+  // Inlined, the body would be compiled twice.
+  function.setNoInline(true);
 
   IndexBuilder b(op);
   auto runTask = [&](Value task) {

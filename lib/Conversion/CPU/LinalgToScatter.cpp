@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // A parallel linalg op is a scatter whose positions never collide, so reads and
-// elementwise ops get the same threads, vectors and prefetching as updates.
+// elementwise ops get the same threads, vectors and prefetching as updates. A
+// reduction is one whose reduced loops are index loops.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,11 +19,27 @@
 using namespace mlir;
 using namespace mlir::iu;
 
+/// Returns the ops of the body that depend on the output's element, in order.
+static SetVector<Operation *> getCombiner(linalg::LinalgOp op) {
+  SetVector<Operation *> combiner;
+  Value old = op.getMatchingBlockArgument(op.getDpsInitOperand(0));
+  for (Operation &nested : op.getBlock()->without_terminator())
+    if (llvm::any_of(getInputs(&nested), [&](Value input) {
+          return input == old || combiner.contains(input.getDefiningOp());
+        }))
+      combiner.insert(&nested);
+  return combiner;
+}
+
 static bool isConvertible(linalg::LinalgOp op) {
-  return op.hasPureBufferSemantics() && op.isAllParallelLoops() &&
-         op.getNumDpsInits() == 1 &&
-         op.getMatchingIndexingMap(op.getDpsInitOperand(0)).isPermutation() &&
-         onlyReads(op->getRegion(0));
+  if (!op.hasPureBufferSemantics() || op.getNumDpsInits() != 1 ||
+      !onlyReads(op->getRegion(0)))
+    return false;
+  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  if (op.isAllParallelLoops())
+    return map.isPermutation();
+  // Threads and vectors need a loop that is not reduced.
+  return map.isProjectedPermutation() && map.getNumResults() != 0;
 }
 
 ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
@@ -31,11 +48,19 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
 
   IndexBuilder b(op);
   OpOperand *init = op.getDpsInitOperand(0);
-  SmallVector<Value> extents = applyPermutationMap<Value>(
-      inversePermutation(op.getMatchingIndexingMap(init)),
-      b.getSizes(init->get()));
-  auto scatter = ScatterOp::create(b, /*result=*/Type(), init->get(), extents,
-                                   /*index_loops=*/ArrayRef<int64_t>());
+  SmallVector<Value> sizes;
+  for (Value operand : op->getOperands())
+    if (isa<MemRefType>(operand.getType()))
+      llvm::append_range(sizes, b.getSizes(operand));
+  SmallVector<Value> extents =
+      applyPermutationMap<Value>(op.getShapesToLoopsMap(), sizes);
+  SmallVector<int64_t> indexLoops;
+  for (int64_t loop : llvm::seq(op.getNumLoops()))
+    if (!op.getMatchingIndexingMap(init).isFunctionOfDim(loop))
+      indexLoops.push_back(loop);
+  auto scatter =
+      ScatterOp::create(b, /*result=*/Type(), init->get(), extents, indexLoops);
+  SetVector<Operation *> combiner = getCombiner(op);
 
   b.fillKernel(scatter, extents.size(), [&](ValueRange ivs) {
     auto getPosition = [&](OpOperand *operand) {
@@ -48,6 +73,8 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
 
     IRMapping mapping;
     for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+      if (operand == init)
+        continue;
       Value element = operand->get();
       if (isa<MemRefType>(element.getType()))
         element = memref::LoadOp::create(b, element, getPosition(operand));
@@ -58,14 +85,17 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
         mapping.map(index.getResult(), ivs[index.getDim()]);
     });
     for (Operation &nested : op.getBlock()->without_terminator())
-      if (!isa<linalg::IndexOp>(nested))
+      if (!isa<linalg::IndexOp>(nested) && !combiner.contains(&nested))
         b.clone(nested, mapping);
 
-    Value result =
-        mapping.lookupOrDefault(op.getBlock()->getTerminator()->getOperand(0));
+    Value result = op.getBlock()->getTerminator()->getOperand(0);
     auto combine = CombineOp::create(b, getPosition(init), ValueRange());
-    b.fillRegion(combine.getBody(), result.getType(),
-                 [&](ValueRange) { YieldOp::create(b, result); });
+    b.fillRegion(combine.getBody(), result.getType(), [&](ValueRange old) {
+      mapping.map(op.getMatchingBlockArgument(init), old.front());
+      for (Operation *nested : combiner)
+        b.clone(*nested, mapping);
+      YieldOp::create(b, mapping.lookupOrDefault(result));
+    });
   });
   op.erase();
   return scatter;

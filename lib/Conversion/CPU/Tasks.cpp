@@ -6,7 +6,10 @@
 
 #include "Conversion/CPU/Tasks.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -84,4 +87,43 @@ Value iu::forEachPoint(IndexBuilder &b, ValueRange extents, PointRange range,
   if (!range)
     return walk();
   return b.ifElse(b.lt(range.begin, range.end), walk, init);
+}
+
+func::FuncOp iu::createInternalFunction(Location loc, StringRef name,
+                                        TypeRange arguments,
+                                        SymbolTable &symbols) {
+  MLIRContext *context = loc.getContext();
+  auto function = func::FuncOp::create(
+      loc, name, FunctionType::get(context, arguments, /*results=*/{}));
+  function.setPrivate();
+  function->setAttr("llvm.linkage",
+                    LLVM::LinkageAttr::get(context, LLVM::Linkage::Internal));
+  symbols.insert(function);
+  return function;
+}
+
+func::FuncOp iu::outlineTask(ParallelOp op, SymbolTable &symbols,
+                            SmallVector<Value> &captures) {
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(op.getBody(), used);
+  Block &body = op.getBody().front();
+  IRRewriter rewriter(&body.front());
+  for (Value value : used) {
+    Value inner;
+    if (matchPattern(value, m_Constant())) {
+      inner = rewriter.clone(*value.getDefiningOp())->getResult(0);
+    } else {
+      inner = body.addArgument(value.getType(), value.getLoc());
+      captures.push_back(value);
+    }
+    replaceAllUsesInRegionWith(value, inner, op.getBody());
+  }
+
+  rewriter.setInsertionPointToEnd(&body);
+  rewriter.replaceOpWithNewOp<func::ReturnOp>(body.getTerminator());
+
+  func::FuncOp function = createInternalFunction(
+      op.getLoc(), "iu.task", body.getArgumentTypes(), symbols);
+  function.getBody().takeBody(op.getBody());
+  return function;
 }

@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_CONVERSION_CPU_TASKS_H
 
 #include "Utils/IndexBuilder.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::iu {
 
@@ -52,6 +53,14 @@ private:
 /// Builds loops over `range` of the space `extents` that carry one value.
 Value forEachPoint(IndexBuilder &b, ValueRange extents, PointRange range,
                    Value init, function_ref<Value(ValueRange, Value)> body);
+
+/// Adds a function without a body or results, under a name like `name`.
+func::FuncOp createInternalFunction(Location loc, StringRef name,
+                                    TypeRange arguments, SymbolTable &symbols);
+
+/// Moves the body of `op` into a function of the task number and `captures`.
+func::FuncOp outlineTask(ParallelOp op, SymbolTable &symbols,
+                         SmallVector<Value> &captures);
 
 } // namespace mlir::iu
 

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_EXECUTION_RUN_H
-#define INDEXEDUPDATE_LIB_EXECUTION_RUN_H
+#ifndef INDEXEDUPDATE_LIB_DRIVER_RUN_H
+#define INDEXEDUPDATE_LIB_DRIVER_RUN_H
 
-#include "Execution/Executable.h"
+#include "IndexedUpdate/Execution/Executable.h"
 
 #include <string>
 #include <vector>
@@ -20,7 +20,7 @@ struct RunOptions {
   /// May be empty if the program has one public function.
   std::string entry;
   std::vector<std::string> inputs, outputs;
-  Executable::Options compile;
+  CompileOptions compile;
   /// Unset, this is `IU_NUM_THREADS`, or else the number of cores.
   std::optional<int64_t> threads;
   bool useReference = false;
@@ -32,4 +32,4 @@ LogicalResult runProgram(const RunOptions &options);
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_EXECUTION_RUN_H
+#endif // INDEXEDUPDATE_LIB_DRIVER_RUN_H

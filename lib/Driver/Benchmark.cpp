@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Execution/Benchmark.h"
+#include "Driver/Benchmark.h"
 
 #include "Utils/Donation.h"
 
@@ -28,9 +28,10 @@ static llvm::Expected<double> timeCall(const Executable &executable,
       if (llvm::Error error = argument.clone().moveInto(argument))
         return error;
 
+  auto views = llvm::map_to_vector(fresh, std::mem_fn(&HostTensor::toDLPack));
   StringRef name = function.getName();
   Clock::time_point start = Clock::now();
-  auto results = executable.call(name, fresh);
+  auto results = executable.call(name, views);
   std::chrono::duration<double> elapsed = Clock::now() - start;
   if (!results)
     return results.takeError();

@@ -4,48 +4,31 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Execution/Run.h"
+#include "Driver/Run.h"
 
-#include "Execution/Benchmark.h"
+#include "Driver/Benchmark.h"
+#include "Driver/CommandLine.h"
+#include "Execution/SourceProgram.h"
 #include "Host/Files.h"
 #include "Host/Literal.h"
-#include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "Host/Npy.h"
 #include "Reference/Reference.h"
-#include "mlir/Parser/Parser.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Process.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-/// More threads than this are a slip of the finger.
-static constexpr int64_t kMaxThreads = 1024;
-
 static LogicalResult report(llvm::Error error) {
-  if (!error)
-    return success();
-  StringRef prefix = error.isA<CallError>() ? "" : "iu-run: error: ";
-  llvm::errs() << prefix << llvm::toString(std::move(error)) << '\n';
-  return failure();
+  return report("iu-run", std::move(error));
 }
 
 static llvm::Error configureThreads(std::optional<int64_t> threads) {
-  StringRef source = "--threads";
-  std::string text = threads ? std::to_string(*threads) : "";
-  if (!threads) {
-    source = "IU_NUM_THREADS";
-    text = llvm::sys::Process::GetEnv(source).value_or("");
-    if (text.empty())
-      return llvm::Error::success();
-  }
-  int64_t count;
-  if (StringRef(text).getAsInteger(10, count) || count < 1 ||
-      count > kMaxThreads)
-    return makeError("expected {0} to be from 1 to {1}, but found '{2}'",
-                     source, kMaxThreads, text);
-  runtime::setThreadCount(int(count));
-  return llvm::Error::success();
+  runtime::Status status = threads
+                               ? runtime::setThreadCount(*threads, "--threads")
+                               : runtime::verifyThreadCount();
+  return status.failed() ? llvm::createStringError(status.message)
+                         : llvm::Error::success();
 }
 
 static llvm::Expected<func::FuncOp> findEntry(ModuleOp module, StringRef name) {
@@ -122,8 +105,14 @@ static llvm::Error deliver(llvm::Expected<SmallVector<HostTensor>> results,
                            const RunOptions &options) {
   if (!results)
     return results.takeError();
-  if (!options.outputs.empty())
-    return writeOutputs(*results, options.outputs);
+  if (!options.outputs.empty()) {
+    SmallVector<OutputFile> files;
+    for (auto [path, result] : llvm::zip_equal(options.outputs, *results))
+      files.push_back({path, [tensor = result](raw_ostream &os) {
+                         writeNpy(tensor, os);
+                       }});
+    return writeFiles(files);
+  }
   for (const HostTensor &result : *results) {
     printLiteral(result, llvm::outs());
     llvm::outs() << '\n';
@@ -131,19 +120,36 @@ static llvm::Error deliver(llvm::Expected<SmallVector<HostTensor>> results,
   return flushStandardOutput();
 }
 
+/// A result may lie in one of `arguments`, without keeping it alive.
+static llvm::Expected<SmallVector<HostTensor>>
+call(const Executable &executable, func::FuncOp function,
+     ArrayRef<HostTensor> arguments) {
+  auto results = executable.call(
+      function.getName(),
+      llvm::map_to_vector(arguments, std::mem_fn(&HostTensor::toDLPack)));
+  if (!results)
+    return results.takeError();
+  SmallVector<HostTensor> adopted;
+  for (auto [type, result] :
+       llvm::zip_equal(function.getResultTypes(), *results))
+    adopted.push_back(
+        HostTensor::adopt(getElementTypeOrSelf(type), result.release()));
+  return adopted;
+}
+
 static llvm::Error runCompiled(const Executable &executable,
                                func::FuncOp function,
                                ArrayRef<HostTensor> arguments,
                                const RunOptions &options) {
   if (!options.bench)
-    return deliver(executable.call(function.getName(), arguments), options);
+    return deliver(call(executable, function, arguments), options);
 
   llvm::Expected<Timing> timing = benchmark(executable, function, arguments);
   if (!timing)
     return timing.takeError();
   if (!options.outputs.empty())
     if (llvm::Error error =
-            deliver(executable.call(function.getName(), arguments), options))
+            deliver(call(executable, function, arguments), options))
       return error;
   llvm::outs() << llvm::formatv(
       "median {0:f6} ms, fastest {1:f6} ms, {2} calls\n",
@@ -154,43 +160,35 @@ static llvm::Error runCompiled(const Executable &executable,
 
 LogicalResult iu::runProgram(const RunOptions &options) {
   if (options.bench && options.useReference)
-    return report(makeError("--bench times compiled code, not --reference"));
+    return ::report(makeError("--bench times compiled code, not --reference"));
   if (options.compile.grain < 0)
-    return report(makeError("expected --grain to be at least 0, but found {0}",
+    return ::report(makeError("expected --grain to be at least 0, but found {0}",
                             options.compile.grain));
-  if (failed(report(configureThreads(options.threads))))
+  if (failed(::report(configureThreads(options.threads))))
     return failure();
 
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(options.program);
-  if (!file)
-    return report(makeError("cannot read '{0}': {1}", options.program,
-                            file.getError().message()));
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(*file), SMLoc());
-
-  DialectRegistry registry;
-  registerDialects(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
-  SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  auto source = readProgram(options.program);
+  if (!source)
+    return ::report(source.takeError());
+  SourceProgram program(std::move(*source), llvm::errs());
+  ModuleOp module = program.getModule();
   if (!module)
     return failure();
 
-  llvm::Expected<func::FuncOp> function = findEntry(*module, options.entry);
+  llvm::Expected<func::FuncOp> function = findEntry(module, options.entry);
   if (!function)
-    return report(function.takeError());
+    return ::report(function.takeError());
   auto arguments = readArguments(*function, options);
   if (!arguments)
-    return report(arguments.takeError());
+    return ::report(arguments.takeError());
 
   if (options.useReference)
-    return report(
+    return ::report(
         deliver(evaluate(*function, *arguments, options.compile.checkPromises),
                 options));
   FailureOr<Executable> executable =
-      Executable::compile(*module, options.compile);
+      Executable::compile(module, options.compile);
   if (failed(executable))
     return failure();
-  return report(runCompiled(*executable, *function, *arguments, options));
+  return ::report(runCompiled(*executable, *function, *arguments, options));
 }

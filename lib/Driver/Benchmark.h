@@ -4,10 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_EXECUTION_BENCHMARK_H
-#define INDEXEDUPDATE_LIB_EXECUTION_BENCHMARK_H
+#ifndef INDEXEDUPDATE_LIB_DRIVER_BENCHMARK_H
+#define INDEXEDUPDATE_LIB_DRIVER_BENCHMARK_H
 
-#include "Execution/Executable.h"
+#include "Host/HostTensor.h"
+#include "IndexedUpdate/Execution/Executable.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::iu {
@@ -26,4 +27,4 @@ llvm::Expected<Timing> benchmark(const Executable &executable,
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_EXECUTION_BENCHMARK_H
+#endif // INDEXEDUPDATE_LIB_DRIVER_BENCHMARK_H

@@ -1,25 +1,24 @@
-//===- CallError.h - A failure of the program that runs -------------------===//
+//===- CallError.h - The failure of a call --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_HOST_CALLERROR_H
-#define INDEXEDUPDATE_LIB_HOST_CALLERROR_H
+#ifndef INDEXEDUPDATE_EXECUTION_CALLERROR_H
+#define INDEXEDUPDATE_EXECUTION_CALLERROR_H
 
-#include "Runtime/Runtime.h"
+#include "IndexedUpdate-c/Types.h"
 #include "llvm/Support/Error.h"
 
 namespace mlir::iu {
 
-/// A check that failed while a program ran. The message starts with the
-/// location of the op.
+/// Why a call failed. If an op failed, the message starts with its location.
 class CallError : public llvm::ErrorInfo<CallError> {
 public:
-  CallError(runtime::Status status, std::string report)
-      : status(status), report(std::move(report)) {}
+  CallError(IuStatusCode code, std::string report)
+      : code(code), report(std::move(report)) {}
 
-  runtime::Status getStatus() const { return status; }
+  IuStatusCode getCode() const { return code; }
   void log(llvm::raw_ostream &os) const override { os << report; }
   std::error_code convertToErrorCode() const override {
     return llvm::inconvertibleErrorCode();
@@ -29,10 +28,10 @@ public:
   static inline char ID;
 
 private:
-  runtime::Status status;
+  IuStatusCode code;
   std::string report;
 };
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_HOST_CALLERROR_H
+#endif // INDEXEDUPDATE_EXECUTION_CALLERROR_H

@@ -1,0 +1,67 @@
+//===- Module.h - Compile and call programs from C ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// No function here aborts, exits or throws. All may be called from many threads
+// at once, also on one module.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_C_MODULE_H
+#define INDEXEDUPDATE_C_MODULE_H
+
+#include "IndexedUpdate-c/Types.h"
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// A program compiled for this machine.
+// NOLINTNEXTLINE(modernize-use-using): this is C.
+typedef struct IuModule IuModule;
+
+/// Options of `iuModuleCompile`, to be combined with `|`.
+// NOLINTNEXTLINE(performance-enum-size): this is C.
+enum {
+  /// Test `unique` and `sorted` at run time.
+  IuCheckPromises = 1
+};
+
+/// Compiles the `size` bytes of MLIR text or bytecode at `source`. Messages
+/// call it `fileName`, which may be null. On failure `*module` is null.
+IuStatus iuModuleCompile(const char *source, size_t size, const char *fileName,
+                         uint32_t options, IuModule **module);
+
+/// Frees a module, which no thread may still be calling. Its results stay
+/// valid. Null is allowed.
+void iuModuleDestroy(IuModule *module);
+
+/// Gives the number of arguments and of results of a public function.
+IuStatus iuModuleGetArity(const IuModule *module, const char *function,
+                          size_t *numArguments, size_t *numResults);
+
+/// Calls a public function.
+///
+/// The caller keeps its arguments. They may have any strides, and a scalar is a
+/// tensor of rank 0. Only an argument that is marked `iu.donate` is written.
+///
+/// The caller owns the results, and frees each with its `deleter`. They are in
+/// row-major order. One may lie in a donated argument's memory, which the
+/// deleter then leaves alone. On failure all results are null.
+IuStatus iuModuleCall(const IuModule *module, const char *function,
+                      const DLTensor *arguments, size_t numArguments,
+                      DLManagedTensor **results, size_t numResults);
+
+/// Sets how many threads each later call may use. The default is
+/// `IU_NUM_THREADS`, or else one per core.
+IuStatus iuSetNumThreads(int64_t count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // INDEXEDUPDATE_C_MODULE_H

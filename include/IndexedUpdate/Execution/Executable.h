@@ -1,0 +1,84 @@
+//===- Executable.h - Compile a module and call it ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_EXECUTION_EXECUTABLE_H
+#define INDEXEDUPDATE_EXECUTION_EXECUTABLE_H
+
+#include "IndexedUpdate/Conversion/Passes.h"
+#include "IndexedUpdate/Execution/CallError.h"
+
+#include <complex>
+#include <type_traits>
+
+namespace mlir::iu {
+
+class JitModule;
+
+struct CompileOptions {
+  /// Test `unique` and `sorted` at run time.
+  bool checkPromises = false;
+  /// The fewest elements worth a thread; 0 builds no threaded code.
+  int64_t grain = kDefaultGrain;
+};
+
+struct TensorDeleter {
+  void operator()(DLManagedTensor *tensor) const { tensor->deleter(tensor); }
+};
+
+/// A result, in row-major order.
+using OwnedTensor = std::unique_ptr<DLManagedTensor, TensorDeleter>;
+
+/// A module compiled for this machine. It needs neither the module nor its
+/// context any longer, and many threads may call it at once.
+class Executable {
+public:
+  /// Compiles a copy of `module`, whose context must have had
+  /// `registerDialects`. Failures are reported as diagnostics.
+  static FailureOr<Executable> compile(ModuleOp module,
+                                       const CompileOptions &options = {});
+
+  /// Calls a public function, and fails with a `CallError`. Arguments may have
+  /// any strides, and a scalar is a tensor of rank 0. The elements of a donated
+  /// argument may change, and a result may lie among them.
+  llvm::Expected<SmallVector<OwnedTensor>>
+  call(StringRef function, ArrayRef<DLTensor> arguments) const;
+
+private:
+  std::shared_ptr<const JitModule> module;
+};
+
+/// Sets how many threads each later call may use. The default is
+/// `IU_NUM_THREADS`, or else one per core.
+llvm::Error setNumThreads(int64_t count);
+
+/// Describes elements in row-major order. The result refers to `shape`.
+template <typename T>
+DLTensor makeTensor(T *data, ArrayRef<int64_t> shape) {
+  using Element = std::remove_const_t<T>;
+  constexpr bool isComplex = llvm::is_one_of<Element, std::complex<float>,
+                                             std::complex<double>>::value;
+  static_assert(std::is_arithmetic_v<Element> || isComplex);
+  // Older DLPack headers have no `kDLBool`.
+  uint8_t code = 6;
+  if constexpr (isComplex)
+    code = kDLComplex;
+  else if constexpr (std::is_floating_point_v<Element>)
+    code = kDLFloat;
+  else if constexpr (!std::is_same_v<Element, bool>)
+    code = std::is_signed_v<Element> ? kDLInt : kDLUInt;
+
+  DLTensor tensor = {};
+  tensor.data = const_cast<Element *>(data);
+  tensor.device = {kDLCPU, 0};
+  tensor.ndim = int(shape.size());
+  tensor.dtype = {code, 8 * sizeof(T), 1};
+  tensor.shape = const_cast<int64_t *>(shape.data());
+  return tensor;
+}
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_EXECUTION_EXECUTABLE_H

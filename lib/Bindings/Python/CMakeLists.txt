@@ -1,0 +1,39 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_build_library(nanobind-static AS_SYSINCLUDE)
+target_compile_options(nanobind-static PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>)
+
+# `nanobind_add_module` would hide symbols at compile time, under which GCC
+# breaks MLIR's type ids.
+add_library(IUPython MODULE
+  Dispatcher.cpp
+  Module.cpp
+  Trace.cpp
+  TraceControlFlow.cpp
+  TraceDenseOps.cpp
+  TraceSubscripts.cpp
+  Tree.cpp)
+iu_use_mlir(IUPython)
+nanobind_extension(IUPython)
+iu_export_symbols(IUPython PyInit__native)
+target_link_libraries(IUPython PRIVATE IUExecution nanobind-static Python::NumPy)
+iu_link_mlir_statically(IUPython)
+
+# With this folder's parent on PYTHONPATH, the package runs without installing.
+set(package ${PROJECT_BINARY_DIR}/python/indexed_update)
+set_target_properties(IUPython PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/python/indexed_update/*.*)
+file(MAKE_DIRECTORY ${package})
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+install(TARGETS IUPython DESTINATION indexed_update
+  COMPONENT Python EXCLUDE_FROM_ALL)
+install(FILES ${sources} DESTINATION indexed_update
+  COMPONENT Python EXCLUDE_FROM_ALL)

@@ -1,0 +1,270 @@
+//===- Dispatcher.cpp - Calling compiled code from Python -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A cached call on NumPy arrays and numbers runs no Python code.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bindings/Python/Dispatcher.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+using namespace mlir::iu;
+using namespace mlir::iu::python;
+
+/// Beyond this many programs for one function, the oldest is forgotten.
+static constexpr size_t kMaxPrograms = 1024;
+
+/// Whether this thread is tracing, so that calls are to be inlined.
+static thread_local bool isTracing = false;
+
+static PyArrayObject *asArray(nb::handle object) {
+  return reinterpret_cast<PyArrayObject *>(object.ptr());
+}
+
+static nb::object stealOrRaise(PyObject *object) {
+  if (!object)
+    nb::raise_python_error();
+  return nb::steal(object);
+}
+
+//===----------------------------------------------------------------------===//
+// Arguments and results
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// An array or a Python number, as it was when the call began.
+class Operand {
+public:
+  /// `convert` is called on anything else, and returns one of those.
+  Operand(nb::object leaf, nb::handle convert);
+
+  void addTo(CacheKey &key) const;
+  runtime::Argument getArgument();
+  const nb::object &getObject() const { return object; }
+
+private:
+  /// Python's numbers have no dtype of their own, and no NumPy type number.
+  enum WeakType : int8_t { kInt = -1, kFloat = -2, kComplex = -3 };
+
+  bool tryRead();
+  size_t getRank() const { return layout.size() / 2; }
+
+  nb::object object;
+  int type = 0;
+  /// The shape, and then the strides.
+  llvm::SmallVector<int64_t, 8> layout;
+  union {
+    bool boolean;
+    int64_t integer;
+    double real;
+    Py_complex complex;
+  } number = {};
+};
+} // namespace
+
+Operand::Operand(nb::object leaf, nb::handle convert) : object(std::move(leaf)) {
+  if (tryRead())
+    return;
+  object = convert(object);
+  if (!tryRead())
+    throw nb::type_error("expected an array or a number");
+}
+
+bool Operand::tryRead() {
+  if (!PyArray_CheckExact(object.ptr()) &&
+      PyArray_IsScalar(object.ptr(), Generic))
+    object = stealOrRaise(PyArray_FromScalar(object.ptr(), nullptr));
+
+  PyObject *value = object.ptr();
+  if (PyArray_CheckExact(value)) {
+    PyArrayObject *array = asArray(object);
+    int rank = PyArray_NDIM(array);
+    type = PyArray_TYPE(array);
+    layout.append(PyArray_DIMS(array), PyArray_DIMS(array) + rank);
+    layout.append(PyArray_STRIDES(array), PyArray_STRIDES(array) + rank);
+  } else if (PyBool_Check(value)) {
+    type = NPY_BOOL;
+    number.boolean = value == Py_True;
+  } else if (PyLong_CheckExact(value)) {
+    int overflows = 0;
+    type = kInt;
+    number.integer = PyLong_AsLongLongAndOverflow(value, &overflows);
+    return overflows == 0;
+  } else if (PyFloat_CheckExact(value)) {
+    type = kFloat;
+    number.real = PyFloat_AS_DOUBLE(value);
+  } else if (PyComplex_CheckExact(value)) {
+    type = kComplex;
+    number.complex = PyComplex_AsCComplex(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Operand::addTo(CacheKey &key) const {
+  key.add(type);
+  key.add(int64_t(getRank()));
+  for (int64_t extent : llvm::ArrayRef(layout).take_front(getRank()))
+    key.add(extent);
+}
+
+runtime::Argument Operand::getArgument() {
+  if (!PyArray_CheckExact(object.ptr()))
+    return {reinterpret_cast<std::byte *>(&number), nullptr, nullptr};
+  PyArrayObject *array = asArray(object);
+  return {static_cast<std::byte *>(PyArray_DATA(array)), layout.data(),
+          layout.data() + getRank(), !PyArray_ISWRITEABLE(array),
+          PyArray_ISBYTESWAPPED(array)};
+}
+
+/// Wraps a result without copying it. One of rank 0 becomes a NumPy scalar.
+static nb::object toNumPy(runtime::Result &result, nb::handle dtype,
+                          llvm::ArrayRef<Operand> operands) {
+  auto *descriptor = reinterpret_cast<PyArray_Descr *>(dtype.ptr());
+  if (result.shape.empty())
+    return stealOrRaise(PyArray_Scalar(result.data, descriptor, nullptr));
+
+  nb::object base;
+  if (result.donor) {
+    base = operands[*result.donor].getObject();
+    PyArrayObject *donor = asArray(base);
+    if (PyArray_DESCR(donor) == descriptor &&
+        llvm::equal(llvm::ArrayRef(PyArray_DIMS(donor), PyArray_NDIM(donor)),
+                    result.shape))
+      return base;
+  } else {
+    base = nb::capsule(new runtime::Storage(std::move(result.owner)),
+                       [](void *owner) noexcept {
+                         delete static_cast<runtime::Storage *>(owner);
+                       });
+  }
+
+  dtype.inc_ref();
+  nb::object array = stealOrRaise(PyArray_NewFromDescr(
+      &PyArray_Type, descriptor, int(result.shape.size()), result.shape.data(),
+      /*strides=*/nullptr, result.data, NPY_ARRAY_WRITEABLE, nullptr));
+  if (PyArray_SetBaseObject(asArray(array), base.release().ptr()) < 0)
+    nb::raise_python_error();
+  return array;
+}
+
+static nb::object run(const Program &program,
+                      llvm::SmallVectorImpl<Operand> &operands) {
+  for (nb::handle constant : program.constants)
+    operands.emplace_back(nb::borrow(constant), nb::none());
+  if (operands.size() != program.function->signature.arguments.size())
+    throw nb::value_error("the arguments changed during the call");
+  llvm::SmallVector<runtime::Argument, 8> arguments;
+  for (Operand &operand : operands)
+    arguments.push_back(operand.getArgument());
+
+  std::vector<runtime::Result> results;
+  runtime::Status status;
+  {
+    nb::gil_scoped_release release;
+    status = program.function->call(arguments.data(), results);
+  }
+  if (status.failed()) {
+    nb::object error = program.explain(
+        int(status.code), nb::bytes(status.message.data(), status.message.size()));
+    PyErr_SetObject(error.type().ptr(), error.ptr());
+    nb::raise_python_error();
+  }
+
+  Leaves leaves;
+  for (auto [i, result] : llvm::enumerate(results))
+    leaves.push_back(toNumPy(result, program.resultDtypes[i], operands));
+  return program.resultTree.unflatten(leaves);
+}
+
+//===----------------------------------------------------------------------===//
+// Dispatcher
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Finds the program for a call. The Python subclass supplies `_compile`, for
+/// when there is none, and `_inline`, for a call during a trace.
+class Dispatcher {
+public:
+  /// `statics` holds the positions and the names of static arguments.
+  Dispatcher(nb::object statics, nb::object convert)
+      : statics(std::move(statics)), convert(std::move(convert)),
+        hasStatics(nb::len(this->statics) != 0) {}
+
+  nb::object call(nb::handle self, const nb::args &args,
+                  const nb::kwargs &kwargs);
+
+  nb::dict programs;
+
+private:
+  bool isStatic(nb::handle which) const {
+    return PySet_Contains(statics.ptr(), which.ptr()) == 1;
+  }
+
+  nb::object statics, convert;
+  bool hasStatics;
+};
+} // namespace
+
+nb::object Dispatcher::call(nb::handle self, const nb::args &args,
+                            const nb::kwargs &kwargs) {
+  if (isTracing)
+    return self.attr("_inline")(args, kwargs);
+
+  CacheKey key;
+  Leaves leaves;
+  auto add = [&](nb::handle argument, bool isStatic) {
+    if (isStatic)
+      key.addStatic(argument);
+    else
+      Tree(argument, leaves).addTo(key);
+  };
+  key.add(int64_t(args.size()));
+  key.add(int64_t(kwargs.size()));
+  for (size_t i = 0; i < args.size(); ++i)
+    add(args[i], hasStatics && isStatic(nb::int_(i)));
+  for (auto [name, argument] : kwargs) {
+    key.addStatic(name);
+    add(argument, isStatic(name));
+  }
+  llvm::SmallVector<Operand, 8> operands;
+  for (nb::object &leaf : leaves)
+    operands.emplace_back(std::move(leaf), convert).addTo(key);
+
+  nb::object dictKey = key.toPython();
+  nb::object program =
+      nb::borrow(PyDict_GetItemWithError(programs.ptr(), dictKey.ptr()));
+  if (!program.is_valid()) {
+    // `_compile` explains a static argument that cannot be hashed.
+    PyErr_Clear();
+    nb::list converted;
+    for (const Operand &operand : operands)
+      converted.append(operand.getObject());
+    program = self.attr("_compile")(args, kwargs, converted);
+    if (programs.size() >= kMaxPrograms)
+      nb::del(programs[nb::borrow(*nb::iter(programs))]);
+    programs[dictKey] = program;
+  }
+  return run(nb::cast<const Program &>(program), operands);
+}
+
+void python::bindDispatcher(nb::module_ &module) {
+  if (PyArray_ImportNumPyAPI() < 0)
+    nb::raise_python_error();
+
+  nb::class_<Dispatcher>(module, "Dispatcher")
+      .def(nb::init<nb::object, nb::object>())
+      .def_ro("_programs", &Dispatcher::programs)
+      .def("__call__", [](nb::pointer_and_handle<Dispatcher> self,
+                          const nb::args &args, const nb::kwargs &kwargs) {
+        return self.p->call(self.h, args, kwargs);
+      });
+  module.def("set_tracing", [](bool value) { isTracing = value; });
+}

@@ -1,0 +1,157 @@
+//===- Module.cpp - The module indexed_update._native ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// `_native.pyi` declares the same names for the type checker.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bindings/Python/Dispatcher.h"
+#include "Bindings/Python/Trace.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+using namespace mlir;
+using namespace mlir::iu;
+using namespace mlir::iu::python;
+
+static void translateError(const std::exception_ptr &exception, void *) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const TraceError &error) {
+    PyObject *types[] = {PyExc_IndexError, PyExc_TypeError, PyExc_ValueError,
+                         PyExc_RuntimeError};
+    PyErr_SetString(types[error.kind], error.what());
+  }
+}
+
+static std::vector<nb::object> toVector(const Leaves &leaves) {
+  return {leaves.begin(), leaves.end()};
+}
+
+static void bindTree(nb::module_ &module) {
+  nb::class_<Tree>(module, "Tree")
+      .def("unflatten",
+           [](const Tree &tree, const std::vector<nb::object> &leaves) {
+             return tree.unflatten(leaves);
+           })
+      .def(
+          "flatten_alike",
+          [](const Tree &tree, nb::handle value) {
+            Leaves leaves;
+            return tree.flattenAlike(value, leaves)
+                       ? std::optional(toVector(leaves))
+                       : std::nullopt;
+          },
+          nb::arg().none());
+  module.def(
+      "flatten",
+      [](nb::handle value) {
+        Leaves leaves;
+        Tree tree(value, leaves);
+        return std::pair(toVector(leaves), std::move(tree));
+      },
+      nb::arg().none());
+}
+
+static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
+                       nb::tuple resultDtypes, nb::object explain) {
+  std::shared_ptr<const JitModule> compiled;
+  {
+    nb::gil_scoped_release release;
+    compiled = trace.compile();
+  }
+  const runtime::Function *function = nullptr;
+  if (runtime::Status status = compiled->lookup(trace.getName(), function);
+      status.failed())
+    throw TraceError(TraceError::TypeError, status.message);
+  return {std::move(compiled),   function,
+          std::move(constants),  std::move(resultTree),
+          std::move(resultDtypes), std::move(explain)};
+}
+
+static void bindTrace(nb::module_ &module) {
+  nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
+    std::vector<std::optional<int64_t>> shape;
+    for (int64_t extent : getShape(array))
+      shape.push_back(ShapedType::isStatic(extent) ? std::optional(extent)
+                                                   : std::nullopt);
+    return shape;
+  });
+  nb::class_<Access>(module, "Access")
+      .def(nb::init<Value, std::vector<Access::Item>, std::string,
+                    std::vector<std::string>>());
+  [[maybe_unused]] nb::class_<Program> program(module, "Program");
+
+  nb::class_<Trace>(module, "Builder")
+      .def(nb::init<const std::string &>())
+      .def("set_location", &Trace::setLocation)
+      .def("add_argument", &Trace::addArgument)
+      .def("finish", &Trace::finish)
+      .def("print", &Trace::print)
+      .def("compile", compile)
+      .def("constant",
+           [](Trace &trace, const std::string &element,
+              const std::vector<int64_t> &shape, const nb::bytes &bytes) {
+             return trace.constant(element, shape, {bytes.c_str(), bytes.size()});
+           })
+      .def("operation", &Trace::operation)
+      .def("compare", &Trace::compare)
+      .def("divide", &Trace::divide)
+      .def("power", &Trace::power)
+      .def("require", &Trace::require)
+      .def("extent", &Trace::getExtent)
+      .def("coordinate", &Trace::getCoordinate)
+      .def("map", &Trace::map)
+      .def("generate", &Trace::generate)
+      .def("reduce", &Trace::reduce)
+      .def("matmul", &Trace::multiplyMatrices)
+      .def("broadcast", &Trace::broadcast)
+      .def("reshape", &Trace::reshape)
+      .def("transpose", &Trace::transpose)
+      .def("concatenate", &Trace::concatenate)
+      .def("read", &Trace::read)
+      .def("update", &Trace::update)
+      .def("indexed_axis", &Trace::getIndexedAxis)
+      .def("for_loop", &Trace::forLoop)
+      .def("while_loop", &Trace::whileLoop)
+      .def("branch", &Trace::branch);
+}
+
+/// NumPy cannot import bfloat16 through DLPack, so this gives it the bits.
+static nb::object viewBFloat16(const nb::ndarray<nb::ro, nb::device::cpu> &source) {
+  if (source.dtype() != nb::dlpack::dtype{kDLBfloat, 16, 1})
+    throw nb::type_error("expected a tensor of bfloat16");
+  std::vector<size_t> shape(source.shape_ptr(),
+                            source.shape_ptr() + source.ndim());
+  return nb::cast(nb::ndarray<nb::numpy, const uint16_t>(
+      static_cast<const uint16_t *>(source.data()), shape.size(), shape.data(),
+      nb::cast(source), source.stride_ptr()));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's macro.
+NB_MODULE(_native, module) {
+  // Compiled functions often live in globals, until the interpreter is gone.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translateError);
+  bindTree(module);
+  bindTrace(module);
+  bindDispatcher(module);
+
+  module.attr("version") = IU_VERSION;
+  module.def("view_bfloat16", viewBFloat16);
+  module.def("set_num_threads", [](int64_t count) {
+    runtime::Status status =
+        runtime::setThreadCount(count, "the number of threads");
+    if (status.failed())
+      throw TraceError(TraceError::ValueError, status.message);
+  });
+}

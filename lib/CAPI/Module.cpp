@@ -1,0 +1,96 @@
+//===- Module.cpp - Compile and call programs from C ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexedUpdate-c/Module.h"
+
+#include "Execution/JitModule.h"
+#include "Execution/SourceProgram.h"
+#include "Runtime/CInterface.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+using runtime::runForC;
+using runtime::Status;
+
+struct IuModule {
+  std::shared_ptr<const JitModule> compiled;
+};
+
+static Status refuseNull(const char *function) {
+  return {IuTypeError, std::string(function) + " was given a null pointer"};
+}
+
+IuStatus iuModuleCompile(const char *source, size_t size, const char *fileName,
+                         uint32_t options, IuModule **module) {
+  return runForC([&]() -> Status {
+    if (module)
+      *module = nullptr;
+    if (!source || !module)
+      return refuseNull("iuModuleCompile");
+    if ((options & ~uint32_t(IuCheckPromises)) != 0)
+      return {IuValueError, "unknown options " + std::to_string(options)};
+
+    std::string messages;
+    llvm::raw_string_ostream os(messages);
+    SourceProgram program(llvm::MemoryBuffer::getMemBufferCopy(
+                              {source, size}, fileName ? fileName : "<source>"),
+                          os);
+    std::shared_ptr<const JitModule> compiled;
+    if (program.getModule())
+      compiled = JitModule::compile(program.getModule(),
+                                    {(options & IuCheckPromises) != 0});
+    if (!compiled)
+      return {IuCompileError, StringRef(messages).rtrim().str()};
+    *module = new IuModule{std::move(compiled)};
+    return {};
+  });
+}
+
+void iuModuleDestroy(IuModule *module) { delete module; }
+
+IuStatus iuModuleGetArity(const IuModule *module, const char *name,
+                          size_t *numArguments, size_t *numResults) {
+  return runForC([&]() -> Status {
+    if (!module || !name || !numArguments || !numResults)
+      return refuseNull("iuModuleGetArity");
+    const runtime::Function *function = nullptr;
+    Status status = module->compiled->lookup(name, function);
+    if (function) {
+      *numArguments = function->signature.arguments.size();
+      *numResults = function->signature.results.size();
+    }
+    return status;
+  });
+}
+
+IuStatus iuModuleCall(const IuModule *module, const char *name,
+                      const DLTensor *arguments, size_t numArguments,
+                      DLManagedTensor **results, size_t numResults) {
+  return runForC([&]() -> Status {
+    if (results)
+      std::fill_n(results, numResults, nullptr);
+    if (!module || !name || (!arguments && numArguments != 0) ||
+        (!results && numResults != 0))
+      return refuseNull("iuModuleCall");
+
+    const runtime::Function *function = nullptr;
+    if (Status status = module->compiled->lookup(name, function); !function)
+      return status;
+    size_t expected = function->signature.results.size();
+    if (numResults != expected)
+      return {IuTypeError, "@" + function->name + " has " +
+                               std::to_string(expected) +
+                               " results, but got room for " +
+                               std::to_string(numResults)};
+    return function->call(arguments, numArguments, results);
+  });
+}
+
+IuStatus iuSetNumThreads(int64_t count) {
+  return runForC(
+      [&] { return runtime::setThreadCount(count, "the number of threads"); });
+}

@@ -1,0 +1,159 @@
+//===- CodeGenerator.cpp - From a module to machine code ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Execution/CodeGenerator.h"
+
+#include "Host/HostTensor.h"
+#include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "Utils/Donation.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static runtime::Parameter getParameter(Type type, bool isDonated) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  std::vector<int64_t> shape;
+  if (tensor)
+    shape = tensor.getShape();
+  llvm::replace(shape, ShapedType::kDynamic, runtime::kDynamic);
+  return {getDLPackType(getElementTypeOrSelf(type)), /*isScalar=*/!tensor,
+          tensor && isDonated, std::move(shape)};
+}
+
+std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
+  if (!llvm::all_of(function.getArgumentTypes(), isHostType) ||
+      !llvm::all_of(function.getResultTypes(), isHostType))
+    return std::nullopt;
+  runtime::Signature signature;
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
+    signature.arguments.push_back(getParameter(type, isDonated(function, i)));
+  for (Type type : function.getResultTypes())
+    signature.results.push_back(getParameter(type, /*isDonated=*/false));
+  return signature;
+}
+
+CodeGenerator::CodeGenerator(ModuleOp source) : source(source) {}
+CodeGenerator::~CodeGenerator() = default;
+
+/// Names the first op that was not lowered. LLVM would report it too, but in
+/// its own terms.
+static LogicalResult verifyLowered(ModuleOp module) {
+  // A cast is left only where some other op is, so it is not the cause.
+  WalkResult result = module.walk([](Operation *op) -> WalkResult {
+    if (isa_and_present<BuiltinDialect, LLVM::LLVMDialect>(op->getDialect()))
+      return success();
+    return op->emitOpError("cannot be compiled for the CPU");
+  });
+  return failure(result.wasInterrupted());
+}
+
+FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
+  if (options.grain < 0)
+    return emitError(source.getLoc(),
+                     "expected a grain of at least 0, but found ")
+           << options.grain;
+  CPUPipelineOptions pipelineOptions;
+  pipelineOptions.checkPromises = options.checkPromises;
+  pipelineOptions.grain = options.grain;
+  pipelineOptions.onFailure = OnFailure::Status;
+  PassManager pm(source->getName());
+  buildLowerToCPUPipeline(pm, pipelineOptions);
+  lowered = source.clone();
+  if (failed(pm.run(*lowered)) || failed(verifyLowered(*lowered)))
+    return failure();
+  return *lowered;
+}
+
+LogicalResult CodeGenerator::createTargetMachine(StringRef cpu) {
+  static const bool hasNoTarget = llvm::InitializeNativeTarget() ||
+                                  llvm::InitializeNativeTargetAsmPrinter();
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  std::string reason;
+  const llvm::Target *target =
+      hasNoTarget ? nullptr
+                  : llvm::TargetRegistry::lookupTarget(triple, reason);
+  if (!target)
+    return emitError(source.getLoc(), "LLVM has no back end for ")
+           << triple.str();
+
+  llvm::SubtargetFeatures features;
+  if (cpu == "native") {
+    cpu = llvm::sys::getHostCPUName();
+    for (const auto &[feature, isPresent] : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(feature, isPresent);
+  } else {
+    // LLVM would end the process over a CPU that lacks the 64-bit mode.
+    std::unique_ptr<llvm::MCSubtargetInfo> info(
+        target->createMCSubtargetInfo(triple, "", ""));
+    bool isKnown = info->isCPUStringValid(cpu);
+    if (isKnown && triple.isX86()) {
+      info->setDefaultFeatures(cpu, cpu, "");
+      isKnown = info->checkFeatures("+64bit");
+    }
+    if (!isKnown)
+      return emitError(source.getLoc(), "'")
+             << cpu << "' is not a CPU of " << triple.getArchName();
+  }
+
+  llvm::TargetOptions options;
+  // A fused multiply-add rounds once, where NumPy rounds twice.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  machine.reset(target->createTargetMachine(triple, cpu, features.getString(),
+                                            options, llvm::Reloc::PIC_));
+  return success();
+}
+
+StringRef CodeGenerator::getCPU() const { return machine->getTargetCPU(); }
+
+llvm::Module *CodeGenerator::translate(StringRef cpu) {
+  if (failed(createTargetMachine(cpu)))
+    return nullptr;
+  registerBuiltinDialectTranslation(*source.getContext());
+  registerLLVMDialectTranslation(*source.getContext());
+  context = std::make_unique<llvm::LLVMContext>();
+  translated = translateModuleToLLVMIR(*lowered, *context, "iu");
+  if (!translated)
+    return nullptr;
+  translated->setTargetTriple(machine->getTargetTriple());
+  translated->setDataLayout(machine->createDataLayout());
+  return translated.get();
+}
+
+FailureOr<std::string> CodeGenerator::emit(Format format) {
+  // Without the target machine, LLVM's vectorizers would do nothing.
+  if (llvm::Error error = makeOptimizingTransformer(
+          /*optLevel=*/3, /*sizeLevel=*/0, machine.get())(translated.get()))
+    return emitError(source.getLoc(), llvm::toString(std::move(error)));
+
+  SmallString<0> output;
+  llvm::raw_svector_ostream os(output);
+  if (format == Format::LLVM) {
+    os << *translated;
+    return std::string(output);
+  }
+  llvm::legacy::PassManager pm;
+  if (machine->addPassesToEmitFile(pm, os, nullptr,
+                                   format == Format::Object
+                                       ? llvm::CodeGenFileType::ObjectFile
+                                       : llvm::CodeGenFileType::AssemblyFile))
+    return emitError(source.getLoc(), "LLVM cannot emit code for this CPU");
+  pm.run(*translated);
+  return std::string(output);
+}

@@ -1,0 +1,193 @@
+//===- Threads.cpp - The threads that run tasks ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Embedded code does not use OpenMP: LLVM's runtime would have to be installed
+// beside a compiled library, and ends a process that has loaded a second copy,
+// as PyTorch and MKL do.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/Runtime.h"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <pthread.h>
+#include <sched.h>
+#include <string_view>
+#include <thread>
+
+using namespace mlir::iu::runtime;
+
+/// More threads than this are a slip of the finger.
+static constexpr int64_t kMaxThreads = 1024;
+/// How long an idle thread waits for the next kernel before it sleeps.
+static constexpr std::chrono::milliseconds kPatience(1);
+
+//===----------------------------------------------------------------------===//
+// How many
+//===----------------------------------------------------------------------===//
+
+/// Zero until it is set or the default is known.
+static std::atomic<int64_t> threadCount = 0;
+
+static Status refuseCount(const char *source, std::string_view found) {
+  return {IuValueError, std::string("expected ") + source +
+                            " to be from 1 to " + std::to_string(kMaxThreads) +
+                            ", but found '" + std::string(found) + "'"};
+}
+
+Status mlir::iu::runtime::setThreadCount(int64_t count, const char *source) {
+  if (count < 1 || count > kMaxThreads)
+    return refuseCount(source, std::to_string(count));
+  threadCount = count;
+  return {};
+}
+
+static int64_t countCores() {
+  cpu_set_t allowed;
+  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : std::thread::hardware_concurrency();
+  return std::clamp<int64_t>(count, 1, kMaxThreads);
+}
+
+Status mlir::iu::runtime::verifyThreadCount() {
+  if (threadCount.load(std::memory_order_relaxed) != 0)
+    return {};
+  constexpr const char *kVariable = "IU_NUM_THREADS";
+  const char *setting = std::getenv(kVariable);
+  if (!setting || !*setting)
+    return setThreadCount(countCores(), kVariable);
+
+  std::string_view text = setting;
+  int64_t count = 0;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end())
+    return refuseCount(kVariable, text);
+  return setThreadCount(count, kVariable);
+}
+
+int64_t iuGetMaxThreads() {
+  return std::max<int64_t>(threadCount.load(std::memory_order_relaxed), 1);
+}
+
+//===----------------------------------------------------------------------===//
+// The pool
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Helps one caller at a time. It is never destroyed, nor are its threads.
+class ThreadPool {
+public:
+  using Task = void (*)(void *, int64_t);
+
+  /// Returns false, having run nothing, if another caller has the pool.
+  bool tryRun(int64_t count, Task newTask, void *newContext);
+
+private:
+  void hire(int64_t count);
+  void serve();
+  void waitForTasks();
+  void runUnclaimedTasks();
+
+  std::atomic<bool> isBusy = false;
+  int64_t numWorkers = 0;
+
+  /// These two may be read only while holding a claim to a task.
+  Task task = nullptr;
+  void *context = nullptr;
+  std::atomic<int64_t> unclaimed = 0, unfinished = 0;
+
+  std::atomic<int64_t> numSleeping = 0;
+  std::mutex mutex;
+  std::condition_variable hasTasks;
+};
+} // namespace
+
+/// If the system refuses a thread, the others do its share.
+void ThreadPool::hire(int64_t count) {
+  auto start = [](void *pool) -> void * {
+    static_cast<ThreadPool *>(pool)->serve();
+    return nullptr;
+  };
+  for (pthread_t thread;
+       numWorkers < count && pthread_create(&thread, nullptr, start, this) == 0;
+       ++numWorkers)
+    pthread_detach(thread);
+}
+
+void ThreadPool::serve() {
+  while (true) {
+    waitForTasks();
+    runUnclaimedTasks();
+  }
+}
+
+void ThreadPool::waitForTasks() {
+  auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (unclaimed > 0)
+      return;
+    std::this_thread::yield();
+  }
+  std::unique_lock lock(mutex);
+  ++numSleeping;
+  hasTasks.wait(lock, [&] { return unclaimed > 0; });
+  --numSleeping;
+}
+
+void ThreadPool::runUnclaimedTasks() {
+  for (int64_t left = unclaimed; left > 0; left = unclaimed) {
+    if (!unclaimed.compare_exchange_weak(left, left - 1))
+      continue;
+    task(context, left - 1);
+    --unfinished;
+  }
+}
+
+bool ThreadPool::tryRun(int64_t count, Task newTask, void *newContext) {
+  if (isBusy.exchange(true))
+    return false;
+  hire(count - 1);
+  task = newTask;
+  context = newContext;
+  unfinished = count;
+  unclaimed = count;
+  if (numSleeping > 0) {
+    // Whoever holds the lock may have found no task, and is about to wait.
+    std::scoped_lock lock(mutex);
+    hasTasks.notify_all();
+  }
+
+  runUnclaimedTasks();
+  while (unfinished > 0)
+    std::this_thread::yield();
+  isBusy = false;
+  return true;
+}
+
+static ThreadPool &getPool() {
+  alignas(ThreadPool) static std::byte memory[sizeof(ThreadPool)];
+  static ThreadPool *pool = [] {
+    // The child of a fork has none of the threads, so it starts afresh.
+    pthread_atfork(nullptr, nullptr, [] { new (memory) ThreadPool; });
+    return new (memory) ThreadPool;
+  }();
+  return *pool;
+}
+
+void iuRunTasks(int64_t count, void (*task)(void *, int64_t),
+                void *context) noexcept {
+  if (count > 1 && getPool().tryRun(count, task, context))
+    return;
+  for (int64_t number = 0; number < count; ++number)
+    task(context, number);
+}

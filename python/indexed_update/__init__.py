@@ -1,0 +1,39 @@
+"""Indexed reads and updates of immutable arrays, compiled, with NumPy's results.
+
+>>> import numpy as np, indexed_update as iu
+>>> iu.at(np.zeros(3))[[0, 2, 2]].add(1)
+array([1., 0., 2.])
+"""
+
+# These modules give NumPy's functions their meaning on traced arrays.
+from . import _native, _reductions, _shapes, _ufuncs, compat  # noqa: F401
+from ._at import at
+from ._control import cond, fori_loop, scan, while_loop
+from ._creation import arange, asarray, full, ones, zeros
+from ._jit import Jitted, Lowered, jit, set_num_threads
+from ._subscripts import ds
+from ._trace import DroppedUpdateWarning
+from ._tracer import Tracer
+
+__version__ = _native.version
+
+__all__ = [
+    "DroppedUpdateWarning",
+    "Jitted",
+    "Lowered",
+    "Tracer",
+    "arange",
+    "asarray",
+    "at",
+    "compat",
+    "cond",
+    "ds",
+    "fori_loop",
+    "full",
+    "jit",
+    "ones",
+    "scan",
+    "set_num_threads",
+    "while_loop",
+    "zeros",
+]

@@ -1,0 +1,237 @@
+"""Loops and branches that are compiled, rather than unrolled. The names follow `jax.lax`."""
+
+import contextlib
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._creation import zeros
+from ._dtypes import BOOL, INT64
+from ._jit import Jitted
+from ._trace import emit, get_trace, is_tracing
+from ._tracer import Tracer
+from ._values import alias, cast, promote, to_tracer
+
+_Values = list[_native.Value]
+
+
+class _RetraceError(BaseException):
+    """Abandons the block that is being traced. The user's `except Exception` lets it pass."""
+
+
+def _flatten(tree: Any) -> tuple[list[Tracer], _native.Tree]:
+    leaves, structure = _native.flatten(tree)
+    return [to_tracer(leaf) for leaf in leaves], structure
+
+
+def _flatten_alike(structure: _native.Tree, tree: Any, complaint: str) -> list[Tracer]:
+    leaves = structure.flatten_alike(tree)
+    if leaves is None:
+        raise TypeError(f"{complaint}, but found {tree!r}")
+    return [to_tracer(leaf) for leaf in leaves]
+
+
+def _wrap(values: _Values, likes: Sequence[Tracer], structure: _native.Tree) -> Any:
+    pairs = zip(values, likes, strict=True)
+    return structure.unflatten([Tracer(x, like.dtype, is_weak=like.is_weak) for x, like in pairs])
+
+
+def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
+    """Returns the one whose dtype both can have. Only Python's numbers change theirs."""
+    dtype = promote(first, second)
+    arrays = [x for x in (first, second) if not x.is_weak]
+    if any(array.dtype != dtype for array in arrays):
+        raise TypeError(complaint.format(first.dtype, second.dtype))
+    return next(x for x in arrays or (first, second) if x.dtype == dtype)
+
+
+def _convert_like(array: Tracer, like: Tracer) -> Tracer:
+    return Tracer(cast(array, like.dtype).use(), like.dtype, is_weak=like.is_weak)
+
+
+def _to_condition(value: Any) -> _native.Value:
+    condition = to_tracer(value)
+    if condition.ndim:
+        raise TypeError(f"expected a scalar as the condition, but found {condition}")
+    return cast(condition, BOOL).use()
+
+
+def _to_counter(value: Any) -> _native.Value:
+    bound = to_tracer(value)
+    if bound.ndim or bound.dtype.kind not in "iu":
+        raise TypeError(f"expected an integer as the bound of a loop, but found {bound}")
+    return cast(bound, INT64).use()
+
+
+class _Carry:
+    """What a loop carries. One of Python's numbers takes the dtype that the body gives it."""
+
+    def __init__(self, initial: Any) -> None:
+        self._leaves, self._structure = _flatten(initial)
+        self._likes = self._leaves
+
+    def wrap(self, values: _Values) -> Any:
+        return _wrap(values, self._leaves, self._structure)
+
+    def step(self, body: Callable[[Any], Any], values: _Values) -> _Values:
+        with get_trace().enter_scope():
+            results = _flatten_alike(
+                self._structure,
+                body(self.wrap(values)),
+                "expected the body to return the structure that the loop starts with",
+            )
+            pairs = list(zip(self._leaves, results, strict=True))
+            complaint = "the loop starts with {}, but its body returns {}"
+            self._likes = [_unify(old, new, complaint) for old, new in pairs]
+            if any(map(operator.is_not, self._likes, self._leaves)):
+                raise _RetraceError
+            return [cast(new, old.dtype).use() for old, new in pairs]
+
+    def run(self, build: Callable[[_Values], _Values]) -> Any:
+        while True:
+            try:
+                return self.wrap(build([leaf.use() for leaf in self._leaves]))
+            except _RetraceError:
+                self._leaves = list(map(_convert_like, self._leaves, self._likes))
+
+
+def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
+    """`for i in range(lower, upper): val = body_fun(i, val)`. The bounds may be traced."""
+    if not is_tracing():
+        return Jitted(lambda i, n, val: fori_loop(i, n, body_fun, val))(lower, upper, init_val)
+    begin, end, carry = _to_counter(lower), _to_counter(upper), _Carry(init_val)
+
+    def body(values: _Values) -> _Values:
+        return carry.step(lambda val: body_fun(Tracer(values[0], INT64, is_weak=True), val), values[1:])
+
+    return carry.run(lambda initial: emit().for_loop(begin, end, initial, body))
+
+
+def while_loop(
+    cond_fun: Callable[[Any], Any], body_fun: Callable[[Any], Any], init_val: Any
+) -> Any:
+    """`while cond_fun(val): val = body_fun(val)`."""
+    if not is_tracing():
+        return Jitted(lambda val: while_loop(cond_fun, body_fun, val))(init_val)
+    carry = _Carry(init_val)
+
+    def test(values: _Values) -> _Values:
+        with get_trace().enter_scope():
+            return [_to_condition(cond_fun(carry.wrap(values)))]
+
+    body = functools.partial(carry.step, body_fun)
+    return carry.run(lambda initial: emit().while_loop(initial, test, body))
+
+
+class _Branches:
+    """Makes two branches agree on the structure and the dtypes of their results."""
+
+    def __init__(self, operands: tuple[Any, ...]) -> None:
+        self._operands = _flatten(operands)
+        self._likes: list[Tracer] = []
+        self._structure: _native.Tree | None = None
+
+    def trace(self, function: Callable[..., Any], _: _Values) -> _Values:
+        with get_trace().enter_scope():
+            leaves, structure = self._operands
+            returned = function(*structure.unflatten([alias(leaf) for leaf in leaves]))
+            if self._structure is None:
+                self._likes, self._structure = _flatten(returned)
+            results = _flatten_alike(
+                self._structure, returned, "expected both branches to return the same structure"
+            )
+            pairs = list(zip(self._likes, results, strict=True))
+            complaint = "one branch returns {}, but the other returns {}"
+            likes = [_unify(like, result, complaint) for like, result in pairs]
+            if any(map(operator.is_not, likes, self._likes)):
+                self._likes = likes
+                raise _RetraceError
+            return [cast(result, like.dtype).use() for like, result in pairs]
+
+    def wrap(self, values: _Values) -> Any:
+        assert self._structure is not None
+        return _wrap(values, self._likes, self._structure)
+
+
+def cond(
+    pred: Any, true_fun: Callable[..., Any], false_fun: Callable[..., Any], *operands: Any
+) -> Any:
+    """`true_fun(*operands) if pred else false_fun(*operands)`. Only one of them runs."""
+    if not is_tracing():
+        return Jitted(lambda test, given: cond(test, true_fun, false_fun, *given))(pred, operands)
+    condition, branches = _to_condition(pred), _Branches(operands)
+    if_true, if_false = (functools.partial(branches.trace, f) for f in (true_fun, false_fun))
+    while True:
+        with contextlib.suppress(_RetraceError):
+            return branches.wrap(emit().branch(condition, if_true, if_false))
+
+
+def _rehearse(function: Callable[[], Any]) -> None:
+    """Traces `function` into a block that is then thrown away."""
+
+    def body(_: _Values) -> _Values:
+        with get_trace().enter_scope():
+            function()
+            raise _RetraceError
+
+    with contextlib.suppress(_RetraceError):
+        emit().branch(_to_condition(True), body, body)
+
+
+def _get_length(rows: list[Tracer], length: Any) -> Any:
+    if any(x.ndim == 0 for x in rows):
+        raise ValueError("scan needs arrays with a leading axis")
+    lengths = [x.shape[0] for x in rows] + ([] if length is None else [length])
+    if not lengths:
+        raise ValueError("scan needs either arrays or a length")
+    for other in lengths[1:]:
+        agree = np.equal(lengths[0], other)
+        if isinstance(agree, Tracer):
+            get_trace().require(agree.use(), ValueError, "the lengths of scan differ")
+        elif not agree:
+            raise ValueError(f"the lengths of scan differ: {lengths[0]} and {other}")
+    return lengths[0]
+
+
+def scan(
+    f: Callable[[Any, Any], tuple[Any, Any]],
+    init: Any,
+    xs: Any = None,
+    length: Any = None,
+    reverse: bool = False,
+) -> tuple[Any, Any]:
+    """Runs `carry, y = f(carry, x)` along the leading axis of `xs`.
+
+    Returns the last carry, and the `y`s stacked.
+    """
+    if not is_tracing():
+        results: tuple[Any, Any] = Jitted(lambda a, b: scan(f, a, b, length, reverse))(init, xs)
+        return results
+    rows, structure = _flatten(xs)
+    count = _get_length(rows, length)
+    outputs: list[tuple[list[Tracer], _native.Tree]] = []
+
+    def step(i: Any, state: tuple[Any, list[Tracer]]) -> tuple[Any, list[Tracer]]:
+        carry, stacks = state
+        position = count - 1 - i if reverse else i
+        pair = f(carry, structure.unflatten([x.at[position].get() for x in rows]))
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise TypeError(f"expected scan's function to return (carry, y), but found {pair!r}")
+        outputs.append(_flatten(pair[1]))
+        ys = outputs[-1][0]
+        if any(None in y.static_shape for y in ys):
+            raise TypeError("scan cannot stack arrays whose shapes depend on data")
+        for y in ys:
+            y.use()
+        return pair[0], [stack.at[position].set(y) for stack, y in zip(stacks, ys, strict=False)]
+
+    # The types of the outputs are known only once the function has been traced.
+    _rehearse(lambda: fori_loop(0, count, step, (init, [])))
+    likes, output_structure = outputs[-1]
+    empty = [zeros((count, *y.static_shape), y.dtype) for y in likes]
+    last, stacked = fori_loop(0, count, step, (init, empty))
+    return last, output_structure.unflatten(stacked)

@@ -1,0 +1,190 @@
+"""NumPy's elementwise functions on traced arrays. NumPy itself chooses the dtypes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._dtypes import (
+    BOOL,
+    WEAK_TYPES,
+    DType,
+    get_kind,
+    get_part_dtype,
+    get_working_dtype,
+    to_dtype,
+    verify_same_kind,
+)
+from ._formulas import COMPARISONS, FORMULAS
+from ._scalars import Scalar, UnsupportedKindError
+from ._tracer import IMPLEMENTATIONS, Tracer, implements, is_weak
+from ._values import adapt_weak, alias, cast, get_dtype, map_elements, promote, to_operand, to_tracer
+
+_UPDATES = {
+    np.add: "add",
+    np.subtract: "subtract",
+    np.multiply: "multiply",
+    np.minimum: "min",
+    np.maximum: "max",
+}
+# NumPy computes these powers of floats exactly.
+_EXACT_POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}
+
+
+def _resolve_dtypes(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[DType]:
+    given = [WEAK_TYPES[get_dtype(x).kind] if is_weak(x) else get_dtype(x) for x in operands]
+    options: dict[str, Any] = {}
+    if dtype is not None:
+        options["signature"] = (*[None] * ufunc.nin, np.dtype(dtype))
+    return [to_dtype(found) for found in ufunc.resolve_dtypes((*given, None), **options)]
+
+
+def _prepare_comparison(operands: list[Any]) -> list[Any]:
+    """Python's integers compare exactly, even with a dtype that cannot hold them."""
+    if any(get_dtype(x).kind not in "iu" for x in operands):
+        return operands
+    limits = np.iinfo(promote(*operands)) if any(map(is_weak, operands)) else None
+
+    def prepare(x: Any) -> Any:
+        if isinstance(x, Tracer):
+            return cast(x, x.dtype)
+        if limits is None or not is_weak(x) or limits.min <= x <= limits.max:
+            return x
+        return np.asarray(x if -(2**63) <= x < 2**64 else np.sign(x) * np.inf)
+
+    return [prepare(x) for x in operands]
+
+
+def _choose_power(exponent: Any, dtype: DType) -> Any:
+    if isinstance(exponent, Tracer):
+        return np.power
+    if dtype.kind == "i" and np.any(exponent < 0):
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    if get_kind(dtype) in "fc" and np.ndim(exponent) == 0:
+        return _EXACT_POWERS.get(np.asarray(exponent).item(), np.power)
+    return np.power
+
+
+def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) -> Tracer:
+    operands = [to_operand(x) for x in inputs]
+    if ufunc in COMPARISONS:
+        operands = _prepare_comparison(operands)
+    *dtypes, result_dtype = _resolve_dtypes(ufunc, operands, dtype)
+    if ufunc is np.matmul:
+        product: Tracer = IMPLEMENTATIONS[ufunc](*map(cast, operands, dtypes))
+        return product
+    chosen = _choose_power(operands[1], result_dtype) if ufunc is np.power else ufunc
+
+    def formula(*elements: Scalar) -> Scalar:
+        pairs = zip(elements, dtypes, strict=False)
+        return FORMULAS[chosen](*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
+
+    try:
+        return map_elements(formula, result_dtype, *map(adapt_weak, operands[: chosen.nin], dtypes))
+    except UnsupportedKindError:
+        raise TypeError(
+            f"numpy.{ufunc.__name__} is not supported on traced arrays of {dtypes[0]}"
+        ) from None
+
+
+def _get_target(target: Any) -> Tracer:
+    if not isinstance(target, Tracer):
+        raise TypeError(
+            "cannot write traced values into a NumPy array; create it with `iu.zeros` or "
+            "`iu.asarray`"
+        )
+    return target
+
+
+def _store(result: Tracer, target: Tracer) -> Tracer:
+    verify_same_kind(result.dtype, target.dtype)
+    result = cast(result, target.dtype)
+    if result.static_shape != target.static_shape:
+        result = to_tracer(np.broadcast_to(result, target.shape))
+    target.rebind(result)
+    return target
+
+
+@implements(np.ufunc)
+def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    if method == "at" and ufunc in _UPDATES:
+        target, key, value = inputs
+        return _get_target(target).rebind(getattr(target.at[key], _UPDATES[ufunc])(value))
+
+    name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+    if method != "__call__" or (ufunc not in FORMULAS and ufunc not in (np.matmul, np.divmod)):
+        raise TypeError(f"numpy.{name} is not supported on traced arrays")
+    allowed = {"out", "dtype"} if ufunc.nout == 1 else set()
+    if unsupported := sorted(kwargs.keys() - allowed):
+        raise TypeError(f"numpy.{name} does not support `{unsupported[0]}=` on traced arrays")
+    if ufunc is np.divmod:
+        return np.floor_divide(*inputs), np.remainder(*inputs)
+
+    result = _apply(ufunc, inputs, kwargs.get("dtype"))
+    return _store(result, _get_target(kwargs["out"][0])) if "out" in kwargs else result
+
+
+@implements(np.astype)
+def _astype(x: Tracer, dtype: DTypeLike, /, *, copy: bool = True) -> Tracer:
+    if not copy and not x.is_weak and x.dtype == dtype:
+        return x
+    return cast(Tracer(x.use(), x.dtype), to_dtype(dtype))
+
+
+@implements(np.copy)
+def _copy(a: Any) -> Tracer:
+    return _astype(a, a.dtype)
+
+
+@implements(np.where)
+def _where(condition: Any, /, *choices: Any) -> Any:
+    if not choices:
+        return np.nonzero(condition)
+    if len(choices) != 2:
+        raise ValueError("either both or neither of x and y should be given")
+    operands = [to_operand(choice) for choice in choices]
+    dtype = to_dtype(promote(*operands))
+    return map_elements(
+        lambda test, x, y: test.cast(BOOL).select(x.cast(dtype), y.cast(dtype)),
+        dtype,
+        to_tracer(condition),
+        *(adapt_weak(x, dtype) for x in operands),
+    )
+
+
+@implements(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    result = alias(a)
+    low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
+    if result.dtype.kind in "iu":
+        limits = np.iinfo(result.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    raised = result if low is None else np.maximum(result, low)
+    return raised if high is None else np.minimum(raised, high)
+
+
+def _get_part(array: Tracer, name: str) -> Tracer:
+    part = map_elements(lambda x: getattr(x, name), get_part_dtype(array.dtype), array)
+    part.is_view = True
+    return part
+
+
+@implements(np.real)
+def _real(val: Tracer) -> Tracer:
+    return _get_part(val, "real") if val.dtype.kind == "c" else val
+
+
+@implements(np.imag)
+def _imag(val: Tracer) -> Tracer:
+    return _get_part(val, "imag")
+
+
+@implements(np.result_type)
+def _result_type(*arrays_and_dtypes: Any) -> DType:
+    return np.result_type(
+        *(
+            (WEAK_TYPES[x.dtype.kind]() if x.is_weak else x.dtype) if isinstance(x, Tracer) else x
+            for x in arrays_and_dtypes
+        )
+    )

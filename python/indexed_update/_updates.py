@@ -1,0 +1,135 @@
+"""Traces reads and updates, with the options of `x.at[...]`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._dtypes import DType, get_kind, to_dtype, verify_same_kind
+from ._subscripts import build_access
+from ._trace import emit, get_trace
+from ._tracer import Tracer, is_weak
+from ._values import cast, get_dtype, holds_tracer, to_operand, to_tracer
+
+_MODES = {
+    "error": "error",
+    "drop": "drop",
+    "fill": "drop",
+    "clip": "clip",
+    "wrap": "wrap",
+    "promise_in_bounds": "unchecked",
+}
+# Each update's op, and the kinds of element that it has no meaning for.
+_OPS = {
+    "set": ("iu.set", ""),
+    "add": ("iu.add", ""),
+    "subtract": ("iu.sub", "b"),
+    "multiply": ("iu.mul", ""),
+    "divide": ("iu.div", "b"),
+    "power": ("iu.pow", "b"),
+    "min": ("iu.min", "c"),
+    "max": ("iu.max", "c"),
+    "apply": ("iu.apply", ""),
+}
+
+
+class Settings(NamedTuple):
+    """The options of one read or update."""
+
+    mode: str | None = None
+    indices_are_sorted: bool = False
+    unique_indices: bool = False
+    wrap_negative_indices: bool = True
+    fill_value: Any = None
+    unordered: bool = False
+    accumulate: Any = None
+    inplace: bool = False
+
+    def get_oob(self) -> str:
+        default = "error" if self.fill_value is None else "fill"
+        mode = default if self.mode is None else self.mode
+        if mode not in _MODES:
+            raise ValueError(f"expected a mode of {', '.join(_MODES)}, but found {mode!r}")
+        if self.fill_value is not None and _MODES[mode] != "drop":
+            raise ValueError(f"fill_value needs the mode 'fill' or 'drop', but found {mode!r}")
+        return _MODES[mode]
+
+    def get_flags(self) -> list[str]:
+        flags = {
+            "sorted": self.indices_are_sorted,
+            "unique": self.unique_indices,
+            "absolute": not self.wrap_negative_indices,
+            "unordered": self.unordered,
+        }
+        return [name for name, is_set in flags.items() if is_set]
+
+
+def to_fill(fill_value: Any, dtype: DType) -> Any:
+    """Returns a Python number that `dtype` holds. The defaults are JAX's."""
+    if fill_value is None and dtype.kind in "iu":
+        return np.iinfo(dtype).min if dtype.kind == "i" else np.iinfo(dtype).max
+    if holds_tracer(fill_value) or np.ndim(fill_value):
+        raise TypeError("fill_value must be one number that is not traced; write `np.where`")
+    return np.array(np.nan if fill_value is None else fill_value, dtype).item()
+
+
+def prepare_value(method: str, value: Any, dtype: DType) -> Any:
+    """Checks that `value` may be cast to `dtype`, and casts it unless it is an array."""
+    is_literal = not hasattr(value, "dtype") and not holds_tracer(value)
+    if method == "set" and is_literal and not hasattr(value, "__dlpack__"):
+        if value is None:
+            raise TypeError("expected a value to set, but found None")
+        return np.asarray(value, dtype)
+    operand = to_operand(value)
+    given = to_dtype(get_dtype(operand))
+    if method != "set":
+        verify_same_kind(given, dtype, is_weak=is_weak(operand))
+    return np.asarray(operand, dtype) if is_weak(operand) and is_literal else operand
+
+
+def read(array: Tracer, key: Any, settings: Settings) -> Tracer:
+    oob, fill = settings.get_oob(), None
+    access = build_access(array, key, oob, settings.get_flags())
+    if oob == "drop":
+        fill = to_tracer(np.array(to_fill(settings.fill_value, array.dtype), array.dtype)).use()
+    return Tracer(emit().read(access, fill), array.dtype)
+
+
+def _trace_applied(
+    function: Callable[[Any], Any], dtype: DType
+) -> Callable[[list[_native.Value]], list[_native.Value]]:
+    def body(elements: list[_native.Value]) -> list[_native.Value]:
+        with get_trace().enter_scope():
+            result = prepare_value("apply", function(Tracer(elements[0], dtype)), dtype)
+            if result.ndim:
+                raise ValueError("the function of apply must map a scalar to a scalar")
+            return [cast(result, dtype).use()]
+
+    return body
+
+
+def update(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
+    """For `apply`, `value` is the function."""
+    name, refused = _OPS[method]
+    kind = get_kind(array.dtype)
+    if kind in refused:
+        raise TypeError(f"{method} is not defined for arrays of {array.dtype}")
+    if settings.unordered and method in ("set", "apply"):
+        raise ValueError(f"{method} cannot be unordered")
+    if settings.inplace or settings.accumulate is not None:
+        option = "inplace" if settings.inplace else "accumulate"
+        raise NotImplementedError(f"`{option}=` is not supported yet")
+
+    flags = settings.get_flags()
+    if kind == "u" and method in ("divide", "power", "min", "max"):
+        flags.append("unsigned")
+    access = build_access(array, key, settings.get_oob(), flags)
+    if method == "apply":
+        updated = emit().update(name, access, None, _trace_applied(value, array.dtype))
+    else:
+        operand = cast(to_tracer(prepare_value(method, value, array.dtype)), array.dtype)
+        updated = emit().update(name, access, operand.use(), None)
+    result = Tracer(updated, array.dtype)
+    result.watch()
+    return result
