@@ -1,0 +1,238 @@
+"""Failures and traps: their types, their messages, and what they leave behind."""
+
+import ctypes
+import gc
+import inspect
+import re
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from agreement import assert_same, ramp
+
+import indexed_update as iu
+
+
+def at_line(function, offset=0):
+    return rf"^{re.escape(__file__)}:{inspect.getsourcelines(function)[1] + offset}: "
+
+
+def test_failure_names_the_line_and_the_facts():
+    def helper(x, ids):
+        x = x * 2
+        return x.at[:, ids].add(1)
+
+    message = at_line(helper, 2) + "index 5 is out of bounds for axis 1 with size 3$"
+    with pytest.raises(IndexError, match=message):
+        iu.jit(lambda x, ids: helper(x, ids) + 1)(ramp(2, 3), np.array([0, 5]))
+
+
+def test_failure_outside_jit_names_each_caller():
+    def first():
+        return iu.at(ramp(3))[[4]].get()
+
+    def second():
+        return iu.at(ramp(3))[[4]].get()
+
+    for caller in (first, second):
+        with pytest.raises(IndexError, match=at_line(caller, 1)):
+            caller()
+
+
+def assign_through_temporary(x):
+    x[0][1] = 5
+    return x
+
+
+def add_through_temporary(x):
+    x[0][1] += 5
+    return x
+
+
+def assign_through_reshape(x):
+    x.reshape(-1)[1] = 5
+    return x
+
+
+def branch_on_value(x):
+    return x if x[0, 0] > 0 else -x
+
+
+def assign_to_at(x):
+    x.at[0] = 1
+
+
+def assign_to_numpy(x):
+    np.zeros(3)[:] = x[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "advice"),
+    [
+        (assign_through_temporary, r"write `x\[i, j\] = v`"),
+        (add_through_temporary, r"write `x\[i, j\] = v`"),
+        (assign_through_reshape, "changes only a temporary"),
+        (branch_on_value, "`iu.cond`"),
+        (assign_to_at, r"write `x = x.at\[i\].set\(v\)`"),
+        (assign_to_numpy, "`iu.asarray"),
+    ],
+)
+def test_traps_in_statements(function, advice):
+    with pytest.raises(TypeError, match=at_line(function, 1) + ".*" + advice):
+        iu.jit(function)(ramp(2, 3))
+
+
+@pytest.mark.parametrize(
+    ("function", "exception", "message"),
+    [
+        (lambda x: x.at[0] + 1, TypeError, r"`x.at\[i\].get\(\)`"),
+        (lambda x: x * x.at[0], TypeError, r"`x.at\[i\].get\(\)`"),
+        (lambda x: x.at[0].set(x.at[1]), TypeError, r"`x.at\[i\].get\(\)`"),
+        (lambda x: x.at[0].sum(), AttributeError, r"`x.at\[i\].get\(\)`"),
+        (lambda x: x.at(0), TypeError, "brackets"),
+        (lambda x: range(x[0, 0]), TypeError, "`iu.fori_loop`"),
+        (lambda x: ramp(3)[x.astype(int)], TypeError, r"`iu.asarray\(table\)\[ids\]`"),
+        (lambda x: len(x[x > 0]), TypeError, r"`x.shape\[0\]`"),
+        (lambda x: x[1.0], IndexError, "valid indices"),
+        (lambda x: x[x], IndexError, "array of float64"),
+        (lambda x: x["a"], IndexError, "valid indices"),
+        (lambda x: x[1.0:], TypeError, "slice indices"),
+        (lambda x: x[0, 0, 0], IndexError, "at most 2 axes"),
+        (lambda x: x[2], IndexError, "index 2 is out of bounds for axis 0 with size 2"),
+        (lambda x: x[x[0] > 0], IndexError, "mask"),
+        (lambda x: x.at[0].set([1, 2]), ValueError, "broadcast"),
+        (lambda x: x.at[x > 0].set([1, 2]), ValueError, "2"),
+        (lambda x: iu.zeros((2**40, 2**18)), MemoryError, "allocate"),
+        (lambda x: iu.zeros((2**40, 2**40)), (MemoryError, ValueError), "too big|allocate"),
+    ],
+)
+def test_mistakes_in_expressions(function, exception, message):
+    with pytest.raises(exception, match=at_line(function) + f".*({message})"):
+        iu.jit(function)(ramp(2, 3))
+
+
+def test_selection_is_no_result():
+    with pytest.raises(TypeError, match=r"`x.at\[i\].get\(\)`"):
+        iu.jit(lambda x: x.at[0])(ramp(3))
+
+
+def test_users_own_exception_passes_unchanged():
+    def fail(i, x):
+        raise ValueError("mine")
+
+    with pytest.raises(ValueError, match=r"^mine$"):
+        iu.jit(lambda x: iu.fori_loop(0, 2, fail, x))(ramp(3))
+    assert type(iu.zeros(2)) is np.ndarray
+
+
+def test_tracing_goes_on_after_a_caught_mistake():
+    def forgiving(x):
+        for mistake in (lambda: x[9], lambda: x + x[1:], lambda: iu.cond(x[0], lambda: x, int)):
+            with pytest.raises((IndexError, TypeError, ValueError)):
+                mistake()
+        return x + 1
+
+    assert_same(iu.jit(forgiving)(ramp(3)), ramp(3) + 1)
+
+
+def test_tracer_cannot_outlive_its_function():
+    kept = []
+    iu.jit(kept.append)(ramp(3))
+    for use in (lambda: kept[0] + 1, lambda: iu.jit(lambda x: x + kept[0])(ramp(3))):
+        with pytest.raises(TypeError, match="return it"):
+            use()
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("text", "static_argnums"),
+        (np.array(["a"]), "<U1"),
+        (np.array([None]), "object"),
+        (np.ma.array([1]), "masked"),
+    ],
+)
+def test_unsupported_arguments(argument, message):
+    with pytest.raises(TypeError, match=message):
+        iu.jit(lambda x: x)(argument)
+
+
+def test_bad_options():
+    with pytest.raises(TypeError, match="hashable"):
+        iu.jit(lambda x: 1, static_argnums=0)([1])
+    for options in ({"static_argnums": 1}, {"donate_argnames": "y"}, {"target": "tpu"}):
+        with pytest.raises(ValueError, match=r"no argument|target"):
+            iu.jit(lambda x: x, **options)
+    with pytest.raises(ValueError, match="from 1 to"):
+        iu.set_num_threads(0)
+
+
+def test_dropped_update_warns():
+    def traced(x):
+        x.at[0].set(1)
+        return x
+
+    def plain(x):
+        iu.at(x)[0].set(1)
+
+    for function, call in ((traced, iu.jit(traced)), (plain, plain)):
+        with pytest.warns(iu.DroppedUpdateWarning) as (warning,):
+            call(ramp(3))
+        assert (warning.filename, warning.lineno) == (__file__, function.__code__.co_firstlineno + 1)
+
+
+def test_kept_update_does_not_warn():
+    def assign(x):
+        row = x[0]
+        row[1] = 5
+        x[1] = row
+        return x
+
+    with warnings.catch_warnings(action="error"):
+        assert iu.jit(assign)(np.zeros((2, 2)))[1, 1] == iu.at(ramp(3))[0].set(5)[0]
+
+
+@pytest.mark.parametrize("donated", [(), 0])
+def test_failed_update_leaves_its_arguments(donated):
+    function = iu.jit(lambda x, ids, v: x.at[ids].add(v * 2), donate_argnums=donated)
+    x, ids = ramp(100_000), np.arange(100_000)
+    with pytest.raises(IndexError):
+        function(x, ids + 1, x.copy())
+    assert_same(x, ramp(100_000))
+    assert_same(function(x, ids, x.copy()), ramp(100_000) * 3)
+
+
+def test_failure_after_the_only_update_leaves_a_donated_argument():
+    function = iu.jit(lambda x, i, j: (x.at[i].set(9), x[j]), donate_argnums=0)
+    x = ramp(4)
+    with pytest.raises(IndexError):
+        function(x, 0, 4)
+    assert_same(x, ramp(4))
+
+
+def count_allocated_bytes():
+    class Usage(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Usage
+    counts = mallinfo().counts
+    return counts[4] + counts[7]
+
+
+def test_calls_leak_nothing():
+    function = iu.jit(lambda x, ids: iu.fori_loop(0, 3, lambda i, y: (y * 2).at[ids + i].add(1), x))
+    x, good, bad = ramp(64)[::2], np.array([0]), np.array([30])
+
+    def measure():
+        for _ in range(3000):
+            function(x, good)
+            with pytest.raises(IndexError):
+                function(x, bad)
+        gc.collect()
+        return count_allocated_bytes(), sys.getallocatedblocks(), sys.getrefcount(x)
+
+    before, after = measure(), measure()
+    # The least that a call could lose is a block of 32 bytes.
+    assert np.all(np.subtract(after, before) <= (30_000, 1000, 0))

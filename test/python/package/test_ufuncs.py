@@ -1,0 +1,166 @@
+"""Elementwise functions, casts and promotion on traced arrays."""
+
+import itertools
+import operator
+
+import ml_dtypes
+import numpy as np
+import pytest
+from agreement import COMPLEXES, DTYPES, FLOATS, INTEGERS, assert_same, check, ramp, run_plainly
+
+import indexed_update as iu
+from indexed_update._formulas import FORMULAS
+
+# The rest must give NumPy's bits.
+INEXACT = {
+    *(np.arccos, np.arccosh, np.arcsin, np.arcsinh, np.arctan, np.arctan2, np.arctanh, np.cbrt),
+    *(np.cos, np.cosh, np.exp, np.exp2, np.expm1, np.float_power, np.hypot, np.log, np.log10),
+    *(np.log1p, np.log2, np.power, np.sin, np.sinh, np.tan, np.tanh),
+}
+# NumPy's choice between -0 and +0 depends on the CPU.
+PICK_A_ZERO = {np.fmax, np.fmin, np.maximum, np.minimum}
+ON_COMPLEX = {
+    *(np.absolute, np.add, np.conjugate, np.cos, np.divide, np.equal, np.exp, np.isfinite),
+    *(np.isinf, np.isnan, np.log, np.logical_and, np.logical_not, np.multiply, np.negative),
+    *(np.not_equal, np.power, np.reciprocal, np.sin, np.sqrt, np.square, np.subtract, np.tan),
+    np.tanh,
+}
+
+
+def get_samples(dtype):
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        small = np.array([0, 1, 2, 3, 7, 8, 63, 64, -1, -2, -7]).astype(dtype)
+        return np.append(small, np.array([limits.min, limits.max], dtype))
+    if dtype.kind == "c":
+        return np.array([1 + 0.5j, -2 + 1j, 0.25 - 1.5j, 2, 0.75j], dtype)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    tiny = ml_dtypes.finfo(dtype).smallest_subnormal
+    return np.array([0, -0.0, 1, -1, 0.3, 2.5, -3.5, 7, tiny, np.inf, -np.inf, np.nan], dtype)
+
+
+def get_operands(ufunc, x, y):
+    if ufunc is np.power and x.dtype.kind == "i":
+        return x, y & 7
+    return (x, y)[: ufunc.nin]
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_ufunc(dtype):
+    x, y = (a.ravel() for a in np.meshgrid(get_samples(dtype), get_samples(dtype)))
+    wanted = {}
+    for ufunc in ON_COMPLEX if dtype.kind == "c" else FORMULAS:
+        try:
+            wanted[ufunc] = run_plainly(ufunc, *get_operands(ufunc, x, y))
+        except TypeError:
+            with pytest.raises(TypeError):
+                iu.jit(lambda x, y, f=ufunc: f(*get_operands(f, x, y))).lower(x, y)
+    if dtype.kind in "biu":
+        del wanted[np.reciprocal]
+
+    found = iu.jit(lambda x, y: [f(*get_operands(f, x, y)) for f in wanted])(x, y)
+    for result, (ufunc, right) in zip(found, wanted.items(), strict=True):
+        ulps = 8 if ufunc in INEXACT or dtype.kind == "c" else 1e-9 * (ufunc in PICK_A_ZERO)
+        assert_same(result, right, ulps, ufunc.__name__)
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize("source", DTYPES, ids=str)
+def test_casts(source):
+    x = get_samples(source)
+    # NumPy leaves the cast of a float that does not fit undefined.
+    fits = np.array([0, 0.9, 1.5, 100.99]).astype(source)
+    exact = DTYPES if source.kind in "biu" else [DTYPES[0], *FLOATS, *COMPLEXES]
+    check(lambda x, fits: [*map(x.astype, exact), *map(fits.astype, INTEGERS)], x, fits)
+
+
+def test_float_that_does_not_fit_is_still_a_checked_index():
+    read = iu.jit(lambda x, at: x[at.astype(np.int32)])
+    for wild in (np.nan, np.inf, 1e30):
+        with pytest.raises(IndexError):
+            read(ramp(4), np.array([wild]))
+
+
+def test_promotion_is_numpys():
+    numpy_own = [dtype for dtype in DTYPES if dtype.kind != "V"]
+    arrays = [np.array([1, 100]).astype(dtype) for dtype in numpy_own]
+
+    def combine(arrays):
+        return [x + y for x, y in itertools.combinations(arrays, 2)]
+
+    check(combine, arrays)
+
+
+@pytest.mark.parametrize("number", [True, 3, 2.5, 1j])
+def test_python_numbers_are_weak(number):
+    arrays = [np.array([1, 0], dtype) for dtype in (bool, "i1", "u2", "f2", "f4", "c8")]
+
+    def combine(arrays, given):
+        return [(x * given, number + x, x * (given * 2), np.where(x, x, given)) for x in arrays]
+
+    check(combine, arrays, number)
+
+
+def test_python_integer_must_fit():
+    x = np.zeros(2, np.uint8)
+    for number in (256, -1):
+        with pytest.raises(OverflowError):
+            iu.jit(operator.add)(x, number)
+        with pytest.raises(OverflowError):
+            iu.jit(operator.add, static_argnums=1)(x, number)
+
+
+def test_integers_compare_exactly():
+    signed, unsigned = np.array([-1, 2**62 + 1]), np.array([2**64 - 1, 2**62], np.uint64)
+    check(lambda x, y: (x < y, y < x, x == y, x >= y), signed, unsigned)
+    check(lambda x, n: (x < 1000, x == -1, x > n, x < 2**70), np.array([0, 255], np.uint8), -1)
+
+
+def test_operators_and_broadcasting():
+    def combine(x, y):
+        return [x - y, 1 - x, x // y, 7 % y, *divmod(x, y), x**2, -x, abs(x), ~x, x ^ y, 1 << y]
+
+    check(combine, ramp(3, 1, 4, dtype=np.int32), np.array([[1], [5]], np.int16))
+    check(lambda x: (x**0.5, x**-1, x**2, np.ones(3) * x), abs(ramp(2, 3)))
+
+
+def test_augmented_assignment_changes_every_name():
+    def change(x, y):
+        other = x
+        x += y
+        x *= 2
+        np.negative(y, out=y)
+        return other, y
+
+    check(change, ramp(2, 3, dtype=np.float32), ramp(3))
+
+
+def test_where_clip_and_parts():
+    check(lambda x, y: np.where(x > 0, x, y), ramp(2, 3, dtype=np.int8), ramp(3, dtype=np.float16))
+    check(lambda x, low: (x.clip(low, 2), np.clip(x, None, 1), np.clip(x, -999, 999)), ramp(7), -1)
+    check(lambda z: (z.real, z.imag, z.conj(), z.real.imag), ramp(4) * (1 + 2j))
+
+
+def test_no_fused_multiply_add():
+    x = np.random.default_rng(0).standard_normal((3, 1000))
+    check(lambda a, b, c: a * b + c, *x)
+
+
+@pytest.mark.parametrize(
+    ("function", "named"),
+    [
+        (np.sort, "numpy.sort"),
+        (np.linalg.norm, "numpy.linalg.norm"),
+        (np.spacing, "numpy.spacing"),
+        (np.add.accumulate, "numpy.add.accumulate"),
+        (lambda x: np.add(x, 1, where=True), "`where=`"),
+        (lambda x: x.sum(initial=1), "'initial'"),
+        (lambda x: np.maximum(x, 1j), "numpy.maximum"),
+        (lambda x: x.astype("U3"), "<U3"),
+        (lambda x: x.astype(np.longdouble), "float128"),
+    ],
+)
+def test_what_is_unsupported_is_named(function, named):
+    with pytest.raises(TypeError, match=named):
+        iu.jit(function)(ramp(3))
