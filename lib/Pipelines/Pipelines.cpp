@@ -37,6 +37,7 @@ static void addBufferization(OpPassManager &pm, bool checkPromises,
   // No CSE on tensors: two equal fills would become one, and updating both
   // would cost a copy.
   pm.addPass(createCanonicalizerPass());
+  pm.addPass(createHoistChecksPass());
   pm.addPass(createOneShotBufferizePass({allowUnknownOps}));
   pm.addPass(createCSEPass());
   pm.addPass(createDeallocatePass());

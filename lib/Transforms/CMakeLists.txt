@@ -2,6 +2,7 @@ iu_add_library(IUTransforms
   BufferizableOpInterfaceImpl.cpp
   CheckDenseOps.cpp
   Deallocate.cpp
+  HoistChecks.cpp
   Normalize.cpp
   OneShotBufferize.cpp
   Promises.cpp

@@ -8,6 +8,7 @@
 #include "Utils/IndexBuilder.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -32,6 +33,17 @@ static void hideShape(IndexBuilder &b, OpOperand &operand, Value witness) {
 static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || !op.hasDynamicShape())
     return;
+
+  // These ops demand that their operands be dynamic in the same places.
+  if (isa<linalg::BroadcastOp, linalg::MapOp, linalg::ReduceOp,
+          linalg::TransposeOp>(op)) {
+    IRRewriter rewriter(op);
+    FailureOr<linalg::GenericOp> generic = generalizeNamedOp(rewriter, op);
+    if (failed(generic))
+      return;
+    op = *generic;
+    b.setInsertionPoint(op);
+  }
 
   // The first operand to run along a loop gives its extent. Inits come first,
   // as they must stay unguarded to be updated in place.
@@ -128,6 +140,8 @@ namespace {
 struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
+      bool isKernel = isa<linalg::LinalgOp, tensor::GenerateOp, ScatterOp,
+                          ReduceOp, CompactOp>(op);
       IndexBuilder b(op);
       llvm::TypeSwitch<Operation *>(op)
           .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
@@ -142,10 +156,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
             checkSlice(b, op.getSource(), op);
           })
           .Case([&](tensor::InsertSliceOp op) { checkInsertSlice(b, op); });
-      return isa<linalg::LinalgOp, tensor::GenerateOp, ScatterOp, ReduceOp,
-                 CompactOp>(op)
-                 ? WalkResult::skip()
-                 : WalkResult::advance();
+      return isKernel ? WalkResult::skip() : WalkResult::advance();
     });
   }
 };

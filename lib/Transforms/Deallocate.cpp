@@ -30,9 +30,36 @@ struct ForwardedResult {
 };
 } // namespace
 
-static Value castIfNeeded(Operation *before, Value buffer, Type type) {
-  OpBuilder builder(before);
-  return builder.createOrFold<memref::CastOp>(before->getLoc(), type, buffer);
+/// Gives all of `buffer` the `type`, which is static if it is another shape.
+static Value viewAs(Operation *before, Value buffer, Type type) {
+  ImplicitLocOpBuilder b(before->getLoc(), before);
+  if (memref::CastOp::areCastCompatible(buffer.getType(), type))
+    return b.createOrFold<memref::CastOp>(type, buffer);
+  auto reshaped = cast<MemRefType>(type);
+  return memref::ReinterpretCastOp::create(
+      b, reshaped, buffer, /*offset=*/0, reshaped.getShape(),
+      reshaped.getStridesAndOffset().first);
+}
+
+static bool isStaticRowMajor(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.hasStaticShape() && buffer.getLayout().isIdentity();
+}
+
+/// Looks through casts and, where `viewAs` can repeat them, reshapes.
+static Value getWholeBuffer(Value view) {
+  auto skipCasts = [](Value value) {
+    while (auto cast = value.getDefiningOp<memref::CastOp>())
+      value = cast.getSource();
+    return value;
+  };
+  Value buffer = skipCasts(view);
+  while (isa_and_present<memref::CollapseShapeOp, memref::ExpandShapeOp,
+                         memref::ReshapeOp>(buffer.getDefiningOp()))
+    buffer = skipCasts(buffer.getDefiningOp()->getOperand(0));
+  return isStaticRowMajor(view.getType()) && isStaticRowMajor(buffer.getType())
+             ? buffer
+             : skipCasts(view);
 }
 
 /// Returns the calls of `function`, or nothing if it has any other use.
@@ -63,7 +90,7 @@ static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
     results.erase(changed);
   else
     results.insert(changed,
-                   castIfNeeded(call, call.getOperand(forwarded.argument),
+                   viewAs(call, call.getOperand(forwarded.argument),
                                 forwarded.type));
   call.replaceAllUsesWith(results);
   call.erase();
@@ -76,18 +103,15 @@ static std::optional<ForwardedResult> findForwarded(func::FuncOp function,
     return std::nullopt;
 
   SmallVector<Value> returned;
-  for (auto ret : function.getOps<func::ReturnOp>()) {
-    Value value = ret.getOperand(result);
-    while (auto cast = value.getDefiningOp<memref::CastOp>())
-      value = cast.getSource();
-    returned.push_back(value);
-  }
+  for (auto ret : function.getOps<func::ReturnOp>())
+    returned.push_back(getWholeBuffer(ret.getOperand(result)));
   if (returned.empty() || !llvm::all_equal(returned))
     return std::nullopt;
 
   auto argument = dyn_cast<BlockArgument>(returned.front());
   if (!argument || !argument.getOwner()->isEntryBlock() ||
-      !memref::CastOp::areCastCompatible(argument.getType(), type) ||
+      !(memref::CastOp::areCastCompatible(argument.getType(), type) ||
+        (isStaticRowMajor(argument.getType()) && isStaticRowMajor(type))) ||
       (function.isPublic() && !isDonated(function, argument.getArgNumber())))
     return std::nullopt;
   return ForwardedResult{function, result, argument.getArgNumber(), type,
@@ -113,7 +137,7 @@ static void restoreResult(ForwardedResult forwarded) {
                               forwarded.attributes);
   for (auto ret : function.getOps<func::ReturnOp>())
     ret->insertOperands(forwarded.result,
-                        castIfNeeded(ret,
+                        viewAs(ret,
                                      function.getArgument(forwarded.argument),
                                      forwarded.type));
   for (func::CallOp call :

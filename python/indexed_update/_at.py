@@ -16,6 +16,10 @@ from ._updates import Settings, prepare_value, read, to_fill, update
 from ._values import to_tracer
 
 _CACHE, _POP_TOP = dis.opmap["CACHE"], dis.opmap["POP_TOP"]
+_NO_ARRAY = (
+    "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
+    "`x = x.at[i].set(v)` or `x = x.at[i].add(v)` to update"
+)
 
 
 class IndexOptions(TypedDict, total=False):
@@ -86,10 +90,7 @@ def _warn_if_dropped(depth: int) -> None:
 
 
 def _refuse_as_value(*args: Any, **kwargs: Any) -> NoReturn:
-    raise TypeError(
-        "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
-        "`x = x.at[i].set(v)` or `x = x.at[i].add(v)` to update"
-    )
+    raise TypeError(_NO_ARRAY)
 
 
 class Selection:
@@ -161,6 +162,9 @@ class Selection:
         if method != "get":
             _warn_if_dropped(depth=2)
         return result
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"there is no `.{name}`, since {_NO_ARRAY}")
 
     __array__ = __array_ufunc__ = __array_function__ = _refuse_as_value
     __bool__ = __float__ = __index__ = __len__ = __getitem__ = __setitem__ = _refuse_as_value

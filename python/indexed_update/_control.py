@@ -37,7 +37,7 @@ def _flatten_alike(structure: _native.Tree, tree: Any, complaint: str) -> list[T
 
 def _wrap(values: _Values, likes: Sequence[Tracer], structure: _native.Tree) -> Any:
     pairs = zip(values, likes, strict=True)
-    return structure.unflatten([Tracer(x, like.dtype, is_weak=like.is_weak) for x, like in pairs])
+    return structure.unflatten([Tracer(x, like.dtype, is_number=like.is_number) for x, like in pairs])
 
 
 def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
@@ -49,8 +49,14 @@ def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
     return next(x for x in arrays or (first, second) if x.dtype == dtype)
 
 
-def _convert_like(array: Tracer, like: Tracer) -> Tracer:
-    return Tracer(cast(array, like.dtype).use(), like.dtype, is_weak=like.is_weak)
+def _find_varying_axes(old: Tracer, new: Tracer) -> list[int]:
+    pairs = enumerate(zip(old.static_shape, new.static_shape, strict=False))
+    return [axis for axis, (before, after) in pairs if after is None and before is not None]
+
+
+def _widen(array: Tracer, like: Tracer, varying_axes: list[int]) -> Tracer:
+    value = emit().forget_extents(cast(array, like.dtype).use(), varying_axes)
+    return Tracer(value, like.dtype, is_number=like.is_number)
 
 
 def _to_condition(value: Any) -> _native.Value:
@@ -68,11 +74,16 @@ def _to_counter(value: Any) -> _native.Value:
 
 
 class _Carry:
-    """What a loop carries. One of Python's numbers takes the dtype that the body gives it."""
+    """What a loop carries.
+
+    One of Python's numbers takes the dtype that the body gives it, and an extent that the body
+    makes depend on data does so from the start.
+    """
 
     def __init__(self, initial: Any) -> None:
         self._leaves, self._structure = _flatten(initial)
         self._likes = self._leaves
+        self._varying: list[list[int]] = []
 
     def wrap(self, values: _Values) -> Any:
         return _wrap(values, self._leaves, self._structure)
@@ -87,7 +98,8 @@ class _Carry:
             pairs = list(zip(self._leaves, results, strict=True))
             complaint = "the loop starts with {}, but its body returns {}"
             self._likes = [_unify(old, new, complaint) for old, new in pairs]
-            if any(map(operator.is_not, self._likes, self._leaves)):
+            self._varying = [_find_varying_axes(old, new) for old, new in pairs]
+            if any(self._varying) or any(map(operator.is_not, self._likes, self._leaves)):
                 raise _RetraceError
             return [cast(new, old.dtype).use() for old, new in pairs]
 
@@ -96,7 +108,7 @@ class _Carry:
             try:
                 return self.wrap(build([leaf.use() for leaf in self._leaves]))
             except _RetraceError:
-                self._leaves = list(map(_convert_like, self._leaves, self._likes))
+                self._leaves = list(map(_widen, self._leaves, self._likes, self._varying))
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
@@ -106,7 +118,7 @@ def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_
     begin, end, carry = _to_counter(lower), _to_counter(upper), _Carry(init_val)
 
     def body(values: _Values) -> _Values:
-        return carry.step(lambda val: body_fun(Tracer(values[0], INT64, is_weak=True), val), values[1:])
+        return carry.step(lambda val: body_fun(Tracer(values[0], INT64, is_number=True), val), values[1:])
 
     return carry.run(lambda initial: emit().for_loop(begin, end, initial, body))
 

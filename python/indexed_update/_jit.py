@@ -15,11 +15,12 @@ import numpy as np
 from . import _native
 from ._dtypes import WEAK_DTYPES, get_element, to_dtype, to_host_array
 from ._trace import Trace, emit, find_user_frame, is_library, locate
-from ._tracer import Tracer
+from ._tracer import Tracer, is_number
 from ._values import alias, to_tracer
 
 # By `IuStatusCode`.
 _EXCEPTIONS: dict[int, type[Exception]] = {1: IndexError, 2: ValueError, 3: MemoryError}
+_MISTAKES = (AttributeError, IndexError, NotImplementedError, OverflowError, TypeError, ValueError)
 _LOCATED = re.compile(r".+:\d+: ")
 
 
@@ -30,7 +31,7 @@ class _NamingUserLine:
         pass
 
     def __exit__(self, kind: Any, error: Any, trail: types.TracebackType | None) -> None:
-        if kind not in (IndexError, NotImplementedError, OverflowError, TypeError, ValueError):
+        if kind not in _MISTAKES:
             return
         frames = list(traceback.walk_tb(trail))
         if not is_library(frames[-1][0]) or _LOCATED.match(str(error)):
@@ -185,7 +186,7 @@ class Jitted(_native.Dispatcher):
             given = convert(leaf)
             dtype = to_dtype(np.asarray(given).dtype)
             value = trace.builder.add_argument(get_element(dtype), np.shape(given), is_donated)
-            return Tracer(value, dtype, is_weak=type(given) in WEAK_DTYPES)
+            return Tracer(value, dtype, is_number=is_number(given))
 
         with naming_user_line, trace.activate():
             results, tree = _to_results(self._call(args, kwargs, add_argument))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._dtypes import INT64, WEAK_DTYPES, WEAK_TYPES, DType
+from ._dtypes import BOOL, INT64, WEAK_DTYPES, DType
 from ._trace import Update, emit, get_trace
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ def implements(*functions: Any) -> Callable[[_F], _F]:
     return register
 
 
+def is_number(value: Any) -> bool:
+    return value.is_number if isinstance(value, Tracer) else type(value) in (bool, *WEAK_DTYPES)
+
+
 def is_weak(value: Any) -> bool:
     return value.is_weak if isinstance(value, Tracer) else type(value) in WEAK_DTYPES
 
@@ -39,9 +43,9 @@ def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., A
     def apply(*operands: Any) -> Any:
         results = ufunc(*(operands[::-1] if is_reflected else operands))
         # Arithmetic on Python's numbers gives one again.
-        if all(is_weak(operand) or type(operand) is bool for operand in operands):
+        if all(map(is_number, operands)):
             for result in results if ufunc.nout > 1 else (results,):
-                result.is_weak = result.dtype.kind in WEAK_TYPES
+                result.is_number = result.dtype in (BOOL, *WEAK_DTYPES.values())
         return results
 
     return apply
@@ -73,12 +77,12 @@ def _unpack_sole(arguments: tuple[Any, ...]) -> Any:
 class Tracer:
     """An array inside `jit`. It has a dtype and a shape, but no elements yet."""
 
-    __slots__ = ("_scope", "_update", "_value", "dtype", "is_view", "is_weak", "static_shape")
+    __slots__ = ("_scope", "_update", "_value", "dtype", "is_number", "is_view", "static_shape")
 
-    def __init__(self, value: _native.Value, dtype: DType, *, is_weak: bool = False) -> None:
+    def __init__(self, value: _native.Value, dtype: DType, *, is_number: bool = False) -> None:
         self.dtype = dtype
         # Whether this stands for one of Python's numbers.
-        self.is_weak = is_weak
+        self.is_number = is_number
         # Whether NumPy would have made this share the elements of another array.
         self.is_view = False
         # The shape, with None for an extent that depends on data.
@@ -118,10 +122,15 @@ class Tracer:
             )
 
     @property
+    def is_weak(self) -> bool:
+        """Whether this takes the precision of the arrays that it meets."""
+        return self.is_number and self.dtype != BOOL
+
+    @property
     def shape(self) -> tuple[Any, ...]:
         """The extents. One that depends on data is a traced integer."""
         return tuple(
-            Tracer(emit().extent(self.use(), axis), INT64, is_weak=True) if size is None else size
+            Tracer(emit().extent(self.use(), axis), INT64, is_number=True) if size is None else size
             for axis, size in enumerate(self.static_shape)
         )
 

@@ -126,7 +126,7 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
 
 @implements(np.astype)
 def _astype(x: Tracer, dtype: DTypeLike, /, *, copy: bool = True) -> Tracer:
-    if not copy and not x.is_weak and x.dtype == dtype:
+    if not copy and not x.is_number and x.dtype == dtype:
         return x
     return cast(Tracer(x.use(), x.dtype), to_dtype(dtype))
 

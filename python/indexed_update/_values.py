@@ -10,7 +10,7 @@ from . import _native
 from ._dtypes import WEAK_DTYPES, WEAK_TYPES, DType, get_element, to_host_array
 from ._scalars import Scalar
 from ._trace import emit, get_trace
-from ._tracer import Tracer, is_weak
+from ._tracer import Tracer, is_number, is_weak
 
 
 def holds_tracer(value: Any) -> bool:
@@ -28,20 +28,20 @@ def to_operand(value: Any) -> Any:
     return to_host_array(value)
 
 
-def to_tracer(value: Any) -> Tracer:
-    value = to_operand(value)
+def to_tracer(given: Any) -> Tracer:
+    value = to_operand(given)
     if isinstance(value, Tracer):
         return value
     array = np.asarray(value, WEAK_DTYPES.get(type(value)))
     emit()
     constant = get_trace().add_constant(array)
-    return Tracer(constant, np.dtype(array.dtype.type), is_weak=is_weak(value))
+    return Tracer(constant, np.dtype(array.dtype.type), is_number=is_number(given))
 
 
 def alias(value: Any) -> Tracer:
     """Returns an array of the same elements, which can be assigned to on its own."""
     array = to_tracer(value)
-    return Tracer(array.use(), array.dtype, is_weak=array.is_weak)
+    return Tracer(array.use(), array.dtype, is_number=array.is_number)
 
 
 def get_dtype(operand: Any) -> DType:
@@ -87,7 +87,7 @@ def cast(operand: Any, dtype: DType) -> Tracer:
     if not isinstance(operand, Tracer):
         return to_tracer(np.asarray(operand, dtype))
     if operand.dtype == dtype:
-        return Tracer(operand.use(), dtype) if operand.is_weak else operand
+        return Tracer(operand.use(), dtype) if operand.is_number else operand
 
     if operand.dtype.kind == "c" and dtype.kind not in "bc":
         if operand.is_weak:

@@ -54,6 +54,16 @@ def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
     "::mlir::tensor::TensorDialect"];
 }
 
+def HoistChecksPass : Pass<"iu-hoist-checks"> {
+  let summary = "Run what can fail before the one update of a donated argument";
+  let description = [{
+    Moves each later op that has an effect, such as `iu.check`, above the update
+    unless it needs the updated elements. A failure then leaves the argument as
+    it was. Runs after `iu-normalize`, and after canonicalization has made the
+    extents of an updated tensor those of its operand.
+  }];
+}
+
 def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
   let summary = "Run One-Shot Bufferize, writing only donated arguments";
   let description = [{

@@ -201,6 +201,14 @@ public:
   nb::object call(nb::handle self, const nb::args &args,
                   const nb::kwargs &kwargs);
 
+  /// Shows the collector that a static argument may refer to its function.
+  static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self))
+      Py_VISIT(nb::inst_ptr<Dispatcher>(self)->programs.ptr());
+    return 0;
+  }
+
   nb::dict programs;
 
 private:
@@ -259,7 +267,9 @@ void python::bindDispatcher(nb::module_ &module) {
   if (PyArray_ImportNumPyAPI() < 0)
     nb::raise_python_error();
 
-  nb::class_<Dispatcher>(module, "Dispatcher")
+  static const PyType_Slot slots[] = {
+      {Py_tp_traverse, reinterpret_cast<void *>(Dispatcher::traverse)}, {}};
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
       .def(nb::init<nb::object, nb::object>())
       .def_ro("_programs", &Dispatcher::programs)
       .def("__call__", [](nb::pointer_and_handle<Dispatcher> self,

@@ -121,6 +121,7 @@ static void bindTrace(nb::module_ &module) {
       .def("read", &Trace::read)
       .def("update", &Trace::update)
       .def("indexed_axis", &Trace::getIndexedAxis)
+      .def("forget_extents", &Trace::forgetExtents)
       .def("for_loop", &Trace::forLoop)
       .def("while_loop", &Trace::whileLoop)
       .def("branch", &Trace::branch);

@@ -105,6 +105,8 @@ public:
   int64_t getIndexedAxis(const Access &access, Value index);
 
   // Control flow.
+  /// Makes the extents of `axes` dynamic, so that a loop may change them.
+  Value forgetExtents(Value array, const std::vector<int64_t> &axes);
   /// The body takes the counter, and then the carried values.
   Values forLoop(Value begin, Value end, const Values &initial,
                  const Body &body);

@@ -56,6 +56,16 @@ static void verifyCarried(const Values &initial, const Values &next) {
   verifyShapes(initial, next, "the loop starts with", "its body returns");
 }
 
+Value Trace::forgetExtents(Value array, const std::vector<int64_t> &axes) {
+  if (axes.empty())
+    return array;
+  SmallVector<int64_t> shape(getShape(array));
+  for (int64_t axis : axes)
+    shape[axis] = ShapedType::kDynamic;
+  return tensor::CastOp::create(
+      b, cast<TensorType>(array.getType()).clone(shape), array);
+}
+
 Values Trace::forLoop(Value begin, Value end, const Values &initial,
                       const Body &body) {
   SmallVector<Type> types = {b.getIndexType()};

@@ -177,8 +177,9 @@ def test_dropped_update_warns():
         iu.at(x)[0].set(1)
 
     for function, call in ((traced, iu.jit(traced)), (plain, plain)):
-        with pytest.warns(iu.DroppedUpdateWarning) as (warning,):
+        with pytest.warns(iu.DroppedUpdateWarning) as caught:
             call(ramp(3))
+        (warning,) = caught
         assert (warning.filename, warning.lineno) == (__file__, function.__code__.co_firstlineno + 1)
 
 
@@ -203,12 +204,30 @@ def test_failed_update_leaves_its_arguments(donated):
     assert_same(function(x, ids, x.copy()), ramp(100_000) * 3)
 
 
-def test_failure_after_the_only_update_leaves_a_donated_argument():
-    function = iu.jit(lambda x, i, j: (x.at[i].set(9), x[j]), donate_argnums=0)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i, bad: (x.at[i].set(9), x[bad]),
+        lambda x, i, bad: x.at[i].set(9)[bad],
+        lambda x, i, bad: (x.at[i].set(9), iu.zeros(4).at[bad].add(1)),
+        lambda x, i, bad: (x.reshape(2, 2).at[i].set(9), iu.arange(4)[bad[None] + i]),
+        lambda x, i, bad: iu.cond(i == 0, lambda: x.at[i].set(9), lambda: x)[bad],
+        lambda x, i, bad: (x.at[i].set(9), iu.fori_loop(0, 2, lambda n, s: iu.ones(4)[bad], 0.0)),
+    ],
+)
+def test_failure_after_the_only_update_leaves_a_donated_argument(function):
     x = ramp(4)
     with pytest.raises(IndexError):
-        function(x, 0, 4)
+        iu.jit(function, donate_argnums=0)(x, 0, np.array(4))
     assert_same(x, ramp(4))
+
+
+def test_failure_leaves_both_donated_arguments():
+    function = iu.jit(lambda k, v, i: (k.at[i].set(9), v.at[i].set(9)), donate_argnums=(0, 1))
+    keys, values = ramp(4), ramp(3)
+    with pytest.raises(IndexError):
+        function(keys, values, np.array([3]))
+    assert_same((keys, values), (ramp(4), ramp(3)))
 
 
 def count_allocated_bytes():

@@ -58,6 +58,9 @@ def test_every_ufunc(dtype):
                 iu.jit(lambda x, y, f=ufunc: f(*get_operands(f, x, y))).lower(x, y)
     if dtype.kind in "biu":
         del wanted[np.reciprocal]
+    if dtype == ml_dtypes.bfloat16:
+        # ml_dtypes gives -0 the sign -0, where NumPy gives +0 for each of its floats.
+        wanted[np.sign] = np.sign(x.astype(np.float32)).astype(dtype)
 
     found = iu.jit(lambda x, y: [f(*get_operands(f, x, y)) for f in wanted])(x, y)
     for result, (ufunc, right) in zip(found, wanted.items(), strict=True):
