@@ -14,7 +14,7 @@ project(IndexedUpdate VERSION 0.1.0 LANGUAGES C CXX)
 option(IU_BUILD_PYTHON "Build the Python package" OFF)
 option(IU_ENABLE_ASSERTIONS "Keep assertions in optimized builds" ON)
 option(IU_ENABLE_WERROR "Treat warnings as errors" OFF)
-option(IU_INCLUDE_TESTS "Add the check-iu target" ${PROJECT_IS_TOP_LEVEL})
+option(IU_INCLUDE_TESTS "Add the check-iu target" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

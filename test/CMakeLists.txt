@@ -1,7 +1,11 @@
+if(NOT IU_BUILD_PYTHON)
+  message(FATAL_ERROR "The tests need IU_BUILD_PYTHON. Turn that on, or "
+    "IU_INCLUDE_TESTS off.")
+endif()
+
 find_package(GTest REQUIRED)
+find_package(Python REQUIRED COMPONENTS Interpreter)
 find_library(IU_OPENMP_LIBRARY omp HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
-# `make` keeps NumPy and pytest in a virtual environment in the build folder.
-find_program(IU_PYTHON python3 HINTS ${PROJECT_BINARY_DIR}/venv/bin REQUIRED)
 find_program(IU_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 iu_add_executable(iu-unit-tests
@@ -16,8 +20,9 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(check-iu
   COMMAND iu-unit-tests --gtest_brief=1
   COMMAND ${IU_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
-  COMMAND ${CMAKE_COMMAND} -E env IU_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-          ${IU_PYTHON} -m pytest --quiet --numprocesses=auto
-  DEPENDS iu-opt iu-run
+  COMMAND ${CMAKE_COMMAND} -E env IU_BUILD_DIR=${PROJECT_BINARY_DIR}
+          PYTHONPATH=${PROJECT_BINARY_DIR}/python
+          ${Python_EXECUTABLE} -m pytest --quiet --numprocesses=auto
+  DEPENDS iu-compile iu-opt iu-run IUCAPI IUPlugin IUPython
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   USES_TERMINAL)

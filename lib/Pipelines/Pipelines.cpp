@@ -23,11 +23,23 @@
 using namespace mlir;
 using namespace mlir::iu;
 
+/// Leaves out the one pattern that changes what a program means: it assumes
+/// that a loop keeps any extent that was static before the loop.
+static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
+  auto config =
+      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Normal);
+  // Its name depends on the compiler that built MLIR.
+  return createCanonicalizerPass(
+      config, /*disabledPatterns=*/{"(anonymous namespace)::ForOpTensorCastFolder",
+                                    "{anonymous}::ForOpTensorCastFolder"});
+}
+
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
                                       const PipelineOptions &options) {
   pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createNormalizePass({options.checkPromises}));
-  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createTensorCanonicalizerPass());
   pm.addPass(createConvertToUpstreamPass());
 }
 
@@ -36,7 +48,7 @@ static void addBufferization(OpPassManager &pm, bool checkPromises,
   pm.addPass(createNormalizePass({checkPromises}));
   // No CSE on tensors: two equal fills would become one, and updating both
   // would cost a copy.
-  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createTensorCanonicalizerPass());
   pm.addPass(createHoistChecksPass());
   pm.addPass(createOneShotBufferizePass({allowUnknownOps}));
   pm.addPass(createCSEPass());

@@ -160,3 +160,17 @@ func.func private @memcpy(%x: tensor<?xf64>, %v: f64) -> tensor<?xf64> {
   %y = iu.pow %x[:], %v : tensor<?xf64>, f64
   return %y : tensor<?xf64>
 }
+
+// A loop may change an extent that was static before it.
+// RUN: %run %s --entry halve --input '[1, 2, 3, 4, 5]' --input 2 | FileCheck %s --check-prefix=HALVE
+// HALVE: [1, 5]
+func.func @halve(%x: tensor<5xi32>, %n: index) -> !v {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %first = tensor.cast %x : tensor<5xi32> to !v
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%left = %first) -> !v {
+    %half = iu.at %left[::2] : !v -> !v
+    scf.yield %half : !v
+  }
+  return %last : !v
+}

@@ -2,12 +2,11 @@
 
 import re
 import shlex
-import subprocess
 import sys
 
 import pytest
 
-from tools import BIN, ROOT, FailedError, tool
+from tools import BIN, ROOT, FailedError, run, tool
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -44,6 +43,5 @@ def test_every_constraint_has_a_check_and_a_test():
 
 
 def test_demo(tmp_path):
-    command = [sys.executable, ROOT / "examples/demo/demo.py", BIN / "iu-run", tmp_path]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    printed = run(sys.executable, ROOT / "examples/demo/demo.py", BIN / "iu-run", tmp_path)
     assert printed.count("matches NumPy bit for bit") == 3

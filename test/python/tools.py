@@ -8,7 +8,8 @@ import ml_dtypes
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = Path(os.environ.get("IU_BIN_DIR", ROOT / "build" / "bin"))
+BUILD = Path(os.environ.get("IU_BUILD_DIR", ROOT / "build"))
+BIN = BUILD / "bin"
 
 DTYPES = {
     "i1": np.dtype(np.bool_),
@@ -41,6 +42,20 @@ def tool(name, *arguments, **options):
         raise FailedError(done.stderr)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def run(*command, **options):
+    """Returns the standard output of another program, which must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def get_libraries(path):
+    """Returns the shared libraries that a file needs, beyond those of C and C++."""
+    names = {Path(line.split()[0]).name.split(".so")[0] for line in run("ldd", path).splitlines()}
+    standard = {"libc", "libgcc_s", "libm", "libstdc++", "linux-vdso"}
+    return {name for name in names - standard if not name.startswith("ld-linux")}
 
 
 def load(path):

@@ -17,8 +17,8 @@ def ConvertTensorToIUPass : Pass<"convert-tensor-to-iu"> {
     the call. An op on element types that the dialect lacks is left alone.
   }];
   let dependentDialects = [
-    "::mlir::iu::IUDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::tensor::TensorDialect"];
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def ConvertTosaToIUPass : Pass<"convert-tosa-to-iu"> {

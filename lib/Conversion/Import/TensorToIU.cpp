@@ -37,7 +37,12 @@ static ImportedSubscript importSubscript(PatternRewriter &rewriter,
                                          Value indices, ArrayRef<int64_t> dims,
                                          Value selected) {
   auto type = cast<RankedTensorType>(tensor.getType());
-  int64_t numBatchDims = cast<ShapedType>(indices.getType()).getRank() - 1;
+  auto indicesType = cast<RankedTensorType>(indices.getType());
+  // `iu.at` is to pick the columns, and `index` is not among its elements.
+  if (indicesType.getElementType().isIndex())
+    indices = arith::IndexCastOp::create(
+        rewriter, loc, indicesType.clone(rewriter.getI64Type()), indices);
+  int64_t numBatchDims = indicesType.getRank() - 1;
   int64_t rank = cast<ShapedType>(selected.getType()).getRank();
   bool keepsUnitDims = rank == numBatchDims + type.getRank();
 

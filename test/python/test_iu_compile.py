@@ -1,0 +1,77 @@
+"""The command line of iu-compile. test_c_calls.py calls what it makes."""
+
+import os
+
+import pytest
+
+from tools import FailedError, get_libraries, run, tool
+
+PROGRAM = """
+func.func @scale.rows(%x: tensor<?x64xf16> {iu.donate}, %ids: tensor<?xi32>, %v: f16)
+    -> tensor<?x64xf16> {
+  %y = iu.mul %x[%ids], %v : tensor<?x64xf16>[tensor<?xi32>], f16
+  return %y : tensor<?x64xf16>
+}
+"""
+
+
+@pytest.fixture
+def compile_in(tmp_path):
+    def compile_in(*arguments, text=PROGRAM, **options):
+        (tmp_path / "prog.mlir").write_text(text)
+        return tool("iu-compile", "prog.mlir", *arguments, cwd=tmp_path, **options)
+
+    return compile_in
+
+
+@pytest.mark.parametrize("cpu", ["native", "x86-64"])
+def test_library_stands_alone(compile_in, tmp_path, cpu):
+    compile_in("-o", "libprog.so", "--cpu", cpu)
+    assert get_libraries(tmp_path / "libprog.so") == set()
+    symbols = run("llvm-nm", "--dynamic", "--defined-only", "-j", tmp_path / "libprog.so")
+    assert symbols.split() == ["prog_scale_rows"]
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_headers_combine(compile_in, tmp_path, language):
+    for prefix in "ab":
+        compile_in("--emit=obj", "-o", "prog.o", "--prefix", prefix, "--header", f"{prefix}.h")
+    assert "argument0: tensor<?x64xf16>, donated" in (tmp_path / "a.h").read_text()
+    source = '#include "a.h"\n#include "b.h"\nint main(void) { (void)a_scale_rows; }\n'
+    flags = ("-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+    run("clang", *flags, "-x", language, "-", input=source, cwd=tmp_path)
+
+
+def test_text_formats(compile_in):
+    assert "@prog_scale_rows(" in compile_in("--emit=llvm")
+    assert "\nprog_scale_rows:" in compile_in("--emit=asm")
+    assert "iuRunTasks" in compile_in("--emit=llvm")
+    assert "iuRunTasks" not in compile_in("--emit=llvm", "--grain=0")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "message"),
+    [
+        ((), "func.func @f(", r"prog.mlir:1:\d+: error"),
+        ((), "", "no public function"),
+        ((), "func.func @f(%x: memref<f32>) { return }", "DLPack"),
+        ((), "func.func @a.b() { return }\nfunc.func @a_b() { return }", "C name 'prog_a_b'"),
+        (("--cpu=abacus",), PROGRAM, "'abacus' is not a CPU"),
+        (("--prefix=1st",), PROGRAM, "C identifier"),
+        (("--target=tpu",), PROGRAM, "tpu"),
+        (("--header=absent/prog.h",), PROGRAM, "absent/prog.h"),
+        (("--header=prog.mlir",), PROGRAM, "will not write over"),
+        (("--header=libprog.so",), PROGRAM, "libprog.so"),
+    ],
+)
+def test_failure_leaves_the_old_output(compile_in, tmp_path, arguments, text, message):
+    (tmp_path / "libprog.so").write_text("old")
+    with pytest.raises(FailedError, match=message):
+        compile_in("-o", "libprog.so", *arguments, text=text)
+    assert (tmp_path / "libprog.so").read_text() == "old"
+    assert sorted(os.listdir(tmp_path)) == ["libprog.so", "prog.mlir"]
+
+
+def test_missing_linker(compile_in):
+    with pytest.raises(FailedError, match="Set IU_LINKER"):
+        compile_in("-o", "libprog.so", env={"IU_LINKER": "absent"})
