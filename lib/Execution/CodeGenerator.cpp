@@ -10,7 +10,6 @@
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Utils/Donation.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -19,6 +18,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
@@ -136,11 +136,35 @@ llvm::Module *CodeGenerator::translate(StringRef cpu) {
   return translated.get();
 }
 
+/// The lowering has already shaped the loops, and they mostly wait for memory.
+/// `default<O3>` makes them no faster, and takes twice as long to compile.
+static constexpr StringLiteral kOptimizations =
+    "cgscc(inline),function("
+    "instsimplify,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
+    "loop(loop-idiom,indvars,loop-deletion),"
+    "loop-vectorize<interleave-forced-only>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  // Without the target machine, LLVM's vectorizer would do nothing.
+  llvm::PassBuilder builder(&machine);
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+  passes.run(module, modules);
+}
+
 FailureOr<std::string> CodeGenerator::emit(Format format) {
-  // Without the target machine, LLVM's vectorizers would do nothing.
-  if (llvm::Error error = makeOptimizingTransformer(
-          /*optLevel=*/3, /*sizeLevel=*/0, machine.get())(translated.get()))
-    return emitError(source.getLoc(), llvm::toString(std::move(error)));
+  optimize(*translated, *machine);
 
   SmallString<0> output;
   llvm::raw_svector_ostream os(output);
