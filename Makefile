@@ -6,7 +6,7 @@ export MLIR_DIR
 SHELL := /bin/bash
 BUILD := cmake --build --preset default
 
-.PHONY: all configure demo test lint format bench docs clean
+.PHONY: all configure demo test test-packaging lint format bench docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -21,6 +21,10 @@ demo: all
 
 test: all
 	$(BUILD) --target check-iu
+
+test-packaging:
+	scripts/setup.sh build python peers
+	test/packaging/run.sh
 
 lint: all
 	scripts/setup.sh lint

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t cpp < <(find include lib tools test -name '*.cpp' -o -name '*.h')
+mapfile -t cpp < <(find examples include lib tools test -name '*.cpp' -o -name '*.[ch]')
 
 if [ "${1:-}" = --fix ]; then
   clang-format -i "${cpp[@]}"
@@ -17,4 +17,6 @@ ruff check
 mypy
 printf '%s\n' "${cpp[@]}" | grep '\.cpp$' |
   xargs -n 1 -P "$(nproc)" clang-tidy -p build --quiet
+build/bin/iu-compile examples/c/table.mlir --emit=obj -o build/table.o --header build/table.h
+clang-tidy --quiet examples/c/*.c -- -Iinclude -isystem build
 echo "clang-format, clang-tidy, ruff and mypy found nothing"

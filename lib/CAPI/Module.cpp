@@ -82,10 +82,9 @@ IuStatus iuModuleCall(const IuModule *module, const char *name,
       return status;
     size_t expected = function->signature.results.size();
     if (numResults != expected)
-      return {IuTypeError, "@" + function->name + " has " +
-                               std::to_string(expected) +
-                               " results, but got room for " +
-                               std::to_string(numResults)};
+      return {IuTypeError,
+              "@" + function->name + " has " + std::to_string(expected) +
+                  " results, but got room for " + std::to_string(numResults)};
     return function->call(arguments, numArguments, results);
   });
 }

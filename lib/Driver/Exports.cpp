@@ -106,9 +106,10 @@ LogicalResult iu::defineExport(const Export &exported, llvm::Module &module) {
   llvm::Value *operands[] = {
       b.CreateGlobalString(source.getName(), "iu.name"), signature, entryPoint,
       slots, b.CreateConstGEP1_32(pointer, slots, numArguments)};
-  b.CreateRet(b.CreateCall(module.getOrInsertFunction(
-                               "iuCallEntryPoint", getType(std::size(operands))),
-                           operands));
+  b.CreateRet(
+      b.CreateCall(module.getOrInsertFunction("iuCallEntryPoint",
+                                              getType(std::size(operands))),
+                   operands));
   return success();
 }
 

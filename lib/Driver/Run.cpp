@@ -108,9 +108,8 @@ static llvm::Error deliver(llvm::Expected<SmallVector<HostTensor>> results,
   if (!options.outputs.empty()) {
     SmallVector<OutputFile> files;
     for (auto [path, result] : llvm::zip_equal(options.outputs, *results))
-      files.push_back({path, [tensor = result](raw_ostream &os) {
-                         writeNpy(tensor, os);
-                       }});
+      files.push_back(
+          {path, [tensor = result](raw_ostream &os) { writeNpy(tensor, os); }});
     return writeFiles(files);
   }
   for (const HostTensor &result : *results) {
@@ -162,8 +161,9 @@ LogicalResult iu::runProgram(const RunOptions &options) {
   if (options.bench && options.useReference)
     return ::report(makeError("--bench times compiled code, not --reference"));
   if (options.compile.grain < 0)
-    return ::report(makeError("expected --grain to be at least 0, but found {0}",
-                            options.compile.grain));
+    return ::report(
+        makeError("expected --grain to be at least 0, but found {0}",
+                  options.compile.grain));
   if (failed(::report(configureThreads(options.threads))))
     return failure();
 

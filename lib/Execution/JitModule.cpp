@@ -25,16 +25,16 @@ static void *findExternal(StringRef name) {
   auto address = [](auto *function) {
     return reinterpret_cast<void *>(function);
   };
-  void *own = llvm::StringSwitch<void *>(name)
-                  .Case("iuFail", address(iuFail))
-                  .Case("iuGetStatus", address(iuGetStatus))
-                  .Case("iuGetMaxThreads", address(iuGetMaxThreads))
-                  .Case("iuRunTasks", address(iuRunTasks))
-                  .Case("_mlir_memref_to_llvm_alloc",
-                        address(_mlir_memref_to_llvm_alloc))
-                  .Case("_mlir_memref_to_llvm_free",
-                        address(_mlir_memref_to_llvm_free))
-                  .Default(nullptr);
+  void *own =
+      llvm::StringSwitch<void *>(name)
+          .Case("iuFail", address(iuFail))
+          .Case("iuGetStatus", address(iuGetStatus))
+          .Case("iuGetMaxThreads", address(iuGetMaxThreads))
+          .Case("iuRunTasks", address(iuRunTasks))
+          .Case("_mlir_memref_to_llvm_alloc",
+                address(_mlir_memref_to_llvm_alloc))
+          .Case("_mlir_memref_to_llvm_free", address(_mlir_memref_to_llvm_free))
+          .Default(nullptr);
   // Unlike LLVM's search of the process, this also finds the libraries that
   // were loaded only for us, as in a Python extension.
   return own ? own : dlsym(RTLD_DEFAULT, name.str().c_str());
@@ -151,7 +151,8 @@ runtime::Status JitModule::lookup(StringRef name,
     return {};
   }
   if (uncallable.contains(name))
-    return {IuTypeError,
-            ("cannot call @" + name + ", of type " + uncallable.at(name)).str()};
+    return {
+        IuTypeError,
+        ("cannot call @" + name + ", of type " + uncallable.at(name)).str()};
   return {IuTypeError, ("there is no public function @" + name).str()};
 }

@@ -27,12 +27,14 @@ using namespace mlir::iu;
 /// that a loop keeps any extent that was static before the loop.
 static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
   auto config =
-      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
-          GreedySimplifyRegionLevel::Normal);
+      GreedyRewriteConfig()
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
   // Its name depends on the compiler that built MLIR.
   return createCanonicalizerPass(
-      config, /*disabledPatterns=*/{"(anonymous namespace)::ForOpTensorCastFolder",
-                                    "{anonymous}::ForOpTensorCastFolder"});
+      config,
+      /*disabledPatterns=*/{"(anonymous namespace)::ForOpTensorCastFolder",
+                            "{anonymous}::ForOpTensorCastFolder"});
 }
 
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
@@ -83,7 +85,8 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createLegalizeScalarsPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createCheckAllocationsPass());
-  pm.addPass(usesRuntime ? createConvertToRuntimePass() : createConvertToOpenMPPass());
+  pm.addPass(usesRuntime ? createConvertToRuntimePass()
+                         : createConvertToOpenMPPass());
 
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());

@@ -7,13 +7,12 @@
 #ifndef INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
 #define INDEXEDUPDATE_LIB_REFERENCE_EVALUATOR_H
 
-#include "IndexedUpdate/Execution/CallError.h"
 #include "Host/HostTensor.h"
+#include "IndexedUpdate/Execution/CallError.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::iu::reference {
-
 
 /// The value of an SSA value. Tensors never change once an op has given them.
 using Datum = std::variant<Scalar, HostTensor>;

@@ -93,8 +93,12 @@ struct ExportedResult {
   ExportedResult(Result source, DLDataType element)
       : result(std::move(source)),
         strides(getDenseStrides(result.shape.data(), result.shape.size(), 1)) {
-    managed.dl_tensor = {result.data, {kDLCPU, 0},         int(strides.size()),
-                         element,     result.shape.data(), strides.data(),
+    managed.dl_tensor = {result.data,
+                         {kDLCPU, 0},
+                         int(strides.size()),
+                         element,
+                         result.shape.data(),
+                         strides.data(),
                          0};
     managed.manager_ctx = this;
     managed.deleter = [](DLManagedTensor *self) {

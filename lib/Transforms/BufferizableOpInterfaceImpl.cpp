@@ -135,7 +135,8 @@ static void attachIndexedOpModels(MLIRContext *context) {
 void iu::registerBufferizableOpInterfaceExternalModels(
     DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, IUDialect *) {
-    attachIndexedOpModels<AtOp, SetOp, AddOp, SubOp, MulOp, DivOp, PowOp, MinOp, MaxOp, ApplyOp>(context);
+    attachIndexedOpModels<AtOp, SetOp, AddOp, SubOp, MulOp, DivOp, PowOp, MinOp,
+                          MaxOp, ApplyOp>(context);
     CompactOp::attachInterface<DestinationKernelModel<CompactOp>>(*context);
     GuardOp::attachInterface<GuardModel>(*context);
     ScatterOp::attachInterface<DestinationKernelModel<ScatterOp>>(*context);

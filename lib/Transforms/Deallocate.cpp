@@ -89,9 +89,8 @@ static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
   if (results.size() > call.getNumResults())
     results.erase(changed);
   else
-    results.insert(changed,
-                   viewAs(call, call.getOperand(forwarded.argument),
-                                forwarded.type));
+    results.insert(changed, viewAs(call, call.getOperand(forwarded.argument),
+                                   forwarded.type));
   call.replaceAllUsesWith(results);
   call.erase();
 }
@@ -136,10 +135,9 @@ static void restoreResult(ForwardedResult forwarded) {
   (void)function.insertResult(forwarded.result, forwarded.type,
                               forwarded.attributes);
   for (auto ret : function.getOps<func::ReturnOp>())
-    ret->insertOperands(forwarded.result,
-                        viewAs(ret,
-                                     function.getArgument(forwarded.argument),
-                                     forwarded.type));
+    ret->insertOperands(
+        forwarded.result,
+        viewAs(ret, function.getArgument(forwarded.argument), forwarded.type));
   for (func::CallOp call :
        getCalls(function).value_or(SmallVector<func::CallOp>()))
     rebuildCall(call, forwarded);

@@ -115,7 +115,8 @@ static Operation *matchSum(linalg::LinalgOp op) {
       op.getNumReductionLoops() == 0)
     return nullptr;
   BlockArgument sum = op.getRegionOutputArgs().front();
-  Operation *add = op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
+  Operation *add =
+      op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
   if (!isa_and_present<arith::AddFOp, complex::AddOp>(add) ||
       !add->hasOneUse() || !sum.hasOneUse() || *sum.user_begin() != add)
     return nullptr;

@@ -37,7 +37,9 @@ def _flatten_alike(structure: _native.Tree, tree: Any, complaint: str) -> list[T
 
 def _wrap(values: _Values, likes: Sequence[Tracer], structure: _native.Tree) -> Any:
     pairs = zip(values, likes, strict=True)
-    return structure.unflatten([Tracer(x, like.dtype, is_number=like.is_number) for x, like in pairs])
+    return structure.unflatten(
+        [Tracer(x, like.dtype, is_number=like.is_number) for x, like in pairs]
+    )
 
 
 def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
@@ -118,7 +120,9 @@ def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_
     begin, end, carry = _to_counter(lower), _to_counter(upper), _Carry(init_val)
 
     def body(values: _Values) -> _Values:
-        return carry.step(lambda val: body_fun(Tracer(values[0], INT64, is_number=True), val), values[1:])
+        return carry.step(
+            lambda val: body_fun(Tracer(values[0], INT64, is_number=True), val), values[1:]
+        )
 
     return carry.run(lambda initial: emit().for_loop(begin, end, initial, body))
 

@@ -85,7 +85,9 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
 
 @implements(np.full_like)
 def _full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return full(a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype)
+    return full(
+        a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
+    )
 
 
 @implements(np.zeros_like, np.empty_like)

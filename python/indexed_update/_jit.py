@@ -98,7 +98,9 @@ def _select_arguments(
     function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
 ) -> frozenset[int | str]:
     """Returns the positions and the names under which the arguments may be passed."""
-    positions = [operator.index(n) for n in (numbers if isinstance(numbers, Iterable) else [numbers])]
+    positions = [
+        operator.index(n) for n in (numbers if isinstance(numbers, Iterable) else [numbers])
+    ]
     chosen: set[int | str] = {names} if isinstance(names, str) else set(names)
     try:
         parameters = list(inspect.signature(function).parameters.values())
@@ -201,7 +203,9 @@ class Jitted(_native.Dispatcher):
                 try:
                     hash(argument)
                 except TypeError as error:
-                    raise TypeError(f"static argument {which!r} must be hashable: {error}") from None
+                    raise TypeError(
+                        f"static argument {which!r} must be hashable: {error}"
+                    ) from None
         converted: Iterator[Any] = iter(leaves)
         return self._trace(args, kwargs, lambda _: next(converted))._compile()
 

@@ -18,7 +18,16 @@ from ._dtypes import (
 from ._formulas import COMPARISONS, FORMULAS
 from ._scalars import Scalar, UnsupportedKindError
 from ._tracer import IMPLEMENTATIONS, Tracer, implements, is_weak
-from ._values import adapt_weak, alias, cast, get_dtype, map_elements, promote, to_operand, to_tracer
+from ._values import (
+    adapt_weak,
+    alias,
+    cast,
+    get_dtype,
+    map_elements,
+    promote,
+    to_operand,
+    to_tracer,
+)
 
 _UPDATES = {
     np.add: "add",

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import oracle
-
 from tools import DTYPES
 
 INDEX_TYPES = {name: DTYPES[name] for name in ("i8", "i16", "i32", "i64")}

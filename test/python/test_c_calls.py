@@ -8,7 +8,6 @@ import dlpack
 import numpy as np
 import pytest
 from dlpack import Result, Status, StatusError, Tensor, describe, take
-
 from tools import BUILD, assert_same_bits, tool
 
 PROGRAM = """
@@ -85,9 +84,7 @@ def test_donated_argument_is_updated_where_it_lies(call):
     assert_same_bits(x, wanted)
 
 
-@pytest.mark.parametrize(
-    "view", [np.s_[:], np.s_[::-1, ::2], np.s_[:0], np.s_[1:, 1:2]], ids=str
-)
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, ::2], np.s_[:0], np.s_[1:, 1:2]], ids=str)
 def test_any_strides_and_a_dynamic_result(call, view):
     for x in (make_matrix()[view], make_matrix().T[view]):
         picked, count = call("select", x, x % 5 > 1)

@@ -1,12 +1,15 @@
 """The programs and the terminal sessions in the documentation."""
 
+import doctest
 import re
 import shlex
 import sys
 
 import pytest
-
 from tools import BIN, ROOT, FailedError, run, tool
+
+from indexed_update._tracer import IMPLEMENTATIONS
+from indexed_update._ufuncs import FORMULAS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,6 +35,19 @@ def test_readme_session(tmp_path):
         except FailedError as error:
             printed = str(error)
         assert printed == wanted
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if get_blocks(p, "pycon")], ids=lambda p: p.name)
+def test_python_sessions(page):
+    text = "".join(get_blocks(page, "pycon"))
+    session = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
+
+
+def test_manual_lists_exactly_the_supported_functions():
+    table = (ROOT / "docs/python.md").read_text().split("| Kind | Functions |")[1].split("\n\n")[0]
+    supported = {f.__name__ for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property)}
+    assert set(re.findall(r"`(\w+)`", table)) == supported - {"ufunc"} | {"divmod"}
 
 
 def test_every_constraint_has_a_check_and_a_test():

@@ -4,7 +4,6 @@ import os
 import sys
 
 import pytest
-
 from tools import BUILD, ROOT, get_libraries, run
 
 EXAMPLES = ROOT / "examples"

@@ -8,7 +8,6 @@ import signal
 
 import numpy as np
 import pytest
-
 from tools import DTYPES, FailedError, assert_same_bits, load, tool
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from tools import Program, assert_same_bits, tool
 
 ROWS, COUNT = 20_000, 150_000

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from generator import generate
-
 from tools import FailedError, Program, assert_same_bits
 
 # A failure must be one that the specification describes.

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-
 from tools import DTYPES, Program
 
 UNARY_MATH = {

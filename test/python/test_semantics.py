@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from tools import FailedError, tool
 
 WAYS = [("--threads=1",), ("--threads=3", "--grain=1"), ("--reference",)]

@@ -82,16 +82,14 @@ protected:
 
 TEST_F(ExecutableTest, DonatedArgumentBacksTheResult) {
   HostTensor x = makeX();
-  auto results =
-      llvm::cantFail(call("donated", {x, makeIds("[0, 0]")}));
+  auto results = llvm::cantFail(call("donated", {x, makeIds("[0, 0]")}));
   EXPECT_EQ(results[0].getStorage(), x.getStorage());
   EXPECT_EQ(toText(results[0]), "[3.0, 2.0, 3.0]");
 }
 
 TEST_F(ExecutableTest, OtherArgumentsAreNeitherWrittenNorShared) {
   HostTensor x = makeX();
-  auto results =
-      llvm::cantFail(call("borrowed", {x, makeIds("[2]")}));
+  auto results = llvm::cantFail(call("borrowed", {x, makeIds("[2]")}));
   EXPECT_EQ(toText(x), "[1.0, 2.0, 3.0]");
   EXPECT_EQ(toText(results[0]), "[1.0, 2.0, 3.0]");
   EXPECT_EQ(toText(results[1]), "[1.0, 2.0, 4.0]");
@@ -127,8 +125,7 @@ TEST_F(ExecutableTest, CallsLeakNothing) {
   auto callMany = [&] {
     for (int i = 0; i < 2000; ++i) {
       llvm::cantFail(call("borrowed", {x, good}));
-      ASSERT_TRUE(llvm::errorToBool(
-          call("borrowed", {x, bad}).takeError()));
+      ASSERT_TRUE(llvm::errorToBool(call("borrowed", {x, bad}).takeError()));
     }
   };
   callMany();
@@ -142,9 +139,8 @@ TEST_F(ExecutableTest, ThreadsDoNotShareFailures) {
   HostTensor x = makeX(), good = makeIds("[1, 1]"), bad = makeIds("[1, 5]");
   auto callMany = [&](const HostTensor &ids, bool shouldFail) {
     for (int i = 0; i < 200; ++i)
-      EXPECT_EQ(
-          llvm::errorToBool(call("borrowed", {x, ids}).takeError()),
-          shouldFail);
+      EXPECT_EQ(llvm::errorToBool(call("borrowed", {x, ids}).takeError()),
+                shouldFail);
   };
   std::thread failing(callMany, bad, true);
   callMany(good, false);

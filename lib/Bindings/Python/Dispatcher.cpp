@@ -68,7 +68,8 @@ private:
 };
 } // namespace
 
-Operand::Operand(nb::object leaf, nb::handle convert) : object(std::move(leaf)) {
+Operand::Operand(nb::object leaf, nb::handle convert)
+    : object(std::move(leaf)) {
   if (tryRead())
     return;
   object = convert(object);
@@ -172,8 +173,9 @@ static nb::object run(const Program &program,
     status = program.function->call(arguments.data(), results);
   }
   if (status.failed()) {
-    nb::object error = program.explain(
-        int(status.code), nb::bytes(status.message.data(), status.message.size()));
+    nb::object error =
+        program.explain(int(status.code), nb::bytes(status.message.data(),
+                                                    status.message.size()));
     PyErr_SetObject(error.type().ptr(), error.ptr());
     nb::raise_python_error();
   }

@@ -73,8 +73,8 @@ static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
   if (runtime::Status status = compiled->lookup(trace.getName(), function);
       status.failed())
     throw TraceError(TraceError::TypeError, status.message);
-  return {std::move(compiled),   function,
-          std::move(constants),  std::move(resultTree),
+  return {std::move(compiled),     function,
+          std::move(constants),    std::move(resultTree),
           std::move(resultDtypes), std::move(explain)};
 }
 
@@ -101,7 +101,8 @@ static void bindTrace(nb::module_ &module) {
       .def("constant",
            [](Trace &trace, const std::string &element,
               const std::vector<int64_t> &shape, const nb::bytes &bytes) {
-             return trace.constant(element, shape, {bytes.c_str(), bytes.size()});
+             return trace.constant(element, shape,
+                                   {bytes.c_str(), bytes.size()});
            })
       .def("operation", &Trace::operation)
       .def("compare", &Trace::compare)
@@ -128,7 +129,8 @@ static void bindTrace(nb::module_ &module) {
 }
 
 /// NumPy cannot import bfloat16 through DLPack, so this gives it the bits.
-static nb::object viewBFloat16(const nb::ndarray<nb::ro, nb::device::cpu> &source) {
+static nb::object
+viewBFloat16(const nb::ndarray<nb::ro, nb::device::cpu> &source) {
   if (source.dtype() != nb::dlpack::dtype{kDLBfloat, 16, 1})
     throw nb::type_error("expected a tensor of bfloat16");
   std::vector<size_t> shape(source.shape_ptr(),

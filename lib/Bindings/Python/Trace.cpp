@@ -45,10 +45,10 @@ Trace::Trace(const std::string &name)
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
-  context.loadDialect<cf::ControlFlowDialect, complex::ComplexDialect,
-                      func::FuncDialect, IUDialect, linalg::LinalgDialect,
-                      math::MathDialect, scf::SCFDialect,
-                      tensor::TensorDialect>();
+  context
+      .loadDialect<cf::ControlFlowDialect, complex::ComplexDialect,
+                   func::FuncDialect, IUDialect, linalg::LinalgDialect,
+                   math::MathDialect, scf::SCFDialect, tensor::TensorDialect>();
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     llvm::raw_string_ostream os(diagnostics);
@@ -168,7 +168,8 @@ Value Trace::constant(const std::string &element,
 
 Value Trace::operation(const std::string &name, const Values &operands,
                        const std::string &element) {
-  return b.create(b.getLoc(), b.getStringAttr(name), operands, getType(element))
+  return b
+      .create(b.getLoc(), b.getStringAttr(name), operands, getType(element))
       ->getResult(0);
 }
 

@@ -82,7 +82,8 @@ OpFoldResult Trace::getSize(const Extent &extent) {
     return b.getIndexAttr(*literal);
   }
   Value size = toIndex(std::get<Value>(extent));
-  require(compare("sge", size, arith::ConstantIndexOp::create(b, 0)), kNegative);
+  require(compare("sge", size, arith::ConstantIndexOp::create(b, 0)),
+          kNegative);
   return size;
 }
 
@@ -104,9 +105,9 @@ static LogicalResult broadcastInto(Sizes &sizes, ArrayRef<OpFoldResult> other) {
 
 /// Returns where an operand of `shape` is read, if its last axis runs along the
 /// last of the loops `sizes`.
-static SmallVector<AffineExpr> getBroadcastPosition(Builder &b,
-                                                    ArrayRef<int64_t> shape,
-                                                    ArrayRef<OpFoldResult> sizes) {
+static SmallVector<AffineExpr>
+getBroadcastPosition(Builder &b, ArrayRef<int64_t> shape,
+                     ArrayRef<OpFoldResult> sizes) {
   SmallVector<int64_t> target = getStaticShape(sizes);
   SmallVector<AffineExpr> position;
   for (auto [axis, extent] : llvm::enumerate(shape)) {
@@ -201,7 +202,8 @@ Values Trace::reduce(Value input, const std::vector<int64_t> &axes,
   AffineMap identity = b.getMultiDimIdentityMap(sizes.size());
   AffineMap kept = identity.dropResults(axes);
   SmallVector<Value> outputs = llvm::map_to_vector(initial, [&](Value element) {
-    return buildFull(b, applyPermutationMap<OpFoldResult>(kept, sizes), element);
+    return buildFull(b, applyPermutationMap<OpFoldResult>(kept, sizes),
+                     element);
   });
   SmallVector<AffineMap> maps = {identity};
   maps.append(outputs.size(), kept);
@@ -212,9 +214,9 @@ Value Trace::multiplyMatrices(Value lhs, Value rhs, Value zero,
                               const Body &body) {
   ArrayRef<int64_t> left = getShape(lhs), right = getShape(rhs);
   auto refuse = [&] {
-    return TraceError(TraceError::ValueError,
-                      "matmul cannot multiply shapes " + formatTuple(left) +
-                          " and " + formatTuple(right));
+    return TraceError(TraceError::ValueError, "matmul cannot multiply shapes " +
+                                                  formatTuple(left) + " and " +
+                                                  formatTuple(right));
   };
   if (left.empty() || right.empty())
     throw refuse();
@@ -223,7 +225,8 @@ Value Trace::multiplyMatrices(Value lhs, Value rhs, Value zero,
   Sizes leftSizes = getSizes(lhs), rightSizes = getSizes(rhs);
   Sizes sizes(ArrayRef(leftSizes).drop_back(1 + hasRows));
   if (failed(verifyCompatibleDims({left.back(), right.rbegin()[hasColumns]})) ||
-      failed(broadcastInto(sizes, ArrayRef(rightSizes).drop_back(1 + hasColumns))))
+      failed(
+          broadcastInto(sizes, ArrayRef(rightSizes).drop_back(1 + hasColumns))))
     throw refuse();
 
   // The loops are the batch, rows, terms and columns. With the columns
@@ -266,19 +269,20 @@ Value Trace::broadcast(Value input, const Extents &shape) {
   };
   if (from.size() > to.size() ||
       !llvm::all_of_zip(from, ArrayRef(to).take_back(from.size()), stretches))
-    throw TraceError(TraceError::ValueError,
-                     "cannot broadcast shape " + formatTuple(from) + " to " +
-                         formatTuple(to));
+    throw TraceError(TraceError::ValueError, "cannot broadcast shape " +
+                                                 formatTuple(from) + " to " +
+                                                 formatTuple(to));
 
   if (from.equals(to) && ShapedType::isStaticShape(to))
     return input;
   if (from.empty())
     return buildFull(b, sizes, input);
-  return buildGeneric(input, buildEmpty(b, sizes, getElementTypeOrSelf(input)),
-                      {getBroadcastMap(b, input, sizes),
-                       b.getMultiDimIdentityMap(sizes.size())},
-                      /*reduced=*/{},
-                      [](const Values &elements) { return Values{elements[0]}; })
+  return buildGeneric(
+             input, buildEmpty(b, sizes, getElementTypeOrSelf(input)),
+             {getBroadcastMap(b, input, sizes),
+              b.getMultiDimIdentityMap(sizes.size())},
+             /*reduced=*/{},
+             [](const Values &elements) { return Values{elements[0]}; })
       .front();
 }
 
@@ -306,8 +310,8 @@ Value Trace::reshapeDynamic(Value input, const Extents &shape) {
   if (auto *unknown = llvm::find(to, -1); unknown != to.end()) {
     *unknown = ShapedType::kDynamic;
     require(compare("ne", known, zero), mismatch);
-    sizes[unknown - to.begin()] = arith::DivUIOp::create(
-        b, total, arith::MaxUIOp::create(b, known, one));
+    sizes[unknown - to.begin()] =
+        arith::DivUIOp::create(b, total, arith::MaxUIOp::create(b, known, one));
   }
   require(compare("eq", multiply(sizes), total), mismatch);
 
@@ -369,7 +373,8 @@ Value Trace::transpose(Value input, const std::vector<int64_t> &permutation) {
     return input;
   Value empty = buildEmpty(b, applyPermutation(getSizes(input), permutation),
                            getElementTypeOrSelf(input));
-  return linalg::TransposeOp::create(b, input, empty, permutation)->getResult(0);
+  return linalg::TransposeOp::create(b, input, empty, permutation)
+      ->getResult(0);
 }
 
 Value Trace::concatenate(const Values &inputs, int64_t axis) {
@@ -386,7 +391,8 @@ Value Trace::concatenate(const Values &inputs, int64_t axis) {
     Sizes piece = pieces.emplace_back(getSizes(input));
     if (piece.size() == sizes.size())
       piece[axis] = sizes[axis];
-    if (failed(verifyCompatibleShape(getStaticShape(piece), getStaticShape(sizes))))
+    if (failed(verifyCompatibleShape(getStaticShape(piece),
+                                     getStaticShape(sizes))))
       throw TraceError(TraceError::ValueError,
                        "cannot concatenate shapes " +
                            formatTuple(getShape(inputs.front())) + " and " +
@@ -407,9 +413,10 @@ Value Trace::concatenate(const Values &inputs, int64_t axis) {
   for (auto [input, piece, start] : llvm::zip_equal(inputs, pieces, starts)) {
     for (auto [dim, size] : llvm::enumerate(piece))
       if (int64_t(dim) != axis && size != sizes[dim])
-        require(compare("eq", getValueOrCreateConstantIndexOp(b, b.getLoc(), size),
-                        getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[dim])),
-                "arrays to concatenate differ on axis " + std::to_string(dim));
+        require(
+            compare("eq", getValueOrCreateConstantIndexOp(b, b.getLoc(), size),
+                    getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[dim])),
+            "arrays to concatenate differ on axis " + std::to_string(dim));
     offsets[axis] = start;
     // Upstream rejects an empty slice that starts at the end.
     if (!llvm::is_contained(getShape(input), 0))

@@ -58,12 +58,14 @@ Subscript Trace::getSubscript(const Access &access) {
 /// Verifies `op`, but not its regions, and says what is wrong with it.
 static std::optional<std::string> findFault(Operation *op) {
   std::optional<std::string> fault;
-  ScopedDiagnosticHandler handler(op->getContext(), [&](Diagnostic &diagnostic) {
-    std::string text = diagnostic.str();
-    StringRef message = text;
-    message.consume_front(("'" + op->getName().getStringRef() + "' op ").str());
-    fault = message.str();
-  });
+  ScopedDiagnosticHandler handler(
+      op->getContext(), [&](Diagnostic &diagnostic) {
+        std::string text = diagnostic.str();
+        StringRef message = text;
+        message.consume_front(
+            ("'" + op->getName().getStringRef() + "' op ").str());
+        fault = message.str();
+      });
   (void)op->getName().verifyInvariants(op);
   return fault;
 }
@@ -83,9 +85,11 @@ static SubscriptLayout resolve(const Subscript &subscript, Value array) {
 
 int64_t Trace::getIndexedAxis(const Access &access, Value index) {
   SubscriptLayout layout = resolve(getSubscript(access), access.array);
-  return llvm::find_if(layout.entries, [&](const auto &entry) {
-           return entry.item.getIndex() == Term(index);
-         })->axis;
+  return llvm::find_if(layout.entries,
+                       [&](const auto &entry) {
+                         return entry.item.getIndex() == Term(index);
+                       })
+      ->axis;
 }
 
 Value Trace::read(const Access &access, std::optional<Value> fill) {

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "IndexedUpdate/Conversion/Passes.h"
 #include "Conversion/CPU/Tasks.h"
+#include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -103,7 +103,7 @@ func::FuncOp iu::createInternalFunction(Location loc, StringRef name,
 }
 
 func::FuncOp iu::outlineTask(ParallelOp op, SymbolTable &symbols,
-                            SmallVector<Value> &captures) {
+                             SmallVector<Value> &captures) {
   SetVector<Value> used;
   getUsedValuesDefinedAbove(op.getBody(), used);
   Block &body = op.getBody().front();

@@ -23,17 +23,17 @@ using namespace mlir::iu;
 /// Builds `[arange(N)[:, None], indices]`, for indices of shape `N x W`.
 static Subscript importSubscript(PatternRewriter &rewriter, Location loc,
                                  Value indices) {
-  Value empty = tensor::EmptyOp::create(
-      rewriter, loc,
-      {tensor::getMixedSize(rewriter, loc, indices, 0),
-       rewriter.getIndexAttr(1)},
-      rewriter.getIndexType());
-  auto batch = linalg::MapOp::create(
-      rewriter, loc, ValueRange(), empty,
-      [](OpBuilder &b, Location loc, ValueRange) {
-        Value row = linalg::IndexOp::create(b, loc, 0);
-        linalg::YieldOp::create(b, loc, row);
-      });
+  Value empty =
+      tensor::EmptyOp::create(rewriter, loc,
+                              {tensor::getMixedSize(rewriter, loc, indices, 0),
+                               rewriter.getIndexAttr(1)},
+                              rewriter.getIndexType());
+  auto batch =
+      linalg::MapOp::create(rewriter, loc, ValueRange(), empty,
+                            [](OpBuilder &b, Location loc, ValueRange) {
+                              Value row = linalg::IndexOp::create(b, loc, 0);
+                              linalg::YieldOp::create(b, loc, row);
+                            });
   return {SubscriptItem::index(batch->getResult(0)),
           SubscriptItem::index(indices)};
 }

@@ -5,9 +5,9 @@ import warnings
 
 import ml_dtypes
 import numpy as np
+from tools import assert_same_bits
 
 import indexed_update as iu
-from tools import assert_same_bits
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOATS = [np.dtype(x) for x in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]

@@ -70,7 +70,9 @@ def test_xla_slices_clamp(start, shifted):
     x, block = ramp(5, 4), ramp(2, 3)
     key = np.s_[shifted : shifted + 2, 1:4]
     assert_same(compat.dynamic_slice(x, (start, 1), (2, 3)), x[key])
-    assert_same(compat.dynamic_update_slice(x, block, np.array([start, 2])), updated(None, x, key, block))
+    assert_same(
+        compat.dynamic_update_slice(x, block, np.array([start, 2])), updated(None, x, key, block)
+    )
 
 
 def test_xla_slices_may_count_from_the_end():

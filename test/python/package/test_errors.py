@@ -180,7 +180,10 @@ def test_dropped_update_warns():
         with pytest.warns(iu.DroppedUpdateWarning) as caught:
             call(ramp(3))
         (warning,) = caught
-        assert (warning.filename, warning.lineno) == (__file__, function.__code__.co_firstlineno + 1)
+        assert (warning.filename, warning.lineno) == (
+            __file__,
+            function.__code__.co_firstlineno + 1,
+        )
 
 
 def test_kept_update_does_not_warn():

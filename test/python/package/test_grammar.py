@@ -58,7 +58,9 @@ def draw_elements(draw, shape, dtype):
 
 def draw_broadcastable(draw, shape):
     kept = shape[draw(st.integers(0, len(shape))) :]
-    return tuple(extent + 1 if rarely(draw) else draw(st.sampled_from([extent, 1])) for extent in kept)
+    return tuple(
+        extent + 1 if rarely(draw) else draw(st.sampled_from([extent, 1])) for extent in kept
+    )
 
 
 def draw_positions(draw, shape, extent):
@@ -93,7 +95,9 @@ def draw_key(draw, shape):
     common = tuple(draw(st.lists(EXTENTS, max_size=2)))
     extents, items = [*shape, *[2] * rarely(draw)], []
     while extents and draw(st.integers(0, 7)) != 7:
-        if (not any(item is ... for item in items) or rarely(draw)) and draw(st.integers(0, 5)) == 5:
+        if (not any(item is ... for item in items) or rarely(draw)) and draw(
+            st.integers(0, 5)
+        ) == 5:
             item, used = ..., draw(st.integers(0, len(extents)))
         else:
             item, used = draw_item(draw, extents, common)

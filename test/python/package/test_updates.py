@@ -33,7 +33,12 @@ def test_slices_with_traced_bounds(step):
 
 
 def test_integers_count_as_advanced():
-    check(lambda x, k, i: (x[i, :, k], x[:, i, k], x[k, None, 1], x[1, ..., k]), ramp(2, 3, 4), [1, 0], 1)
+    check(
+        lambda x, k, i: (x[i, :, k], x[:, i, k], x[k, None, 1], x[1, ..., k]),
+        ramp(2, 3, 4),
+        [1, 0],
+        1,
+    )
 
 
 def test_masks():
