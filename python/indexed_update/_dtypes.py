@@ -82,7 +82,8 @@ def _import_dlpack(tensor: Any) -> HostArray:
             raise TypeError(f"cannot read this {type(tensor).__name__}: {error}") from error
     import ml_dtypes  # Needed only by those who use the dtype.
 
-    return _native.view_bfloat16(tensor).view(ml_dtypes.bfloat16)
+    array: HostArray = _native.view_bfloat16(tensor).view(ml_dtypes.bfloat16)
+    return array
 
 
 def to_host_array(value: Any) -> HostArray:

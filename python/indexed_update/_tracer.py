@@ -62,7 +62,7 @@ def _operators(ufunc: np.ufunc) -> tuple[Callable[..., Any], ...]:
     return plain, _operator(ufunc, is_reflected=True), augmented
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+def _method(function: Any) -> Callable[..., Any]:
     def method(self: "Tracer", *args: Any, **kwargs: Any) -> Any:
         return function(self, *args, **kwargs)
 
