@@ -21,7 +21,6 @@ extern "C" {
 #endif
 
 /// A program compiled for this machine.
-// NOLINTNEXTLINE(modernize-use-using): this is C.
 typedef struct IuModule IuModule;
 
 /// Options of `iuModuleCompile`, to be combined with `|`.

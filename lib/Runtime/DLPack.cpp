@@ -108,7 +108,7 @@ struct ExportedResult {
 
   Result result;
   std::vector<int64_t> strides;
-  DLManagedTensor managed = {};
+  DLManagedTensor managed;
 };
 } // namespace
 

@@ -70,13 +70,13 @@ DLTensor makeTensor(T *data, ArrayRef<int64_t> shape) {
   else if constexpr (!std::is_same_v<Element, bool>)
     code = std::is_signed_v<Element> ? kDLInt : kDLUInt;
 
-  DLTensor tensor = {};
-  tensor.data = const_cast<Element *>(data);
-  tensor.device = {kDLCPU, 0};
-  tensor.ndim = int(shape.size());
-  tensor.dtype = {code, 8 * sizeof(T), 1};
-  tensor.shape = const_cast<int64_t *>(shape.data());
-  return tensor;
+  return {const_cast<Element *>(data),
+          {kDLCPU, 0},
+          int(shape.size()),
+          {code, 8 * sizeof(T), 1},
+          const_cast<int64_t *>(shape.data()),
+          /*strides=*/nullptr,
+          /*byte_offset=*/0};
 }
 
 } // namespace mlir::iu
