@@ -233,6 +233,10 @@ struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    getOperation().walk([](GuardOp guard) {
+      guard.replaceAllUsesWith(guard.getSource());
+      guard.erase();
+    });
     if (onFailure == OnFailure::Assert)
       getOperation().walk(convertToAssert);
     else if (failed(CheckLowering(getOperation(), onFailure).run()))

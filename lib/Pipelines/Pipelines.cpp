@@ -16,7 +16,6 @@
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -40,6 +39,7 @@ static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
                                       const PipelineOptions &options) {
   pm.addPass(createConvertTensorToIUPass());
+  pm.addPass(createExpandDenseOpsPass());
   pm.addPass(createNormalizePass({options.checkPromises}));
   pm.addPass(createTensorCanonicalizerPass());
   pm.addPass(createConvertToUpstreamPass());
@@ -60,7 +60,7 @@ static void addBufferization(OpPassManager &pm, bool checkPromises,
 void iu::buildBufferizePipeline(OpPassManager &pm,
                                 const PipelineOptions &options) {
   pm.addPass(createConvertTensorToIUPass());
-  pm.addPass(createConvertElementwiseToLinalgPass());
+  pm.addPass(createExpandDenseOpsPass());
   addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/true);
 }
 
@@ -69,7 +69,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   bool usesRuntime = options.onFailure == OnFailure::Status;
 
   pm.addPass(createConvertTensorToIUPass());
-  pm.addPass(createConvertElementwiseToLinalgPass());
+  pm.addPass(createExpandDenseOpsPass());
   pm.addPass(createCheckDenseOpsPass());
   pm.addPass(createWidenSumsPass());
   addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/false);
@@ -91,8 +91,10 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createSCFToControlFlowPass());
-  pm.addPass(createLowerChecksPass({options.onFailure}));
   pm.addPass(createConvertVectorToLLVMPass());
+  // Nothing that folds may run between here and the end of memrefs: a shape
+  // that fails its check would meet a verifier.
+  pm.addPass(createLowerChecksPass({options.onFailure}));
   FinalizeMemRefToLLVMConversionPassOptions memrefOptions;
   memrefOptions.useGenericFunctions = usesRuntime;
   pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));

@@ -2,9 +2,11 @@ iu_add_library(IUTransforms
   BufferizableOpInterfaceImpl.cpp
   CheckDenseOps.cpp
   Deallocate.cpp
+  ExpandDenseOps.cpp
   HoistChecks.cpp
   Normalize.cpp
   OneShotBufferize.cpp
+  OneShotCorrections.cpp
   Promises.cpp
   Selection.cpp
   WidenSums.cpp

@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/IndexBuilder.h"
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -28,6 +29,42 @@ static void hideShape(IndexBuilder &b, OpOperand &operand, Value witness) {
   operand.set(b.guard(
       b.createOrFold<tensor::CastOp>(type.clone(dynamic), operand.get()),
       witness));
+}
+
+/// Keeps the dynamic extents of `operand` dynamic until `witness` is known.
+static void guardShape(IndexBuilder &b, OpOperand &operand, Value witness) {
+  if (!cast<ShapedType>(operand.get().getType()).hasStaticShape())
+    operand.set(b.guard(operand.get(), witness));
+}
+
+static SmallVector<Value> toValues(IndexBuilder &b,
+                                   ArrayRef<OpFoldResult> mixed) {
+  return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
+}
+
+/// Checks the axes that are indexed by an expression, as a convolution's input
+/// is. Like upstream's verifier, this looks at the first and the last point.
+static void checkWindows(IndexBuilder &b, linalg::LinalgOp op,
+                         ValueRange extents) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
+      if (isa<AffineDimExpr>(expr))
+        continue;
+      SmallVector<Value> first(extents.size(), b.index(0));
+      SmallVector<Value> last = llvm::map_to_vector(
+          extents, [&](Value extent) { return b.sub(extent, 1); });
+      Value size = b.getSize(operand.get(), axis);
+      for (ValueRange point : {ValueRange(first), ValueRange(last)}) {
+        Value index = affine::expandAffineExpr(b, b.getLoc(), expr, point, {});
+        guardShape(
+            b, operand,
+            b.check(b.either(b.anyIsZero(extents), b.inRange(index, size)),
+                    FailureKind::Value,
+                    "an operand of size {} has no index {}", {size, index}));
+      }
+    }
+  }
 }
 
 static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
@@ -71,24 +108,103 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
     if (op.isDpsInput(&operand) && !isKnownTrue(witness))
       hideShape(b, operand, witness);
   }
+
+  if (!op.hasOnlyProjectedPermutations())
+    checkWindows(b, op, llvm::map_to_vector(sources, [&](auto source) {
+                   return b.getSize(source.first, source.second);
+                 }));
+}
+
+/// Checks that the `size` which `op` computes for `axis` is the stated one.
+static Value checkResultSize(IndexBuilder &b, Operation *op, int64_t axis,
+                             Value size) {
+  int64_t stated = cast<ShapedType>(op->getResult(0).getType()).getDimSize(axis);
+  if (ShapedType::isDynamic(stated))
+    return b.boolean(true);
+  return b.check(b.eq(size, stated), FailureKind::Value,
+                 "cannot cast size {} on axis " + Twine(axis) + " to " +
+                     Twine(stated),
+                 size);
 }
 
 static void checkCast(IndexBuilder &b, tensor::CastOp op) {
-  auto type = dyn_cast<RankedTensorType>(op.getType());
-  if (!type || !isa<RankedTensorType>(op.getSource().getType()))
+  Value source = op.getSource();
+  if (!op.getType().hasRank() || !isa<RankedTensorType>(source.getType()))
     return;
-  Value witness = b.boolean(true);
-  for (auto [axis, stated] : llvm::enumerate(type.getShape())) {
-    if (ShapedType::isDynamic(stated))
-      continue;
-    Value size = b.getSize(op.getSource(), axis);
-    Value agrees = b.check(b.eq(size, stated), FailureKind::Value,
-                           "cannot cast size {} on axis " + Twine(axis) +
-                               " to " + Twine(stated),
-                           size);
-    witness = b.both(agrees, witness);
+  for (int64_t axis : llvm::seq(op.getType().getRank()))
+    guardShape(b, op.getSourceMutable(),
+               checkResultSize(b, op, axis, b.getSize(source, axis)));
+}
+
+static void checkConcat(IndexBuilder &b, tensor::ConcatOp op) {
+  SmallVector<Value> sizes = b.getSizes(op.getInputs().front());
+  SmallVector<Value> witnesses;
+  for (Value input : op.getInputs().drop_front()) {
+    for (auto [axis, size] : llvm::enumerate(b.getSizes(input))) {
+      if (axis == op.getDim())
+        sizes[axis] = b.add(sizes[axis], size);
+      else
+        witnesses.push_back(b.check(b.eq(sizes[axis], size), FailureKind::Value,
+                                    "operands of sizes {} and {} do not match",
+                                    {sizes[axis], size}));
+    }
   }
-  op.getSourceMutable().set(b.guard(op.getSource(), witness));
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    witnesses.push_back(checkResultSize(b, op, axis, size));
+  for (OpOperand &input : op->getOpOperands())
+    for (Value witness : witnesses)
+      guardShape(b, input, witness);
+}
+
+static void checkPad(IndexBuilder &b, tensor::PadOp op) {
+  SmallVector<Value> lows = toValues(b, op.getMixedLowPad());
+  SmallVector<Value> highs = toValues(b, op.getMixedHighPad());
+  SmallVector<Value> sizes = b.getSizes(op.getSource());
+  for (auto [axis, low, size, high] : llvm::enumerate(lows, sizes, highs)) {
+    Value least = b.min(low, high);
+    b.check(b.le(0, least), FailureKind::Value, "padding of {} is negative",
+            least);
+    guardShape(b, op.getSourceMutable(),
+               checkResultSize(b, op, axis, b.add(b.add(low, size), high)));
+  }
+}
+
+static void checkFactors(IndexBuilder &b, OpOperand &source, Value size,
+                         ValueRange factors) {
+  // The product has not overflowed if dividing by the factors leaves something.
+  Value fits = b.eq(size, b.product(factors)), quotient = size;
+  for (Value factor : factors) {
+    fits = b.both(fits, b.le(0, factor));
+    quotient = b.div(quotient, b.max(factor, 1));
+  }
+  fits = b.both(fits, b.either(b.ne(quotient, 0), b.anyIsZero(factors)));
+  SmallVector<Value> facts = {size};
+  llvm::append_range(facts, factors);
+  guardShape(b, source,
+             b.check(fits, FailureKind::Value,
+                     "cannot reshape {} elements into " + llvm::join(SmallVector<StringRef>(factors.size(), "{}"), "x"), facts));
+}
+
+static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
+  SmallVector<Value> sizes = b.getSizes(op.getSrc());
+  SmallVector<Value> factors = toValues(b, op.getMixedOutputShape());
+  for (auto [size, group] :
+       llvm::zip_equal(sizes, op.getReassociationIndices()))
+    checkFactors(b, op.getSrcMutable(), size,
+                 ValueRange(factors).slice(group.front(), group.size()));
+}
+
+static void checkReshape(IndexBuilder &b, tensor::ReshapeOp op) {
+  if (!op.getType().hasRank() || !op.getSource().getType().hasRank())
+    return;
+  SmallVector<Value> factors;
+  for (int64_t axis : llvm::seq(op.getType().getRank())) {
+    factors.push_back(b.toIndex(
+        b.createOrFold<tensor::ExtractOp>(op.getShape(), b.index(axis))));
+    checkResultSize(b, op, axis, factors.back());
+  }
+  checkFactors(b, op.getSourceMutable(), b.product(b.getSizes(op.getSource())),
+               factors);
 }
 
 static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {
@@ -101,29 +217,31 @@ static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {
   }
 }
 
-static void checkSlice(IndexBuilder &b, Value tensor,
+static void checkSlice(IndexBuilder &b, OpOperand &operand,
                        OffsetSizeAndStrideOpInterface op) {
-  auto toValues = [&](ArrayRef<OpFoldResult> mixed) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
-  };
-  SmallVector<Value> offsets = toValues(op.getMixedOffsets());
-  SmallVector<Value> lengths = toValues(op.getMixedSizes());
-  SmallVector<Value> strides = toValues(op.getMixedStrides());
+  Value tensor = operand.get();
+  SmallVector<Value> offsets = toValues(b, op.getMixedOffsets());
+  SmallVector<Value> lengths = toValues(b, op.getMixedSizes());
+  SmallVector<Value> strides = toValues(b, op.getMixedStrides());
   for (auto [axis, first, length, stride] :
        llvm::enumerate(offsets, lengths, strides)) {
     Value size = b.getSize(tensor, axis);
     Value last = b.add(first, b.mul(b.sub(length, 1), stride));
     Value fits =
         b.all({b.lt(0, length), b.inRange(first, size), b.inRange(last, size)});
-    b.check(b.either(b.eq(length, 0), fits), FailureKind::Index,
+    Value witness = b.check(b.either(b.eq(length, 0), fits), FailureKind::Index,
             "slice of length {} at index {} is out of bounds for axis " +
                 Twine(axis) + " with size {}",
             {length, first, size});
+    // A guard hides from One-Shot that a slice goes back where it came from, so
+    // it is only for an extent that is about to become static.
+    if (tensor.getDefiningOp<tensor::CastOp>())
+      guardShape(b, operand, witness);
   }
 }
 
 static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
-  checkSlice(b, op.getDest(), op);
+  checkSlice(b, op.getDestMutable(), op);
   llvm::SmallBitVector dropped = op.getDroppedDims();
   int64_t axis = 0;
   for (auto [dim, mixed] : llvm::enumerate(op.getMixedSizes())) {
@@ -131,8 +249,8 @@ static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
       continue;
     Value length = getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
     Value size = b.getSize(op.getSource(), axis++);
-    b.check(b.eq(size, length), FailureKind::Value,
-            "cannot insert size {} into a slice of length {}", {size, length});
+    guardShape(b, op.getSourceMutable(), b.check(b.eq(size, length), FailureKind::Value,
+            "cannot insert size {} into a slice of length {}", {size, length}));
   }
 }
 
@@ -146,6 +264,10 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
       llvm::TypeSwitch<Operation *>(op)
           .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
           .Case([&](tensor::CastOp op) { checkCast(b, op); })
+          .Case([&](tensor::ConcatOp op) { checkConcat(b, op); })
+          .Case([&](tensor::PadOp op) { checkPad(b, op); })
+          .Case([&](tensor::ExpandShapeOp op) { checkExpandShape(b, op); })
+          .Case([&](tensor::ReshapeOp op) { checkReshape(b, op); })
           .Case([&](tensor::ExtractOp op) {
             checkPosition(b, op.getTensor(), op.getIndices());
           })
@@ -153,7 +275,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
             checkPosition(b, op.getDest(), op.getIndices());
           })
           .Case([&](tensor::ExtractSliceOp op) {
-            checkSlice(b, op.getSource(), op);
+            checkSlice(b, op.getSourceMutable(), op);
           })
           .Case([&](tensor::InsertSliceOp op) { checkInsertSlice(b, op); });
       return isKernel ? WalkResult::skip() : WalkResult::advance();

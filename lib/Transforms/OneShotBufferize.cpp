@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/OneShotCorrections.h"
 #include "Utils/Donation.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
@@ -19,13 +20,6 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
-
-static Value copyBefore(Operation *op, Value tensor) {
-  OpBuilder builder(op);
-  return AllocTensorOp::create(builder, op->getLoc(),
-                               cast<RankedTensorType>(tensor.getType()),
-                               /*dynamicSizes=*/ValueRange(), tensor);
-}
 
 /// If `argument` is both updated and returned, one copy is due. One-Shot would
 /// update the copy; this gives the donated buffer to the update instead.
@@ -54,40 +48,18 @@ static void copyOldValue(BlockArgument argument, const AnalysisState &state) {
   });
 }
 
-/// Returns the results that may share a buffer with an earlier one. One-Shot
-/// takes the results of a call to be distinct, and would let an update of one
-/// change the other.
-static SmallVector<OpOperand *>
-findSharedResults(ModuleOp module, const OneShotAnalysisState &analysis) {
-  SmallVector<OpOperand *> shared;
-  module.walk([&](func::ReturnOp op) {
-    SmallVector<Value> distinct;
-    for (OpOperand &result : op->getOpOperands()) {
-      if (!isa<RankedTensorType>(result.get().getType()))
-        continue;
-      if (llvm::any_of(distinct, [&](Value earlier) {
-            return analysis.areAliasingBufferizedValues(earlier, result.get());
-          }))
-        shared.push_back(&result);
-      else
-        distinct.push_back(result.get());
-    }
-  });
-  return shared;
-}
-
 static LogicalResult bufferize(ModuleOp module,
                                const OneShotBufferizationOptions &options) {
   OneShotAnalysisState analysis(module, options);
   if (failed(analyzeModuleOp(module, analysis)))
     return failure();
-  SmallVector<OpOperand *> shared = findSharedResults(module, analysis);
+  SmallVector<OpOperand *> missed = findMissedCopies(module, analysis);
 
   BufferizationState state;
   if (failed(insertTensorCopies(module, analysis, state)))
     return failure();
-  for (OpOperand *result : shared)
-    result->set(copyBefore(result->getOwner(), result->get()));
+  for (OpOperand *use : missed)
+    ensureCopied(*use);
   return bufferizeModuleOp(module, options, state);
 }
 
@@ -104,6 +76,7 @@ struct OneShotBufferizePass
     options.setFunctionBoundaryTypeConversion(
         LayoutMapOption::IdentityLayoutMap);
 
+    prepareForAnalysis(getOperation());
     AnalysisState analysis(options);
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       markWritableArguments(function);

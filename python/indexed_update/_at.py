@@ -158,7 +158,10 @@ class Selection:
             function = value if method == "apply" else None
             value = None if method in ("get", "apply") else prepare_value(method, value, dtype)
         plan = method, form, Settings(fill_value=fill_value, **options), function
-        result = _compiled_at(plan, array, numbers, value)
+        # A function of the user's may close over values that have changed since its last use.
+        is_reusable = function is None or isinstance(function, np.ufunc)
+        compiled = _compiled_at if is_reusable else Jitted(_at, static_argnums=0)
+        result = compiled(plan, array, numbers, value)
         if method != "get":
             _warn_if_dropped(depth=2)
         return result
@@ -196,7 +199,8 @@ class Indexer:
 def at(array: Any) -> Indexer:
     """Gives any array JAX's `.at`: `y = iu.at(x)[:, 2].set(0)` leaves `x` as it was.
 
-    Outside `jit` each form of subscript is compiled once for each set of shapes and dtypes.
+    Outside `jit` each form of subscript is compiled once for each set of shapes and dtypes,
+    except that `apply` compiles anew for any function but a ufunc.
     """
     return Indexer(array)
 

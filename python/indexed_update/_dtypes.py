@@ -75,6 +75,9 @@ def verify_same_kind(source: DType, target: DType, *, is_weak: bool = False) -> 
 
 
 def _import_dlpack(tensor: Any) -> HostArray:
+    # PyTorch may keep a negation pending, and does not export it.
+    if hasattr(tensor, "resolve_neg"):
+        tensor = tensor.resolve_neg()
     try:
         return np.from_dlpack(tensor)
     except (BufferError, RuntimeError, TypeError) as error:

@@ -19,6 +19,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 # What NumPy's functions, and a few of Python's, do on traced arrays.
 IMPLEMENTATIONS: dict[Any, Callable[..., Any]] = {}
+_LOGIC = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 
 
 def implements(*functions: Any) -> Callable[[_F], _F]:
@@ -39,13 +40,21 @@ def is_weak(value: Any) -> bool:
     return value.is_weak if isinstance(value, Tracer) else type(value) in WEAK_DTYPES
 
 
+def _is_bool(number: Any) -> bool:
+    return number.dtype == BOOL if isinstance(number, Tracer) else type(number) is bool
+
+
 def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
-        results = ufunc(*(operands[::-1] if is_reflected else operands))
-        # Arithmetic on Python's numbers gives one again.
-        if all(map(is_number, operands)):
-            for result in results if ufunc.nout > 1 else (results,):
-                result.is_number = result.dtype in (BOOL, *WEAK_DTYPES.values())
+        operands = operands[::-1] if is_reflected else operands
+        if not all(map(is_number, operands)):
+            return ufunc(*operands)
+        # Arithmetic on Python's numbers gives one again, and counts a boolean as an integer.
+        if ufunc not in _LOGIC and all(map(_is_bool, operands)):
+            operands = tuple(np.add(x, 0) for x in operands)
+        results = ufunc(*operands)
+        for result in results if ufunc.nout > 1 else (results,):
+            result.is_number = True
         return results
 
     return apply

@@ -130,7 +130,12 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return np.floor_divide(*inputs), np.remainder(*inputs)
 
     result = _apply(ufunc, inputs, kwargs.get("dtype"))
-    return _store(result, _get_target(kwargs["out"][0])) if "out" in kwargs else result
+    if "out" not in kwargs:
+        return result
+    target = _get_target(kwargs["out"][0])
+    if ufunc is np.matmul and result.ndim != target.ndim:
+        raise ValueError(f"cannot store the product, {result}, in {target}")
+    return _store(result, target)
 
 
 @implements(np.astype)

@@ -28,6 +28,17 @@ def NormalizePass : Pass<"iu-normalize"> {
     "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
 }
 
+def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
+  let summary = "Rewrite the ops on tensors that upstream cannot bufferize";
+  let description = [{
+    Elementwise ops and `tensor.bitcast` become `linalg.generic`.
+    `linalg.softmax`, `linalg.pack` and `linalg.unpack` become simpler ops.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def WidenSumsPass : Pass<"iu-widen-sums"> {
   let summary = "Make the floating-point sums of linalg ops accurate";
   let description = [{
@@ -44,10 +55,11 @@ def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
   let summary = "Check the shapes and indices that upstream ops take on trust";
   let description = [{
     Upstream leaves it undefined what happens when the `?` extents of a `linalg`
-    op disagree, when a `tensor.cast` is untrue, or when `tensor.extract`,
-    `tensor.insert` or their slice forms go out of bounds. This pass makes the
-    call fail instead. It leaves the bodies of `linalg` ops and of
-    `tensor.generate` alone, since a check there would cost them their threads.
+    op or a concatenation disagree, when a cast or a reshape is untrue, when
+    padding is negative, or when `tensor.extract`, `tensor.insert` or their
+    slice forms go out of bounds. This pass makes the call fail instead. It
+    leaves the bodies of `linalg` ops and of `tensor.generate` alone, since a
+    check there would cost them their threads.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -70,13 +82,15 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
     Bufferizes whole functions to memrefs of identity layout. An argument of a
     public function is writable only if it carries `iu.donate`. If a donated
     argument is both updated and returned, its buffer goes to the update and the
-    old value is the copy. No two results of a function share a buffer.
+    old value is the copy. No two results of a function share a buffer, and the
+    copies that upstream's models of `scf` and `linalg` ops miss are made.
   }];
   let options = [
     Option<"allowUnknownOps", "allow-unknown-ops", "bool", "true",
            "Leave ops that cannot be bufferized on tensors, rather than fail">
   ];
   let dependentDialects = [
+    "::mlir::arith::ArithDialect",
     "::mlir::bufferization::BufferizationDialect",
     "::mlir::memref::MemRefDialect"];
 }

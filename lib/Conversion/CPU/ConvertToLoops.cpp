@@ -38,13 +38,20 @@ static void rewriteStridedCopy(memref::CopyOp op) {
   op.erase();
 }
 
-/// Once reads are loads and shapes meet no verifier, the order of effects is
-/// enough to keep an access below its check.
+/// Once reads are loads, the order of effects is enough to keep an access below
+/// its check. Only a guard that hides a shape from a verifier is still needed.
 static void dropWitnesses(Operation *root) {
-  root->walk([](CheckOp check) {
-    check.replaceAllUsesWith(IndexBuilder(check).boolean(true));
+  auto hidesShape = [](Operation *op) {
+    return isa<GuardOp>(op) && isa<ShapedType>(op->getResult(0).getType());
+  };
+  root->walk([&](CheckOp check) {
+    check.getWitness().replaceUsesWithIf(
+        IndexBuilder(check).boolean(true),
+        [&](OpOperand &use) { return !hidesShape(use.getOwner()); });
   });
   root->walk([](GuardOp guard) {
+    if (guard.getWitness().getDefiningOp<CheckOp>())
+      return;
     guard.replaceAllUsesWith(guard.getSource());
     guard.erase();
   });

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -112,6 +113,9 @@ struct LegalizeScalarsPass
     : iu::impl::LegalizeScalarsPassBase<LegalizeScalarsPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    RewritePatternSet clamps(&getContext());
+    math::populateExpansionPatterns(clamps, {"clampf"});
+    walkAndApplyPatterns(module, std::move(clamps));
     module.walk(widenHalves);
     module.walk(accessBooleansAsBytes);
 

@@ -1,0 +1,80 @@
+//===- ExpandDenseOps.cpp - Rewrite what cannot be bufferized -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_EXPANDDENSEOPSPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static LogicalResult expandBitcast(tensor::BitcastOp op,
+                                   PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getType()).isSignlessIntOrFloat() ||
+      !getElementTypeOrSelf(op.getSource()).isSignlessIntOrFloat())
+    return rewriter.notifyMatchFailure(op, "arith has no signed types");
+  rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, op.getType(),
+                                                op.getSource());
+  return success();
+}
+
+static LogicalResult expandSoftmax(linalg::SoftmaxOp op,
+                                   PatternRewriter &rewriter) {
+  if (!op.hasPureTensorSemantics())
+    return failure();
+  FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
+  if (succeeded(results))
+    rewriter.replaceOp(op, *results);
+  return results;
+}
+
+static LogicalResult expandPack(linalg::PackOp op, PatternRewriter &rewriter) {
+  return linalg::lowerPack(rewriter, op);
+}
+
+static LogicalResult expandUnPack(linalg::UnPackOp op,
+                                  PatternRewriter &rewriter) {
+  return linalg::lowerUnPack(rewriter, op);
+}
+
+/// A `select` of whole tensors is a branch, and their extents may differ.
+static bool isElementwise(Operation *op) {
+  auto select = dyn_cast<arith::SelectOp>(op);
+  return OpTrait::hasElementwiseMappableTraits(op) &&
+         !(select && select.getCondition().getType().isInteger()) &&
+         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+}
+
+namespace {
+struct ExpandDenseOpsPass
+    : iu::impl::ExpandDenseOpsPassBase<ExpandDenseOpsPass> {
+  void runOnOperation() override {
+    RewritePatternSet composites(&getContext());
+    composites.add(expandBitcast).add(expandSoftmax);
+    composites.add(expandPack).add(expandUnPack);
+    walkAndApplyPatterns(getOperation(), std::move(composites));
+
+    SmallVector<Operation *> elementwise;
+    getOperation()->walk([&](Operation *op) {
+      if (isElementwise(op))
+        elementwise.push_back(op);
+    });
+    RewritePatternSet patterns(&getContext());
+    linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+    // Upstream folds `x ^ x` to a constant even if its shape is dynamic.
+    (void)applyOpPatternsGreedily(
+        elementwise, std::move(patterns),
+        GreedyRewriteConfig().enableFolding(false).setStrictness(
+            GreedyRewriteStrictness::ExistingOps));
+  }
+};
+} // namespace
