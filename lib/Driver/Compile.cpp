@@ -55,7 +55,8 @@ static llvm::Expected<std::string> link(StringRef object,
   SmallString<128> folder;
   if (std::error_code error = fs::createUniqueDirectory("iu-compile", folder))
     return makeError("cannot make a temporary folder: {0}", error.message());
-  llvm::scope_exit removeFolder([&] { std::ignore = fs::remove_directories(folder); });
+  llvm::scope_exit removeFolder(
+      [&] { std::ignore = fs::remove_directories(folder); });
   std::string input = (folder + "/program.o").str();
   std::string output = (folder + "/program.so").str();
   if (llvm::Error error =

@@ -60,8 +60,8 @@ static void checkWindows(IndexBuilder &b, linalg::LinalgOp op,
         guardShape(
             b, operand,
             b.check(b.either(b.anyIsZero(extents), b.inRange(index, size)),
-                    FailureKind::Value,
-                    "an operand of size {} has no index {}", {size, index}));
+                    FailureKind::Value, "an operand of size {} has no index {}",
+                    {size, index}));
       }
     }
   }
@@ -118,7 +118,8 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
 /// Checks that the `size` which `op` computes for `axis` is the stated one.
 static Value checkResultSize(IndexBuilder &b, Operation *op, int64_t axis,
                              Value size) {
-  int64_t stated = cast<ShapedType>(op->getResult(0).getType()).getDimSize(axis);
+  int64_t stated =
+      cast<ShapedType>(op->getResult(0).getType()).getDimSize(axis);
   if (ShapedType::isDynamic(stated))
     return b.boolean(true);
   return b.check(b.eq(size, stated), FailureKind::Value,
@@ -180,9 +181,12 @@ static void checkFactors(IndexBuilder &b, OpOperand &source, Value size,
   fits = b.both(fits, b.either(b.ne(quotient, 0), b.anyIsZero(factors)));
   SmallVector<Value> facts = {size};
   llvm::append_range(facts, factors);
-  guardShape(b, source,
-             b.check(fits, FailureKind::Value,
-                     "cannot reshape {} elements into " + llvm::join(SmallVector<StringRef>(factors.size(), "{}"), "x"), facts));
+  guardShape(
+      b, source,
+      b.check(fits, FailureKind::Value,
+              "cannot reshape {} elements into " +
+                  llvm::join(SmallVector<StringRef>(factors.size(), "{}"), "x"),
+              facts));
 }
 
 static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
@@ -217,6 +221,14 @@ static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {
   }
 }
 
+/// Returns whether a slice of `tensor` may go back where it came from, which a
+/// guard would hide from One-Shot.
+static bool isUpdatedBySlice(Value tensor) {
+  return llvm::any_of(tensor.getUsers(),
+                      llvm::IsaPred<tensor::ExtractSliceOp>) &&
+         llvm::any_of(tensor.getUsers(), llvm::IsaPred<tensor::InsertSliceOp>);
+}
+
 static void checkSlice(IndexBuilder &b, OpOperand &operand,
                        OffsetSizeAndStrideOpInterface op) {
   Value tensor = operand.get();
@@ -229,13 +241,14 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
     Value last = b.add(first, b.mul(b.sub(length, 1), stride));
     Value fits =
         b.all({b.lt(0, length), b.inRange(first, size), b.inRange(last, size)});
-    Value witness = b.check(b.either(b.eq(length, 0), fits), FailureKind::Index,
-            "slice of length {} at index {} is out of bounds for axis " +
-                Twine(axis) + " with size {}",
-            {length, first, size});
-    // A guard hides from One-Shot that a slice goes back where it came from, so
-    // it is only for an extent that is about to become static.
-    if (tensor.getDefiningOp<tensor::CastOp>())
+    Value witness =
+        b.check(b.either(b.eq(length, 0), fits), FailureKind::Index,
+                "slice of length {} at index {} is out of bounds for axis " +
+                    Twine(axis) + " with size {}",
+                {length, first, size});
+    if (auto insert = dyn_cast<tensor::InsertSliceOp>(*op))
+      guardShape(b, insert.getSourceMutable(), witness);
+    if (tensor.getDefiningOp<tensor::CastOp>() || !isUpdatedBySlice(tensor))
       guardShape(b, operand, witness);
   }
 }
@@ -249,8 +262,10 @@ static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
       continue;
     Value length = getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
     Value size = b.getSize(op.getSource(), axis++);
-    guardShape(b, op.getSourceMutable(), b.check(b.eq(size, length), FailureKind::Value,
-            "cannot insert size {} into a slice of length {}", {size, length}));
+    guardShape(b, op.getSourceMutable(),
+               b.check(b.eq(size, length), FailureKind::Value,
+                       "cannot insert size {} into a slice of length {}",
+                       {size, length}));
   }
 }
 

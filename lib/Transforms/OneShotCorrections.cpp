@@ -41,11 +41,12 @@ static void convertToBranches(scf::IndexSwitchOp op) {
   IndexBuilder b(op);
   for (auto [value, body] :
        llvm::zip_equal(op.getCases(), op.getCaseRegions())) {
-    auto branch = scf::IfOp::create(b, op.getResultTypes(),
-                                    b.eq(op.getArg(), value));
+    auto branch =
+        scf::IfOp::create(b, op.getResultTypes(), b.eq(op.getArg(), value));
     branch.getThenRegion().takeBody(body);
     branch.getElseRegion().takeBody(op.getDefaultRegion());
-    OpBuilder rest = OpBuilder::atBlockEnd(&op.getDefaultRegion().emplaceBlock());
+    OpBuilder rest =
+        OpBuilder::atBlockEnd(&op.getDefaultRegion().emplaceBlock());
     auto yield = scf::YieldOp::create(rest, op.getLoc(), branch.getResults());
     branch->moveBefore(yield);
   }
@@ -169,6 +170,7 @@ Operands iu::findMissedCopies(Operation *root,
 
 void iu::ensureCopied(OpOperand &use) {
   auto own = use.get().getDefiningOp<AllocTensorOp>();
-  if (!own || !own->hasOneUse() || own->getBlock() != use.getOwner()->getBlock())
+  if (!own || !own->hasOneUse() ||
+      own->getBlock() != use.getOwner()->getBlock())
     use.set(copyBefore(use.getOwner(), use.get()));
 }

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypedDict, Unpack
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ._dtypes import to_dtype, to_host_array

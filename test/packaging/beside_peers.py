@@ -24,6 +24,8 @@ for halves in (jax.numpy.arange(4, dtype="bfloat16"), torch.arange(4, dtype=torc
     picked = iu.at(halves)[::-2].get()
     assert (picked.dtype, picked.tolist()) == (ml_dtypes.bfloat16, [3, 1])
 
+assert iu.at(torch.tensor([1 + 2j]).conj().imag)[0].get() == -2
+
 tensor = torch.zeros(3)
 iu.jit(lambda x: x.at[1].set(5), donate_argnums=0)(tensor)
 assert tensor.tolist() == [0, 5, 0]

@@ -9,6 +9,8 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if "seed" in metafunc.fixturenames:
-        first = metafunc.config.getoption("first_seed")
-        metafunc.parametrize("seed", range(first, first + metafunc.config.getoption("cases")))
+    first, count = map(metafunc.config.getoption, ("first_seed", "cases"))
+    # A whole program takes several times as long as one read or update.
+    for name, share in (("seed", 1), ("program_seed", 5)):
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, range(first, first + count // share))

@@ -28,6 +28,9 @@ void CacheKey::addStatic(nb::handle value) {
   objects.push_back(nb::borrow(value.type()));
   if (PyFloat_Check(value.ptr()))
     return add(llvm::bit_cast<int64_t>(PyFloat_AsDouble(value.ptr())));
+  // Zeros of other types are equal too, and differ only when spelled.
+  if (PyNumber_Check(value.ptr()) && !PyLong_Check(value.ptr()))
+    objects.push_back(nb::repr(value));
   if (!PyTuple_Check(value.ptr()))
     return objects.push_back(nb::borrow(value));
   add(PyTuple_GET_SIZE(value.ptr()));

@@ -103,6 +103,13 @@ def test_traps_in_statements(function, advice):
         (lambda x: x[x[0] > 0], IndexError, "mask"),
         (lambda x: x.at[0].set([1, 2]), ValueError, "broadcast"),
         (lambda x: x.at[x > 0].set([1, 2]), ValueError, "2"),
+        (lambda x: x[0, :1].reshape(*[iu.asarray(2**63 - 1)] * 2), ValueError, "reshape"),
+        (
+            lambda x: np.concatenate([x, iu.zeros((1, iu.asarray(7)))]),
+            ValueError,
+            "differ on axis 1",
+        ),
+        (lambda x: x[0].__imatmul__(x[1]), ValueError, "product"),
         (lambda x: iu.zeros((2**40, 2**18)), MemoryError, "allocate"),
         (lambda x: iu.zeros((2**40, 2**40)), (MemoryError, ValueError), "too big|allocate"),
     ],

@@ -210,3 +210,21 @@ def test_works_after_fork(threads):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_python_booleans_count_as_integers():
+    check(lambda given, k: (given + given, -given, (k > 0) - (k < 0), given & (k > 0)), True, -3)
+
+
+@pytest.mark.parametrize("kind", [np.float32, complex])
+def test_static_zeros_keep_their_signs(kind):
+    scale = iu.jit(lambda x, factor: x * factor.real, static_argnums=1)
+    assert [np.signbit(scale(1.0, kind(zero))) for zero in (0.0, -0.0)] == [False, True]
+
+
+def test_plain_apply_sees_what_its_function_closes_over():
+    def shift(x):
+        return x + amount
+
+    for amount in (1, 2):
+        assert iu.at(np.zeros(1))[0].apply(shift)[0] == amount

@@ -1,0 +1,91 @@
+// Programs in which stock One-Shot Bufferize writes a value that is still needed.
+
+!s = tensor<2xi32>
+
+// RUN: %run %s --entry while_yields_outer --input '[1, 2]' --input '[3, 4]' | FileCheck %s --check-prefix=WHILE
+// WHILE:      [6, 4]
+// WHILE-NEXT: [3, 4]
+func.func @while_yields_outer(%x: !s, %y: !s) -> (!s, !s) {
+  %true = arith.constant true
+  %false = arith.constant false
+  %two = arith.constant 2 : i32
+  %last = scf.while (%again = %true, %p = %x) : (i1, !s) -> !s {
+    %u = iu.mul %p[0], %two : !s, i32
+    scf.condition(%again) %u : !s
+  } do {
+  ^bb0(%p: !s):
+    scf.yield %false, %y : i1, !s
+  }
+  return %last, %y : !s, !s
+}
+
+// RUN: %run %s --entry switch --input '[1, 2]' --input '[3, 4]' --input 5 | FileCheck %s --check-prefix=CASE
+// CASE:      [2, 2]
+// CASE-NEXT: [1, 2]
+// RUN: %run %s --entry switch --input '[1, 2]' --input '[3, 4]' --input 6 | FileCheck %s --check-prefix=DEFAULT
+// DEFAULT:      [6, 4]
+// DEFAULT-NEXT: [1, 2]
+func.func @switch(%x: !s, %y: !s, %n: index) -> (!s, !s) {
+  %two = arith.constant 2 : i32
+  %chosen = scf.index_switch %n -> !s
+  case 5 { scf.yield %x : !s }
+  case 7 { scf.yield %x : !s }
+  default { scf.yield %y : !s }
+  %u = iu.mul %chosen[0], %two : !s, i32
+  return %u, %x : !s, !s
+}
+
+// RUN: %run %s --entry yield_twice --input '[1, 2]' --input 1 | FileCheck %s --check-prefix=TWICE
+// TWICE:      [4, 1]
+// TWICE-NEXT: [2, 1]
+func.func @yield_twice(%x: !s, %n: index) -> (!s, !s) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %two = arith.constant 2 : i32
+  %a, %b = scf.for %i = %c0 to %n step %c1 iter_args(%p = %x, %q = %x) -> (!s, !s) {
+    %t = iu.at %p[::-1] : !s -> !s
+    scf.yield %t, %t : !s, !s
+  }
+  %u = iu.mul %a[0], %two : !s, i32
+  return %u, %b : !s, !s
+}
+
+// RUN: %run %s --entry yield_view --input '[[1, 2]]' --input '[3, 4]' --input 2 | FileCheck %s --check-prefix=VIEW
+// VIEW:      [1, 2]
+// VIEW-NEXT: [2, 2]
+func.func @yield_view(%m: tensor<1x2xi32>, %y: !s, %n: index) -> (!s, !s) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %two = arith.constant 2 : i32
+  %flat = tensor.collapse_shape %m [[0, 1]] : tensor<1x2xi32> into !s
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%p = %y) -> !s {
+    scf.yield %flat : !s
+  }
+  %u = iu.mul %flat[0], %two : !s, i32
+  return %last, %u : !s, !s
+}
+
+// RUN: %run %s --entry update_in_body --input '[1, 2]' | FileCheck %s --check-prefix=BODY
+// BODY: [2, 2]
+func.func @update_in_body(%x: !s {iu.donate}) -> !s {
+  %two = arith.constant 2 : i32
+  %y = tensor.generate {
+  ^bb0(%i: index):
+    %u = iu.mul %x[0], %two : !s, i32
+    %first = iu.at %u[0] : !s -> i32
+    tensor.yield %first : i32
+  } : !s
+  return %y : !s
+}
+
+// RUN: %run %s --entry diagonal --input '[1, 2]' --input '[[5, 6], [7, 8]]' | FileCheck %s --check-prefix=DIAGONAL
+// DIAGONAL{LITERAL}: [[1, 6], [7, 2]]
+func.func @diagonal(%x: !s, %m: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %y = linalg.generic {
+    indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]
+  } ins(%x : !s) outs(%m : tensor<2x2xi32>) {
+  ^bb0(%new: i32, %old: i32):
+    linalg.yield %new : i32
+  } -> tensor<2x2xi32>
+  return %y : tensor<2x2xi32>
+}
