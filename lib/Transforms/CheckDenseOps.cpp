@@ -246,15 +246,15 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
                 "slice of length {} at index {} is out of bounds for axis " +
                     Twine(axis) + " with size {}",
                 {length, first, size});
-    if (auto insert = dyn_cast<tensor::InsertSliceOp>(*op))
-      guardShape(b, insert.getSourceMutable(), witness);
-    if (tensor.getDefiningOp<tensor::CastOp>() || !isUpdatedBySlice(tensor))
-      guardShape(b, operand, witness);
+    if (!tensor.getDefiningOp<tensor::CastOp>() && isUpdatedBySlice(tensor))
+      continue;
+    guardShape(b, operand, witness);
+    if (op.isDynamicSize(axis))
+      op->setOperand(op.getIndexOfDynamicSize(axis), b.guard(length, witness));
   }
 }
 
 static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
-  checkSlice(b, op.getDestMutable(), op);
   llvm::SmallBitVector dropped = op.getDroppedDims();
   int64_t axis = 0;
   for (auto [dim, mixed] : llvm::enumerate(op.getMixedSizes())) {
@@ -267,6 +267,7 @@ static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
                        "cannot insert size {} into a slice of length {}",
                        {size, length}));
   }
+  checkSlice(b, op.getDestMutable(), op);
 }
 
 namespace {
