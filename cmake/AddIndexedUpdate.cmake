@@ -69,7 +69,8 @@ function(iu_add_library name)
     # The property is read from whatever links this library.
     set(is_shared $<NOT:$<BOOL:$<TARGET_PROPERTY:IU_HAS_STATIC_MLIR>>>)
     target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS}
-      $<${is_shared}:MLIR> $<${is_shared}:LLVM>)
+      $<${is_shared}:MLIR> $<${is_shared}:LLVM>
+      $<BUILD_INTERFACE:$<$<NOT:${is_shared}>:IUStaticMLIR>>)
   endif()
   iu_use_mlir(${name})
   if(NOT ARG_INTERNAL)
@@ -97,8 +98,10 @@ function(iu_link_mlir_statically target)
   find_library(IU_ZLIB NAMES libz.so.1 z REQUIRED)
   find_library(IU_ZSTD NAMES libzstd.so.1 zstd REQUIRED)
 
+  # As a dependency of the project's libraries, this is linked after them.
   set_target_properties(${target} PROPERTIES IU_HAS_STATIC_MLIR ON)
-  target_link_libraries(${target} PRIVATE
+  add_library(IUStaticMLIR INTERFACE)
+  target_link_libraries(IUStaticMLIR INTERFACE
     "$<LINK_GROUP:RESCAN,${mlir_archives};${llvm_archives}>"
     ${IU_ZLIB} ${IU_ZSTD})
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
