@@ -125,11 +125,12 @@ static void findForeignCarries(scf::WhileOp op,
                                Operands &missed) {
   for (auto [yielded, next] : llvm::zip_equal(op.getYieldOp()->getOpOperands(),
                                               op.getBeforeArguments())) {
+    if (!isTensor(next) || !analysis.isValueWritten(next))
+      continue;
     unsigned i = next.getArgNumber();
-    if (isTensor(next) && analysis.isValueWritten(next) &&
-        !(i < op.getNumResults() && isTensor(op.getAfterArguments()[i]) &&
-          analysis.areEquivalentBufferizedValues(yielded.get(),
-                                                 op.getAfterArguments()[i])))
+    Value own = i < op.getNumResults() ? op.getAfterArguments()[i] : Value();
+    if (!own || !isTensor(own) ||
+        !analysis.areEquivalentBufferizedValues(yielded.get(), own))
       missed.push_back(&yielded);
   }
 }
