@@ -132,7 +132,8 @@ def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {
   let description = [{
     Runs after `convert-scf-to-cf`, when leaving any nest of loops is one
     branch. With `status`, a failure is recorded in the runtime and each
-    function returns at once; `cf.assert` then does the same.
+    function returns at once; `cf.assert` then does the same. The last guards
+    go too, so nothing may fold before memrefs are lowered.
   }];
   let options = [
     Option<"onFailure", "on-failure", "::mlir::iu::OnFailure",

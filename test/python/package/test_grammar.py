@@ -163,6 +163,14 @@ def get_methods(dtype):
     return ["get", "set"] * 3 + [name for name in UFUNCS if name not in refused.get(dtype.kind, [])]
 
 
+def has_two_mistakes(x, key):
+    """A zero step, and a bad index besides. Of several failures any one may be reported."""
+    items = key if isinstance(key, tuple) else (key,)
+    zero = [isinstance(item, slice) and item.step == 0 for item in items]
+    mended = tuple(slice(None) if bad else item for item, bad in zip(items, zero, strict=True))
+    return any(zero) and get_outcome(x.__getitem__, mended) is IndexError
+
+
 def check_case(draw):
     dtype = draw(st.sampled_from(DTYPES))
     x = draw_elements(draw, draw(st.lists(EXTENTS, max_size=4)), dtype)
@@ -180,7 +188,9 @@ def check_case(draw):
     way = draw(st.sampled_from([access, access_with_traced_key, access_with_constant_key]))
     donated = () if way is access else draw(st.sampled_from([(), (0,)]))
     found = get_outcome(way, method, x, key, value, *([] if way is access else [donated]))
-    if isinstance(wanted, type) or isinstance(found, type):
+    if has_two_mistakes(x, key):
+        assert found is IndexError or found is ValueError
+    elif isinstance(wanted, type) or isinstance(found, type):
         assert found is wanted, f"{method} {x.shape} {key!r} {np.shape(value)}"
     else:
         assert_same(found, wanted, label=f"{method} {x.shape} {key!r} {np.shape(value)}")
