@@ -137,7 +137,7 @@ llvm::Module *CodeGenerator::translate(StringRef cpu) {
 }
 
 /// The lowering has already shaped the loops, and they mostly wait for memory.
-/// `default<O3>` makes them no faster, and takes twice as long to compile.
+/// `default<O3>` makes them no faster, and takes longer to compile.
 static constexpr StringLiteral kOptimizations =
     "cgscc(inline),function("
     "instsimplify,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,"
