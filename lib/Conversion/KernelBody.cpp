@@ -6,25 +6,8 @@
 
 #include "Conversion/KernelBody.h"
 
-#include "mlir/Transforms/RegionUtils.h"
-
 using namespace mlir;
 using namespace mlir::iu;
-
-SmallVector<Value> iu::getInputs(Operation *op) {
-  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
-  return SmallVector<Value>(inputs.getArrayRef());
-}
-
-bool iu::onlyReads(Region &region) {
-  return llvm::all_of(region.getOps(), [](Operation &op) {
-    auto effects = getEffectsRecursively(&op);
-    return effects && llvm::all_of(*effects, [](const auto &effect) {
-             return isa<MemoryEffects::Read>(effect.getEffect());
-           });
-  });
-}
 
 KernelBody::KernelBody(Operation *kernel)
     : block(kernel->getRegion(0).front()) {

@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_CONVERSION_KERNELBODY_H
 
 #include "IR/CoreOps.h"
+#include "Utils/Values.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SmallBitVector.h"
 
@@ -49,12 +50,6 @@ private:
   Block &block;
   DenseMap<Operation *, LoopSet> loopsOfOp;
 };
-
-/// Returns the operands of `op` and the values that its regions use from above.
-SmallVector<Value> getInputs(Operation *op);
-
-/// Returns whether the ops of `region` have no effect but reading.
-bool onlyReads(Region &region);
 
 } // namespace mlir::iu
 

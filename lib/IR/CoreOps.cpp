@@ -120,6 +120,11 @@ LogicalResult ScatterOp::verifyRegions() {
     previous = loop;
   }
 
+  if (getOrderedLoop() &&
+      (*getOrderedLoop() >= getExtents().size() || !getIndexLoops().empty()))
+    return emitOpError("expected an ordered loop below ")
+           << getExtents().size() << ", and no index loops beside it";
+
   if (!isa<CombineOp>(getBody().front().back()))
     return emitOpError("expected the region to end in 'iu.combine'");
   CombineOp combine = getCombineOp();

@@ -120,6 +120,9 @@ def IU_ScatterOp : IU_DestinationKernelOp<"scatter"> {
     order, or at once. With the flag `unique`, so may the index loops. With
     `sorted`, points that reach one position are adjacent in them.
 
+    The iterations of an `ordered_loop`, which is a window loop, must run one
+    after another. That lets the body read what later ones overwrite.
+
     ```mlir
     %y = iu.scatter %x over(%n, %c64) index_loops [0]
         : tensor<?x64xf32> -> tensor<?x64xf32> {
@@ -137,10 +140,20 @@ def IU_ScatterOp : IU_DestinationKernelOp<"scatter"> {
 
   let arguments = (ins
     IU_RankedShaped:$dest, Variadic<Index>:$extents,
-    DenseI64ArrayAttr:$index_loops, IU_DefaultedFlagsAttr:$flags);
+    DenseI64ArrayAttr:$index_loops, IU_DefaultedFlagsAttr:$flags,
+    OptionalAttr<I64Attr>:$ordered_loop);
+
+  let builders = [
+    OpBuilder<(ins "Type":$result, "Value":$dest, "ValueRange":$extents,
+      "ArrayRef<int64_t>":$indexLoops, CArg<"Flags", "Flags::None">:$flags), [{
+      build($_builder, $_state, result, dest, extents, indexLoops, flags,
+            IntegerAttr());
+    }]>
+  ];
 
   let assemblyFormat = [{
     $dest `over` `(` $extents `)` `index_loops` $index_loops
+    (`ordered_loop` $ordered_loop^)?
     (`flags` `` $flags^)? attr-dict `:` type($dest) (`->` type($result)^)? $body
   }];
 

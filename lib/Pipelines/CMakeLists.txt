@@ -1,4 +1,5 @@
 iu_add_library(IUPipelines
+  Copies.cpp
   Pipelines.cpp
   Registration.cpp
 

@@ -7,6 +7,7 @@
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Pipelines/Copies.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
@@ -36,43 +37,58 @@ static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
                             "{anonymous}::ForOpTensorCastFolder"});
 }
 
-void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
-                                      const PipelineOptions &options) {
+/// Adds the passes that work on whole reads and updates.
+static void addRewrites(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createExpandDenseOpsPass());
+  pm.addPass(createInlinePass());
+  pm.addPass(createSimplifyPass({checkPromises}));
+  pm.addPass(createHoistReadsPass());
+}
+
+/// Adds the passes that follow those, up to where copies are decided.
+static void addKernelFormation(OpPassManager &pm, bool checkPromises) {
+  pm.addPass(createNormalizePass({checkPromises}));
+  // No CSE on tensors: two equal tensors would become one, and updating both
+  // would cost a copy.
+  pm.addPass(createTensorCanonicalizerPass());
+  pm.addPass(createFusePass());
+  pm.addPass(createHoistChecksPass());
+}
+
+void iu::buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises) {
+  addRewrites(pm, checkPromises);
+  pm.addPass(createCheckDenseOpsPass());
+  pm.addPass(createWidenSumsPass());
+  addKernelFormation(pm, checkPromises);
+}
+
+void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
+                                      const PipelineOptions &options) {
+  pm.addPass(createVerifyInPlacePass());
+  addRewrites(pm, options.checkPromises);
   pm.addPass(createNormalizePass({options.checkPromises}));
   pm.addPass(createTensorCanonicalizerPass());
   pm.addPass(createConvertToUpstreamPass());
 }
 
-static void addBufferization(OpPassManager &pm, bool checkPromises,
-                             bool allowUnknownOps) {
-  pm.addPass(createNormalizePass({checkPromises}));
-  // No CSE on tensors: two equal fills would become one, and updating both
-  // would cost a copy.
-  pm.addPass(createTensorCanonicalizerPass());
-  pm.addPass(createHoistChecksPass());
-  pm.addPass(createOneShotBufferizePass({allowUnknownOps}));
-  pm.addPass(createCSEPass());
-  pm.addPass(createDeallocatePass());
-}
-
 void iu::buildBufferizePipeline(OpPassManager &pm,
                                 const PipelineOptions &options) {
-  pm.addPass(createConvertTensorToIUPass());
-  pm.addPass(createExpandDenseOpsPass());
-  addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/true);
+  addRewrites(pm, options.checkPromises);
+  addKernelFormation(pm, options.checkPromises);
+  pm.addPass(createOneShotBufferizePass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createDeallocatePass());
 }
 
 void iu::buildLowerToCPUPipeline(OpPassManager &pm,
                                  const CPUPipelineOptions &options) {
   bool usesRuntime = options.onFailure == OnFailure::Status;
 
-  pm.addPass(createConvertTensorToIUPass());
-  pm.addPass(createExpandDenseOpsPass());
-  pm.addPass(createCheckDenseOpsPass());
-  pm.addPass(createWidenSumsPass());
-  addBufferization(pm, options.checkPromises, /*allowUnknownOps=*/false);
+  buildCPUTensorPipeline(pm, options.checkPromises);
+  pm.addPass(createOneShotBufferizePass({/*allowUnknownOps=*/false}));
+  pm.addPass(createCSEPass());
+  pm.addPass(createDeallocatePass({/*cloneResults=*/!usesRuntime}));
   pm.addPass(createConvertBufferizationToMemRefPass());
   if (usesRuntime)
     pm.addPass(createEmitEntryPointsPass());
@@ -106,6 +122,8 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
 void iu::registerPassesAndPipelines() {
   registerIUTransformsPasses();
   registerIUConversionPasses();
+  registerPass(createReportCopiesPass);
+  registerPass(createVerifyInPlacePass);
   PassPipelineRegistration<PipelineOptions>(
       "iu-lower-to-upstream", "Lower to upstream dialects, on tensors",
       buildLowerToUpstreamPipeline);

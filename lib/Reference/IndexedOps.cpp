@@ -424,10 +424,10 @@ static llvm::Error checkValueShape(Evaluator &e, UpdateOpInterface op,
 
 static llvm::Expected<Data> evaluateUpdate(Evaluator &e, UpdateOpInterface op,
                                            const Selector &selector) {
-  if (op.hasFlag(Flags::Inplace) || op.getAcc())
+  if (op.getAcc())
     return fail(op, IuValueError,
-                "'{0}' op has the flag '{1}', which is not supported",
-                op->getName(), op.getAcc() ? "acc(f32)" : "inplace");
+                "'{0}' op has the flag 'acc(f32)', which is not supported",
+                op->getName());
   if (llvm::Error error = checkValueShape(e, op, selector.getShape()))
     return error;
   llvm::Expected<HostTensor> result = e.getTensor(op.getTensor()).clone();

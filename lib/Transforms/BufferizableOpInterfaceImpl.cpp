@@ -12,6 +12,7 @@
 
 #include "IndexedUpdate/Transforms/BufferizableOpInterfaceImpl.h"
 
+#include "Analysis/InPlaceAnalysis.h"
 #include "IR/CoreOps.h"
 #include "Transforms/Normalize.h"
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
@@ -24,6 +25,23 @@
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
+
+/// Holds stock One-Shot Analysis to the flag `inplace`.
+static LogicalResult verifyInPlace(Operation *op, const AnalysisState &state) {
+  if (!isMarkedInPlace(op))
+    return success();
+  // Follow the tensor back through the loops that carry it.
+  for (OpOperand *use = &op->getOpOperand(0); use;) {
+    if (!state.isInPlace(*use))
+      return op->emitError("this update is marked 'inplace', but One-Shot "
+                           "Analysis copies its tensor");
+    auto carry = dyn_cast<BlockArgument>(use->get());
+    auto loop = dyn_cast_if_present<LoopLikeOpInterface>(
+        carry ? carry.getOwner()->getParentOp() : nullptr);
+    use = loop ? loop.getTiedLoopInit(carry) : nullptr;
+  }
+  return success();
+}
 
 namespace {
 /// Serves pipelines that bufferize without normalizing first. The op is
@@ -58,6 +76,11 @@ struct IndexedOpModel
 
   bool isRepetitiveRegion(Operation *, unsigned) const { return true; }
 
+  LogicalResult verifyAnalysis(Operation *op,
+                               const AnalysisState &state) const {
+    return verifyInPlace(op, state);
+  }
+
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &,
                           BufferizationState &) const {
@@ -71,6 +94,11 @@ struct DestinationKernelModel
     : DstBufferizableOpInterfaceExternalModel<DestinationKernelModel<OpT>,
                                               OpT> {
   bool isRepetitiveRegion(Operation *, unsigned) const { return true; }
+
+  LogicalResult verifyAnalysis(Operation *op,
+                               const AnalysisState &state) const {
+    return verifyInPlace(op, state);
+  }
 
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,

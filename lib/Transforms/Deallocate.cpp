@@ -5,9 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "Utils/Donation.h"
+#include "Transforms/ForwardedResults.h"
+#include "Transforms/Lifetimes.h"
+#include "Utils/IndexBuilder.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -19,154 +24,79 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-namespace {
-/// A result that is always the buffer of an argument.
-struct ForwardedResult {
-  func::FuncOp function;
-  unsigned result;
-  unsigned argument;
-  Type type;
-  DictionaryAttr attributes;
-};
-} // namespace
-
-/// Gives all of `buffer` the `type`, which is static if it is another shape.
-static Value viewAs(Operation *before, Value buffer, Type type) {
-  ImplicitLocOpBuilder b(before->getLoc(), before);
-  if (memref::CastOp::areCastCompatible(buffer.getType(), type))
-    return b.createOrFold<memref::CastOp>(type, buffer);
-  auto reshaped = cast<MemRefType>(type);
-  return memref::ReinterpretCastOp::create(
-      b, reshaped, buffer, /*offset=*/0, reshaped.getShape(),
-      reshaped.getStridesAndOffset().first);
-}
-
-static bool isStaticRowMajor(Type type) {
-  auto buffer = dyn_cast<MemRefType>(type);
-  return buffer && buffer.hasStaticShape() && buffer.getLayout().isIdentity();
-}
-
-/// Looks through casts and, where `viewAs` can repeat them, reshapes.
-static Value getWholeBuffer(Value view) {
-  auto skipCasts = [](Value value) {
-    while (auto cast = value.getDefiningOp<memref::CastOp>())
-      value = cast.getSource();
-    return value;
-  };
-  Value buffer = skipCasts(view);
-  while (isa_and_present<memref::CollapseShapeOp, memref::ExpandShapeOp,
-                         memref::ReshapeOp>(buffer.getDefiningOp()))
-    buffer = skipCasts(buffer.getDefiningOp()->getOperand(0));
-  return isStaticRowMajor(view.getType()) && isStaticRowMajor(buffer.getType())
-             ? buffer
-             : skipCasts(view);
-}
-
-/// Returns the calls of `function`, or nothing if it has any other use.
-static std::optional<SmallVector<func::CallOp>>
-getCalls(func::FuncOp function) {
-  std::optional<SymbolTable::UseRange> uses =
-      function.getSymbolUses(function->getParentOp());
-  if (!uses)
-    return std::nullopt;
-  SmallVector<func::CallOp> calls;
-  for (const SymbolTable::SymbolUse &use : *uses) {
-    auto call = dyn_cast<func::CallOp>(use.getUser());
-    if (!call)
-      return std::nullopt;
-    calls.push_back(call);
-  }
-  return calls;
-}
-
-/// Rebuilds `call` after its callee gained or lost the forwarded result.
-static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
-  OpBuilder builder(call);
-  auto rebuilt = func::CallOp::create(builder, call.getLoc(),
-                                      forwarded.function, call.getOperands());
-  SmallVector<Value> results = rebuilt.getResults();
-  auto *changed = results.begin() + forwarded.result;
-  if (results.size() > call.getNumResults())
-    results.erase(changed);
-  else
-    results.insert(changed, viewAs(call, call.getOperand(forwarded.argument),
-                                   forwarded.type));
-  call.replaceAllUsesWith(results);
-  call.erase();
-}
-
-static std::optional<ForwardedResult> findForwarded(func::FuncOp function,
-                                                    unsigned result) {
-  Type type = function.getResultTypes()[result];
-  if (!isa<MemRefType>(type))
-    return std::nullopt;
-
-  SmallVector<Value> returned;
-  for (auto ret : function.getOps<func::ReturnOp>())
-    returned.push_back(getWholeBuffer(ret.getOperand(result)));
-  if (returned.empty() || !llvm::all_equal(returned))
-    return std::nullopt;
-
-  auto argument = dyn_cast<BlockArgument>(returned.front());
-  if (!argument || !argument.getOwner()->isEntryBlock() ||
-      !(memref::CastOp::areCastCompatible(argument.getType(), type) ||
-        (isStaticRowMajor(argument.getType()) && isStaticRowMajor(type))) ||
-      (function.isPublic() && !isDonated(function, argument.getArgNumber())))
-    return std::nullopt;
-  return ForwardedResult{function, result, argument.getArgNumber(), type,
-                         function.getResultAttrDict(result)};
-}
-
-/// Removes the result from its function, and has callers use their operand.
-static void dropResult(ForwardedResult forwarded,
-                       ArrayRef<func::CallOp> calls) {
-  func::FuncOp function = forwarded.function;
-  BitVector dropped(function.getNumResults());
-  dropped.set(forwarded.result);
-  (void)function.eraseResults(dropped);
-  for (auto ret : function.getOps<func::ReturnOp>())
-    ret->eraseOperand(forwarded.result);
-  for (func::CallOp call : calls)
-    rebuildCall(call, forwarded);
-}
-
-static void restoreResult(ForwardedResult forwarded) {
-  func::FuncOp function = forwarded.function;
-  (void)function.insertResult(forwarded.result, forwarded.type,
-                              forwarded.attributes);
-  for (auto ret : function.getOps<func::ReturnOp>())
-    ret->insertOperands(
-        forwarded.result,
-        viewAs(ret, function.getArgument(forwarded.argument), forwarded.type));
-  for (func::CallOp call :
-       getCalls(function).value_or(SmallVector<func::CallOp>()))
-    rebuildCall(call, forwarded);
-}
-
-/// Drops each forwarded result that can be seen now, and returns whether that
-/// changed a caller.
-static bool dropForwardedResults(ModuleOp module,
-                                 SmallVectorImpl<ForwardedResult> &dropped) {
-  bool changedCaller = false;
-  for (auto function : module.getOps<func::FuncOp>()) {
-    for (unsigned result : llvm::reverse(llvm::seq(function.getNumResults()))) {
-      std::optional<ForwardedResult> forwarded =
-          findForwarded(function, result);
-      if (!forwarded)
+/// Takes back the flags that tell the caller of `function` which results it
+/// owns. If `clones`, or the module itself has callers, they then own all.
+static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
+                               bool clones) {
+  unsigned numFlags = function.getNumResults() - numResults;
+  if (numFlags == 0)
+    return;
+  SmallVector<func::CallOp> calls = *getCalls(function);
+  for (auto ret : function.getOps<func::ReturnOp>()) {
+    IndexBuilder b(ret);
+    unsigned flag = numResults;
+    for (OpOperand &result : ret->getOpOperands()) {
+      Value buffer = result.get();
+      if (!isa<BaseMemRefType>(buffer.getType()) || (!clones && calls.empty()))
         continue;
-      std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
-      if (!calls)
-        break;
-      dropResult(*forwarded, *calls);
-      dropped.push_back(*forwarded);
-      changedCaller |= !calls->empty();
+      auto clone = [&]() -> Value {
+        return bufferization::CloneOp::create(b, buffer);
+      };
+      result.set(b.ifElse(b.negate(ret.getOperand(flag++)), clone, buffer));
     }
+    ret->eraseOperands(numResults, numFlags);
   }
-  return changedCaller;
+  (void)function.eraseResults(
+      BitVector(numResults + numFlags).set(numResults, numResults + numFlags));
+
+  for (func::CallOp call : calls) {
+    IndexBuilder b(call);
+    SmallVector<Value> results =
+        func::CallOp::create(b, function, call.getOperands()).getResults();
+    results.append(numFlags, b.boolean(true));
+    call.replaceAllUsesWith(results);
+    call.erase();
+  }
+}
+
+/// Compares a few addresses in line, where upstream would allocate lists of
+/// them and call a helper.
+static void expandDealloc(bufferization::DeallocOp op) {
+  constexpr size_t kMaxBuffers = 16;
+  if (op.getMemrefs().size() < 2 || op.getMemrefs().size() > kMaxBuffers)
+    return;
+  IndexBuilder b(op);
+  auto getAddress = [&](Value buffer) -> Value {
+    return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+  };
+  SmallVector<Value> owned = llvm::map_to_vector(op.getMemrefs(), getAddress);
+  SmallVector<Value> kept = llvm::map_to_vector(op.getRetained(), getAddress);
+  auto isOwnedAmong = [&](size_t count, Value address) {
+    Value found = b.boolean(false);
+    for (size_t i : llvm::seq(count))
+      found = b.either(b.both(b.eq(owned[i], address), op.getConditions()[i]),
+                       found);
+    return found;
+  };
+
+  for (auto [i, buffer] : llvm::enumerate(op.getMemrefs())) {
+    Value isDue =
+        b.both(b.negate(isOwnedAmong(i, owned[i])), op.getConditions()[i]);
+    for (Value address : kept)
+      isDue = b.both(b.ne(owned[i], address), isDue);
+    b.ifThen(isDue,
+             [&, buffer = buffer] { memref::DeallocOp::create(b, buffer); });
+  }
+  op.replaceAllUsesWith(llvm::map_to_vector(kept, [&](Value address) {
+    return isOwnedAmong(owned.size(), address);
+  }));
+  op.erase();
 }
 
 namespace {
 struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
+  using Base::Base;
+
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager deallocation(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(deallocation);
@@ -174,26 +104,74 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
   }
 
   void runOnOperation() override {
-    ModuleOp module = getOperation();
+    if (failed(deallocate(getOperation())))
+      signalPassFailure();
+  }
 
+  template <typename... Passes>
+  LogicalResult runPasses(Passes... passes) {
+    OpPassManager pm(ModuleOp::getOperationName());
+    (pm.addPass(std::move(passes)), ...);
+    return runPipeline(pm, getOperation());
+  }
+
+  /// Upstream returns ownership flags, rather than clones, from exactly the
+  /// private functions. Those with flags are to be the ones whose callers are
+  /// all known, so this disguises the others.
+  LogicalResult assignOwnership(ModuleOp module) {
+    SmallVector<std::pair<func::FuncOp, unsigned>> exported;
+    SmallVector<func::FuncOp> referenced;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (function.isExternal())
+        continue;
+      std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
+      if (function.isPublic() && calls) {
+        exported.emplace_back(function, function.getNumResults());
+        function.setPrivate();
+      } else if (function.isPrivate() && (!calls || calls->empty())) {
+        referenced.push_back(function);
+        function.setPublic();
+      }
+    }
+    if (failed(
+            runPasses(bufferization::createOwnershipBasedBufferDeallocationPass(
+                {/*privateFuncDynamicOwnership=*/true}))))
+      return failure();
+    for (func::FuncOp function : referenced)
+      function.setPrivate();
+    for (auto [function, numResults] : exported) {
+      function.setPublic();
+      dropOwnershipFlags(function, numResults, cloneResults);
+    }
+    return success();
+  }
+
+  LogicalResult deallocate(ModuleOp module) {
+    if (failed(runPasses(memref::createExpandReallocPass({false}))))
+      return failure();
     // Canonicalization is what shows that a buffer comes out of a loop or a
     // branch unchanged, and each dropped result may reveal one in a caller.
-    OpPassManager cleanup(ModuleOp::getOperationName());
-    cleanup.addPass(createCanonicalizerPass());
     SmallVector<ForwardedResult> dropped;
     do {
-      if (failed(runPipeline(cleanup, module)))
-        return signalPassFailure();
+      if (failed(runPasses(createCanonicalizerPass())))
+        return failure();
     } while (dropForwardedResults(module, dropped));
 
-    OpPassManager deallocation(ModuleOp::getOperationName());
-    bufferization::buildBufferDeallocationPipeline(deallocation);
-    if (failed(runPipeline(deallocation, module)))
-      return signalPassFailure();
+    module.walk(planLifetimes);
+    if (failed(assignOwnership(module)) ||
+        failed(runPasses(
+            createCanonicalizerPass(),
+            bufferization::createBufferDeallocationSimplificationPass())))
+      return failure();
+    module.walk(expandDealloc);
+    if (failed(runPasses(bufferization::createLowerDeallocationsPass(),
+                         createCSEPass(), createCanonicalizerPass())))
+      return failure();
 
     for (ForwardedResult forwarded : llvm::reverse(dropped))
       if (forwarded.function.isPublic())
         restoreResult(forwarded);
+    return success();
   }
 };
 } // namespace

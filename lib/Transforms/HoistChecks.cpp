@@ -7,6 +7,7 @@
 #include "IR/CoreOps.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/Donation.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -32,8 +33,11 @@ static bool onlyChecks(Operation *op) {
   return !op->walk(visit).wasInterrupted();
 }
 
-static bool isUpdatedAgain(ScatterOp update) {
-  return llvm::any_of(update.getResult().getUsers(), llvm::IsaPred<ScatterOp>);
+static bool isUpdatedAgain(Value tensor) {
+  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
+    auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+    return update && update.isDpsInit(&use);
+  });
 }
 
 /// Returns whether `op` is, or holds outside any loop, the one update of a
@@ -41,16 +45,16 @@ static bool isUpdatedAgain(ScatterOp update) {
 static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   if (isa<LoopLikeOpInterface>(op))
     return false;
-  if (auto update = dyn_cast<ScatterOp>(op)) {
-    Value tensor = update.getDest();
+  if (isa<ScatterOp, linalg::LinalgOp>(op) && op->getNumResults() == 1) {
+    Value tensor = cast<DestinationStyleOpInterface>(op).getDpsInits().front();
     while (isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
                            tensor::ExpandShapeOp, tensor::ReshapeOp>(
         tensor.getDefiningOp()))
       tensor = tensor.getDefiningOp()->getOperand(0);
     auto argument = dyn_cast<BlockArgument>(tensor);
     return argument && argument.getOwner() == &function.front() &&
-           isDonated(function, argument.getArgNumber()) && update.getResult() &&
-           !isUpdatedAgain(update);
+           isDonated(function, argument.getArgNumber()) &&
+           !isUpdatedAgain(op->getResult(0));
   }
   return llvm::any_of(op->getRegions(), [&](Region &region) {
     return llvm::any_of(region.getOps(), [&](Operation &nested) {

@@ -143,7 +143,8 @@ static Value buildScatter(IndexBuilder &b, UpdateOpInterface op,
   RankedTensorType type = op.getTensor().getType();
   auto scatter = ScatterOp::create(
       b, type, op.getTensor(), extents, selection.getIndexLoops(),
-      selection.getPromises() | (op.getFlags() & Flags::Unordered));
+      selection.getPromises() |
+          (op.getFlags() & (Flags::Unordered | Flags::Inplace)));
   b.fillKernel(scatter, extents.size(), [&](ValueRange ivs) {
     Selection::Point point = selection.locate(ivs);
     point.conditions.insert(point.conditions.begin(), selection.getWitness());
@@ -183,8 +184,6 @@ static bool shouldScanMask(IndexedOpInterface op,
 }
 
 static LogicalResult verifyLowerable(IndexedOpInterface op) {
-  if (op.hasFlag(Flags::Inplace))
-    return op.emitOpError("has the flag 'inplace', which is not supported");
   auto update = dyn_cast<UpdateOpInterface>(*op);
   if (update && update.getAcc())
     return op.emitOpError("has the flag 'acc(f32)', which is not supported");
@@ -195,13 +194,13 @@ LogicalResult iu::normalize(RewriterBase &rewriter, IndexedOpInterface op,
                             bool shouldCheckPromises) {
   if (failed(verifyLowerable(op)))
     return failure();
-  SubscriptLayout layout = *SubscriptLayout::resolve(
-      op.getSubscript(), op.getTensor().getType(), /*emitError=*/nullptr);
+  IndexAnalysis indices(op);
+  const SubscriptLayout &layout = indices.getLayout();
   bool scanMask = shouldScanMask(op, layout);
 
   IndexBuilder b(op);
   b.setListener(rewriter.getListener());
-  Selection selection(b, op, layout, scanMask);
+  Selection selection(b, op, indices, scanMask);
   if (shouldCheckPromises)
     checkPromises(b, op, layout, selection);
 

@@ -5,12 +5,17 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "Transforms/OneShotCorrections.h"
-#include "Utils/Donation.h"
+#include "Transforms/CopyReport.h"
+#include "Utils/IndexBuilder.h"
+#include "Utils/Values.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
-#include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_ONESHOTBUFFERIZEPASS
@@ -21,46 +26,75 @@ using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
 
-/// If `argument` is both updated and returned, one copy is due. One-Shot would
-/// update the copy; this gives the donated buffer to the update instead.
-static void copyOldValue(BlockArgument argument, const AnalysisState &state) {
-  Block *block = argument.getOwner();
-  if (!llvm::any_of(argument.getUsers(), llvm::IsaPred<func::ReturnOp>))
-    return;
-
-  OpOperand *update = nullptr;
-  for (OpOperand &use : argument.getUses()) {
-    Operation *user = use.getOwner();
-    if (user->getBlock() == block && !isa<func::CallOp>(user) &&
-        state.bufferizesToMemoryRead(use) &&
-        state.bufferizesToMemoryWrite(use) &&
-        (!update || user->isBeforeInBlock(update->getOwner())))
-      update = &use;
-  }
-  if (!update)
-    return;
-
-  Operation *writer = update->getOwner();
-  Value copy = copyBefore(writer, argument);
-  argument.replaceUsesWithIf(copy, [&](OpOperand &use) {
-    Operation *user = block->findAncestorOpInBlock(*use.getOwner());
-    return &use != update && (!user || !user->isBeforeInBlock(writer));
-  });
+static Value allocateLike(IndexBuilder &b, Value tensor) {
+  SmallVector<Value> sizes =
+      tensor::createDynamicDimValues(b, b.getLoc(), tensor);
+  return AllocTensorOp::create(b, cast<RankedTensorType>(tensor.getType()),
+                               sizes);
 }
 
-static LogicalResult bufferize(ModuleOp module,
-                               const OneShotBufferizationOptions &options) {
-  OneShotAnalysisState analysis(module, options);
-  if (failed(analyzeModuleOp(module, analysis)))
-    return failure();
-  SmallVector<OpOperand *> missed = findMissedCopies(module, analysis);
+static Value refill(IndexBuilder &b, Value tensor) {
+  Operation *fill = getRefill(tensor);
+  if (auto op = dyn_cast<linalg::FillOp>(fill))
+    return linalg::FillOp::create(b, op.value(), allocateLike(b, op.output()))
+        .getResult(0);
+  Value element =
+      isa<tensor::SplatOp>(fill)
+          ? fill->getOperand(0)
+          : b.createOrFold<tensor::ExtractOp>(
+                tensor,
+                SmallVector<Value>(b.getSizes(tensor).size(), b.index(0)));
+  return linalg::FillOp::create(b, element, allocateLike(b, tensor))
+      .getResult(0);
+}
 
-  BufferizationState state;
-  if (failed(insertTensorCopies(module, analysis, state)))
-    return failure();
-  for (OpOperand *use : missed)
-    ensureCopied(*use);
-  return bufferizeModuleOp(module, options, state);
+static LogicalResult insertCopy(const Copy &copy) {
+  if (copy.kind == Copy::Kind::OnReturn)
+    return success();
+  IndexBuilder b(copy.use->getOwner());
+  Value tensor = copy.use->get();
+  Type type = tensor.getType();
+  if (auto cast = tensor.getDefiningOp<tensor::CastOp>();
+      cast && !isa<RankedTensorType>(type))
+    tensor = cast.getSource();
+  auto ranked = dyn_cast<RankedTensorType>(tensor.getType());
+  if (!ranked)
+    return b.emitError("cannot copy an unranked tensor");
+
+  Value own;
+  if (copy.kind == Copy::Kind::Undefined)
+    own = allocateLike(b, tensor);
+  else if (copy.kind == Copy::Kind::Refill)
+    own = refill(b, tensor);
+  else
+    own = AllocTensorOp::create(b, ranked, ValueRange(), tensor);
+  own = b.createOrFold<tensor::CastOp>(type, own);
+
+  if (copy.kind != Copy::Kind::OldValue)
+    copy.use->set(own);
+  else
+    for (OpOperand *conflict : copy.conflicts)
+      conflict->set(own);
+  return success();
+}
+
+/// States the buffer type of what a loop yields. One-Shot would otherwise
+/// derive it along every path through the body, of which `n` branches have 2^n.
+static void pinYieldedTypes(ModuleOp module, const InPlaceAnalysis &analysis) {
+  module.walk([&](Operation *op) {
+    if (!isa<scf::YieldOp, scf::ConditionOp>(op) ||
+        !isa<scf::ForOp, scf::WhileOp>(op->getParentOp()))
+      return;
+    IndexBuilder b(op);
+    for (OpOperand &use : op->getOpOperands()) {
+      auto type = dyn_cast<RankedTensorType>(use.get().getType());
+      if (!type || type.getEncoding() || analysis.isStrided(use.get()))
+        continue;
+      Value buffer = ToBufferOp::create(
+          b, getMemRefTypeWithStaticIdentityLayout(type), use.get());
+      use.set(ToTensorOp::create(b, type, buffer));
+    }
+  });
 }
 
 namespace {
@@ -69,25 +103,36 @@ struct OneShotBufferizePass
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(bufferize(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult bufferize(ModuleOp module) {
+    InPlaceAnalysis analysis(module);
+    if (failed(verifyInPlaceUpdates(analysis)))
+      return failure();
+    SetVector<Operation *> fills;
+    for (const Copy &copy : analysis.getCopies()) {
+      if (copy.kind == Copy::Kind::Refill)
+        fills.insert(getRefill(copy.use->get()));
+      if (failed(insertCopy(copy)))
+        return failure();
+    }
+    pinYieldedTypes(module, analysis);
+    for (Operation *fill : fills)
+      if (fill->use_empty())
+        fill->erase();
+
     OneShotBufferizationOptions options;
-    options.allowReturnAllocsFromLoops = true;
     options.allowUnknownOps = allowUnknownOps;
     options.bufferizeFunctionBoundaries = true;
     options.setFunctionBoundaryTypeConversion(
         LayoutMapOption::IdentityLayoutMap);
-
-    prepareForAnalysis(getOperation());
-    AnalysisState analysis(options);
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
-      markWritableArguments(function);
-      for (BlockArgument argument : function.getBody().getArguments())
-        if (isa<RankedTensorType>(argument.getType()) &&
-            isDonated(function, argument.getArgNumber()))
-          copyOldValue(argument, analysis);
-    }
-
-    if (failed(bufferize(getOperation(), options)))
-      signalPassFailure();
+    BufferizationState state;
+    if (failed(bufferizeModuleOp(module, options, state)))
+      return failure();
+    removeBufferizationAttributesInModule(module);
+    return success();
   }
 };
 } // namespace

@@ -29,10 +29,11 @@ bool Selection::canScanMask(const SubscriptLayout &layout) {
 }
 
 Selection::Selection(IndexBuilder &b, IndexedOpInterface op,
-                     const SubscriptLayout &layout, bool scanMask)
-    : b(b), op(op), layout(layout), scanMask(scanMask),
-      sizes(b.getSizes(op.getTensor())), advancedLoopsEnd(layout.advancedEnd),
-      prepared(layout.entries.size()), witness(b.boolean(true)) {
+                     const IndexAnalysis &indices, bool scanMask)
+    : b(b), op(op), indices(indices), layout(indices.getLayout()),
+      scanMask(scanMask), sizes(b.getSizes(op.getTensor())),
+      advancedLoopsEnd(layout.advancedEnd), prepared(layout.entries.size()),
+      witness(b.boolean(true)) {
   if (scanMask)
     advancedLoopsEnd =
         layout.advancedBegin +
@@ -40,6 +41,12 @@ Selection::Selection(IndexBuilder &b, IndexedOpInterface op,
   extents.resize(getLoop(layout.shape.size()), b.index(1));
 
   for (auto [entry, state] : llvm::zip_equal(layout.entries, prepared)) {
+    if (entry.kind == Entry::Position || entry.kind == Entry::Array ||
+        entry.kind == Entry::Window) {
+      state.oob = indices.isInBounds(entry) ? OobMode::Unchecked : op.getOob();
+      state.mayCountBack =
+          !op.hasFlag(Flags::Absolute) && !indices.isNonNegative(entry);
+    }
     if (entry.kind == Entry::Position)
       preparePosition(entry, state);
     else if (entry.kind == Entry::Slice)
@@ -87,13 +94,13 @@ SmallVector<int64_t> Selection::getIndexLoops() const {
 }
 
 Flags Selection::getPromises() const {
-  Flags promised = IndexedOpInterface(op).getFlags();
-  // `sorted` speaks of the advanced indices alone.
-  if (hasRepeatingWindow())
-    return promised & Flags::Unique;
-  if (canScanMask(layout))
+  if (getIndexLoops().empty())
+    return Flags::None;
+  if (indices.isUnique())
     return Flags::Unique;
-  return promised & (Flags::Unique | Flags::Sorted);
+  // `sorted` speaks of the advanced indices alone.
+  return indices.isSorted() && !hasRepeatingWindow() ? Flags::Sorted
+                                                     : Flags::None;
 }
 
 //===----------------------------------------------------------------------===//
@@ -116,11 +123,11 @@ Value Selection::getScalar(Term term, std::optional<int64_t> row) {
   return b.toIndex(value);
 }
 
-Value Selection::addExtentIfNegative(Value index, unsigned axis) {
-  if (op.hasFlag(Flags::Absolute))
+Value Selection::addExtentIfNegative(Value index, const Entry &entry) {
+  if (!getState(entry).mayCountBack)
     return index;
   Value isNegative = b.lt(index, 0);
-  return b.select(isNegative, b.add(index, sizes[axis]), index);
+  return b.select(isNegative, b.add(index, sizes[entry.axis]), index);
 }
 
 /// `clip` and `wrap` have no position to offer on an empty axis.
@@ -134,8 +141,8 @@ void Selection::requireNonEmptyAxis(unsigned axis, Value unless) {
 void Selection::preparePosition(const Entry &entry, Prepared &state) {
   Value index = getScalar(entry.item.getIndex(), entry.row);
   Value size = sizes[entry.axis];
-  state.start = addExtentIfNegative(index, entry.axis);
-  if (op.getOob() == OobMode::Error)
+  state.start = addExtentIfNegative(index, entry);
+  if (state.oob == OobMode::Error)
     require(b.inRange(state.start, size), FailureKind::Index,
             getOutOfBoundsMessage(entry.axis), {index, size});
   requireNonEmptyAxis(entry.axis, b.boolean(false));
@@ -183,10 +190,10 @@ void Selection::prepareWindow(const Entry &entry, Prepared &state) {
 
   Value index = getScalar(entry.item.getStart());
   Value size = sizes[entry.axis];
-  Value start = addExtentIfNegative(index, entry.axis);
+  Value start = addExtentIfNegative(index, entry);
   Value lastStart = b.sub(size, length);
   std::string window = "window of length " + std::to_string(length);
-  switch (op.getOob()) {
+  switch (state.oob) {
   case OobMode::Error:
     require(b.inRange(start, b.max(b.add(lastStart, 1), 0)), FailureKind::Index,
             window + " at " + getOutOfBoundsMessage(entry.axis), {index, size});
@@ -285,7 +292,7 @@ void Selection::broadcastAdvanced() {
 
 void Selection::checkArray(const Entry &entry, Value isEmpty) {
   requireNonEmptyAxis(entry.axis, isEmpty);
-  if (op.getOob() != OobMode::Error)
+  if (getState(entry).oob != OobMode::Error)
     return;
 
   // Biased so that the lowest valid index is 0, the valid indices form one
@@ -321,14 +328,15 @@ Value Selection::read(Value tensor, ValueRange position) {
   return tensor::ExtractOp::create(b, tensor, guarded);
 }
 
-/// Applies the `oob` mode to a position that may lie outside `axis`.
-Value Selection::confine(Value position, unsigned axis, Point &point) {
-  Value size = sizes[axis];
-  if (op.getOob() == OobMode::Clip)
+/// Applies the `oob` mode to a position that may lie outside its axis.
+Value Selection::confine(Value position, const Entry &entry, Point &point) {
+  Value size = sizes[entry.axis];
+  OobMode oob = getState(entry).oob;
+  if (oob == OobMode::Clip)
     return b.clamp(position, 0, b.sub(size, 1));
-  if (op.getOob() == OobMode::Wrap)
+  if (oob == OobMode::Wrap)
     return floorMod(b, position, size);
-  if (op.getOob() == OobMode::Drop)
+  if (oob == OobMode::Drop)
     point.conditions.push_back(b.inRange(position, size));
   return position;
 }
@@ -343,7 +351,7 @@ void Selection::locateArray(const Entry &entry, ValueRange ivs, Point &point) {
 
   Value index = b.toIndex(read(entry.getTensor(), position));
   point.position[entry.axis] =
-      confine(addExtentIfNegative(index, entry.axis), entry.axis, point);
+      confine(addExtentIfNegative(index, entry), entry, point);
 }
 
 void Selection::locateMask(const Entry &entry, const Prepared &state,
@@ -365,7 +373,7 @@ Selection::Point Selection::locateAdvanced(ValueRange ivs) {
   point.position.resize(sizes.size(), b.index(0));
   for (auto [entry, state] : llvm::zip_equal(layout.entries, prepared)) {
     if (entry.kind == Entry::Position)
-      point.position[entry.axis] = confine(state.start, entry.axis, point);
+      point.position[entry.axis] = confine(state.start, entry, point);
     else if (entry.kind == Entry::Array)
       locateArray(entry, ivs, point);
     else if (entry.kind == Entry::Mask)
@@ -385,7 +393,7 @@ Selection::Point Selection::locate(ValueRange ivs) {
         b.add(state.step ? b.mul(iv, state.step) : iv, state.start);
     // `clip` has already shifted a window as a whole.
     if (entry.kind == Entry::Window && op.getOob() != OobMode::Clip)
-      position = confine(position, entry.axis, point);
+      position = confine(position, entry, point);
     point.position[entry.axis] = position;
   }
   return point;

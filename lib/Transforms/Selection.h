@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SELECTION_H
 #define INDEXEDUPDATE_LIB_TRANSFORMS_SELECTION_H
 
-#include "IR/SubscriptLayout.h"
+#include "Analysis/IndexAnalysis.h"
 #include "Utils/IndexBuilder.h"
 
 namespace mlir::iu {
@@ -33,7 +33,7 @@ public:
   static bool canScanMask(const SubscriptLayout &layout);
 
   Selection(IndexBuilder &b, IndexedOpInterface op,
-            const SubscriptLayout &layout, bool scanMask);
+            const IndexAnalysis &indices, bool scanMask);
 
   ArrayRef<Value> getExtents() const { return extents; }
   /// Returns the loop of a dimension other than that of a scanned mask.
@@ -68,11 +68,18 @@ private:
     /// For a `Mask` that is not scanned: the row-major numbers of its true
     /// elements, and how many there are.
     Value numbers, count;
+    /// The op's mode, or `unchecked` if the entry is known to be in bounds.
+    OobMode oob = OobMode::Error;
+    /// Whether an index may need the extent added.
+    bool mayCountBack = true;
   };
 
   Value getScalar(Term term, std::optional<int64_t> row = std::nullopt);
-  Value addExtentIfNegative(Value index, unsigned axis);
-  Value confine(Value position, unsigned axis, Point &point);
+  const Prepared &getState(const Entry &entry) const {
+    return prepared[&entry - layout.entries.begin()];
+  }
+  Value addExtentIfNegative(Value index, const Entry &entry);
+  Value confine(Value position, const Entry &entry, Point &point);
   bool hasRepeatingWindow() const;
 
   void preparePosition(const Entry &entry, Prepared &state);
@@ -89,6 +96,7 @@ private:
 
   IndexBuilder &b;
   IndexedOpInterface op;
+  const IndexAnalysis &indices;
   const SubscriptLayout &layout;
   bool scanMask;
 

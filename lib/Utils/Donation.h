@@ -17,6 +17,15 @@ inline bool isDonated(func::FuncOp function, unsigned argument) {
   return bool(function.getArgAttr(argument, IUDialect::kDonateAttrName));
 }
 
+/// Returns whether the function may overwrite the argument.
+inline bool isWritable(func::FuncOp function, unsigned argument) {
+  if (function.isPublic())
+    return isDonated(function, argument);
+  auto stated = function.getArgAttrOfType<BoolAttr>(
+      argument, bufferization::BufferizationDialect::kWritableAttrName);
+  return !stated || stated.getValue();
+}
+
 /// States the rule for a public function's arguments in One-Shot's terms.
 inline void markWritableArguments(func::FuncOp function) {
   if (!function.isPublic())

@@ -9,6 +9,7 @@ array([1., 0., 2.])
 from . import _native, _reductions, _shapes, _ufuncs, compat  # noqa: F401
 from ._at import at
 from ._control import cond, fori_loop, scan, while_loop
+from ._copies import Copy
 from ._creation import arange, asarray, full, ones, zeros
 from ._jit import Jitted, Lowered, jit, set_num_threads
 from ._subscripts import ds
@@ -18,6 +19,7 @@ from ._tracer import Tracer
 __version__ = _native.version
 
 __all__ = [
+    "Copy",
     "DroppedUpdateWarning",
     "Jitted",
     "Lowered",

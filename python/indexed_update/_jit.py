@@ -13,6 +13,7 @@ from typing import Any, overload
 import numpy as np
 
 from . import _native
+from ._copies import Copy, find_copies
 from ._dtypes import WEAK_DTYPES, get_element, to_dtype, to_host_array
 from ._trace import Trace, emit, find_user_frame, is_library, locate
 from ._tracer import Tracer, is_number
@@ -87,6 +88,10 @@ class Lowered:
         With `debug_info`, the iu IR shows the Python line of each op.
         """
         return self._trace.builder.print(stage, debug_info)
+
+    def copies(self) -> list[Copy]:
+        """Returns each copy of a whole array that remains, even one that `inplace=` forbids."""
+        return find_copies(self._trace.builder)
 
     def _compile(self) -> _native.Program:
         trace = self._trace
@@ -164,15 +169,18 @@ class Jitted(_native.Dispatcher):
         return f"jit({self._function!r})"
 
     def _call(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], bind: Callable[[Any, bool], Tracer]
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        bind: Callable[[Any, int | str], Tracer],
     ) -> Any:
-        """Calls the function, with `bind(leaf, is_donated)` for each leaf that is not static."""
+        """Calls the function, with `bind(leaf, argument)` for each leaf that is not static."""
 
         def convert(which: int | str, argument: Any) -> Any:
             if which in self._static:
                 return argument
             leaves, tree = _native.flatten(argument)
-            return tree.unflatten([bind(leaf, which in self._donated) for leaf in leaves])
+            return tree.unflatten([bind(leaf, which) for leaf in leaves])
 
         positional = [convert(*pair) for pair in enumerate(args)]
         named = {name: convert(name, argument) for name, argument in kwargs.items()}
@@ -184,10 +192,12 @@ class Jitted(_native.Dispatcher):
         name = re.sub(r"\W", "", getattr(self._function, "__name__", ""), flags=re.ASCII)
         trace = Trace(name or "main", sys._getframe())
 
-        def add_argument(leaf: Any, is_donated: bool) -> Tracer:
+        def add_argument(leaf: Any, which: int | str) -> Tracer:
             given = convert(leaf)
             dtype = to_dtype(np.asarray(given).dtype)
-            value = trace.builder.add_argument(get_element(dtype), np.shape(given), is_donated)
+            value = trace.builder.add_argument(
+                get_element(dtype), np.shape(given), which in self._donated, f"argument {which!r}"
+            )
             return Tracer(value, dtype, is_number=is_number(given))
 
         with naming_user_line, trace.activate():
@@ -210,7 +220,7 @@ class Jitted(_native.Dispatcher):
         return self._trace(args, kwargs, lambda _: next(converted))._compile()
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        def bind(leaf: Any, is_donated: bool) -> Tracer:
+        def bind(leaf: Any, which: int | str) -> Tracer:
             return alias(leaf if isinstance(leaf, Tracer) else _to_leaf(leaf))
 
         results, tree = _to_results(self._call(args, kwargs, bind))

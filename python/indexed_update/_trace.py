@@ -134,9 +134,15 @@ class Trace:
         if array.size <= _MAX_INLINE_ELEMENTS:
             return self.builder.constant(element, array.shape, snapshot.tobytes())
 
+        # An array of one number is filled where it is needed, rather than kept and copied.
+        flat = snapshot.reshape(-1)
+        if _have_same_bits(flat[1:], flat[:-1]):
+            number = self.builder.constant(element, (), flat[:1].tobytes())
+            return self.builder.broadcast(number, array.shape)
+
         known, value = self._captured.get(id(array), (snapshot, None))
         if value is None or not _have_same_bits(known, snapshot):
-            value = self.builder.add_argument(element, array.shape, False)
+            value = self.builder.add_argument(element, array.shape, False, "a constant array")
             self.constants.append(snapshot)
             self._captured[id(array)] = snapshot, value
         return value

@@ -61,6 +61,7 @@ class Settings(NamedTuple):
             "unique": self.unique_indices,
             "absolute": not self.wrap_negative_indices,
             "unordered": self.unordered,
+            "inplace": self.inplace,
         }
         return [name for name, is_set in flags.items() if is_set]
 
@@ -117,9 +118,8 @@ def update(method: str, array: Tracer, key: Any, value: Any, settings: Settings)
         raise TypeError(f"{method} is not defined for arrays of {array.dtype}")
     if settings.unordered and method in ("set", "apply"):
         raise ValueError(f"{method} cannot be unordered")
-    if settings.inplace or settings.accumulate is not None:
-        option = "inplace" if settings.inplace else "accumulate"
-        raise NotImplementedError(f"`{option}=` is not supported yet")
+    if settings.accumulate is not None:
+        raise NotImplementedError("`accumulate=` is not supported yet")
 
     flags = settings.get_flags()
     if kind == "u" and method in ("divide", "power", "min", "max"):

@@ -312,8 +312,7 @@ def test_failure(op, inputs, message):
         assert str(failure.value) == f"<stdin>:2:12: error: {message}\n"
 
 
-@pytest.mark.parametrize("flag", ["inplace", "acc(f32)"])
 @pytest.mark.parametrize("way", WAYS)
-def test_unsupported_flags_are_refused(flag, way):
-    with pytest.raises(FailedError, match=re.escape(f"'{flag}', which is not supported")):
-        run(f"add %a[0], %b {flag}", ["1xf16 = [0]", "f16 = 1"], *way)
+def test_unsupported_flags_are_refused(way):
+    with pytest.raises(FailedError, match=re.escape("'acc(f32)', which is not supported")):
+        run("add %a[0], %b acc(f32)", ["1xf16 = [0]", "f16 = 1"], *way)

@@ -51,6 +51,10 @@ void buildBufferizePipeline(OpPassManager &pm, const PipelineOptions &options);
 void buildLowerToCPUPipeline(OpPassManager &pm,
                              const CPUPipelineOptions &options);
 
+/// `iu-report-copies`: emits a remark for each copy that `iu-lower-to-cpu`
+/// would make, and leaves the module as it is.
+std::unique_ptr<Pass> createReportCopiesPass();
+
 /// Adds the dialect to `registry`, with the upstream dialects that programs may
 /// mix it with and everything that the pipelines need.
 void registerDialects(DialectRegistry &registry);

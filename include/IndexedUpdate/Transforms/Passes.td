@@ -9,6 +9,70 @@
 
 include "mlir/Pass/PassBase.td"
 
+def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
+  let summary = "Inline small private functions that take tensors";
+  let description = [{
+    Lets reads move, producers fuse and temporaries leave their loops across
+    what was a call. A function is small if it has up to 256 ops. One that is
+    recursive or marked `no_inline` stays a call.
+  }];
+}
+
+def SimplifyPass : Pass<"iu-simplify"> {
+  let summary = "Rewrite reads and updates into cheaper ones";
+  let description = [{
+    | From | To | If |
+    | --- | --- | --- |
+    | `x.at[s].set(v)[s]` | `v` | no position repeats, or `v` is a scalar; and none is dropped |
+    | `x.at[s].add(v).at[s].set(w)` | `x.at[s].set(w)` | nothing else uses the first update, which may be of any kind |
+    | `x.at[s].add(v).at[s].add(w)` | `x.at[s].add(v + w)` | the elements are integers |
+    | `x.at[s].set(f(x[s], v))` | `x.at[s].apply(f, v)` | no position repeats, and `f` is elementwise |
+    | `x[arange(2, 8, 2)]` | `x[2:7:2]` | the indices are in bounds, and of one sign |
+    | `x.at[...].add(v)` | `x + v`, written over `x` | the update is not marked `inplace` |
+    | `where(c, x.at[s].set(v), x)` | an `scf.if` that holds the update | `c` is the same for all elements |
+
+    If the choice in the last rule needs the updated tensor, the update saves
+    what it overwrites, and the other branch puts that back.
+  }];
+  let options = [
+    Option<"keepPromises", "keep-promises", "bool", "false",
+           "Leave ops with 'unique' or 'sorted' alone, for them to be tested">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def HoistReadsPass : Pass<"iu-hoist-reads", "::mlir::ModuleOp"> {
+  let summary = "Move reads of a tensor above the update that would copy it";
+  let description = [{
+    A read that comes first costs only what it selects. One that is in a branch
+    or a loop runs, in its new place, only if that would have. A tensor that is
+    the value or an index of its own update is saved likewise. Runs before
+    `iu-normalize`.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::tensor::TensorDialect", "::mlir::ub::UBDialect"];
+}
+
+def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
+  let summary = "Compute the elements of parallel linalg ops where they are read";
+  let description = [{
+    Inlines reads, elementwise ops, casts and broadcasts into the updates,
+    checks, compactions and linalg ops that use them, unless recomputing would
+    cost more than the temporary. Runs after `iu-normalize`.
+
+    Fusion never adds a copy. An update takes in a read of its own tensor only if
+    each element is read before it is written; where the two are slices a fixed
+    distance apart, it runs in the direction that makes this so.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def NormalizePass : Pass<"iu-normalize"> {
   let summary = "Resolve subscripts into linalg and the core ops";
   let description = [{
@@ -16,7 +80,8 @@ def NormalizePass : Pass<"iu-normalize"> {
     broadcasting. A read becomes a `linalg.generic`, or an `iu.compact` if it
     only picks elements with a mask. An update becomes an `iu.scatter`. Whatever
     can fail is checked first, by `iu.check`, so an update that fails has
-    written nothing.
+    written nothing. An index whose range shows it to be in bounds is not
+    checked.
   }];
   let options = [
     Option<"checkPromises", "check-promises", "bool", "false",
@@ -81,9 +146,13 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
   let description = [{
     Bufferizes whole functions to memrefs of identity layout. An argument of a
     public function is writable only if it carries `iu.donate`. If a donated
-    argument is both updated and returned, its buffer goes to the update and the
-    old value is the copy. No two results of a function share a buffer, and the
-    copies that upstream's models of `scf` and `linalg` ops miss are made.
+    argument's old value is read after an update, its buffer goes to the update
+    and the old value is the copy. No two results of a function share a buffer.
+    A tensor that holds one number is filled again rather than copied. It is an
+    error if an update marked `inplace` needs a copy.
+
+    The decisions come from an analysis of this project's, which takes about
+    linear time and lets loops swap their tensors.
   }];
   let options = [
     Option<"allowUnknownOps", "allow-unknown-ops", "bool", "true",
@@ -98,11 +167,18 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
 def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
   let summary = "Free buffers, without cloning results that are donated";
   let description = [{
-    Runs upstream's buffer deallocation pipeline, which gives the caller
-    ownership of every result and so clones one that is an argument. This pass
-    exempts a result that is a donated argument, or any argument of a private
-    function. The caller of a public function frees the other results.
+    Moves allocations of a fixed size out of loops, frees temporaries after
+    their last use, and leaves the rest to upstream's ownership-based
+    deallocation. That gives the caller ownership of every result, and so clones
+    one that is an argument. This pass exempts private functions, and a result
+    that is always the same donated argument. The caller of a public function
+    frees the other results.
   }];
+  let options = [
+    Option<"cloneResults", "clone-results", "bool", "true",
+           "Clone a result that the function does not own; if false, the "
+           "caller tells by its address">
+  ];
 }
 
 #endif // INDEXEDUPDATE_TRANSFORMS_PASSES_TD

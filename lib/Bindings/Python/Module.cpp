@@ -16,6 +16,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -80,11 +81,7 @@ static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
 
 static void bindTrace(nb::module_ &module) {
   nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
-    std::vector<std::optional<int64_t>> shape;
-    for (int64_t extent : getShape(array))
-      shape.push_back(ShapedType::isStatic(extent) ? std::optional(extent)
-                                                   : std::nullopt);
-    return shape;
+    return getExtents(getShape(array));
   });
   nb::class_<Access>(module, "Access")
       .def(nb::init<Value, std::vector<Access::Item>, std::string,
@@ -98,6 +95,7 @@ static void bindTrace(nb::module_ &module) {
       .def("finish", &Trace::finish)
       .def("print", &Trace::print)
       .def("compile", compile)
+      .def("find_copies", &Trace::findCopies)
       .def("constant",
            [](Trace &trace, const std::string &element,
               const std::vector<int64_t> &shape, const nb::bytes &bytes) {

@@ -11,6 +11,7 @@
 #include "IR/Arithmetic.h"
 #include "IR/SubscriptLayout.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "Pipelines/Copies.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -29,6 +30,14 @@ ArrayRef<int64_t> python::getShape(Value array) {
   return type ? type.getShape() : ArrayRef<int64_t>();
 }
 
+Shape python::getExtents(ArrayRef<int64_t> shape) {
+  Shape extents;
+  for (int64_t extent : shape)
+    extents.push_back(ShapedType::isStatic(extent) ? std::optional(extent)
+                                                   : std::nullopt);
+  return extents;
+}
+
 std::string python::formatTuple(ArrayRef<int64_t> shape) {
   std::string list = formatShape(shape);
   return "(" + list.substr(1, list.size() - 2) +
@@ -38,6 +47,13 @@ std::string python::formatTuple(ArrayRef<int64_t> shape) {
 //===----------------------------------------------------------------------===//
 // The function
 //===----------------------------------------------------------------------===//
+
+static std::optional<Line> getLine(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return std::nullopt;
+  return Line(place.getFilename().str(), place.getLine());
+}
 
 Trace::Trace(const std::string &name)
     : context(MLIRContext::Threading::DISABLED),
@@ -53,9 +69,16 @@ Trace::Trace(const std::string &name)
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     llvm::raw_string_ostream os(diagnostics);
     os << (diagnostics.empty() ? "" : "\n");
-    if (auto loc = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
-      os << loc.getFilename().getValue() << ':' << loc.getLine() << ": ";
-    os << diagnostic;
+    auto print = [&](Diagnostic &part) {
+      if (std::optional<Line> line = getLine(part.getLocation()))
+        os << line->first << ':' << line->second << ": ";
+      os << part;
+    };
+    print(diagnostic);
+    for (Diagnostic &note : diagnostic.getNotes()) {
+      os << '\n';
+      print(note);
+    }
   });
 
   module = ModuleOp::create(b.getLoc());
@@ -77,12 +100,15 @@ Type Trace::getType(const std::string &element) {
 }
 
 Value Trace::addArgument(const std::string &element,
-                         const std::vector<int64_t> &shape, bool isDonated) {
+                         const std::vector<int64_t> &shape, bool isDonated,
+                         const std::string &name) {
   Type type = getType(element);
   if (!shape.empty())
     type = RankedTensorType::get(shape, type);
   unsigned number = function.getNumArguments();
-  (void)function.insertArgument(number, type, DictionaryAttr(), b.getLoc());
+  (void)function.insertArgument(
+      number, type, DictionaryAttr(),
+      NameLoc::get(b.getStringAttr(name), b.getLoc()));
   if (isDonated && !shape.empty())
     function.setArgAttr(number, IUDialect::kDonateAttrName, b.getUnitAttr());
   return function.getArgument(number);
@@ -114,15 +140,39 @@ std::string Trace::print(const std::string &stage, bool showsLocations) {
     text = generator.emit(stage == "llvm" ? CodeGenerator::Format::LLVM
                                           : CodeGenerator::Format::Assembly);
   if (failed(text))
-    throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+    throw takeCompileError();
   return *text;
 }
 
 std::shared_ptr<const JitModule> Trace::compile() {
   std::shared_ptr<const JitModule> compiled = JitModule::compile(*module, {});
   if (!compiled)
-    throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+    throw takeCompileError();
   return compiled;
+}
+
+/// Of all that stops compilation, only a forbidden copy is the user's mistake.
+TraceError Trace::takeCompileError() {
+  std::string message = takeDiagnostics();
+  PassManager pm(&context);
+  pm.addPass(createVerifyInPlacePass());
+  bool isForbidden = failed(pm.run(*module));
+  takeDiagnostics();
+  return {isForbidden ? TraceError::ValueError : TraceError::RuntimeError,
+          message};
+}
+
+std::vector<TracedCopy> Trace::findCopies() {
+  FailureOr<SmallVector<CopyReport, 0>> reports = iu::findCopies(*module);
+  if (failed(reports))
+    throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+  std::vector<TracedCopy> copies;
+  for (const CopyReport &report : *reports)
+    copies.emplace_back(getLine(report.loc), getExtents(report.type.getShape()),
+                        report.bytes, report.reason, getLine(report.culprit),
+                        report.loop.has_value(),
+                        getLine(report.loop.value_or(b.getUnknownLoc())));
+  return copies;
 }
 
 //===----------------------------------------------------------------------===//

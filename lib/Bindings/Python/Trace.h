@@ -43,6 +43,15 @@ using Body = std::function<Values(Values)>;
 using Extent = std::variant<int64_t, Value>;
 using Extents = std::vector<Extent>;
 
+/// A shape as Python sees it, with no number for a dynamic extent.
+using Shape = std::vector<std::optional<int64_t>>;
+/// A file, and a line of it.
+using Line = std::pair<std::string, unsigned>;
+/// The fields of `indexed_update.Copy`.
+using TracedCopy =
+    std::tuple<std::optional<Line>, Shape, std::optional<uint64_t>, std::string,
+               std::optional<Line>, bool, std::optional<Line>>;
+
 /// What a read and an update have in common, spelled as in the dialect.
 struct Access {
   /// The name of a `SubscriptItem` factory, and its arguments.
@@ -62,10 +71,12 @@ public:
   /// An empty file name means that the place is unknown.
   void setLocation(const std::string &file, unsigned line);
   Value addArgument(const std::string &element,
-                    const std::vector<int64_t> &shape, bool isDonated);
+                    const std::vector<int64_t> &shape, bool isDonated,
+                    const std::string &name);
   void finish(const Values &results);
   std::string print(const std::string &stage, bool showsLocations);
   std::shared_ptr<const JitModule> compile();
+  std::vector<TracedCopy> findCopies();
   StringRef getName() { return function.getName(); }
 
   // Scalars.
@@ -127,6 +138,7 @@ private:
               function_ref<void(ValueRange)> terminate);
   /// Returns the errors reported since the last call.
   std::string takeDiagnostics() { return std::exchange(diagnostics, {}); }
+  TraceError takeCompileError();
   Type getType(const std::string &element);
 
   Value toTensor(Value array);
@@ -151,6 +163,7 @@ private:
 
 /// Returns the shape of a tensor, or that of rank 0 for a scalar.
 ArrayRef<int64_t> getShape(Value array);
+Shape getExtents(ArrayRef<int64_t> shape);
 /// Spells a shape as Python does, with `?` for a dynamic extent.
 std::string formatTuple(ArrayRef<int64_t> shape);
 

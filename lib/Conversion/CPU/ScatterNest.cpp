@@ -71,6 +71,7 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
   };
 
   if (!innerLoops.empty() || !isOrderFree ||
+      op.getOrderedLoop() == loops.front() ||
       llvm::is_contained(op.getIndexLoops(), loops.front()))
     return b.forLoop(loop.begin, loop.end, 1, visit);
   scf::ParallelOp::create(

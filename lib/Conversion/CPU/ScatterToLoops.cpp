@@ -100,10 +100,14 @@ void ScatterStrategies::emit() {
 }
 
 void ScatterStrategies::choose(const Scope &scope) {
-  Value tasks =
-      countTasks(b, countPoints(loops), nest.mayReorder() ? grain : 0);
+  std::optional<uint64_t> ordered = op.getOrderedLoop();
+  size_t numFree = llvm::find(loops, ordered) - loops.begin();
+  bool isDivisible = nest.mayReorder() && numFree != 0;
+  Value tasks = countTasks(b, countPoints(loops), isDivisible ? grain : 0);
   if (isOneInteger(tasks))
     return nest.emit(loops, scope);
+  if (numFree != loops.size())
+    return divideLoops(scope, tasks, numFree);
 
   if (indexLoops.empty() || bitEnumContainsAny(op.getFlags(), Flags::Unique)) {
     Value isShort = b.le(op.getExtents()[loops.back()], kShortLoop);

@@ -156,7 +156,7 @@ def test_options_reach_the_ir():
         ("add", {"mode": "raise"}, ValueError),
         ("add", {"fill_value": 1}, TypeError),
         ("set", {"unordered": True}, ValueError),
-        ("set", {"inplace": True}, NotImplementedError),
+        ("set", {"inplace": True}, ValueError),
         ("add", {"accumulate": np.float32}, NotImplementedError),
     ],
 )

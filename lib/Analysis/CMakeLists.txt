@@ -1,0 +1,8 @@
+iu_add_library(IUAnalysis
+  BufferTracker.cpp
+  InPlaceAnalysis.cpp
+  IndexAnalysis.cpp
+  IntegerValues.cpp
+  Overlap.cpp
+
+  LINK_LIBS IUUtils)

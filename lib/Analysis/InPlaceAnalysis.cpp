@@ -1,0 +1,566 @@
+//===- InPlaceAnalysis.cpp - Which writes need a copy ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// How buffers pass through ops, branches, loops and calls.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/InPlaceAnalysis.h"
+
+#include "Analysis/BufferTracker.h"
+#include "Utils/Donation.h"
+#include "Utils/Values.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+using namespace mlir::bufferization;
+
+namespace {
+/// What the callers of a function need to know. Its results never overlap.
+struct Summary {
+  struct Result {
+    /// The arguments whose buffer it may be.
+    llvm::SmallSetVector<unsigned, 2> arguments;
+    /// A constant that it may be.
+    Value readOnly;
+  };
+
+  /// For each argument, an op that writes it, if any.
+  SmallVector<Operation *> updates;
+  SmallVector<Result> results;
+};
+
+/// A tensor argument of a loop's region. Its buffer stands for whatever the
+/// loop passes to it.
+struct Carry {
+  BlockArgument argument;
+  Buffer *buffer;
+  /// The operand of the loop, if it is passed one.
+  OpOperand *init;
+  /// The operand of a terminator that it is passed.
+  OpOperand *yielded;
+  /// Whether no other value shares its memory.
+  bool isExclusive = true;
+};
+
+class Walker {
+public:
+  Walker(BufferTracker &tracker, DenseMap<Operation *, Summary> &summaries)
+      : tracker(tracker), summaries(summaries) {}
+
+  void visitFunction(func::FuncOp function);
+
+  /// Whether a recursive call has used a summary that has changed since.
+  bool isStale = false;
+
+private:
+  void visit(Block &block);
+  void visitRepeated(Block &block, function_ref<void()> defineArguments);
+  void visitOpaque(Region &region);
+  void visitOp(Operation *op);
+  void visitBranches(Operation *op);
+  void visitLoop(LoopLikeOpInterface loop);
+  void visitCall(func::CallOp call);
+  void visitReturn(func::ReturnOp op);
+
+  void makeContiguous(OpOperand &use, Operation *update = nullptr);
+  SmallVector<OpOperand *> findSharers(OpOperand &use) const;
+  void claimWrittenCarries(MutableArrayRef<Carry> carries);
+  void findExclusiveCarries(MutableArrayRef<Carry> carries);
+  Placement collectSources(ArrayRef<Carry> carries, const Carry &carry,
+                           bool mayBeInit) const;
+
+  BufferTracker &tracker;
+  DenseMap<Operation *, Summary> &summaries;
+  SymbolTableCollection symbols;
+  DenseSet<Operation *> started, finished, usedEarly;
+};
+} // namespace
+
+static auto getTensorOperands(Operation *op) {
+  return llvm::make_filter_range(
+      op->getOpOperands(), [](OpOperand &use) { return isTensor(use.get()); });
+}
+
+/// Returns whether `op` runs one of its blocks, once.
+static bool isBranching(Operation *op) {
+  return isa<scf::IfOp, scf::IndexSwitchOp>(op) ||
+         (isa<scf::ExecuteRegionOp>(op) && op->getRegion(0).hasOneBlock());
+}
+
+static Placement makeOrigin(Placement placement) {
+  placement.buffers.front()->origins.insert(placement.buffers.front());
+  return placement;
+}
+
+//===----------------------------------------------------------------------===//
+// Blocks and plain ops
+//===----------------------------------------------------------------------===//
+
+void Walker::visit(Block &block) {
+  for (Operation &op : block) {
+    if (isBranching(&op))
+      visitBranches(&op);
+    else if (isa<scf::ForOp, scf::WhileOp>(op))
+      visitLoop(cast<LoopLikeOpInterface>(op));
+    else if (auto call = dyn_cast<func::CallOp>(op))
+      visitCall(call);
+    else if (auto ret = dyn_cast<func::ReturnOp>(op))
+      visitReturn(ret);
+    else
+      visitOp(&op);
+  }
+}
+
+/// Visits a block that may run many times, and so must not write what is older.
+void Walker::visitRepeated(Block &block, function_ref<void()> defineArguments) {
+  if (block.empty())
+    return;
+  llvm::SaveAndRestore scope(tracker.scope,
+                             tracker.getSpan(&block.front()).begin);
+  defineArguments();
+  visit(block);
+}
+
+/// Visits the blocks of a region whose control flow is not known.
+void Walker::visitOpaque(Region &region) {
+  for (Block *block : getOrderedBlocks(region)) {
+    if (block->isEntryBlock() && isa<func::FuncOp>(region.getParentOp()))
+      continue;
+    visitRepeated(*block, [&] {
+      for (Value argument : block->getArguments()) {
+        if (!isTensor(argument))
+          continue;
+        Placement placement = tracker.allocate(argument, &block->front());
+        placement.buffers.front()->readOnly = argument;
+        placement.buffers.front()->isOpaque = true;
+        tracker.define(argument, placement);
+      }
+    });
+  }
+}
+
+void Walker::makeContiguous(OpOperand &use, Operation *update) {
+  Placement placement = tracker.get(use);
+  if (llvm::any_of(placement.buffers, std::mem_fn(&Buffer::isOpaque)))
+    tracker.addCopy(
+        {&use, Copy::Cause::ReadOnly, update, placement.getReadOnly()});
+  else if (placement.isStrided)
+    tracker.addCopy({&use, Copy::Cause::Strided, update});
+}
+
+void Walker::visitOp(Operation *op) {
+  for (Region &region : op->getRegions())
+    visitOpaque(region);
+  Operation *parent = op->getParentOp();
+  if (op->hasTrait<OpTrait::IsTerminator>() &&
+      (isa<scf::ForOp, scf::WhileOp>(parent) || isBranching(parent)))
+    return;
+
+  // The ops that end an `scf.forall` write in place by definition.
+  const AnalysisState &state = tracker.state;
+  bool isKnown = bool(tracker.options.dynCastBufferizableOp(op));
+  for (OpOperand &use : getTensorOperands(op)) {
+    if (isa<tensor::CollapseShapeOp, tensor::ReshapeOp>(op) ||
+        op->hasTrait<OpTrait::ReturnLike>())
+      makeContiguous(use);
+    else if (isKnown && !isa<scf::InParallelOp>(parent) &&
+             state.bufferizesToMemoryWrite(use))
+      tracker.write(use, op);
+  }
+
+  for (Value result : op->getResults()) {
+    if (!isTensor(result))
+      continue;
+    Placement placement;
+    AliasingOpOperandList aliases = state.getAliasingOpOperands(result);
+    for (AliasingOpOperand alias : aliases) {
+      Placement source = tracker.get(*alias.opOperand);
+      placement.merge(source);
+      if (aliases.getNumAliases() == 1 && alias.isDefinite &&
+          alias.relation == BufferRelation::Equivalent)
+        placement.first = source.first;
+    }
+    placement.isStrided |= isa<tensor::ExtractSliceOp>(op);
+    auto model = tracker.options.dynCastBufferizableOp(op);
+    bool isWritable = model && model.isWritable(result, state);
+    if (placement.buffers.empty() || !isWritable) {
+      placement.merge(tracker.allocate(result, op));
+      placement.buffers.back()->readOnly = isWritable ? nullptr : result;
+    }
+    tracker.define(result, placement);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Branches
+//===----------------------------------------------------------------------===//
+
+/// Returns the other operands of the op that may overlap this one.
+SmallVector<OpOperand *> Walker::findSharers(OpOperand &use) const {
+  Placement own = tracker.get(use);
+  SmallVector<OpOperand *> sharers;
+  for (OpOperand &other : getTensorOperands(use.getOwner()))
+    if (&other != &use && own.overlaps(tracker.get(other)))
+      sharers.push_back(&other);
+  return sharers;
+}
+
+/// Returns an op that writes `tensor`, if there is one among its users.
+static Operation *findWriter(Value tensor) {
+  for (OpOperand &use : tensor.getUses()) {
+    auto op = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+    if (op && op.isDpsInit(&use))
+      return op;
+  }
+  return nullptr;
+}
+
+void Walker::visitBranches(Operation *op) {
+  BufferTracker::Position end = tracker.getSpan(op).end;
+  SmallVector<Operation *> yields;
+  for (Region &region : op->getRegions()) {
+    if (region.empty())
+      continue;
+    yields.push_back(region.front().getTerminator());
+    tracker.otherBranches.push_back(
+        {tracker.getSpan(yields.back()).end + 1, end});
+    visit(region.front());
+    tracker.otherBranches.pop_back();
+  }
+
+  SmallVector<std::pair<Value, Placement>> results;
+  for (OpResult result : op->getResults()) {
+    if (!isTensor(result))
+      continue;
+    auto uses = llvm::map_to_vector(yields, [&](Operation *yield) {
+      return &yield->getOpOperand(result.getResultNumber());
+    });
+    // If one branch has had to copy, so that its tensor could be written, a
+    // copy in the others spares the next write one.
+    Operation *writer = findWriter(result);
+    if (writer && llvm::any_of(uses, [&](OpOperand *use) {
+          return !tracker.get(*use).getReadOnly();
+        }))
+      for (OpOperand *use : uses)
+        if (Value source = tracker.get(*use).getReadOnly())
+          tracker.addCopy({use, Copy::Cause::ReadOnly, writer, source});
+
+    Placement placement = tracker.get(*uses.front());
+    bool isExclusive = true;
+    for (OpOperand *use : uses) {
+      Placement yielded = tracker.get(*use);
+      placement.merge(yielded);
+      if (placement.first != yielded.first)
+        placement.first = nullptr;
+      isExclusive &= findSharers(*use).empty();
+    }
+    if (!placement.first && isExclusive && tracker.diesBy(placement, end))
+      placement = tracker.transfer(placement, result, end);
+    results.emplace_back(result, placement);
+  }
+  for (auto &[result, placement] : results)
+    tracker.define(result, placement);
+}
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+/// The body has been visited as if it owned every carry. This makes it so for
+/// those that it writes, and for those that pass their buffer on to them.
+void Walker::claimWrittenCarries(MutableArrayRef<Carry> carries) {
+  DenseMap<Carry *, Operation *> claimed;
+  auto isDue = [&](Carry &carry) {
+    return carry.buffer->update != claimed.lookup(&carry);
+  };
+  for (Carry *carry;
+       (carry = llvm::find_if(carries, isDue)) != carries.end();) {
+    Operation *update = claimed[carry] = carry->buffer->update;
+    OpOperand &yielded = *carry->yielded;
+    llvm::SaveAndRestore scope(
+        tracker.scope,
+        tracker.getSpan(&yielded.getOwner()->getBlock()->front()).begin);
+
+    Placement placement = tracker.get(yielded);
+    SmallVector<OpOperand *> sharers = findSharers(yielded);
+    if (Value source = placement.getReadOnly())
+      tracker.addCopy({&yielded, Copy::Cause::ReadOnly, update, source});
+    else if (tracker.isOutside(placement))
+      tracker.addCopy({&yielded, Copy::Cause::Repeated, update, yielded.get()});
+    else if (!sharers.empty())
+      tracker.addCopy(
+          {&yielded, Copy::Cause::UsedMeanwhile, update, {}, sharers});
+
+    for (Buffer *buffer : tracker.get(yielded).buffers)
+      for (Buffer *origin : buffer->origins)
+        noteUpdate(origin->update, update);
+  }
+}
+
+void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
+  auto isShared = [&](const Carry &carry) {
+    Block *block = carry.yielded->getOwner()->getBlock();
+    auto isForeign = [&](Buffer *buffer) {
+      return buffer->birth < tracker.getSpan(&block->front()).begin ||
+             llvm::any_of(
+                 carries,
+                 [&](const Carry &other) {
+                   return !other.isExclusive &&
+                          buffer->origins.contains(other.buffer);
+                 });
+    };
+    return carry.isExclusive &&
+           (!findSharers(*carry.yielded).empty() ||
+            llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign));
+  };
+  for (Carry *carry;
+       (carry = llvm::find_if(carries, isShared)) != carries.end();)
+    carry->isExclusive = false;
+}
+
+/// Returns all the memory that may reach `carry`.
+Placement Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
+                                 bool mayBeInit) const {
+  Placement sources = tracker.get(*carry.yielded);
+  if (carry.init && mayBeInit)
+    sources.merge(tracker.get(*carry.init));
+  for (size_t i = 0; i < sources.buffers.size(); ++i) {
+    for (const Carry &other : carries) {
+      if (!sources.buffers[i]->origins.contains(other.buffer))
+        continue;
+      sources.merge(tracker.get(*other.yielded));
+      if (other.init)
+        sources.merge(tracker.get(*other.init));
+    }
+  }
+  sources.first = nullptr;
+  return sources;
+}
+
+static bool isKnownToRun(LoopLikeOpInterface loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  return trips && !trips->isZero();
+}
+
+void Walker::visitLoop(LoopLikeOpInterface loop) {
+  MutableArrayRef<OpOperand> inits = loop.getInitsMutable();
+  auto yields = llvm::to_vector(
+      llvm::make_pointer_range(*loop.getYieldedValuesMutable()));
+  if (auto twoPart = dyn_cast<scf::WhileOp>(*loop)) {
+    for (OpOperand &passed : twoPart.getConditionOp().getArgsMutable())
+      yields.push_back(&passed);
+    for (OpOperand &init : getTensorOperands(loop))
+      makeContiguous(init);
+  }
+
+  SmallVector<Carry> carries;
+  size_t number = 0;
+  for (Region &region : loop->getRegions()) {
+    visitRepeated(region.front(), [&] {
+      for (BlockArgument argument :
+           region.getArguments().drop_front(isa<scf::ForOp>(loop))) {
+        OpOperand *init = number < inits.size() ? &inits[number] : nullptr;
+        OpOperand *yielded = yields[number++];
+        if (!isTensor(argument))
+          continue;
+        Placement own =
+            makeOrigin(tracker.allocate(argument, &region.front().front()));
+        own.isStrided = tracker.get(init ? *init : *yielded).isStrided;
+        carries.push_back({argument, own.buffers.front(), init, yielded});
+        tracker.define(argument, own);
+      }
+    });
+  }
+
+  auto staysPut = [&](const Carry &carry) {
+    return tracker.get(*carry.yielded).first == carry.argument;
+  };
+  for (Carry &carry : carries)
+    if (!staysPut(carry))
+      makeContiguous(*carry.yielded);
+  claimWrittenCarries(carries);
+  for (Carry &carry : carries)
+    if (carry.init && carry.buffer->update)
+      tracker.write(*carry.init, carry.buffer->update, staysPut(carry));
+  for (Carry &carry : carries)
+    if (carry.init && !carry.buffer->update)
+      carry.isExclusive = !tracker.findConflict(*carry.init, false);
+  findExclusiveCarries(carries);
+
+  SmallVector<std::pair<Value, Placement>> results;
+  for (Carry &carry : carries) {
+    if (carry.argument.getParentRegion() != &loop->getRegions().back())
+      continue;
+    Value result =
+        loop->getResult(carry.argument.getArgNumber() - isa<scf::ForOp>(loop));
+    Placement placement = collectSources(carries, carry, !isKnownToRun(loop));
+    if (carry.init && staysPut(carry))
+      placement = tracker.get(*carry.init);
+    else if (carry.isExclusive)
+      placement =
+          tracker.transfer(placement, result, tracker.getSpan(loop).begin);
+    results.emplace_back(result, placement);
+  }
+  for (auto &[result, placement] : results)
+    tracker.define(result, placement);
+}
+
+//===----------------------------------------------------------------------===//
+// Functions
+//===----------------------------------------------------------------------===//
+
+void Walker::visitCall(func::CallOp call) {
+  auto callee =
+      symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+  if (!finished.contains(callee))
+    usedEarly.insert(callee);
+  const Summary &summary = summaries.at(callee);
+  for (OpOperand &use : getTensorOperands(call))
+    makeContiguous(use, summary.updates[use.getOperandNumber()]);
+  for (OpOperand &use : getTensorOperands(call))
+    if (Operation *update = summary.updates[use.getOperandNumber()])
+      tracker.write(use, update, /*staysPut=*/false);
+
+  SmallVector<std::pair<Value, Placement>> results;
+  for (auto [result, known] :
+       llvm::zip_equal(call.getResults(), summary.results)) {
+    if (!isTensor(result))
+      continue;
+    Placement placement = tracker.allocate(result, call);
+    placement.buffers.front()->readOnly = known.readOnly;
+    bool isExclusive = true;
+    for (unsigned argument : known.arguments) {
+      OpOperand &use = call->getOpOperand(argument);
+      placement.merge(tracker.get(use));
+      isExclusive &= !tracker.findConflict(use, /*staysPut=*/false);
+    }
+    if (isExclusive)
+      placement =
+          tracker.transfer(placement, result, tracker.getSpan(call).begin);
+    results.emplace_back(result, placement);
+  }
+  for (auto &[result, placement] : results)
+    tracker.define(result, placement);
+}
+
+void Walker::visitReturn(func::ReturnOp op) {
+  func::FuncOp function = op.getParentOp();
+  Summary &summary = summaries[function];
+  bool hasChanged = false;
+  for (OpOperand &use : getTensorOperands(op))
+    makeContiguous(use);
+  for (OpOperand &use : llvm::reverse(op->getOpOperands())) {
+    if (!isTensor(use.get()))
+      continue;
+    if (SmallVector<OpOperand *> sharers = findSharers(use); !sharers.empty())
+      tracker.addCopy({&use, Copy::Cause::UsedMeanwhile, {}, {}, sharers});
+
+    Placement placement = tracker.get(use);
+    Value readOnly = placement.getReadOnly();
+    if (readOnly && function.isPublic())
+      tracker.copies.push_back({&use,
+                                Copy::Cause::ReadOnly,
+                                {},
+                                readOnly,
+                                {},
+                                Copy::Kind::OnReturn});
+
+    Summary::Result &result = summary.results[use.getOperandNumber()];
+    if (readOnly && !result.readOnly) {
+      result.readOnly = readOnly;
+      hasChanged = true;
+    }
+    for (Buffer *buffer : placement.buffers) {
+      for (Buffer *origin : buffer->origins) {
+        auto argument = cast<BlockArgument>(origin->source);
+        if (argument.getOwner() == &function.front())
+          hasChanged |= result.arguments.insert(argument.getArgNumber());
+      }
+    }
+  }
+  isStale |= hasChanged && usedEarly.contains(function);
+}
+
+void Walker::visitFunction(func::FuncOp function) {
+  if (!started.insert(function).second)
+    return;
+  summaries[function].updates.resize(function.getNumArguments());
+  summaries[function].results.resize(function.getNumResults());
+  if (function.isExternal()) {
+    for (auto [i, update] : llvm::enumerate(summaries[function].updates)) {
+      auto access = function.getArgAttrOfType<StringAttr>(
+          i, BufferizationDialect::kBufferAccessAttrName);
+      update = access && access == "read" ? nullptr : function;
+    }
+    return;
+  }
+  function.walk([&](func::CallOp call) {
+    visitFunction(symbols.lookupNearestSymbolFrom<func::FuncOp>(
+        call, call.getCalleeAttr()));
+  });
+
+  tracker.number(function);
+  SmallVector<std::pair<unsigned, Buffer *>> arguments;
+  for (BlockArgument argument : function.getArguments()) {
+    if (!isTensor(argument))
+      continue;
+    Placement own = makeOrigin(tracker.allocate(argument, function));
+    if (!isWritable(function, argument.getArgNumber()))
+      own.buffers.front()->readOnly = argument;
+    arguments.emplace_back(argument.getArgNumber(), own.buffers.front());
+    tracker.define(argument, own);
+  }
+  visit(function.front());
+  visitOpaque(function.getBody());
+
+  for (auto [i, buffer] : arguments)
+    if (noteUpdate(summaries[function].updates[i], buffer->update))
+      isStale |= usedEarly.contains(function);
+  finished.insert(function);
+}
+
+//===----------------------------------------------------------------------===//
+// InPlaceAnalysis
+//===----------------------------------------------------------------------===//
+
+InPlaceAnalysis::InPlaceAnalysis(ModuleOp module) {
+  // Summaries start out hopeful, and only grow.
+  DenseMap<Operation *, Summary> summaries;
+  for (bool isStale = true; isStale;) {
+    tracker = std::make_unique<BufferTracker>();
+    Walker walker(*tracker, summaries);
+    for (auto function : module.getOps<func::FuncOp>())
+      walker.visitFunction(function);
+    isStale = walker.isStale;
+  }
+}
+
+InPlaceAnalysis::~InPlaceAnalysis() = default;
+
+ArrayRef<Copy> InPlaceAnalysis::getCopies() const { return tracker->copies; }
+
+InPlaceAnalysis::Position InPlaceAnalysis::getPosition(Operation *op) const {
+  return tracker->getSpan(op).begin;
+}
+
+InPlaceAnalysis::Position InPlaceAnalysis::getDeadline(Value tensor,
+                                                       Position start) const {
+  Position deadline = kNever;
+  for (Buffer *buffer : tracker->placements.lookup(tensor).buffers) {
+    auto *next = llvm::upper_bound(buffer->deadlines, start);
+    if (next != buffer->deadlines.end())
+      deadline = std::min(deadline, *next);
+  }
+  return deadline;
+}
+
+bool InPlaceAnalysis::isStrided(Value tensor) const {
+  return tracker->placements.lookup(tensor).isStrided;
+}

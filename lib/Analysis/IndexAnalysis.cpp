@@ -1,0 +1,187 @@
+//===- IndexAnalysis.cpp - What is known of an op's indices ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/IndexAnalysis.h"
+
+#include "Analysis/IntegerValues.h"
+#include "Utils/Values.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+using Entry = IndexAnalysis::Entry;
+
+IndexAnalysis::IndexAnalysis(IndexedOpInterface op)
+    : op(op),
+      layout(*SubscriptLayout::resolve(
+          op.getSubscript(), op.getTensor().getType(), /*emitError=*/nullptr)) {
+}
+
+int64_t IndexAnalysis::getSize(const Entry &entry) const {
+  return op.getTensor().getType().getDimSize(entry.axis);
+}
+
+//===----------------------------------------------------------------------===//
+// Bounds
+//===----------------------------------------------------------------------===//
+
+/// Returns the least and the greatest index, or start of a window.
+static std::pair<int64_t, int64_t> getBounds(const Entry &entry) {
+  Term term = entry.item.getIndex();
+  if (term.isLiteral())
+    return {term.getLiteral(), term.getLiteral()};
+  ConstantIntRanges range = getRange(term.getValue());
+  return {range.smin().getSExtValue(), range.smax().getSExtValue()};
+}
+
+bool IndexAnalysis::isNonNegative(const Entry &entry) const {
+  return getBounds(entry).first >= 0;
+}
+
+bool IndexAnalysis::isInBounds(const Entry &entry) const {
+  if (entry.kind == Entry::Slice || entry.kind == Entry::NewAxis ||
+      entry.kind == Entry::Mask)
+    return true;
+  int64_t size = getSize(entry);
+  if (ShapedType::isDynamic(size))
+    return false;
+  auto [least, greatest] = getBounds(entry);
+  if (entry.kind == Entry::Window)
+    return least >= 0 && greatest <= size - entry.item.getLength();
+  return least >= (op.hasFlag(Flags::Absolute) ? 0 : -size) && greatest < size;
+}
+
+bool IndexAnalysis::isInBounds() const {
+  return llvm::all_of(layout.entries,
+                      [&](const Entry &entry) { return isInBounds(entry); });
+}
+
+//===----------------------------------------------------------------------===//
+// Repeats and order
+//===----------------------------------------------------------------------===//
+
+/// Returns whether the `oob` mode moves no index onto another.
+bool IndexAnalysis::keepsApart(const Entry &array) const {
+  return (op.getOob() != OobMode::Clip && op.getOob() != OobMode::Wrap) ||
+         isInBounds(array);
+}
+
+/// Returns the positions of a constant array that is in bounds.
+std::optional<SmallVector<int64_t>>
+IndexAnalysis::getPositions(const Entry &array) const {
+  DenseIntElementsAttr elements;
+  if (array.row || !matchPattern(array.getTensor(), m_Constant(&elements)) ||
+      elements.isSplat() || !isInBounds(array))
+    return std::nullopt;
+  return llvm::map_to_vector(elements, [&](const APInt &index) {
+    return index.getSExtValue() + (index.isNegative() ? getSize(array) : 0);
+  });
+}
+
+bool IndexAnalysis::isInjective(const Entry &array) const {
+  if (std::optional<SmallVector<int64_t>> positions = getPositions(array)) {
+    llvm::sort(*positions);
+    return llvm::unique(*positions) == positions->end();
+  }
+  std::optional<Progression> indices;
+  if (array.row || !keepsApart(array) ||
+      !(indices = getProgression(array.getTensor())))
+    return false;
+
+  // Each step must pass all that the smaller ones reach, as digits do.
+  SmallVector<std::pair<int64_t, int64_t>> digits;
+  for (auto [step, extent] : llvm::zip_equal(indices->steps, array.getShape()))
+    if (extent != 1)
+      digits.emplace_back(step == INT64_MIN ? 0 : std::abs(step), extent);
+  llvm::sort(digits);
+  std::optional<int64_t> span = 0;
+  for (auto [step, extent] : digits) {
+    if (!span || step <= *span)
+      return false;
+    // Any larger step might wrap around within a dynamic extent.
+    if (ShapedType::isDynamic(extent) && step != 1)
+      return false;
+    span = extent > 0 ? llvm::checkedMulAdd(step, extent - 1, *span)
+                      : std::nullopt;
+  }
+  // Two indices that lie one extent apart are the same position.
+  return (span && *span < getSize(array)) ||
+         (op.hasFlag(Flags::Absolute) && (span || digits.size() == 1)) ||
+         (isNonNegative(array) && (span || digits.size() == 1));
+}
+
+bool IndexAnalysis::isUnique() const {
+  if (op.hasFlag(Flags::Unique))
+    return true;
+  for (const Entry &window : layout.getEntries(Entry::Window))
+    if (op.getOob() == OobMode::Wrap &&
+        window.item.getLength() > getSize(window))
+      return false;
+  auto masks = layout.getEntries(Entry::Mask);
+  if (!masks.empty())
+    return llvm::hasSingleElement(masks) &&
+           layout.getEntries(Entry::Array).empty();
+
+  // Each dimension needs an array that tells its points apart.
+  SmallVector<int64_t> open(ArrayRef(layout.shape)
+                                .take_front(layout.advancedEnd)
+                                .drop_front(layout.advancedBegin));
+  for (const Entry &array : layout.getEntries(Entry::Array))
+    if (isInjective(array))
+      for (auto [left, extent] :
+           llvm::zip(llvm::reverse(open), llvm::reverse(array.getShape())))
+        if (extent != 1)
+          left = 1;
+  return llvm::all_of(open, [](int64_t extent) { return extent == 1; });
+}
+
+bool IndexAnalysis::isSorted() const {
+  if (op.hasFlag(Flags::Sorted))
+    return true;
+  auto arrays = layout.getEntries(Entry::Array);
+  if (!llvm::hasSingleElement(arrays) ||
+      !layout.getEntries(Entry::Mask).empty())
+    return false;
+  const Entry &array = *arrays.begin();
+  if (std::optional<SmallVector<int64_t>> positions = getPositions(array))
+    return llvm::is_sorted(*positions);
+  if (array.row || array.getShape().size() != 1 || !keepsApart(array) ||
+      !isNonNegative(array))
+    return false;
+  std::optional<Progression> indices = getProgression(array.getTensor());
+  return indices && llvm::is_contained({0, 1}, indices->steps.front());
+}
+
+std::optional<SubscriptItem> IndexAnalysis::getSlice(const Entry &array) const {
+  if (array.row || array.getShape().size() != 1 || array.getShape()[0] < 1 ||
+      !isInBounds(array))
+    return std::nullopt;
+  std::optional<Progression> indices = getProgression(array.getTensor());
+  auto [least, greatest] = getBounds(array);
+  if (!indices || !indices->start || (least < 0) != (greatest < 0))
+    return std::nullopt;
+  int64_t count = array.getShape().front();
+  int64_t step = count == 1 ? 1 : indices->steps.front();
+  if (step == 0)
+    return std::nullopt;
+  int64_t first = *indices->start + (least < 0 ? getSize(array) : 0);
+  int64_t stop = first + (step * (count - 1)) + (step < 0 ? -1 : 1);
+  return SubscriptItem::slice(first, stop < 0 ? Term() : Term(stop),
+                              step == 1 ? Term() : Term(step));
+}
+
+bool iu::selectAlike(IndexedOpInterface lhs, IndexedOpInterface rhs) {
+  Subscript first = lhs.getSubscript(), second = rhs.getSubscript();
+  auto isSame = [](Value x, Value y) {
+    return x.getType() == y.getType() && areEqual(x, y);
+  };
+  return first.getAttr(lhs.getContext()) == second.getAttr(lhs.getContext()) &&
+         lhs.getOob() == rhs.getOob() &&
+         lhs.hasFlag(Flags::Absolute) == rhs.hasFlag(Flags::Absolute) &&
+         llvm::all_of_zip(first.getOperands(), second.getOperands(), isSame);
+}

@@ -1,0 +1,28 @@
+//===- Copies.h - The copies that a program would make --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_PIPELINES_COPIES_H
+#define INDEXEDUPDATE_LIB_PIPELINES_COPIES_H
+
+#include "Transforms/CopyReport.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace mlir::iu {
+
+/// Adds the part of `iu-lower-to-cpu` that comes before bufferization.
+void buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises);
+
+/// Returns the copies that compiling `module` would make, even those that
+/// `inplace` forbids.
+FailureOr<SmallVector<CopyReport, 0>> findCopies(ModuleOp module);
+
+/// Fails on the copies that `inplace` forbids, for a pipeline that itself stops
+/// short of buffers.
+std::unique_ptr<Pass> createVerifyInPlacePass();
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_PIPELINES_COPIES_H

@@ -1,0 +1,411 @@
+//===- Fuse.cpp - Compute elements where they are read --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Reads, elementwise ops, casts and broadcasts are all parallel linalg ops by
+// now. Fusing one replaces each load of its result with its body.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/InPlaceAnalysis.h"
+#include "Analysis/Overlap.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/FusionCost.h"
+#include "Utils/IndexBuilder.h"
+#include "Utils/Values.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_FUSEPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+using Position = InPlaceAnalysis::Position;
+
+/// How far back a load looks for one of the same position.
+static constexpr size_t kMaxSharedLoads = 64;
+
+//===----------------------------------------------------------------------===//
+// Inlining a body
+//===----------------------------------------------------------------------===//
+
+static bool isProducer(linalg::LinalgOp op) {
+  auto isScalarCode = [](Operation *nested) {
+    return isa<linalg::LinalgOp, ReduceOp>(nested) ||
+                   llvm::any_of(nested->getResults(), isTensor)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
+         op.isAllParallelLoops() &&
+         op.getIndexingMapsArray().back().isPermutation() &&
+         getKernel(op) == op && isMemoryEffectFree(op) &&
+         !op.getBlock()->walk(isScalarCode).wasInterrupted();
+}
+
+/// Returns whether `op` shows all elements of a tensor at positions that are
+/// cheap to translate.
+static bool isTransparent(Operation *op) {
+  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
+    return llvm::count_if(collapse.getSrcType().getShape(),
+                          [](int64_t extent) { return extent != 1; }) <= 1;
+  return isa<GuardOp, tensor::CastOp, tensor::ExpandShapeOp>(op) &&
+         isa<RankedTensorType>(op->getResult(0).getType());
+}
+
+/// Returns the position in the source of a transparent op.
+static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
+                                    ValueRange position) {
+  if (auto guard = dyn_cast<GuardOp>(view))
+    return llvm::map_to_vector(
+        position, [&](Value x) { return b.guard(x, guard.getWitness()); });
+  SmallVector<Value> source;
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view)) {
+    SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
+        b, b.getLoc(), expand.getMixedOutputShape());
+    for (const ReassociationIndices &group : expand.getReassociationIndices())
+      source.push_back(
+          b.linearize(position.slice(group.front(), group.size()),
+                      ValueRange(sizes).slice(group.front(), group.size())));
+    return source;
+  }
+  auto collapse = dyn_cast<tensor::CollapseShapeOp>(view);
+  if (!collapse)
+    return position;
+  source.resize(collapse.getSrcType().getRank(), b.index(0));
+  for (auto [group, x] :
+       llvm::zip_equal(collapse.getReassociationIndices(), position))
+    for (int64_t axis : group)
+      if (collapse.getSrcType().getDimSize(axis) != 1)
+        source[axis] = x;
+  return source;
+}
+
+static tensor::ExtractOp buildLoad(IndexBuilder &b, linalg::LinalgOp op,
+                                   OpOperand &operand, ValueRange point) {
+  return tensor::ExtractOp::create(
+      b, operand.get(),
+      *affine::expandAffineMap(b, b.getLoc(),
+                               op.getMatchingIndexingMap(&operand), point));
+}
+
+/// Builds, in front of `read`, the element that it gives.
+static Value buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
+                          OpBuilder::Listener *listener) {
+  IndexBuilder b(read);
+  b.setListener(listener);
+  b.setLoc(producer.getLoc());
+  SmallVector<Value> position = read.getIndices();
+  for (Operation *view = read.getTensor().getDefiningOp(); view != producer;
+       view = view->getOperand(0).getDefiningOp())
+    position = translate(b, view, position);
+  SmallVector<Value> point(position.size());
+  for (auto [axis, x] : llvm::enumerate(position))
+    point[producer.getIndexingMapsArray().back().getDimPosition(axis)] = x;
+
+  IRMapping mapping;
+  for (OpOperand *operand : producer.getOpOperandsMatchingBBargs())
+    if (producer.payloadUsesValueFromOperand(operand))
+      mapping.map(producer.getMatchingBlockArgument(operand),
+                  isTensor(operand->get())
+                      ? buildLoad(b, producer, *operand, point)
+                      : operand->get());
+  Block *body = producer.getBlock();
+  for (auto index : body->getOps<linalg::IndexOp>())
+    mapping.map(index.getResult(), point[index.getDim()]);
+  for (Operation &op : body->without_terminator())
+    if (!isa<linalg::IndexOp>(op))
+      b.clone(op, mapping);
+  return mapping.lookupOrDefault(body->getTerminator()->getOperand(0));
+}
+
+/// Moves each `linalg.index` to the top of its body, where `buildElement`
+/// looks.
+static void raiseIndices(linalg::IndexOp index) {
+  Block *body = index->getParentOfType<linalg::LinalgOp>().getBlock();
+  if (index->getBlock() != body)
+    index->moveBefore(&body->front());
+}
+
+//===----------------------------------------------------------------------===//
+// Choosing what to fuse
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Records the ops that a builder makes.
+struct Recorder : OpBuilder::Listener {
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    ops.push_back(op);
+  }
+
+  SmallVector<Operation *> ops;
+};
+
+/// One sweep over the producers, consumers first. A producer never moves past
+/// its *deadline*, the next write to a tensor that it reads.
+class Fuser {
+public:
+  /// With `looksUpstream`, the deadlines of a producer's own producers count
+  /// too. An expression then stays in one piece, in front of the write, rather
+  /// than leave a temporary for each of its loads.
+  Fuser(ModuleOp module, bool looksUpstream);
+
+  void run();
+
+private:
+  struct Producer {
+    linalg::LinalgOp op;
+    Position position, deadline;
+  };
+
+  Position getPosition(Operation *op) const;
+  bool findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const;
+  SmallVector<tensor::ExtractOp> convertToLoads(ArrayRef<OpOperand *> reads);
+  LogicalResult inlineAt(const Producer &producer,
+                         ArrayRef<tensor::ExtractOp> loads, Operation *writer);
+  void fuse(const Producer &producer);
+
+  InPlaceAnalysis analysis;
+  bool looksUpstream;
+  SmallVector<Producer> producers;
+  /// The positions of ops that are newer than the analysis.
+  DenseMap<Operation *, Position> positions;
+};
+} // namespace
+
+Fuser::Fuser(ModuleOp module, bool looksUpstream)
+    : analysis(module), looksUpstream(looksUpstream) {
+  DenseMap<Value, Position> upstream;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    function.walk([&](Operation *op) {
+      if (isTransparent(op) && upstream.contains(op->getOperand(0)))
+        upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
+      auto dense = dyn_cast<linalg::LinalgOp>(op);
+      if (!dense || !isProducer(dense))
+        return;
+      Position position = analysis.getPosition(op);
+      Position deadline = InPlaceAnalysis::kNever;
+      for (Value input : getInputs(op)) {
+        if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
+          continue;
+        deadline = std::min(deadline, analysis.getDeadline(input, position));
+        if (Position next = upstream.lookup(input); next > position)
+          deadline = std::min(deadline, next);
+      }
+      producers.push_back({dense, position, deadline});
+      if (looksUpstream)
+        upstream[op->getResult(0)] = deadline;
+    });
+  }
+}
+
+Position Fuser::getPosition(Operation *op) const {
+  op = getKernel(op);
+  auto known = positions.find(op);
+  return known != positions.end() ? known->second : analysis.getPosition(op);
+}
+
+/// Returns whether the reads are all the uses that need the elements.
+bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
+  bool areAll = true;
+  for (OpOperand &use : tensor.getUses()) {
+    Operation *user = use.getOwner();
+    auto dense = dyn_cast<linalg::LinalgOp>(user);
+    if (isTransparent(user))
+      areAll &= findReads(user->getResult(0), reads);
+    else if (isa<tensor::ExtractOp>(user))
+      reads.push_back(&use);
+    else if (!dense || !dense.isDpsInput(&use) || getKernel(user) != user ||
+             !dense.hasPureTensorSemantics())
+      areAll &= isa<tensor::DimOp>(user);
+    else if (dense.payloadUsesValueFromOperand(&use))
+      reads.push_back(&use);
+  }
+  return areAll;
+}
+
+/// Has linalg ops load the operands among `reads` in their bodies. The operands
+/// stay, since they may give the extents of the loops.
+SmallVector<tensor::ExtractOp>
+Fuser::convertToLoads(ArrayRef<OpOperand *> reads) {
+  SmallVector<tensor::ExtractOp> loads;
+  llvm::MapVector<Operation *, SmallVector<unsigned>> operands;
+  for (OpOperand *read : reads) {
+    if (auto load = dyn_cast<tensor::ExtractOp>(read->getOwner()))
+      loads.push_back(load);
+    else
+      operands[read->getOwner()].push_back(read->getOperandNumber());
+  }
+
+  for (auto &[consumer, numbers] : operands) {
+    auto op = cast<linalg::LinalgOp>(consumer);
+    if (!isa<linalg::GenericOp>(consumer)) {
+      Position position = getPosition(consumer);
+      IRRewriter rewriter(consumer);
+      op = *generalizeNamedOp(rewriter, op);
+      positions[op] = position;
+    }
+    IndexBuilder b(op);
+    b.setInsertionPointToStart(op.getBlock());
+    SmallVector<Value> point;
+    for (unsigned loop : llvm::seq(op.getNumLoops()))
+      point.push_back(linalg::IndexOp::create(b, loop));
+    for (unsigned number : numbers) {
+      OpOperand &operand = op->getOpOperand(number);
+      loads.push_back(buildLoad(b, op, operand, point));
+      op.getMatchingBlockArgument(&operand).replaceAllUsesWith(loads.back());
+    }
+  }
+  return loads;
+}
+
+static SmallVector<tensor::ExtractOp>
+sortWithinBlocks(ArrayRef<tensor::ExtractOp> loads) {
+  llvm::MapVector<Block *, SmallVector<tensor::ExtractOp>> blocks;
+  for (tensor::ExtractOp load : loads)
+    blocks[load->getBlock()].push_back(load);
+  SmallVector<tensor::ExtractOp> sorted;
+  for (auto &[block, own] : blocks) {
+    llvm::sort(
+        own, [](Operation *x, Operation *y) { return x->isBeforeInBlock(y); });
+    sorted.append(own);
+  }
+  return sorted;
+}
+
+/// Replaces `loads` with the producer's body. If they are in `writer`, which
+/// overwrites what the producer reads, that may be unsafe and so fail.
+LogicalResult Fuser::inlineAt(const Producer &producer,
+                              ArrayRef<tensor::ExtractOp> loads,
+                              Operation *writer) {
+  Recorder recorder;
+  SmallVector<Value> elements;
+  for (tensor::ExtractOp load : loads) {
+    ArrayRef<tensor::ExtractOp> earlier =
+        loads.take_front(elements.size()).take_back(kMaxSharedLoads);
+    const auto *twin = llvm::find_if(earlier, [&](tensor::ExtractOp other) {
+      return readsAlike(other->getOpOperand(0), load->getOpOperand(0));
+    });
+    if (twin != earlier.end()) {
+      elements.push_back(Value(elements[twin - loads.begin()]));
+      continue;
+    }
+    size_t first = recorder.ops.size();
+    elements.push_back(buildElement(producer.op, load, &recorder));
+    if (getKernel(load) == load)
+      for (Operation *op : ArrayRef(recorder.ops).drop_front(first))
+        positions[op] = getPosition(load);
+  }
+  // Whether an element may come from the destination depends on its users.
+  SmallVector<SmallVector<OpOperand *>> uses;
+  for (tensor::ExtractOp load : loads)
+    uses.emplace_back(llvm::make_pointer_range(load->getUses()));
+  for (auto [load, element] : llvm::zip_equal(loads, elements)) {
+    load->getResult(0).replaceAllUsesWith(element);
+    // The element of an iota is its position, which may be another load.
+    if (element.getType().isIndex())
+      llvm::replace(elements, Value(load->getResult(0)), Value(element));
+  }
+
+  SmallVector<tensor::ExtractOp> unsafe;
+  auto destination = dyn_cast_if_present<DestinationStyleOpInterface>(writer);
+  for (Operation *op : recorder.ops) {
+    auto read = dyn_cast<tensor::ExtractOp>(op);
+    if (destination && read &&
+        analysis.getDeadline(read.getTensor(), producer.position) ==
+            producer.deadline &&
+        !seesOldElement(read, *destination.getDpsInitOperand(0)))
+      unsafe.push_back(read);
+  }
+  auto scatter = dyn_cast_if_present<ScatterOp>(writer);
+  if (unsafe.empty() || (scatter && succeeded(runTowards(scatter, unsafe)))) {
+    for (tensor::ExtractOp load : loads)
+      load.erase();
+    return success();
+  }
+
+  for (auto [load, own] : llvm::zip_equal(loads, uses))
+    for (OpOperand *use : own)
+      use->set(load->getResult(0));
+  DenseSet<Operation *> built(llvm::from_range, recorder.ops);
+  llvm::erase_if(recorder.ops, [&](Operation *op) {
+    return built.contains(op->getParentOp());
+  });
+  for (Operation *op : llvm::reverse(recorder.ops))
+    op->erase();
+  return failure();
+}
+
+void Fuser::fuse(const Producer &producer) {
+  linalg::LinalgOp op = producer.op;
+  Value result = op->getResult(0);
+  SmallVector<OpOperand *> reads;
+  bool areAll = findReads(result, reads);
+  if (reads.empty())
+    return;
+
+  Operation *writer = nullptr;
+  auto mayMoveTo = [&](OpOperand *read) {
+    Operation *kernel = getKernel(read->getOwner());
+    Operation *outer = kernel->getParentOp();
+    while (outer != op->getParentOp() && isa<scf::IfOp>(outer))
+      outer = outer->getParentOp();
+    if (outer != op->getParentOp() ||
+        getEnclosingLoop(read->getOwner()) != getEnclosingLoop(op))
+      return false;
+    if (getPosition(kernel) != producer.deadline)
+      return getPosition(kernel) < producer.deadline;
+    writer = kernel;
+    return !looksUpstream && kernel->getNumResults() == 1 &&
+           isa<ScatterOp, linalg::GenericOp>(kernel);
+  };
+  if (!isFree(op) &&
+      !(areAll && op->getParentRegion()->hasOneBlock() &&
+        llvm::all_of(reads, mayMoveTo) && isWorthFusing(op, reads)))
+    return;
+
+  SmallVector<tensor::ExtractOp> risky, safe;
+  for (tensor::ExtractOp load : sortWithinBlocks(convertToLoads(reads)))
+    (getKernel(load) == writer ? risky : safe).push_back(load);
+  if (failed(inlineAt(producer, risky, writer)))
+    return;
+  (void)inlineAt(producer, safe, /*writer=*/nullptr);
+  if (!areAll)
+    return;
+  // The uses that are left need only a shape.
+  result.replaceAllUsesWith(op.getDpsInits().front());
+  op.erase();
+}
+
+void Fuser::run() {
+  for (const Producer &producer : llvm::reverse(producers))
+    fuse(producer);
+}
+
+namespace {
+struct FusePass : iu::impl::FusePassBase<FusePass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    linalg::populateEraseUnnecessaryInputsPatterns(patterns);
+    FrozenRewritePatternSet cleanup(std::move(patterns));
+
+    ModuleOp module = getOperation();
+    module.walk(raiseIndices);
+    for (bool looksUpstream : {true, false}) {
+      Fuser(module, looksUpstream).run();
+      (void)applyPatternsGreedily(
+          module, cleanup,
+          GreedyRewriteConfig().setRegionSimplificationLevel(
+              GreedySimplifyRegionLevel::Disabled));
+    }
+  }
+};
+} // namespace

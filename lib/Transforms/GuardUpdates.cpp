@@ -1,0 +1,193 @@
+//===- GuardUpdates.cpp - Choices between versions of a tensor ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A choice between a tensor and its update needs both at once, which costs a
+// copy. So the update moves into the branch that wants it or, if the choice
+// depends on it, the other branch takes it back.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Algebra.h"
+#include "Utils/IndexBuilder.h"
+#include "Utils/Values.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/ControlFlowSinkUtils.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Returns whether `op` may give a new version of a tensor.
+static bool makesVersion(Operation *op) {
+  return isa_and_present<UpdateOpInterface, scf::ForOp, scf::IfOp, scf::WhileOp,
+                         tensor::CastOp, tensor::CollapseShapeOp,
+                         tensor::ExpandShapeOp, tensor::InsertOp,
+                         tensor::InsertSliceOp, tensor::ReshapeOp>(op) &&
+         llvm::any_of(op->getResults(), isTensor);
+}
+
+//===----------------------------------------------------------------------===//
+// Selects become branches
+//===----------------------------------------------------------------------===//
+
+/// Returns whether all elements of the operand are known to be one scalar.
+static bool isUniform(Value operand) {
+  auto type = dyn_cast<RankedTensorType>(operand.getType());
+  return !type || (type.hasStaticShape() &&
+                   (type.getNumElements() == 1 ||
+                    isa_and_present<linalg::FillOp, tensor::SplatOp>(
+                        operand.getDefiningOp())));
+}
+
+static Value buildScalar(IndexBuilder &b, Value uniform) {
+  if (!isTensor(uniform))
+    return uniform;
+  if (isa_and_present<linalg::FillOp, tensor::SplatOp>(uniform.getDefiningOp()))
+    return uniform.getDefiningOp()->getOperand(0);
+  return tensor::ExtractOp::create(
+      b, uniform, SmallVector<Value>(b.getSizes(uniform).size(), b.index(0)));
+}
+
+/// Returns the condition and the two tensors, if `op` is an elementwise select
+/// whose condition is the same everywhere.
+static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
+  if (op->getNumResults() != 1 || !op.isAllParallelLoops() ||
+      op.hasIndexSemantics() ||
+      !op.getIndexingMapsArray().back().isIdentity() ||
+      op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
+    return {};
+  Block *body = op.getBlock();
+  auto select =
+      body->getTerminator()->getOperand(0).getDefiningOp<arith::SelectOp>();
+  if (!select || select->getBlock() != body ||
+      !llvm::all_of(*body, [](Operation &step) { return isPure(&step); }))
+    return {};
+
+  SmallVector<Value> sides;
+  for (Value side : {select.getTrueValue(), select.getFalseValue()}) {
+    auto element = dyn_cast<BlockArgument>(side);
+    if (!element || element.getOwner() != body || !element.hasOneUse())
+      return {};
+    OpOperand *operand = op.getMatchingOpOperand(element);
+    if (!op.getMatchingIndexingMap(operand).isIdentity() ||
+        operand->get().getType() != op->getResult(0).getType())
+      return {};
+    sides.push_back(operand->get());
+  }
+  auto isOther = [&](OpOperand *input) {
+    Value element = op.getMatchingBlockArgument(input);
+    return element != select.getTrueValue() &&
+           element != select.getFalseValue();
+  };
+  auto others = llvm::filter_to_vector(op.getDpsInputOperands(), isOther);
+  bool haveOneShape = cast<ShapedType>(sides[0].getType()).hasStaticShape() ||
+                      getShapeSource(sides[0]) == getShapeSource(sides[1]);
+  if (!haveOneShape ||
+      llvm::none_of(sides,
+                    [](Value x) { return makesVersion(x.getDefiningOp()); }) ||
+      !llvm::all_of(others, [](OpOperand *x) { return isUniform(x->get()); }))
+    return {};
+
+  IndexBuilder b(op);
+  IRMapping mapping;
+  for (OpOperand *input : others)
+    mapping.map(op.getMatchingBlockArgument(input),
+                buildScalar(b, input->get()));
+  for (Operation &step : llvm::make_range(body->begin(), select->getIterator()))
+    b.clone(step, mapping);
+  return {mapping.lookupOrDefault(select.getCondition()), sides[0], sides[1]};
+}
+
+void iu::convertChoiceToBranch(Operation *op) {
+  SmallVector<Value> choice;
+  if (auto dense = dyn_cast<linalg::LinalgOp>(op))
+    choice = matchUniformSelect(dense);
+  else if (isa<arith::SelectOp>(op) && isTensor(op->getResult(0)) &&
+           !isTensor(op->getOperand(0)))
+    choice = op->getOperands();
+  if (choice.empty())
+    return;
+  IndexBuilder b(op);
+  auto yield = [&](Value side) {
+    return [&b, side](OpBuilder &, Location) { scf::YieldOp::create(b, side); };
+  };
+  replaceAndPrune(
+      op, scf::IfOp::create(b, choice[0], yield(choice[1]), yield(choice[2]))
+              .getResults());
+}
+
+//===----------------------------------------------------------------------===//
+// Branches make or undo updates
+//===----------------------------------------------------------------------===//
+
+/// Builds, at the start of `region`, the tensor that the updates were applied
+/// to. They are given last first.
+static Value buildUndo(ArrayRef<UpdateOpInterface> updates, Region &region) {
+  Value tensor = updates.front()->getResult(0);
+  OpBuilder undoer(region);
+  for (UpdateOpInterface update : updates) {
+    Flags flags = update.getFlags() & Flags::Absolute;
+    ImplicitLocOpBuilder b(update.getLoc(), update);
+    auto saved = AtOp::create(b, update.getTensor(), update.getSubscript(),
+                              update.getOob(), flags);
+    if (auto type = cast<ShapedType>(saved.getType()); type.getRank() == 0)
+      saved.getResult().setType(type.getElementType());
+    tensor = SetOp::create(undoer, update.getLoc(), tensor,
+                           update.getSubscript(), saved, update.getOob(),
+                           flags | (update.getFlags() & Flags::Inplace));
+  }
+  return tensor;
+}
+
+/// If `region` passes on or updates an older version of `updated`, it gets that
+/// version by undoing.
+static void undoUpdates(Value updated, Region &region,
+                        const SetVector<Value> &used) {
+  constexpr size_t kMaxUpdates = 64;
+  SmallVector<UpdateOpInterface> updates;
+  Value old = updated;
+  while (!used.contains(old)) {
+    auto update = old.getDefiningOp<UpdateOpInterface>();
+    if (!update || updates.size() == kMaxUpdates ||
+        update->getBlock() != region.getParentOp()->getBlock())
+      return;
+    updates.push_back(update);
+    old = update.getTensor();
+  }
+  auto needsWhole = [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return region.isAncestor(user->getParentRegion()) &&
+           (isa<scf::YieldOp>(user) || makesVersion(user));
+  };
+  if (!updates.empty() && llvm::any_of(old.getUses(), needsWhole))
+    replaceAllUsesInRegionWith(old, buildUndo(updates, region), region);
+}
+
+void iu::guardUpdates(Operation *branch) {
+  DominanceInfo dominance;
+  controlFlowSink(
+      branch->getRegions(), dominance,
+      [&](Operation *op, Region *) {
+        return op->getBlock() == branch->getBlock() && makesVersion(op) &&
+               isMemoryEffectFree(op);
+      },
+      [](Operation *op, Region *region) {
+        op->moveBefore(&region->front().front());
+      });
+
+  SmallVector<SetVector<Value>, 2> used(branch->getNumRegions());
+  for (auto [region, values] : llvm::zip_equal(branch->getRegions(), used))
+    getUsedValuesDefinedAbove(region, values);
+  for (auto [region, own] : llvm::zip_equal(branch->getRegions(), used))
+    for (const SetVector<Value> &others : used)
+      for (Value value : others)
+        if (isTensor(value) && !region.empty())
+          undoUpdates(value, region, own);
+}

@@ -1,0 +1,100 @@
+//===- Values.cpp - Questions about SSA values ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Utils/Values.h"
+
+#include "IR/CoreOps.h"
+#include "IndexedUpdate/IR/Ops.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+SmallVector<Value> iu::getInputs(Operation *op) {
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return SmallVector<Value>(inputs.getArrayRef());
+}
+
+bool iu::onlyReads(Region &region) {
+  return llvm::all_of(region.getOps(), [](Operation &op) {
+    auto effects = getEffectsRecursively(&op);
+    return effects && llvm::all_of(*effects, [](const auto &effect) {
+             return isa<MemoryEffects::Read>(effect.getEffect());
+           });
+  });
+}
+
+Value iu::skipCasts(Value value) {
+  while (isa_and_present<GuardOp, tensor::CastOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// `depth` is how many more loops and branches may be looked into.
+static Value findShapeSource(Value tensor, unsigned depth) {
+  while (auto update = tensor.getDefiningOp<UpdateOpInterface>())
+    tensor = update.getTensor();
+  auto result = dyn_cast<OpResult>(tensor);
+  if (!result || depth == 0)
+    return tensor;
+  auto findYielded = [&](Region &region) {
+    return findShapeSource(
+        region.front().back().getOperand(result.getResultNumber()), depth - 1);
+  };
+  if (auto branch = dyn_cast<scf::IfOp>(result.getOwner())) {
+    Value source = findYielded(branch.getThenRegion());
+    return source == findYielded(branch.getElseRegion()) ? source : tensor;
+  }
+  auto loop = dyn_cast<scf::ForOp>(result.getOwner());
+  if (loop &&
+      findYielded(loop.getRegion()) == loop.getTiedLoopRegionIterArg(result))
+    return findShapeSource(loop.getTiedLoopInit(result)->get(), depth - 1);
+  return tensor;
+}
+
+Value iu::getShapeSource(Value tensor) { return findShapeSource(tensor, 4); }
+
+/// `budget` is how many more pairs of ops may be compared.
+static bool compare(Value lhs, Value rhs, int &budget) {
+  lhs = skipCasts(lhs);
+  rhs = skipCasts(rhs);
+  if (lhs == rhs)
+    return true;
+  Operation *first = lhs.getDefiningOp(), *second = rhs.getDefiningOp();
+  if (!first || !second || --budget < 0 || first->getNumResults() != 1 ||
+      first->getName() != second->getName() || !isMemoryEffectFree(first))
+    return false;
+  // The meaning of this op depends on where it stands.
+  if (isa<linalg::IndexOp>(first) &&
+      first->getParentOfType<linalg::LinalgOp>() !=
+          second->getParentOfType<linalg::LinalgOp>())
+    return false;
+
+  DenseMap<Value, Value> inner;
+  return OperationEquivalence::isEquivalentTo(
+      first, second,
+      [&](Value x, Value y) {
+        return success(inner.lookup(x) == y || compare(x, y, budget));
+      },
+      [&](Value x, Value y) { inner[x] = y; },
+      OperationEquivalence::IgnoreLocations);
+}
+
+bool iu::areEqual(Value lhs, Value rhs) {
+  int budget = 64;
+  return compare(lhs, rhs, budget);
+}
+
+Operation *iu::getEnclosingLoop(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (op && !isa<scf::ForOp, scf::WhileOp>(op));
+  return op;
+}
