@@ -15,6 +15,8 @@ iu_add_library(IUConversion
   CPU/ReductionsToLoops.cpp
   CPU/ScatterNest.cpp
   CPU/ScatterToLoops.cpp
+  CPU/ShareKernels.cpp
+  CPU/SplitLongBlocks.cpp
   CPU/Tasks.cpp
   CPU/Vectorize.cpp
 

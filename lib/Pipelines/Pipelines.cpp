@@ -93,6 +93,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   if (usesRuntime)
     pm.addPass(createEmitEntryPointsPass());
 
+  pm.addPass(createShareKernelsPass());
   pm.addPass(createConvertToLoopsPass({options.grain}));
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCSEPass());
@@ -101,6 +102,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createLegalizeScalarsPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createCheckAllocationsPass());
+  pm.addPass(createSplitLongBlocksPass());
   pm.addPass(usesRuntime ? createConvertToRuntimePass()
                          : createConvertToOpenMPPass());
 

@@ -117,6 +117,35 @@ def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {
     "::mlir::scf::SCFDialect"];
 }
 
+def ShareKernelsPass : Pass<"iu-share-kernels", "::mlir::ModuleOp"> {
+  let summary = "Give kernels that differ only in their inputs one function";
+  let description = [{
+    An unrolled loop repeats the same few kernels. This pass has each of them
+    compiled once. Runs on memrefs, before `iu-convert-to-loops`.
+  }];
+  let options = [
+    Option<"minCopies", "min-copies", "int64_t", "8",
+           "How often a kernel must occur">
+  ];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
+}
+
+def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
+  let summary = "Move the parts of a long block into functions of their own";
+  let description = [{
+    LLVM's loop passes and its register allocator take more than linear time in
+    the size of a function. With this pass a long chain of updates compiles in
+    time proportional to its length.
+  }];
+  let options = [
+    Option<"partWeight", "part-weight", "int64_t", "64",
+           "The accesses, checks, loops and branches that make one part">
+  ];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
+}
+
 def ConvertToRuntimePass : Pass<"convert-iu-to-runtime", "::mlir::ModuleOp"> {
   let summary = "Run the tasks of iu.parallel on the runtime's threads";
   let description = [{

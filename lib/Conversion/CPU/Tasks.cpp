@@ -102,6 +102,14 @@ func::FuncOp iu::createInternalFunction(Location loc, StringRef name,
   return function;
 }
 
+func::FuncOp iu::createSeparateFunction(Location loc, SymbolTable &symbols) {
+  func::FuncOp function = createInternalFunction(loc, "iu.part", {}, symbols);
+  // Upstream's lowering drops `no_inline`.
+  function->setAttr("passthrough",
+                    Builder(function).getStrArrayAttr({"noinline"}));
+  return function;
+}
+
 func::FuncOp iu::outlineTask(ParallelOp op, SymbolTable &symbols,
                              SmallVector<Value> &captures) {
   SetVector<Value> used;
