@@ -23,18 +23,20 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Leaves out the one pattern that changes what a program means: it assumes
-/// that a loop keeps any extent that was static before the loop.
+/// Leaves out two patterns. One changes what a program means: it assumes that a
+/// loop keeps any extent that was static before the loop. The other parts a
+/// branch into selects, which hides that a swap leaves two tensors apart.
 static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
   auto config =
       GreedyRewriteConfig()
           .setUseTopDownTraversal()
           .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
-  // Its name depends on the compiler that built MLIR.
-  return createCanonicalizerPass(
-      config,
-      /*disabledPatterns=*/{"(anonymous namespace)::ForOpTensorCastFolder",
-                            "{anonymous}::ForOpTensorCastFolder"});
+  // Their names depend on the compiler that built MLIR.
+  SmallVector<std::string> disabled;
+  for (StringRef scope : {"(anonymous namespace)::", "{anonymous}::"})
+    for (StringRef name : {"ForOpTensorCastFolder", "ConvertTrivialIfToSelect"})
+      disabled.push_back((scope + name).str());
+  return createCanonicalizerPass(config, disabled);
 }
 
 /// Adds the passes that work on whole reads and updates.

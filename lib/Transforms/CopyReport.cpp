@@ -100,7 +100,8 @@ SmallVector<CopyReport, 0> iu::reportCopies(const InPlaceAnalysis &analysis) {
 
 static void attachNotes(InFlightDiagnostic &diagnostic,
                         const CopyReport &report) {
-  if (report.culprit->findInstanceOf<FileLineColLoc>())
+  if (report.culprit != diagnostic.getUnderlyingDiagnostic()->getLocation() &&
+      report.culprit->findInstanceOf<FileLineColLoc>())
     diagnostic.attachNote(report.culprit) << "this forces the copy";
   if (report.loop)
     diagnostic.attachNote(report.loop) << "this loop repeats it";

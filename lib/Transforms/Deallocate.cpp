@@ -7,6 +7,7 @@
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/ForwardedResults.h"
 #include "Transforms/Lifetimes.h"
+#include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
@@ -24,8 +25,34 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
+static Value getAddress(IndexBuilder &b, Value buffer) {
+  return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+}
+
+/// Rebuilds a call of a function that has lost its ownership flags. The caller
+/// owns each result that is not a buffer which it donated.
+static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
+  IndexBuilder b(call);
+  auto rebuilt = func::CallOp::create(b, callee, call.getOperands());
+  SmallVector<Value> results = rebuilt.getResults();
+  for (OpResult result : rebuilt.getResults()) {
+    if (!isa<BaseMemRefType>(result.getType()))
+      continue;
+    Value isOwned = b.boolean(true);
+    for (auto [i, operand] : llvm::enumerate(call.getOperands()))
+      if (isDonated(callee, i) &&
+          callee.getResultAttr(result.getResultNumber(), kNotBorrowedAttrName))
+        isOwned = b.both(b.ne(getAddress(b, result), getAddress(b, operand)),
+                         isOwned);
+    results.push_back(isOwned);
+  }
+  call.replaceAllUsesWith(results);
+  call.erase();
+}
+
 /// Takes back the flags that tell the caller of `function` which results it
-/// owns. If `clones`, or the module itself has callers, they then own all.
+/// owns. One that may be borrowed is cloned instead, if `clones` or the module
+/// itself has callers.
 static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
                                bool clones) {
   unsigned numFlags = function.getNumResults() - numResults;
@@ -35,28 +62,23 @@ static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
   for (auto ret : function.getOps<func::ReturnOp>()) {
     IndexBuilder b(ret);
     unsigned flag = numResults;
-    for (OpOperand &result : ret->getOpOperands()) {
-      Value buffer = result.get();
-      if (!isa<BaseMemRefType>(buffer.getType()) || (!clones && calls.empty()))
+    for (auto [i, buffer] : llvm::enumerate(ret.getOperands())) {
+      if (!isa<BaseMemRefType>(buffer.getType()))
         continue;
-      auto clone = [&]() -> Value {
+      Value isOwned = ret.getOperand(flag++);
+      auto clone = [&b, buffer = buffer]() -> Value {
         return bufferization::CloneOp::create(b, buffer);
       };
-      result.set(b.ifElse(b.negate(ret.getOperand(flag++)), clone, buffer));
+      if ((clones || !calls.empty()) &&
+          !function.getResultAttr(i, kNotBorrowedAttrName))
+        ret.setOperand(i, b.ifElse(b.negate(isOwned), clone, buffer));
     }
     ret->eraseOperands(numResults, numFlags);
   }
   (void)function.eraseResults(
       BitVector(numResults + numFlags).set(numResults, numResults + numFlags));
-
-  for (func::CallOp call : calls) {
-    IndexBuilder b(call);
-    SmallVector<Value> results =
-        func::CallOp::create(b, function, call.getOperands()).getResults();
-    results.append(numFlags, b.boolean(true));
-    call.replaceAllUsesWith(results);
-    call.erase();
-  }
+  for (func::CallOp call : calls)
+    deriveOwnership(call, function);
 }
 
 /// Compares a few addresses in line, where upstream would allocate lists of
@@ -66,11 +88,9 @@ static void expandDealloc(bufferization::DeallocOp op) {
   if (op.getMemrefs().size() < 2 || op.getMemrefs().size() > kMaxBuffers)
     return;
   IndexBuilder b(op);
-  auto getAddress = [&](Value buffer) -> Value {
-    return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
-  };
-  SmallVector<Value> owned = llvm::map_to_vector(op.getMemrefs(), getAddress);
-  SmallVector<Value> kept = llvm::map_to_vector(op.getRetained(), getAddress);
+  auto locate = [&](Value buffer) { return getAddress(b, buffer); };
+  SmallVector<Value> owned = llvm::map_to_vector(op.getMemrefs(), locate);
+  SmallVector<Value> kept = llvm::map_to_vector(op.getRetained(), locate);
   auto isOwnedAmong = [&](size_t count, Value address) {
     Value found = b.boolean(false);
     for (size_t i : llvm::seq(count))
@@ -119,14 +139,17 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
   /// private functions. Those with flags are to be the ones whose callers are
   /// all known, so this disguises the others.
   LogicalResult assignOwnership(ModuleOp module) {
-    SmallVector<std::pair<func::FuncOp, unsigned>> exported;
+    SmallVector<std::tuple<func::FuncOp, unsigned, ArrayAttr>> exported;
     SmallVector<func::FuncOp> referenced;
     for (auto function : module.getOps<func::FuncOp>()) {
       if (function.isExternal())
         continue;
       std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
       if (function.isPublic() && calls) {
-        exported.emplace_back(function, function.getNumResults());
+        exported.push_back({function, function.getNumResults(),
+                            function.getResAttrsAttr()});
+        // Upstream adds results, but no attributes for them.
+        function.removeResAttrsAttr();
         function.setPrivate();
       } else if (function.isPrivate() && (!calls || calls->empty())) {
         referenced.push_back(function);
@@ -139,8 +162,11 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
       return failure();
     for (func::FuncOp function : referenced)
       function.setPrivate();
-    for (auto [function, numResults] : exported) {
+    for (auto [function, numResults, attributes] : exported) {
       function.setPublic();
+      for (auto [i, own] : llvm::enumerate(attributes ? attributes.getValue()
+                                                      : ArrayRef<Attribute>()))
+        function.setResultAttrs(i, cast<DictionaryAttr>(own));
       dropOwnershipFlags(function, numResults, cloneResults);
     }
     return success();
@@ -171,6 +197,9 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     for (ForwardedResult forwarded : llvm::reverse(dropped))
       if (forwarded.function.isPublic())
         restoreResult(forwarded);
+    for (auto function : module.getOps<func::FuncOp>())
+      for (unsigned i : llvm::seq(function.getNumResults()))
+        function.removeResultAttr(i, StringAttr::get(&getContext(), kNotBorrowedAttrName));
     return success();
   }
 };

@@ -89,9 +89,12 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
   auto others = llvm::filter_to_vector(op.getDpsInputOperands(), isOther);
   bool haveOneShape = cast<ShapedType>(sides[0].getType()).hasStaticShape() ||
                       getShapeSource(sides[0]) == getShapeSource(sides[1]);
-  if (!haveOneShape ||
-      llvm::none_of(sides,
-                    [](Value x) { return makesVersion(x.getDefiningOp()); }) ||
+  auto isVersion = [](Value side) {
+    if (Operation *definition = side.getDefiningOp())
+      return makesVersion(definition);
+    return isa<scf::ForOp, scf::WhileOp>(side.getParentBlock()->getParentOp());
+  };
+  if (!haveOneShape || llvm::none_of(sides, isVersion) ||
       !llvm::all_of(others, [](OpOperand *x) { return isUniform(x->get()); }))
     return {};
 

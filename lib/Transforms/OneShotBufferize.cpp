@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/CopyReport.h"
+#include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -49,8 +50,12 @@ static Value refill(IndexBuilder &b, Value tensor) {
 }
 
 static LogicalResult insertCopy(const Copy &copy) {
-  if (copy.kind == Copy::Kind::OnReturn)
+  if (copy.kind == Copy::Kind::OnReturn) {
+    cast<func::ReturnOp>(copy.use->getOwner())
+        .getParentOp()
+        .removeResultAttr(copy.use->getOperandNumber(), StringAttr::get(copy.source.getContext(), kNotBorrowedAttrName));
     return success();
+  }
   IndexBuilder b(copy.use->getOwner());
   Value tensor = copy.use->get();
   Type type = tensor.getType();
@@ -111,6 +116,12 @@ struct OneShotBufferizePass
     InPlaceAnalysis analysis(module);
     if (failed(verifyInPlaceUpdates(analysis)))
       return failure();
+    for (auto function : module.getOps<func::FuncOp>())
+      for (auto [i, type] : llvm::enumerate(function.getResultTypes()))
+        if (function.isPublic() && isa<TensorType>(type))
+          function.setResultAttr(i, kNotBorrowedAttrName,
+                                 UnitAttr::get(&getContext()));
+
     SetVector<Operation *> fills;
     for (const Copy &copy : analysis.getCopies()) {
       if (copy.kind == Copy::Kind::Refill)

@@ -1,3 +1,5 @@
+import ctypes
+
 import pytest
 
 pytest.register_assert_rewrite("agreement", "tools")
@@ -14,3 +16,15 @@ def pytest_generate_tests(metafunc):
     for name, share in (("seed", 1), ("program_seed", 5)):
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, range(first, first + count // share))
+
+
+@pytest.fixture(scope="session")
+def api():
+    """The C interface."""
+    from dlpack import Status
+    from tools import BUILD
+
+    library = ctypes.CDLL(BUILD / "lib" / "libIndexedUpdateC.so")
+    for name in ("iuModuleCompile", "iuModuleCall", "iuModuleGetArity", "iuSetNumThreads"):
+        getattr(library, name).restype = Status
+    return library

@@ -73,3 +73,10 @@ def take(result):
         ctypes.memmove(array.ctypes.data, tensor.data + tensor.byte_offset, array.nbytes)
     result.contents.deleter(result)
     return array
+
+
+def compile_module(api, text):
+    module, source = c_void_p(), text.encode()
+    size = ctypes.c_size_t(len(source))
+    api.iuModuleCompile(source, size, b"p.mlir", 0, ctypes.byref(module)).check()
+    return module

@@ -7,7 +7,7 @@ from ctypes import byref, c_int64, c_size_t, c_void_p
 import dlpack
 import numpy as np
 import pytest
-from dlpack import Result, Status, StatusError, Tensor, describe, take
+from dlpack import Result, Status, StatusError, Tensor, compile_module, describe, take
 from tools import BUILD, assert_same_bits, tool
 
 PROGRAM = """
@@ -29,20 +29,6 @@ func.func @ones(%n: index) -> tensor<?xf32> {
 }
 """
 ONE = np.ones((), np.float32)
-
-
-@pytest.fixture(scope="module")
-def api():
-    library = ctypes.CDLL(BUILD / "lib" / "libIndexedUpdateC.so")
-    for name in ("iuModuleCompile", "iuModuleCall", "iuModuleGetArity", "iuSetNumThreads"):
-        getattr(library, name).restype = Status
-    return library
-
-
-def compile_module(api, text):
-    module, source = c_void_p(), text.encode()
-    api.iuModuleCompile(source, c_size_t(len(source)), b"p.mlir", 0, byref(module)).check()
-    return module
 
 
 @pytest.fixture(scope="module", params=["iu-compile", "C interface"])

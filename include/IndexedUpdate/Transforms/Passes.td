@@ -170,14 +170,14 @@ def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
     Moves allocations of a fixed size out of loops, frees temporaries after
     their last use, and leaves the rest to upstream's ownership-based
     deallocation. That gives the caller ownership of every result, and so clones
-    one that is an argument. This pass exempts private functions, and a result
-    that is always the same donated argument. The caller of a public function
-    frees the other results.
+    one that is an argument. This pass exempts private functions, and donated
+    arguments. The caller of a public function frees each result whose address
+    is not that of an argument which it donated.
   }];
   let options = [
     Option<"cloneResults", "clone-results", "bool", "true",
-           "Clone a result that the function does not own; if false, the "
-           "caller tells by its address">
+           "Clone a result that is a constant or an argument that is not "
+           "donated; if false, the caller does">
   ];
 }
 

@@ -7,18 +7,25 @@ import random
 
 import numpy as np
 import pytest
-from agreement import assert_same
+from agreement import assert_same, run_plainly
 
 import indexed_update as iu
 
-LENGTH = 6
+SIDE = 6
+SHAPE = (SIDE, SIDE)
 
 
 class Plain:
+    arange = staticmethod(np.arange)
+    window = staticmethod(lambda start, length: slice(start, start + length))
+
     @staticmethod
-    def add(x, key, value):
+    def update(method, x, key, value, **promises):
         y = x.copy()
-        np.add.at(y, key, value)
+        if method == "set":
+            y[key] = value
+        else:
+            getattr(np, method).at(y, key, np.broadcast_to(value, np.shape(y[key])).copy())
         return y
 
     @staticmethod
@@ -39,61 +46,164 @@ class Plain:
 
 
 class Traced:
-    add = staticmethod(lambda x, key, value: x.at[key].add(value))
+    arange, window = map(staticmethod, (iu.arange, iu.ds))
     fori_loop, while_loop, cond = map(staticmethod, (iu.fori_loop, iu.while_loop, iu.cond))
+
+    @staticmethod
+    def update(method, x, key, value, **promises):
+        return getattr(x.at[key], method)(value, **promises)
+
+
+def to_indices(x):
+    """Returns indices that are in bounds, of both signs."""
+    return np.where(np.abs(x) < 1e6, x, 1).astype(np.int64) % (2 * SIDE) - SIDE
+
+
+class Step:
+    """The choices of one step of a program. They do not depend on the arrays' elements."""
+
+    def __init__(self, lib, rng, arrays, depth):
+        self.lib, self.rng, self.arrays, self.depth = lib, rng, arrays, depth
+        self.seed = rng.getrandbits(32)
+
+    def pick(self):
+        return self.rng.choice(self.arrays + self.arrays[-2:])
+
+    def position(self):
+        return to_indices(self.pick()[self.rng.randrange(SIDE), self.rng.randrange(SIDE)])
+
+    def condition(self, x=None):
+        return to_indices((self.pick() if x is None else x)[self.rng.randrange(SIDE), 2]) % 2 == 0
+
+    def item(self, length, may_be_array):
+        """Returns what selects `length` positions of an axis."""
+        rng, lib = self.rng, self.lib
+        start = rng.randrange(SIDE - length + 1)
+        items = [
+            lambda: slice(start, start + length),
+            lambda: slice(start + length - 1, start - 1 if start else None, -1),
+            lambda: lib.window(self.position() % (SIDE - length + 1), length),
+            lambda: slice(start % 2, None, 2) if 2 * length == SIDE else slice(-length, None),
+        ]
+        arrays = [
+            lambda: to_indices(self.pick()[start, :length]),
+            lambda: lib.arange(length) + rng.randrange(-SIDE, SIDE - length + 1),
+            lambda: lib.arange(length) * rng.choice([0, -1]) + start,
+            lambda: np.array(rng.sample(range(-SIDE, SIDE), length)),
+        ]
+        return rng.choice(items + arrays * may_be_array)()
+
+    def key(self, shape):
+        """Returns a subscript that selects `shape`."""
+        first = self.rng.random() < 0.5
+        if len(shape) == 1:
+            pair = self.position(), self.item(shape[0], may_be_array=True)
+            return pair if first else pair[::-1]
+        if not shape:
+            return self.position(), self.position()
+        return self.item(shape[0], first), self.item(shape[1], not first)
+
+    def value(self, x, key, shape):
+        """Returns what broadcasts to `shape`, often made of `x` itself."""
+        rng = self.rng
+
+        def read():
+            source = rng.choice([x, x, self.pick()])
+            return source[key if rng.random() < 0.3 else self.key(shape[rng.random() < 0.2 :])]
+
+        values = [
+            read,
+            read,
+            lambda: read() * 3 - read(),
+            lambda: np.where(read() > 0, read(), 2),
+            lambda: x[key] + read(),
+            lambda: 3,
+        ]
+        return rng.choice(values)()
+
+    def update(self, x=None):
+        rng = self.rng
+        x = self.pick() if x is None else x
+        lengths = rng.choices([2, 3, 5, SIDE], k=2)
+        shape = tuple(lengths[: rng.choice([0, 1, 2, 2])])
+        key = self.key(shape)
+        for _ in range(rng.choice([1, 1, 2])):
+            method = rng.choice(["set", "set", "add", "subtract", "multiply"])
+            x = self.lib.update(method, x, key, self.value(x, key, shape))
+        return x
+
+    def update_masked(self):
+        x, other = self.pick(), self.pick()
+        mask = self.rng.choice([x, other]) > 1
+        value = self.rng.choice([lambda: 0, lambda: x[mask] * 2 + 1, lambda: other[mask]])()
+        return self.lib.update(self.rng.choice(["set", "add"]), x, mask, value)
+
+    def update_unique(self):
+        x, rows = self.pick(), (self.lib.arange(SIDE) + self.position()) % SIDE
+        return self.lib.update("set", x, rows, x[rows] - self.pick(), unique_indices=True)
+
+    def choose(self):
+        x = self.pick()
+        y = self.update(x)
+        return np.where(self.condition(self.rng.choice([x, y])), y, x)
+
+    def inner(self, *carried, offset=0):
+        return run_block(self.lib, self.seed + offset, self.arrays + carried, self.depth + 1)
+
+    def count_up(self):
+        state = self.pick(), self.pick(), self.pick()
+        return self.lib.fori_loop(0, self.position() % 3, lambda _, s: self.inner(*s), state)
+
+    def branch(self):
+        return self.lib.cond(self.condition(), self.inner, lambda: self.inner(offset=1))
+
+    def repeat(self):
+        def test(state):
+            return state[0] < 1 + to_indices(self.lib.update("add", state[1][1], 0, 1)).sum() % 3
+
+        state = 0, (self.pick(), self.pick(), self.pick())
+        return self.lib.while_loop(test, lambda s: (s[0] + 1, self.inner(*s[1])), state)[1]
+
+    def run(self):
+        lib, pick = self.lib, self.pick
+        steps = [
+            *[self.update] * 4,
+            self.update_masked,
+            self.update_unique,
+            self.choose,
+            lambda: lib.update("add", pick().reshape(-1), np.s_[::SIDE], pick()[1]).reshape(SHAPE),
+            lambda: lib.update("add", np.zeros_like(pick()), to_indices(pick()[0]), pick()),
+            lambda: (pick().reshape(-1, 2).reshape(SHAPE), pick()[::-1], pick().T),
+            lambda: pick() + pick()[self.position()][:, None],
+        ]
+        nests = [self.count_up, self.branch, self.repeat]
+        made = self.rng.choice(steps + nests * (self.depth < 2))()
+        return made if isinstance(made, tuple) else (made,)
 
 
 def run_block(lib, seed, arrays, depth):
     """Returns three arrays, each of them new or one of `arrays`."""
-    rng, arrays = random.Random(seed), list(arrays)
+    rng = random.Random(seed)
     for _ in range(rng.randrange(4) if depth else 5):
-        arrays += run_step(lib, rng, tuple(arrays), depth)
-    return tuple(rng.choice(arrays[-5:] + arrays) for _ in range(3))
-
-
-def run_step(lib, rng, arrays, depth):
-    a, b, c = (rng.choice(arrays) for _ in range(3))
-    seed = rng.getrandbits(32)
-
-    def inner(*carried, offset=0):
-        return run_block(lib, seed + offset, arrays + carried, depth + 1)
-
-    def test(state):
-        return state[0] < 1 + lib.add(state[1][1], 0, 1).sum() % 3
-
-    def repeat():
-        return lib.while_loop(test, lambda s: (s[0] + 1, inner(*s[1])), (0, (a, b, c)))[1]
-
-    steps = [
-        lambda: [lib.add(a, b % LENGTH, c)],
-        lambda: [lib.add(a, b[0] % LENGTH, 1)],
-        lambda: [lib.add(a, b % 2 == 0, c[b % 2 == 0])],
-        lambda: [lib.add(a.reshape(2, -1), 1, b[::2]).ravel()],
-        lambda: [a.reshape(-1, 2).ravel(), a[::-1]],
-        lambda: [a + b, lib.add(np.zeros_like(a), 1, c[0])],
-    ]
-    nests = [
-        lambda: lib.fori_loop(0, b[1] % 3, lambda _, state: inner(*state), (a, b, c)),
-        lambda: lib.cond(a[2] % 2 == 0, inner, lambda: inner(offset=1)),
-        repeat,
-    ]
-    return rng.choice(steps + nests if depth < 2 else steps)()
+        arrays += Step(lib, rng, arrays, depth).run()
+    return tuple(rng.choice(2 * arrays[-3:] + arrays) for _ in range(3))
 
 
 @pytest.mark.filterwarnings("ignore::indexed_update.DroppedUpdateWarning")
 def test_program(program_seed):
     rng = np.random.default_rng(program_seed)
     donated = np.flatnonzero(rng.integers(0, 2, 3))
+    dtype = rng.choice([np.int64, np.float32])
 
     def program(lib, x, y, z):
-        return run_block(lib, program_seed, (x, y, z.ravel()), depth=0)
+        return run_block(lib, program_seed, (x, y, z.reshape(SHAPE)), depth=0)
 
     compiled = iu.jit(lambda *arrays: program(Traced, *arrays), donate_argnums=donated)
     for _ in range(4):
-        inputs = [rng.integers(0, 50, shape) for shape in (LENGTH, LENGTH, (2, LENGTH // 2))]
+        inputs = [rng.normal(0, 9, shape).astype(dtype) for shape in (SHAPE, SHAPE, SIDE * SIDE)]
         given = [x.copy() for x in inputs]
         results = compiled(*given)
-        assert_same(results, program(Plain, *inputs))
+        assert_same(results, run_plainly(program, Plain, *inputs))
         assert not any(np.shares_memory(results[i], results[i - 1]) for i in range(3))
         for i in {0, 1, 2} - set(donated):
             assert_same(given[i], inputs[i])
