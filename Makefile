@@ -6,7 +6,7 @@ export MLIR_DIR
 SHELL := /bin/bash
 BUILD := cmake --build --preset default
 
-.PHONY: all configure demo test test-packaging lint format bench docs clean
+.PHONY: all configure demo test test-packaging lint format bench bench-scaling docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -37,6 +37,9 @@ format:
 bench: all
 	scripts/setup.sh peers
 	PYTHONPATH=build/python build/peers/bin/python benchmarks/compare.py $(ARGS)
+
+bench-scaling: all
+	PYTHONPATH=build/python python benchmarks/scaling.py
 
 docs: configure
 	$(BUILD) --target iu-docs

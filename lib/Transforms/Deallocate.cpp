@@ -146,8 +146,8 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
         continue;
       std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
       if (function.isPublic() && calls) {
-        exported.push_back({function, function.getNumResults(),
-                            function.getResAttrsAttr()});
+        exported.push_back(
+            {function, function.getNumResults(), function.getResAttrsAttr()});
         // Upstream adds results, but no attributes for them.
         function.removeResAttrsAttr();
         function.setPrivate();
@@ -199,7 +199,8 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
         restoreResult(forwarded);
     for (auto function : module.getOps<func::FuncOp>())
       for (unsigned i : llvm::seq(function.getNumResults()))
-        function.removeResultAttr(i, StringAttr::get(&getContext(), kNotBorrowedAttrName));
+        function.removeResultAttr(
+            i, StringAttr::get(&getContext(), kNotBorrowedAttrName));
     return success();
   }
 };

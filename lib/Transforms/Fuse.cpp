@@ -13,10 +13,12 @@
 #include "Analysis/Overlap.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/FusionCost.h"
+#include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -390,6 +392,50 @@ void Fuser::run() {
     fuse(producer);
 }
 
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
+/// Gives an empty init to a producer that would overwrite a temporary, which
+/// may then fuse away, or an argument that it cannot have.
+static void detachInit(linalg::LinalgOp op) {
+  if (!isProducer(op) ||
+      op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
+    return;
+  Value init = op.getDpsInits().front(), root = init;
+  if (auto previous = init.getDefiningOp<linalg::LinalgOp>())
+    if (isProducer(previous))
+      root = previous.getDpsInits().front();
+  auto argument = dyn_cast<BlockArgument>(root);
+  auto function = dyn_cast<func::FuncOp>(root.getParentBlock()->getParentOp());
+  bool isBorrowed = argument && function &&
+                    argument.getOwner()->isEntryBlock() &&
+                    !isWritable(function, argument.getArgNumber());
+  if (!isBorrowed && (root == init || !root.getDefiningOp<tensor::EmptyOp>()))
+    return;
+  IndexBuilder b(op);
+  op.setDpsInitOperand(
+      0, tensor::EmptyOp::create(
+             b, init.getType(),
+             tensor::createDynamicDimValues(b, b.getLoc(), root)));
+}
+
+/// Fusion often leaves the checks of several ops scanning the same indices.
+static void mergeReductions(ModuleOp module) {
+  constexpr size_t kMaxCandidates = 16;
+  DenseMap<Block *, SmallVector<ReduceOp>> earlier;
+  module.walk([&](ReduceOp op) {
+    SmallVector<ReduceOp> &own = earlier[op->getBlock()];
+    for (ReduceOp candidate : ArrayRef(own).take_back(kMaxCandidates)) {
+      if (areEqual(candidate, op)) {
+        op.replaceAllUsesWith(candidate.getResult());
+        return op.erase();
+      }
+    }
+    own.push_back(op);
+  });
+}
+
 namespace {
 struct FusePass : iu::impl::FusePassBase<FusePass> {
   void runOnOperation() override {
@@ -399,6 +445,7 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
 
     ModuleOp module = getOperation();
     module.walk(raiseIndices);
+    module.walk(detachInit);
     for (bool looksUpstream : {true, false}) {
       Fuser(module, looksUpstream).run();
       (void)applyPatternsGreedily(
@@ -406,6 +453,7 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
           GreedyRewriteConfig().setRegionSimplificationLevel(
               GreedySimplifyRegionLevel::Disabled));
     }
+    mergeReductions(module);
   }
 };
 } // namespace

@@ -53,7 +53,9 @@ static LogicalResult insertCopy(const Copy &copy) {
   if (copy.kind == Copy::Kind::OnReturn) {
     cast<func::ReturnOp>(copy.use->getOwner())
         .getParentOp()
-        .removeResultAttr(copy.use->getOperandNumber(), StringAttr::get(copy.source.getContext(), kNotBorrowedAttrName));
+        .removeResultAttr(
+            copy.use->getOperandNumber(),
+            StringAttr::get(copy.source.getContext(), kNotBorrowedAttrName));
     return success();
   }
   IndexBuilder b(copy.use->getOwner());
@@ -102,6 +104,42 @@ static void pinYieldedTypes(ModuleOp module, const InPlaceAnalysis &analysis) {
   });
 }
 
+/// Fusion leaves inputs that only give the extents of loops. With all strides
+/// 0, a view of the output does that, and needs no memory.
+static void dropShapeOnlyBuffers(linalg::GenericOp op) {
+  if (!op.hasPureBufferSemantics() || op.getNumDpsInits() == 0)
+    return;
+  IndexBuilder b(op);
+  Value output = op.getDpsInits().front();
+  auto outputType = cast<MemRefType>(output.getType());
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    auto type = dyn_cast<MemRefType>(input->get().getType());
+    if (!type || op.payloadUsesValueFromOperand(input))
+      continue;
+    Value source = input->get(), witness = b.boolean(true);
+    while (isa_and_present<GuardOp, memref::CastOp>(source.getDefiningOp()) &&
+           isa<MemRefType>(source.getDefiningOp()->getOperand(0).getType())) {
+      if (auto guard = source.getDefiningOp<GuardOp>())
+        witness = b.both(guard.getWitness(), witness);
+      source = source.getDefiningOp()->getOperand(0);
+    }
+
+    SmallVector<OpFoldResult> sizes;
+    for (auto [axis, extent] : llvm::enumerate(type.getShape()))
+      sizes.push_back(ShapedType::isStatic(extent)
+                          ? OpFoldResult(b.getIndexAttr(extent))
+                          : b.guard(b.getSize(source, axis), witness));
+    SmallVector<int64_t> zeros(sizes.size());
+    auto viewType = MemRefType::get(
+        type.getShape(), outputType.getElementType(),
+        b.getAttr<StridedLayoutAttr>(0, zeros), outputType.getMemorySpace());
+    input->set(memref::ReinterpretCastOp::create(
+        b, viewType, output, b.getIndexAttr(0), sizes,
+        getAsIndexOpFoldResult(b.getContext(), zeros)));
+    op.getMatchingBlockArgument(input).setType(viewType.getElementType());
+  }
+}
+
 namespace {
 struct OneShotBufferizePass
     : iu::impl::OneShotBufferizePassBase<OneShotBufferizePass> {
@@ -143,6 +181,7 @@ struct OneShotBufferizePass
     if (failed(bufferizeModuleOp(module, options, state)))
       return failure();
     removeBufferizationAttributesInModule(module);
+    module.walk(dropShapeOnlyBuffers);
     return success();
   }
 };

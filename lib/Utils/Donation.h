@@ -13,8 +13,8 @@
 
 namespace mlir::iu {
 
-/// From bufferization to deallocation, marks a result of a public function whose
-/// buffer is either new or donated.
+/// From bufferization to deallocation, marks a result of a public function
+/// whose buffer is either new or donated.
 inline constexpr StringLiteral kNotBorrowedAttrName = "iu.not_borrowed";
 
 inline bool isDonated(func::FuncOp function, unsigned argument) {

@@ -71,3 +71,22 @@ func.func @wrapping_window(%x: tensor<9x8xf32>, %ids: tensor<2xi8>, %v: f32) -> 
   %y = iu.add %x[%ids, 0 +: 9], %v oob(wrap) sorted : tensor<9x8xf32>[tensor<2xi8>], f32
   return %y : tensor<9x8xf32>
 }
+
+// Every `i8` is in bounds, and an iota repeats no position.
+// CHECK-LABEL: func @ranges_remove_checks
+// CHECK-NOT:     iu.check
+// CHECK:         iu.scatter {{.*}} index_loops [0] :
+// CHECK:         iu.scatter {{.*}} flags<unique>
+func.func @ranges_remove_checks(%x: tensor<128xf32>, %ids: tensor<?xi8>, %v: f32) -> tensor<128xf32> {
+  %iota = arith.constant dense<[[0, 1], [2, 3]]> : tensor<2x2xi64>
+  %y = iu.add %x[%ids], %v : tensor<128xf32>[tensor<?xi8>], f32
+  %z = iu.add %y[%iota], %v : tensor<128xf32>[tensor<2x2xi64>], f32
+  return %z : tensor<128xf32>
+}
+
+// CHECK-LABEL: func @range_is_too_wide
+// CHECK:         iu.check
+func.func @range_is_too_wide(%x: tensor<127xf32>, %ids: tensor<?xi8>, %v: f32) -> tensor<127xf32> {
+  %y = iu.add %x[%ids], %v : tensor<127xf32>[tensor<?xi8>], f32
+  return %y : tensor<127xf32>
+}

@@ -139,7 +139,9 @@ class Block:
         x, y, z = self.square(), self.square(), self.square()
         if self.rng.random() < 0.5:
             return self.emit(f"arith.addi {x}, {y} : !m", np.add, x, y)
-        return self.emit(f"linalg.sub ins({x}, {y} : !m, !m) outs({z} : !m) -> !m", np.subtract, x, y)
+        return self.emit(
+            f"linalg.sub ins({x}, {y} : !m, !m) outs({z} : !m) -> !m", np.subtract, x, y
+        )
 
     def fill(self):
         x = self.square()

@@ -8,7 +8,7 @@ import dlpack
 import numpy as np
 import pytest
 from dlpack import Result, Status, StatusError, Tensor, compile_module, describe, take
-from tools import BUILD, assert_same_bits, tool
+from tools import assert_same_bits, tool
 
 PROGRAM = """
 !m = tensor<?x?xf32>

@@ -27,10 +27,13 @@ def test_module(program_seed, api):
 
 
 def test_every_copy_is_reported(program_seed):
-    flags = ["--symbol-dce", "--iu-report-copies", "--iu-bufferize"]
+    flags = ["--symbol-dce", "--iu-report-copies", "--iu-lower-to-cpu"]
+    flags.append("--mlir-print-ir-after=iu-deallocate")
     text = Module(program_seed).text
     done = subprocess.run([BIN / "iu-opt", *flags], input=text, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     # `tensor.insert_slice` copies a row by its nature.
-    squares = re.findall(rf"(?:memref.copy|clone) [^:]*: memref<(?:.x{SIDE}|\?|16)xi64>", done.stdout)
+    squares = re.findall(
+        rf"(?:memref.copy|clone) [^:]*: memref<(?:.x{SIDE}|\?|16)xi64>", done.stderr
+    )
     assert len(squares) <= done.stderr.count("remark: copies")

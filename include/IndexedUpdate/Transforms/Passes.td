@@ -21,18 +21,14 @@ def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
 def SimplifyPass : Pass<"iu-simplify"> {
   let summary = "Rewrite reads and updates into cheaper ones";
   let description = [{
-    | From | To | If |
-    | --- | --- | --- |
-    | `x.at[s].set(v)[s]` | `v` | no position repeats, or `v` is a scalar; and none is dropped |
-    | `x.at[s].add(v).at[s].set(w)` | `x.at[s].set(w)` | nothing else uses the first update, which may be of any kind |
-    | `x.at[s].add(v).at[s].add(w)` | `x.at[s].add(v + w)` | the elements are integers |
-    | `x.at[s].set(f(x[s], v))` | `x.at[s].apply(f, v)` | no position repeats, and `f` is elementwise |
-    | `x[arange(2, 8, 2)]` | `x[2:7:2]` | the indices are in bounds, and of one sign |
-    | `x.at[...].add(v)` | `x + v`, written over `x` | the update is not marked `inplace` |
-    | `where(c, x.at[s].set(v), x)` | an `scf.if` that holds the update | `c` is the same for all elements |
+    Forwards a write to a read of the same selection, merges two writes of it,
+    and merges a read, elementwise ops and a write into `iu.apply`. Iotas become
+    slices, and updates of a whole tensor become linalg ops. A rule applies only
+    where repeats, dropped positions and rounding cannot tell.
 
-    If the choice in the last rule needs the updated tensor, the update saves
-    what it overwrites, and the other branch puts that back.
+    A choice between a tensor and its update becomes an `scf.if` that holds the
+    update. If the choice needs the updated tensor, the update saves what it
+    overwrites, and the other branch puts that back.
   }];
   let options = [
     Option<"keepPromises", "keep-promises", "bool", "false",
@@ -160,7 +156,8 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
-    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::bufferization::BufferizationDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect"];
 }
 

@@ -112,7 +112,7 @@ struct ShareKernelsPass : iu::impl::ShareKernelsPassBase<ShareKernelsPass> {
         if (isShareable(op)) {
           Group &group = groups[hashStructure(op)];
           if (group.empty() || differOnlyInInputs(group.front(), op))
- group.push_back(op);
+            group.push_back(op);
         }
         return isa<linalg::LinalgOp, CompactOp, ReduceOp, ScatterOp>(op)
                    ? WalkResult::skip()

@@ -58,7 +58,8 @@ Value forEachPoint(IndexBuilder &b, ValueRange extents, PointRange range,
 func::FuncOp createInternalFunction(Location loc, StringRef name,
                                     TypeRange arguments, SymbolTable &symbols);
 
-/// Likewise, for a function that LLVM is not to inline. The caller sets its type.
+/// Likewise, for a function that LLVM is not to inline. The caller sets its
+/// type.
 func::FuncOp createSeparateFunction(Location loc, SymbolTable &symbols);
 
 /// Moves the body of `op` into a function of the task number and `captures`.

@@ -1,0 +1,108 @@
+// RUN: iu-opt %s --iu-expand-dense-ops --iu-normalize --canonicalize --iu-fuse | FileCheck %s
+
+!x = tensor<1000xf32>
+!part = tensor<998xf32>
+!ids = tensor<1000xi32>
+
+// CHECK-LABEL: func @index_and_value
+// CHECK-NOT:     linalg
+// CHECK:         iu.reduce
+// CHECK:           arith.fptosi
+// CHECK:         iu.scatter
+// CHECK-DAG:       arith.fptosi
+// CHECK-DAG:       math.exp
+func.func @index_and_value(%x: !x, %u: !x, %v: !x) -> !x {
+  %ids = arith.fptosi %u : !x to !ids
+  %e = math.exp %v : !x
+  %y = iu.add %x[%ids], %e : !x[!ids], !x
+  return %y : !x
+}
+
+// CHECK-LABEL: func @costly_and_read_twice
+// CHECK:         linalg.generic
+// CHECK:           math.exp
+// CHECK-NOT:     math.exp
+func.func @costly_and_read_twice(%x: !x, %ids: !ids, %v: !x) -> !x {
+  %e = math.exp %v : !x
+  %y = iu.add %x[%ids], %e : !x[!ids], !x
+  %z = iu.mul %y[::-1], %e : !x, !x
+  return %z : !x
+}
+
+// CHECK-LABEL: func @costly_and_broadcast
+// CHECK:         math.exp
+// CHECK:         iu.scatter
+// CHECK-NOT:     math.exp
+func.func @costly_and_broadcast(%m: tensor<9x1000xf32>, %v: !x) -> tensor<9x1000xf32> {
+  %e = math.exp %v : !x
+  %y = iu.add %m[1:], %e : tensor<9x1000xf32>, !x
+  return %y : tensor<9x1000xf32>
+}
+
+// CHECK-LABEL: func @not_into_a_loop
+// CHECK:         arith.mulf
+// CHECK:         scf.for
+// CHECK-NOT:     arith.mulf
+func.func @not_into_a_loop(%x: !x, %v: !x, %lo: index, %n: index) -> !x {
+  %square = arith.mulf %v, %v : !x
+  %r = scf.for %i = %lo to %n step %n iter_args(%t = %x) -> !x {
+    %y = iu.add %t[::-1], %square : !x, !x
+    scf.yield %y : !x
+  }
+  return %r : !x
+}
+
+// CHECK-LABEL: func @mask_of_the_destination
+// CHECK-NOT:     linalg
+// CHECK:         iu.scatter %arg0
+// CHECK:           tensor.extract %arg0
+// CHECK:           arith.cmpf
+func.func @mask_of_the_destination(%x: !x {iu.donate}, %limit: !x, %v: f32) -> !x {
+  %mask = arith.cmpf olt, %x, %limit : !x
+  %y = iu.set %x[%mask], %v : !x[tensor<1000xi1>], f32
+  return %y : !x
+}
+
+// CHECK-LABEL: func @overlap_runs_backward
+// CHECK-NOT:     linalg
+// CHECK:         iu.scatter %arg0 {{.*}} ordered_loop 0
+// CHECK-NEXT:    ^bb0(%[[I:.*]]: index)
+// CHECK-NEXT:      arith.subi %c997, %[[I]]
+func.func @overlap_runs_backward(%x: !x {iu.donate}) -> !x {
+  %v = iu.at %x[:-2] : !x -> !part
+  %y = iu.set %x[2:], %v : !x, !part
+  return %y : !x
+}
+
+// No direction is safe, so one temporary holds the whole expression.
+// CHECK-LABEL: func @stencil
+// CHECK:         linalg.generic
+// CHECK:           arith.addf
+// CHECK-NOT:     linalg.generic
+// CHECK:         iu.scatter %arg0 over(%c998) index_loops [] :
+func.func @stencil(%x: !x {iu.donate}) -> !x {
+  %left = iu.at %x[:-2] : !x -> !part
+  %right = iu.at %x[2:] : !x -> !part
+  %sum = arith.addf %left, %right : !part
+  %y = iu.set %x[1:-1], %sum : !x, !part
+  return %y : !x
+}
+
+// CHECK-LABEL: func @repeats_must_see_the_old_element
+// CHECK:         linalg.generic
+// CHECK:         iu.scatter
+func.func @repeats_must_see_the_old_element(%x: !x {iu.donate}, %ids: !ids) -> !x {
+  %v = iu.at %x[%ids] : !x[!ids] -> !x
+  %y = iu.add %x[%ids], %v : !x[!ids], !x
+  return %y : !x
+}
+
+// CHECK-LABEL: func @not_past_an_update
+// CHECK:         linalg.generic
+// CHECK-COUNT-2: iu.scatter
+func.func @not_past_an_update(%x: !x {iu.donate}, %z: !x, %v: f32) -> (!x, !x) {
+  %old = iu.at %x[2:] : !x -> !part
+  %y = iu.set %x[5], %v : !x, f32
+  %w = iu.set %z[2:], %old : !x, !part
+  return %y, %w : !x, !x
+}

@@ -1,0 +1,216 @@
+"""An update costs what it touches, and any copy that remains is explained."""
+
+import inspect
+import math
+import re
+
+import numpy as np
+import pytest
+from agreement import assert_same, ramp
+from patterns import PATTERNS
+from tools import ROOT, Program, tool
+
+import indexed_update as iu
+
+
+def find_buffers(text):
+    """Returns the elements of each buffer that is allocated, and whether a loop holds the op."""
+    lines = tool("iu-opt", "--iu-bufferize", input=text).splitlines()
+    assert not any("memref.copy" in line or "clone" in line for line in lines)
+    buffers, holders = [], {}
+    for line in lines:
+        depth = len(line) - len(line.lstrip())
+        if not line.lstrip().startswith(("^", "}")):
+            holders = {d: op for d, op in holders.items() if d < depth} | {depth: line}
+        if found := re.search(r"memref.alloc\(.*: memref<(.*)>", line):
+            extents = [math.inf if x == "?" else int(x) for x in found[1].split("x")[:-1]]
+            in_loop = any(re.search(r"scf.(for|while)", op) for op in holders.values())
+            buffers.append((math.prod(extents), in_loop))
+    return buffers
+
+
+def get_line(text):
+    """Returns the number of the caller's first line that holds `text`."""
+    lines, first = inspect.getsourcelines(inspect.stack()[1].frame)
+    return first + next(i for i, line in enumerate(lines) if text in line)
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_loop_allocates_only_rows_and_only_once(name, tmp_path):
+    inputs = ramp(40, 16), ramp(40, 16) / 3, np.random.default_rng(0).integers(0, 40, 50)
+    compiled = iu.jit(PATTERNS[name], donate_argnums=(0, 1))
+    lowered = compiled.lower(*inputs)
+    assert lowered.copies() == []
+    assert set(find_buffers(lowered.as_text())) <= {(16, False)}
+
+    wanted = Program(tmp_path, lowered.as_text(), inputs, results=2).run("--reference")
+    results = compiled(*inputs)
+    assert_same(list(results), wanted)
+    assert {x.ctypes.data for x in results} == {x.ctypes.data for x in inputs[:2]}
+
+
+def test_calls_allocate_nothing(tmp_path):
+    text = (ROOT / "benchmarks" / "calls.mlir").read_text()
+    assert find_buffers(text) == []
+    x, y, rows = ramp(9, 64, dtype="f"), ramp(7, 64, dtype="f"), np.array([3, 1, 1, 6, 0, 2, 5])
+    found = Program(tmp_path, text, (x, y, rows), results=2).run()
+    for i, j in zip(rows, rows[1:], strict=False):
+        x[i] = np.maximum(x[i], y[j])
+        x, y = (y, x) if i < j else (x, y)
+    assert_same(found, [x, y])
+
+
+@pytest.mark.parametrize("steps", range(5))
+def test_loop_that_makes_new_arrays_takes_turns_with_its_buffers(steps):
+    def step(_, pair):
+        return pair[0][::-1] - pair[1], pair[0]
+
+    def leapfrog(now, before, steps):
+        return iu.fori_loop(0, steps, step, (now, before))
+
+    pair = wanted = ramp(9), ramp(9) / 3
+    compiled = iu.jit(leapfrog, donate_argnums=(0, 1))
+    assert find_buffers(compiled.lower(*pair, steps).as_text()) == [(9, False)] * 3
+    for i in range(steps):
+        wanted = step(i, wanted)
+    assert_same(compiled(*map(np.copy, pair), steps), wanted)
+
+
+def splat(grid, u, v, mass):
+    fu, fv = np.floor(u), np.floor(v)
+    i, j, a, b = fu.astype(np.int32), fv.astype(np.int32), u - fu, v - fv
+    grid = iu.at(grid)[i, j].add(mass * (1 - a) * (1 - b))
+    grid = iu.at(grid)[i + 1, j].add(mass * a * (1 - b))
+    grid = iu.at(grid)[i, j + 1].add(mass * (1 - a) * b)
+    return iu.at(grid)[i + 1, j + 1].add(mass * a * b)
+
+
+def pass_messages(x, src, dst, w):
+    return iu.at(np.zeros_like(x))[dst].add(x[src] * w[:, None])
+
+
+def count_bins(x):
+    return iu.at(np.zeros(256, np.int32))[(x * 256).astype(np.int32)].add(1)
+
+
+def shift_and_scale(x):
+    return iu.at(x)[1:].set(x[:-1] * 2)
+
+
+RNG = np.random.default_rng(0)
+UNIT = RNG.random((3, 70_000), np.float32)
+EDGES = RNG.integers(0, 500, (2, 70_000))
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs", "sizes"),
+    [
+        (pass_messages, (ramp(500, 16, dtype="f"), *EDGES, UNIT[0]), [500 * 16]),
+        (count_bins, (UNIT[0],), [256]),
+        (splat, (ramp(32, 32, dtype="f"), *UNIT * 30), []),
+        (lambda x: iu.at(x)[x < 0.5].set(0), (UNIT[0],), []),
+        (shift_and_scale, (UNIT.T.copy(),), []),
+        (lambda x, i: (x[i] * x[i]).max(axis=1), (ramp(500, 16), EDGES[0]), [70_000]),
+    ],
+)
+def test_fused_program_allocates_only_its_result(function, inputs, sizes):
+    """Outside `jit` each step is a program of its own, so nothing fuses."""
+    compiled = iu.jit(function, donate_argnums=0)
+    assert [size for size, _ in find_buffers(compiled.lower(*inputs).as_text())] == sizes
+    assert_same(compiled(*map(np.copy, inputs)), function(*inputs))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_overlapping_move_runs_in_the_safe_direction(axis, threads):
+    def move(x, source, target):
+        before = (slice(None),) * axis
+        return x.at[*before, iu.ds(target, 290)].add(x[*before, iu.ds(source, 290)])
+
+    threads(3)
+    x, compiled = ramp(300, 300), iu.jit(move, donate_argnums=0)
+    assert find_buffers(compiled.lower(x, 0, 0).as_text()) == []
+    for source, target in [(0, 1), (1, 0), (4, 4), (0, 10), (10, 3)]:
+        wanted = x.copy()
+        view = np.moveaxis(wanted, axis, 0)
+        view[target : target + 290] += view[source : source + 290].copy()
+        assert_same(compiled(x.copy(), source, target), wanted)
+
+
+def test_constant_is_filled_again():
+    zeros = np.zeros(1000)
+
+    def mark(i, j):
+        return iu.at(zeros)[i].set(1, inplace=True), iu.at(zeros)[j].set(2, inplace=True)
+
+    assert iu.jit(mark).lower(3, 4).copies() == []
+    assert_same(iu.jit(mark)(3, 4), (np.eye(1000)[3], 2 * np.eye(1000)[4]))
+
+
+def test_copy_in_a_loop_is_explained():
+    def smooth(x):
+        def step(i, x):
+            new = x.at[i].set(0)
+            return new.at[:].add(x[new.argmax()] * x[(new > 0) * 1])
+
+        return iu.fori_loop(0, 3, step, x)
+
+    (copy,) = iu.jit(smooth, donate_argnums=0).lower(ramp(100)).copies()
+    assert copy == iu.Copy(
+        location=(__file__, get_line("new = x.at")),
+        shape=(100,),
+        nbytes=800,
+        reason="its old value is used later",
+        forced_by=(__file__, get_line("return new.at")),
+        in_loop=True,
+        loop=(__file__, get_line("return iu.fori_loop")),
+    )
+    assert str(copy) == (
+        f"{copy.location}: copies an array of shape (100,) (800 bytes) on every iteration of the "
+        f"loop at {copy.loop}, since its old value is used later (see {copy.forced_by})"
+    )
+
+
+def test_missing_donation_is_explained():
+    def clear(i, table):
+        return table.at[i].set(0)
+
+    (copy,) = iu.jit(clear).lower(1, table=ramp(4, 2)).copies()
+    assert (copy.reason, copy.in_loop) == ("argument 'table' is not donated", False)
+    assert iu.jit(clear, donate_argnames="table").lower(1, table=ramp(4, 2)).copies() == []
+
+
+def test_inplace_names_both_lines():
+    def both(x):
+        y = x.at[0].set(1, inplace=True)
+        z = x.at[1].set(2)
+        return y, z
+
+    with pytest.raises(ValueError, match="inplace") as error:
+        iu.jit(both, donate_argnums=0)(ramp(4))
+    assert str(error.value) == (
+        f"{__file__}:{get_line('y = x.at')}: this update is marked 'inplace', but copies "
+        "tensor<4xf64> (32 bytes), since its old value is used later\n"
+        f"{__file__}:{get_line('z = x.at')}: this forces the copy"
+    )
+
+
+def test_inplace_allows_a_temporary_of_the_selection():
+    def swap(x, i, j):
+        return x.at[i].set(x[j], inplace=True).at[j].set(x[i], inplace=True)
+
+    x = ramp(4, 3)
+    assert_same(iu.jit(swap, donate_argnums=0)(x.copy(), 0, 2), x[[2, 1, 0, 3]])
+
+
+def test_long_chain_of_updates():
+    def chain(x, ids, v):
+        for k in range(60):
+            x = iu.at(x)[ids + k % 7].add(x[ids] * v)
+            x = np.where(x[k % 9, 0] > 0, iu.at(x)[ids[k % 4]].set(x[k % 9] - 1), x)
+        return x
+
+    inputs = ramp(12, 8), np.array([1, 5, 1, 0]), ramp(4, 8) / 100
+    compiled = iu.jit(chain, donate_argnums=0)
+    assert_same(compiled(*map(np.copy, inputs)), chain(*inputs))
+    with pytest.raises(IndexError, match="index 12 is out of bounds"):
+        compiled(inputs[0], np.array([1, 6, 1, 0]), inputs[2])
