@@ -79,6 +79,8 @@ static std::optional<ConstantIntRanges> getResultRange(Operation *op,
                          .getStaticLoopRanges()[index.getDim()];
     return between(0, extent > 0 ? extent - 1 : INT64_MAX);
   }
+  if (isa<ShapedDimOpInterface>(op))
+    return between(0, INT64_MAX);
   if (Value element = getElement(dyn_cast<linalg::LinalgOp>(op)))
     return getWidth(element) == width ? std::optional(getRange(element, budget))
                                       : std::nullopt;

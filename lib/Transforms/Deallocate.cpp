@@ -121,6 +121,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     OpPassManager deallocation(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(deallocation);
     deallocation.getDependentDialects(registry);
+    registry.insert<IUDialect>();
   }
 
   void runOnOperation() override {

@@ -6,6 +6,7 @@
 
 #include "Transforms/Lifetimes.h"
 
+#include "Analysis/IntegerValues.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -22,7 +23,7 @@ using Aliases = BufferViewFlowAnalysis::ValueSetT;
 /// A buffer that this many carries may hold is still replaced by a pool.
 static constexpr size_t kMaxHolders = 3;
 /// A larger buffer is not allocated until it is certain to be needed.
-static constexpr uint64_t kMaxStaticElements = 1 << 30;
+static constexpr int64_t kMaxElements = 1 << 30;
 /// How many ops deep the computation of a size is followed.
 static constexpr unsigned kMaxDepth = 16;
 
@@ -52,6 +53,9 @@ public:
 
   /// Returns null if the size may change from one iteration to the next.
   Value hoist(Value size, unsigned depth = 0);
+  /// Returns an upper bound that comes from the extents of buffers that exist,
+  /// or null. A buffer within it is safe to allocate on a guess.
+  Value bound(Value size, unsigned depth = 0);
 
 private:
   Value hoistCarriedSize(memref::DimOp size);
@@ -100,32 +104,58 @@ Value SizeHoister::hoist(Value size, unsigned depth) {
   return hoisted.lookup(size);
 }
 
-/// Returns whether `size` comes from the extents of buffers that exist, so that
-/// it is safe to allocate even if the program would not have.
-static bool isModest(Value size, unsigned depth = 0) {
+Value SizeHoister::bound(Value size, unsigned depth) {
+  if (int64_t most = getRange(size).smax().getSExtValue(); most <= kMaxElements)
+    return b.index(most);
   Operation *op = size.getDefiningOp();
   if (!op || depth == kMaxDepth)
-    return false;
-  if (isa<arith::ConstantOp, memref::DimOp, ReduceOp>(op) ||
-      size.getType().isInteger(1))
-    return true;
-  auto isOperandModest = [&](Value x) { return isModest(x, depth + 1); };
-  if (isa<arith::MinSIOp, arith::MinUIOp>(op))
-    return llvm::any_of(op->getOperands(), isOperandModest);
-  if (isa<arith::DivUIOp>(op))
-    return isOperandModest(op->getOperand(0));
-  return isa<arith::ArithDialect>(op->getDialect()) &&
-         llvm::all_of(op->getOperands(), isOperandModest);
+    return nullptr;
+  if (isa<memref::DimOp>(op))
+    return hoist(size);
+  auto boundOperand = [&](unsigned i) {
+    return bound(op->getOperand(i), depth + 1);
+  };
+  if (isa<arith::DivUIOp, GuardOp>(op))
+    return boundOperand(0);
+  if (isa<arith::MinSIOp>(op)) {
+    Value second = boundOperand(1);
+    return second ? second : boundOperand(0);
+  }
+  if (isa<arith::SubIOp>(op)) {
+    int64_t least = getRange(op->getOperand(1)).smin().getSExtValue();
+    Value most = least >= -kMaxElements ? boundOperand(0) : nullptr;
+    return most ? b.sub(most, least) : nullptr;
+  }
+
+  auto count = dyn_cast<ReduceOp>(op);
+  if (!isa<arith::AddIOp, arith::MaxSIOp, arith::SelectOp>(op) &&
+      !(count && count.getKind() == ReduceKind::Sum))
+    return nullptr;
+  SmallVector<Value> parts;
+  for (unsigned i : llvm::seq<unsigned>(isa<arith::SelectOp>(op),
+                                        op->getNumOperands()))
+    if (!parts.emplace_back(boundOperand(i)))
+      return nullptr;
+  if (count)
+    return b.product(parts);
+  return isa<arith::AddIOp>(op) ? b.add(parts[0], parts[1])
+                                : b.max(parts[0], parts[1]);
 }
 
-static bool isModest(memref::AllocOp alloc) {
-  uint64_t elements = 1;
-  for (int64_t extent : alloc.getType().getShape())
-    if (ShapedType::isStatic(extent))
-      elements = llvm::SaturatingMultiply<uint64_t>(elements, extent);
-  return elements <= kMaxStaticElements &&
-         llvm::all_of(alloc.getDynamicSizes(),
-                      [](Value size) { return isModest(size); });
+/// Returns the start of `buffer`, with the sizes that `alloc` asks for.
+static Value viewAs(IndexBuilder &b, Value buffer, memref::AllocOp alloc) {
+  SmallVector<OpFoldResult> sizes = alloc.getMixedSizes(), strides(sizes);
+  SmallVector<int64_t> known = alloc.getType().getStridesAndOffset().first;
+  Value stride = b.index(1);
+  for (size_t axis : llvm::reverse(llvm::seq(sizes.size()))) {
+    strides[axis] = ShapedType::isStatic(known[axis])
+                        ? OpFoldResult(b.getIndexAttr(known[axis]))
+                        : stride;
+    stride = b.mul(getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]),
+                   stride);
+  }
+  return memref::ReinterpretCastOp::create(b, alloc.getType(), buffer,
+                                           b.getIndexAttr(0), sizes, strides);
 }
 
 /// Returns the first of `pool` that none of `holders` is.
@@ -153,8 +183,8 @@ static SmallVector<memref::AllocOp> hoistOutOfLoop(memref::AllocOp alloc,
   while (isa<scf::IfOp, scf::IndexSwitchOp>(body->getParentOp()))
     body = body->getParentRegion();
   Operation *loop = body->getParentOp();
-  if (!isa<scf::ForOp, scf::WhileOp>(loop) || !isModest(alloc) ||
-      !alloc.getSymbolOperands().empty())
+  if (!isa<scf::ForOp, scf::WhileOp>(loop) ||
+      !alloc.getType().getLayout().isIdentity())
     return {};
   SmallVector<Value> holders;
   for (Value carry : body->getArguments())
@@ -165,20 +195,38 @@ static SmallVector<memref::AllocOp> hoistOutOfLoop(memref::AllocOp alloc,
 
   IndexBuilder b(loop);
   SizeHoister hoister(loop);
-  IRMapping sizes;
-  for (Value size : alloc.getDynamicSizes()) {
-    Value outside = hoister.hoist(size);
-    if (!outside)
-      return {};
-    // The size need make sense only if the loop gets as far as `alloc`.
-    sizes.map(size, b.max(outside, 0));
+  SmallVector<Value> sizes;
+  bool isExact = true;
+  uint64_t elements = 1;
+  for (OpFoldResult size : alloc.getMixedSizes()) {
+    if (auto dynamic = dyn_cast<Value>(size)) {
+      Value most = hoister.bound(dynamic), exact = hoister.hoist(dynamic);
+      if (!most || (!exact && !holders.empty()))
+        return {};
+      isExact &= bool(exact);
+      // The size need make sense only if the loop gets as far as `alloc`.
+      sizes.push_back(b.max(exact ? b.min(exact, most) : most, 0));
+      size = most;
+    }
+    elements = llvm::SaturatingMultiply<uint64_t>(
+        elements, getConstantIntValue(size).value_or(1));
   }
+  if (elements > kMaxElements)
+    return {};
 
   SmallVector<memref::AllocOp> pool(holders.size() + 1);
-  for (memref::AllocOp &buffer : pool)
-    buffer = cast<memref::AllocOp>(b.clone(*alloc, sizes));
+  for (memref::AllocOp &buffer : pool) {
+    buffer = cast<memref::AllocOp>(b.clone(*alloc));
+    buffer.getDynamicSizesMutable().assign(sizes);
+  }
   b.setInsertionPoint(alloc);
-  alloc.replaceAllUsesWith(pickUnheld(b, pool, holders));
+  // A size that is negative, or has wrapped around, must still fail.
+  for (auto [size, room] : llvm::zip_equal(alloc.getDynamicSizes(), sizes))
+    if (!size.getDefiningOp<memref::DimOp>())
+      b.check(b.inRange(size, b.add(room, 1)), FailureKind::Memory,
+              "cannot allocate a tensor this large");
+  Value picked = pickUnheld(b, pool, holders);
+  alloc.replaceAllUsesWith(isExact ? picked : viewAs(b, picked, alloc));
   return pool;
 }
 

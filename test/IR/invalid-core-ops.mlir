@@ -48,3 +48,13 @@ func.func @predicate(%x: memref<?xindex>, %n: index) {
   }
   return
 }
+
+// -----
+
+func.func @ordered_loop(%x: memref<f32>) {
+  // expected-error @+1 {{expected an ordered loop below 0, and no index loops beside it}}
+  iu.scatter %x over() index_loops [] ordered_loop 0 : memref<f32> {
+    iu.yield
+  }
+  return
+}

@@ -76,6 +76,20 @@ def test_loop_that_makes_new_arrays_takes_turns_with_its_buffers(steps):
     assert_same(compiled(*map(np.copy, pair), steps), wanted)
 
 
+def test_temporary_of_varying_size_is_allocated_once():
+    def eliminate(k, a):
+        factors = a[k + 1 :, k] / a[k, k]
+        a = iu.at(a)[k + 1 :].subtract(factors[:, None] * a[k])
+        return iu.at(a)[k, k].add(a[k][a[k] > 0].sum())
+
+    a = wanted = ramp(7, 7) + 50 * np.eye(7)
+    compiled = iu.jit(lambda a: iu.fori_loop(0, 7, eliminate, a), donate_argnums=0)
+    assert not any(in_loop for _, in_loop in find_buffers(compiled.lower(a).as_text()))
+    for k in range(7):
+        wanted = eliminate(k, wanted)
+    assert_same(compiled(a.copy()), wanted, ulps=64)
+
+
 def splat(grid, u, v, mass):
     fu, fv = np.floor(u), np.floor(v)
     i, j, a, b = fu.astype(np.int32), fv.astype(np.int32), u - fu, v - fv
