@@ -49,6 +49,11 @@ def guarded_update(x: Any, y: Any, i: Any, j: Any) -> Pair:
 
 
 @for_each_row
+def nested_choices(x: Any, y: Any, i: Any, j: Any) -> Pair:
+    return np.where(i < j, x.at[i].add(1), np.where(i % 2 == 0, x.at[j].add(2), x)), y
+
+
+@for_each_row
 def rejected_update(x: Any, y: Any, i: Any, j: Any) -> Pair:
     proposal = x.at[i].add(y[j]).at[j].multiply(0.5)
     return np.where(proposal[i, 0] < proposal[j, 0], proposal, x), y
@@ -75,7 +80,8 @@ def nested_while(x: Any, y: Any, i: Any, j: Any) -> Pair:
 
 @for_each_row
 def reshapes(x: Any, y: Any, i: Any, j: Any) -> Pair:
-    return x.reshape(-1).at[i + j].add(1).reshape(x.shape).at[i].multiply(0.5), y
+    x = x.reshape(-1).at[i + j].add(1).reshape(x.shape)
+    return x[None].at[0, i].multiply(0.5)[0], y[:]
 
 
 @for_each_row

@@ -200,6 +200,7 @@ std::optional<Copy> BufferTracker::findConflict(OpOperand &use, bool staysPut) {
     evicted.insert_range(overwritten);
     return std::nullopt;
   }
+  copy.isOverwrittenLater = !overwritten.empty();
   if (getSpan(copy.conflicts.front()->getOwner()).begin <= span.end)
     copy.cause = Copy::Cause::UsedMeanwhile;
   return copy;
@@ -221,8 +222,8 @@ bool BufferTracker::keepsDonatedBuffer(const Copy &copy) const {
            !isa<RegionBranchOpInterface, CallOpInterface>(user) &&
            !state.bufferizesToMemoryWrite(*other);
   };
-  return !copy.conflicts.empty() && !placement.isStrided &&
-         llvm::all_of(copy.conflicts, onlyReads) &&
+  return !copy.conflicts.empty() && !copy.isOverwrittenLater &&
+         !placement.isStrided && llvm::all_of(copy.conflicts, onlyReads) &&
          llvm::any_of(placement.buffers, [&](Buffer *buffer) {
            return llvm::any_of(buffer->origins, isDonation);
          });

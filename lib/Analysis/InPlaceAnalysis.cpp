@@ -71,6 +71,8 @@ private:
 
   void makeContiguous(OpOperand &use, Operation *update = nullptr);
   SmallVector<OpOperand *> findSharers(OpOperand &use) const;
+  OpOperand *findRival(OpOperand &yielded, Value result) const;
+  void copyInBranches(Value result, ArrayRef<OpOperand *> yields);
   void claimWrittenCarries(MutableArrayRef<Carry> carries);
   void findExclusiveCarries(MutableArrayRef<Carry> carries);
   Placement collectSources(ArrayRef<Carry> carries, const Carry &carry,
@@ -212,14 +214,46 @@ SmallVector<OpOperand *> Walker::findSharers(OpOperand &use) const {
   return sharers;
 }
 
-/// Returns an op that writes `tensor`, if there is one among its users.
-static Operation *findWriter(Value tensor) {
-  for (OpOperand &use : tensor.getUses()) {
-    auto op = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
-    if (op && op.isDpsInit(&use))
-      return op;
-  }
+static bool isWrite(OpOperand &use) {
+  auto op = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+  return op && op.isDpsInit(&use);
+}
+
+/// Returns a later use of what a branch yields that is sure to need a buffer
+/// apart from the `result`, which a loop carries.
+OpOperand *Walker::findRival(OpOperand &yielded, Value result) const {
+  auto carrier = llvm::find_if(result.getUsers(), [](Operation *user) {
+    return user->hasTrait<OpTrait::IsTerminator>() &&
+           isa<scf::ForOp, scf::WhileOp>(user->getParentOp());
+  });
+  if (carrier == result.user_end())
+    return nullptr;
+  bool isWritten = llvm::any_of(tracker.get(yielded).buffers, [](Buffer *own) {
+    return llvm::any_of(own->origins, std::mem_fn(&Buffer::update));
+  });
+  BufferTracker::Position end = tracker.getSpan(result.getDefiningOp()).end;
+  for (OpOperand &use : yielded.get().getUses())
+    if (tracker.getSpan(use.getOwner()).begin > end &&
+        (isWrite(use) || (isWritten && use.getOwner() == *carrier)))
+      return &use;
   return nullptr;
+}
+
+/// Makes a copy that the result is sure to need in just the branches that cause
+/// it, if there are others.
+void Walker::copyInBranches(Value result, ArrayRef<OpOperand *> yields) {
+  auto write = llvm::find_if(result.getUses(), isWrite);
+  SmallVector<Copy, 2> copies;
+  for (OpOperand *use : yields) {
+    Value source = tracker.get(*use).getReadOnly();
+    if (source && write != result.use_end())
+      copies.push_back({use, Copy::Cause::ReadOnly, write->getOwner(), source});
+    else if (OpOperand *rival = findRival(*use, result))
+      copies.push_back({use, Copy::Cause::UsedLater, {}, {}, {rival}});
+  }
+  if (copies.size() != yields.size())
+    for (Copy &copy : copies)
+      tracker.addCopy(std::move(copy));
 }
 
 void Walker::visitBranches(Operation *op) {
@@ -242,15 +276,7 @@ void Walker::visitBranches(Operation *op) {
     auto uses = llvm::map_to_vector(yields, [&](Operation *yield) {
       return &yield->getOpOperand(result.getResultNumber());
     });
-    // If one branch has had to copy, so that its tensor could be written, a
-    // copy in the others spares the next write one.
-    Operation *writer = findWriter(result);
-    if (writer && llvm::any_of(uses, [&](OpOperand *use) {
-          return !tracker.get(*use).getReadOnly();
-        }))
-      for (OpOperand *use : uses)
-        if (Value source = tracker.get(*use).getReadOnly())
-          tracker.addCopy({use, Copy::Cause::ReadOnly, writer, source});
+    copyInBranches(result, uses);
 
     Placement placement = tracker.get(*uses.front());
     bool isExclusive = true;

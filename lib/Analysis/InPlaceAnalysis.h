@@ -58,6 +58,8 @@ struct Copy {
   /// For `UsedLater` and `UsedMeanwhile`, those uses, in order.
   SmallVector<OpOperand *> conflicts = {};
   Kind kind = Kind::Elements;
+  /// Whether a later op overwrites the buffer whole, which is no conflict.
+  bool isOverwrittenLater = false;
 };
 
 /// Returns the op that makes `tensor` from scalars alone, or null.

@@ -50,9 +50,10 @@ static std::optional<ConstantIntRanges> getArgumentRange(BlockArgument argument,
     return std::nullopt;
   APInt first = getRange(loop.getLowerBound(), budget).smin();
   APInt end = getRange(loop.getUpperBound(), budget).smax();
-  // A larger step could wrap around, and so pass the end.
-  if (!first.slt(end) ||
-      (end.isMaxSignedValue() && !isOneInteger(loop.getStep())))
+  // The counter must not wrap around instead of passing the end.
+  bool wraps = false;
+  (void)(end - 1).sadd_ov(getRange(loop.getStep(), budget).smax(), wraps);
+  if (!first.slt(end) || wraps)
     return std::nullopt;
   return ConstantIntRanges::fromSigned(first, end - 1);
 }

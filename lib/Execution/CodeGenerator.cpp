@@ -14,7 +14,10 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -146,6 +149,30 @@ static constexpr StringLiteral kOptimizations =
     "loop-vectorize<interleave-forced-only>,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// A select of floats depends on data, so a branch for it would often be
+/// mispredicted. x86 has none without a branch, unless it also compares floats.
+static void keepSelectsBranchless(llvm::Function &function) {
+  for (llvm::Instruction &instruction :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    if (!select || !select->getType()->isFloatingPointTy())
+      continue;
+    llvm::IRBuilder<> b(select);
+    llvm::MDNode *unpredictable =
+        llvm::MDBuilder(b.getContext()).createUnpredictable();
+    select->setMetadata(llvm::LLVMContext::MD_unpredictable, unpredictable);
+    if (llvm::isa<llvm::FCmpInst>(select->getCondition()))
+      continue;
+    llvm::Type *bits = b.getIntNTy(select->getType()->getScalarSizeInBits());
+    llvm::Value *ifTrue = b.CreateBitCast(select->getTrueValue(), bits);
+    llvm::Value *ifFalse = b.CreateBitCast(select->getFalseValue(), bits);
+    llvm::Value *chosen =
+        b.CreateSelect(select->getCondition(), ifTrue, ifFalse, "", select);
+    select->replaceAllUsesWith(b.CreateBitCast(chosen, select->getType()));
+    select->eraseFromParent();
+  }
+}
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   // Without the target machine, LLVM's vectorizer would do nothing.
   llvm::PassBuilder builder(&machine);
@@ -161,6 +188,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
   passes.run(module, modules);
+  llvm::for_each(module, keepSelectsBranchless);
 }
 
 FailureOr<std::string> CodeGenerator::emit(Format format) {

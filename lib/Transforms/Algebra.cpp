@@ -283,14 +283,19 @@ static UpdateOpInterface mergeReadAndWrite(SetOp write) {
 // x.at[...].add(v) is x + v
 //===----------------------------------------------------------------------===//
 
+static bool isWholeAxis(const Entry &entry, const SubscriptLayout &layout,
+                        ArrayRef<int64_t> shape) {
+  Term step = entry.item.getStep();
+  return entry.item == SubscriptItem::slice() ||
+         (entry.kind == Entry::Slice && (step.isAbsent() || step == 1) &&
+          ShapedType::isStatic(shape[entry.axis]) &&
+          layout.shape[entry.dim] == shape[entry.axis]);
+}
+
 static bool selectsAllInOrder(const SubscriptLayout &layout,
                               ArrayRef<int64_t> shape) {
   return llvm::all_of(layout.entries, [&](const Entry &entry) {
-    Term step = entry.item.getStep();
-    return entry.item == SubscriptItem::slice() ||
-           (entry.kind == Entry::Slice && (step.isAbsent() || step == 1) &&
-            ShapedType::isStatic(shape[entry.axis]) &&
-            layout.shape[entry.dim] == shape[entry.axis]);
+    return isWholeAxis(entry, layout, shape);
   });
 }
 
@@ -334,10 +339,53 @@ static void convertToDense(UpdateOpInterface op) {
   replaceAndPrune(op, dense.getResults());
 }
 
+//===----------------------------------------------------------------------===//
+// x[...] is x, and x[new] is a reshape
+//===----------------------------------------------------------------------===//
+
+static LogicalResult convertToReshape(AtOp read) {
+  IndexAnalysis analysis(read);
+  Value tensor = read.getTensor();
+  ArrayRef<int64_t> from = getShape(tensor), to = analysis.getLayout().shape;
+  auto keepsAll = [&](const Entry &entry) {
+    return entry.kind == Entry::NewAxis ||
+           isWholeAxis(entry, analysis.getLayout(), from) ||
+           (entry.kind == Entry::Position && from[entry.axis] == 1 &&
+            analysis.isInBounds(entry));
+  };
+  if (!isTensor(read) || getShape(read) != to ||
+      !llvm::all_of(analysis.getLayout().entries, keepsAll))
+    return failure();
+
+  // With `?` extents, equal types need not mean that the axes have stayed put.
+  bool isIdentity = llvm::all_of(analysis.getLayout().entries, [](auto &entry) {
+    return entry.kind == Entry::Slice;
+  });
+  if (!isIdentity) {
+    auto groups = getReassociationIndicesForReshape(
+        read.getTensor().getType(), cast<ShapedType>(read.getType()));
+    if (!groups || !ShapedType::isStaticShape(from) ||
+        llvm::is_contained(from, 0))
+      return failure();
+    IndexBuilder b(read);
+    if (to.size() > from.size())
+      tensor =
+          tensor::ExpandShapeOp::create(b, read.getType(), tensor, *groups);
+    else
+      tensor =
+          tensor::CollapseShapeOp::create(b, read.getType(), tensor, *groups);
+  }
+  replaceAndPrune(read, tensor);
+  return success();
+}
+
 void iu::applyAlgebra(IndexedOpInterface op) {
   convertIotaToSlice(op);
-  if (auto read = dyn_cast<AtOp>(*op))
-    return forwardWrite(read);
+  if (auto read = dyn_cast<AtOp>(*op)) {
+    if (failed(convertToReshape(read)))
+      forwardWrite(read);
+    return;
+  }
   auto update = cast<UpdateOpInterface>(*op);
   if (update.getAcc())
     return;

@@ -22,8 +22,11 @@ static std::string explainReadOnly(Value source) {
   if (!argument || !argument.getOwner()->isEntryBlock() ||
       !isa<func::FuncOp>(argument.getOwner()->getParentOp()))
     return "its buffer may not be written";
-  // A front end may know the argument by another name.
+  // A front end may know the argument by another name, or pass a constant in
+  // it.
   auto name = dyn_cast<NameLoc>(argument.getLoc());
+  if (name && name.getName() == "constant")
+    return "it is a constant";
   return (name ? name.getName().str()
                : "argument " + std::to_string(argument.getArgNumber())) +
          " is not donated";
@@ -32,7 +35,11 @@ static std::string explainReadOnly(Value source) {
 static std::string explain(const Copy &copy) {
   switch (copy.cause) {
   case Copy::Cause::UsedLater:
-    return "its old value is used later";
+    if (copy.use->getOwner()->hasTrait<OpTrait::IsTerminator>())
+      return "it is kept while the original is updated";
+    return isa<func::ReturnOp>(copy.conflicts.front()->getOwner())
+               ? "its old value is returned"
+               : "its old value is used later";
   case Copy::Cause::UsedMeanwhile:
     return copy.use->getOwner()->hasTrait<OpTrait::IsTerminator>()
                ? "it is passed on twice"
@@ -87,7 +94,7 @@ static CopyReport describe(const Copy &copy) {
 std::string CopyReport::summarize() const {
   std::string size = bytes ? llvm::formatv(" ({0} bytes)", *bytes).str() : "";
   return llvm::formatv("copies {0}{1}{2}, since {3}", type, size,
-                       loop ? " on every iteration of a loop" : "", reason);
+                       loop ? " in a loop" : "", reason);
 }
 
 SmallVector<CopyReport, 0> iu::reportCopies(const InPlaceAnalysis &analysis) {

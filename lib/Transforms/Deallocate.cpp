@@ -81,6 +81,23 @@ static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
     deriveOwnership(call, function);
 }
 
+/// Upstream rebuilds calls, loops and branches to give them ownership flags,
+/// but goes on to look for their old results in other blocks. A cast stays
+/// valid.
+static void castResultsThatLeaveBlocks(Operation *op) {
+  if (!isa<CallOpInterface, RegionBranchOpInterface>(op) ||
+      op->getParentRegion()->hasOneBlock())
+    return;
+  OpBuilder builder(op->getBlock(), std::next(op->getIterator()));
+  for (Value result : op->getResults()) {
+    if (!isa<MemRefType>(result.getType()))
+      continue;
+    auto cast =
+        memref::CastOp::create(builder, op->getLoc(), result.getType(), result);
+    result.replaceAllUsesExcept(cast, cast);
+  }
+}
+
 /// Compares a few addresses in line, where upstream would allocate lists of
 /// them and call a helper.
 static void expandDealloc(bufferization::DeallocOp op) {
@@ -185,6 +202,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     } while (dropForwardedResults(module, dropped));
 
     module.walk(planLifetimes);
+    module.walk(castResultsThatLeaveBlocks);
     if (failed(assignOwnership(module)) ||
         failed(runPasses(
             createCanonicalizerPass(),

@@ -20,6 +20,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::iu {
@@ -57,8 +58,11 @@ static bool isProducer(linalg::LinalgOp op) {
 /// cheap to translate.
 static bool isTransparent(Operation *op) {
   if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return llvm::count_if(collapse.getSrcType().getShape(),
-                          [](int64_t extent) { return extent != 1; }) <= 1;
+    return llvm::all_of(collapse.getReassociationIndices(), [&](auto &group) {
+      return llvm::count_if(group, [&](int64_t axis) {
+               return collapse.getSrcType().getDimSize(axis) != 1;
+             }) <= 1;
+    });
   return isa<GuardOp, tensor::CastOp, tensor::ExpandShapeOp>(op) &&
          isa<RankedTensorType>(op->getResult(0).getType());
 }
@@ -187,25 +191,27 @@ Fuser::Fuser(ModuleOp module, bool looksUpstream)
     : analysis(module), looksUpstream(looksUpstream) {
   DenseMap<Value, Position> upstream;
   for (auto function : module.getOps<func::FuncOp>()) {
-    function.walk([&](Operation *op) {
-      if (isTransparent(op) && upstream.contains(op->getOperand(0)))
-        upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
-      auto dense = dyn_cast<linalg::LinalgOp>(op);
-      if (!dense || !isProducer(dense))
-        return;
-      Position position = analysis.getPosition(op);
-      Position deadline = InPlaceAnalysis::kNever;
-      for (Value input : getInputs(op)) {
-        if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
-          continue;
-        deadline = std::min(deadline, analysis.getDeadline(input, position));
-        if (Position next = upstream.lookup(input); next > position)
-          deadline = std::min(deadline, next);
-      }
-      producers.push_back({dense, position, deadline});
-      if (looksUpstream)
-        upstream[op->getResult(0)] = deadline;
-    });
+    function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
+        [&](Operation *op) {
+          if (isTransparent(op) && upstream.contains(op->getOperand(0)))
+            upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
+          auto dense = dyn_cast<linalg::LinalgOp>(op);
+          if (!dense || !isProducer(dense))
+            return;
+          Position position = analysis.getPosition(op);
+          Position deadline = InPlaceAnalysis::kNever;
+          for (Value input : getInputs(op)) {
+            if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
+              continue;
+            deadline =
+                std::min(deadline, analysis.getDeadline(input, position));
+            if (Position next = upstream.lookup(input); next > position)
+              deadline = std::min(deadline, next);
+          }
+          producers.push_back({dense, position, deadline});
+          if (looksUpstream)
+            upstream[op->getResult(0)] = deadline;
+        });
   }
 }
 
@@ -354,7 +360,6 @@ void Fuser::fuse(const Producer &producer) {
   if (reads.empty())
     return;
 
-  Operation *writer = nullptr;
   auto mayMoveTo = [&](OpOperand *read) {
     Operation *kernel = getKernel(read->getOwner());
     Operation *outer = kernel->getParentOp();
@@ -365,9 +370,8 @@ void Fuser::fuse(const Producer &producer) {
       return false;
     if (getPosition(kernel) != producer.deadline)
       return getPosition(kernel) < producer.deadline;
-    writer = kernel;
     return !looksUpstream && kernel->getNumResults() == 1 &&
-           isa<ScatterOp, linalg::GenericOp>(kernel);
+           isa<ScatterOp, linalg::LinalgOp>(kernel);
   };
   if (!isFree(op) &&
       !(areAll && op->getParentRegion()->hasOneBlock() &&
@@ -376,8 +380,9 @@ void Fuser::fuse(const Producer &producer) {
 
   SmallVector<tensor::ExtractOp> risky, safe;
   for (tensor::ExtractOp load : sortWithinBlocks(convertToLoads(reads)))
-    (getKernel(load) == writer ? risky : safe).push_back(load);
-  if (failed(inlineAt(producer, risky, writer)))
+    (getPosition(load) == producer.deadline ? risky : safe).push_back(load);
+  if (!risky.empty() &&
+      failed(inlineAt(producer, risky, getKernel(risky.front()))))
     return;
   (void)inlineAt(producer, safe, /*writer=*/nullptr);
   if (!areAll)

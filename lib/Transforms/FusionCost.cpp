@@ -23,10 +23,13 @@ using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr double kLoad = 4;
-/// A load that does not follow the one before it in memory.
-static constexpr double kScatteredLoad = 32;
+/// A load that does not follow the one before it in memory, nor finds its
+/// tensor in cache.
+static constexpr double kScatteredLoad = 96;
+static constexpr int64_t kCachedElements = 8192;
 static constexpr double kDivision = 8;
-/// A call of the math library, or a loop.
+/// A call of the math library, a loop, or arithmetic on one half-precision
+/// number at a time.
 static constexpr double kLibraryCall = 64;
 /// Allocating a temporary, and writing it out to memory.
 static constexpr double kStore = 48;
@@ -65,6 +68,12 @@ namespace {
 struct AccessPattern {
   AccessPattern(OpOperand &read, Operation *kernel);
 
+  /// Returns the last loop that runs more than once, among the first `count`.
+  int findInnermost(size_t count) const;
+  /// Returns whether the read jumps about in a large tensor along `loop`.
+  bool isScattered(int loop) const;
+
+  ShapedType type;
   SmallVector<int64_t> extents;
   SmallVector<llvm::SmallBitVector> axes;
   /// The loops that vary a coordinate by way of a load.
@@ -113,7 +122,8 @@ void AccessPattern::addCoordinate(Value coordinate, Operation *kernel) {
 }
 
 AccessPattern::AccessPattern(OpOperand &read, Operation *kernel)
-    : extents(getExtents(kernel)), indirect(extents.size()) {
+    : type(cast<ShapedType>(read.get().getType())), extents(getExtents(kernel)),
+      indirect(extents.size()) {
   if (auto extract = dyn_cast<tensor::ExtractOp>(read.getOwner())) {
     for (Value coordinate : extract.getIndices())
       addCoordinate(coordinate, kernel);
@@ -124,25 +134,38 @@ AccessPattern::AccessPattern(OpOperand &read, Operation *kernel)
     addMap(map.getSubMap(axis), axes.emplace_back(extents.size()));
 }
 
+int AccessPattern::findInnermost(size_t count) const {
+  int loop = int(count) - 1;
+  while (loop >= 0 && extents[loop] == 1)
+    --loop;
+  return loop;
+}
+
+bool AccessPattern::isScattered(int loop) const {
+  if (loop < 0 ||
+      (type.hasStaticShape() && type.getNumElements() <= kCachedElements))
+    return false;
+  ArrayRef<int64_t> shape = type.getShape();
+  while (!shape.empty() && shape.back() == 1)
+    shape = shape.drop_back();
+  bool jumps = indirect.test(loop);
+  for (size_t axis = 0; axis + 1 < shape.size(); ++axis)
+    jumps |= axes[axis].test(loop);
+  return jumps;
+}
+
 //===----------------------------------------------------------------------===//
 // The cost of an element
 //===----------------------------------------------------------------------===//
 
-static double getLoadCost(OpOperand &read, linalg::LinalgOp producer) {
-  AccessPattern access(read, producer);
-  int innermost = int(access.extents.size()) - 1;
-  while (innermost >= 0 && access.extents[innermost] == 1)
-    --innermost;
-  if (innermost < 0)
-    return kLoad;
-  ArrayRef<int64_t> shape = cast<ShapedType>(read.get().getType()).getShape();
-  while (!shape.empty() && shape.back() == 1)
-    shape = shape.drop_back();
-  bool isScattered = access.indirect.test(innermost);
-  for (size_t axis = 0; axis + 1 < shape.size(); ++axis)
-    isScattered |= access.axes[axis].test(innermost);
-  return isScattered ? kScatteredLoad : kLoad;
-}
+namespace {
+struct ElementCost {
+  /// In a loop of the producer's own.
+  double alone = 0;
+  /// What is added if the loop is scattered, and if it has no vectors.
+  double ifScattered = 0, ifScalar = 0;
+};
+} // namespace
 
 static double getScalarCost(Operation *op) {
   if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
@@ -164,30 +187,54 @@ static double getScalarCost(Operation *op) {
              : kLibraryCall;
 }
 
-static double getElementCost(linalg::LinalgOp producer) {
-  double cost = 0;
+static ElementCost getElementCost(linalg::LinalgOp producer) {
+  ElementCost cost;
+  auto addLoad = [&](OpOperand &read) {
+    AccessPattern access(read, producer);
+    bool jumps =
+        access.isScattered(access.findInnermost(access.extents.size()));
+    cost.alone += jumps ? kScatteredLoad : kLoad;
+    cost.ifScattered += jumps ? 0 : kScatteredLoad - kLoad;
+  };
   for (OpOperand &operand : producer->getOpOperands())
     if (isTensor(operand.get()) &&
         producer.payloadUsesValueFromOperand(&operand))
-      cost += getLoadCost(operand, producer);
+      addLoad(operand);
   producer.getBlock()->walk([&](Operation *op) {
-    cost += isa<tensor::ExtractOp>(op)
-                ? getLoadCost(op->getOpOperand(0), producer)
-                : getScalarCost(op);
+    if (isa<tensor::ExtractOp>(op))
+      return addLoad(op->getOpOperand(0));
+    cost.alone += getScalarCost(op);
+    // This is arithmetic on halves, or the rounding that ends some on floats.
+    if (llvm::any_of(op->getResultTypes(),
+                     llvm::IsaPred<Float16Type, BFloat16Type>) &&
+        (op->getNumOperands() == 2 ||
+         (isa<arith::TruncFOp>(op) && op->getOperand(0).getDefiningOp())))
+      cost.ifScalar += kLibraryCall;
   });
   return cost;
 }
 
 bool iu::isFree(linalg::LinalgOp producer) {
-  return getElementCost(producer) < kLoad;
+  return getElementCost(producer).alone < kLoad;
 }
 
 //===----------------------------------------------------------------------===//
 // How often it is computed
 //===----------------------------------------------------------------------===//
 
-/// Returns how many times `read` evaluates the average element.
-static double countEvaluations(OpOperand &read, ShapedType produced) {
+/// Returns whether the iterations of `loop` must run one at a time.
+static bool isScalarLoop(Operation *kernel, int loop) {
+  if (auto scatter = dyn_cast<ScatterOp>(kernel))
+    return llvm::is_contained(scatter.getIndexLoops(), loop);
+  auto dense = dyn_cast<linalg::LinalgOp>(kernel);
+  return dense && loop >= 0 &&
+         dense.getIteratorTypesArray()[loop] == utils::IteratorType::reduction;
+}
+
+/// Returns what fusing at `read` costs more than loading there does, for each
+/// element of the producer.
+static double getExtraCost(OpOperand &read, ElementCost element,
+                           ShapedType produced) {
   Operation *kernel = getKernel(read.getOwner());
   AccessPattern access(read, kernel);
   llvm::SmallBitVector varying = access.indirect;
@@ -215,7 +262,15 @@ static double countEvaluations(OpOperand &read, ShapedType produced) {
   if (dense && dense.getNumLoops() != 0 &&
       (dense.getNumParallelLoops() == 0 || dense.getNumDpsInits() != 1))
     count *= 2;
-  return std::max(count, kLeastEvaluations);
+
+  int innermost = access.findInnermost(extents.size());
+  double extra = element.alone - kLoad;
+  if (isScalarLoop(kernel, innermost))
+    extra += element.ifScalar;
+  // Each of the producer's loads would miss the cache, rather than one.
+  if (access.isScattered(innermost))
+    extra += std::max(element.ifScattered - (kScatteredLoad - kLoad), 0.0);
+  return std::max(count * extra, kLeastEvaluations * (element.alone - kLoad));
 }
 
 bool iu::readsAlike(OpOperand &lhs, OpOperand &rhs) {
@@ -235,12 +290,12 @@ bool iu::isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads) {
   if (reads.size() > kMaxReads)
     return false;
   auto type = cast<ShapedType>(producer->getResult(0).getType());
-  double evaluations = 0;
+  ElementCost element = getElementCost(producer);
+  double extra = 0;
   for (auto [i, read] : llvm::enumerate(reads))
     if (llvm::none_of(reads.take_front(i), [read = read](OpOperand *earlier) {
           return readsAlike(*earlier, *read);
         }))
-      evaluations += countEvaluations(*read, type);
-  double cost = getElementCost(producer);
-  return evaluations * cost <= cost + kStore + (evaluations * kLoad);
+      extra += getExtraCost(*read, element, type);
+  return extra <= element.alone + kStore;
 }

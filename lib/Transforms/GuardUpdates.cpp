@@ -16,9 +16,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Transforms/ControlFlowSinkUtils.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -26,10 +24,11 @@ using namespace mlir::iu;
 
 /// Returns whether `op` may give a new version of a tensor.
 static bool makesVersion(Operation *op) {
-  return isa_and_present<UpdateOpInterface, scf::ForOp, scf::IfOp, scf::WhileOp,
-                         tensor::CastOp, tensor::CollapseShapeOp,
-                         tensor::ExpandShapeOp, tensor::InsertOp,
-                         tensor::InsertSliceOp, tensor::ReshapeOp>(op) &&
+  return isa_and_present<CallOpInterface, UpdateOpInterface, scf::ForOp,
+                         scf::IfOp, scf::WhileOp, tensor::CastOp,
+                         tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+                         tensor::InsertOp, tensor::InsertSliceOp,
+                         tensor::ReshapeOp>(op) &&
          llvm::any_of(op->getResults(), isTensor);
 }
 
@@ -72,8 +71,12 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
 
   SmallVector<Value> sides;
   for (Value side : {select.getTrueValue(), select.getFalseValue()}) {
+    if (side.getParentBlock() != body || matchPattern(side, m_Constant())) {
+      sides.push_back(side);
+      continue;
+    }
     auto element = dyn_cast<BlockArgument>(side);
-    if (!element || element.getOwner() != body || !element.hasOneUse())
+    if (!element || !element.hasOneUse())
       return {};
     OpOperand *operand = op.getMatchingOpOperand(element);
     if (!op.getMatchingIndexingMap(operand).isIdentity() ||
@@ -87,9 +90,13 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
            element != select.getFalseValue();
   };
   auto others = llvm::filter_to_vector(op.getDpsInputOperands(), isOther);
-  bool haveOneShape = cast<ShapedType>(sides[0].getType()).hasStaticShape() ||
-                      getShapeSource(sides[0]) == getShapeSource(sides[1]);
+  bool haveOneShape =
+      cast<ShapedType>(op->getResultTypes()[0]).hasStaticShape() ||
+      !llvm::all_of(sides, isTensor) ||
+      getShapeSource(sides[0]) == getShapeSource(sides[1]);
   auto isVersion = [](Value side) {
+    if (!isTensor(side))
+      return false;
     if (Operation *definition = side.getDefiningOp())
       return makesVersion(definition);
     return isa<scf::ForOp, scf::WhileOp>(side.getParentBlock()->getParentOp());
@@ -105,6 +112,11 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
                 buildScalar(b, input->get()));
   for (Operation &step : llvm::make_range(body->begin(), select->getIterator()))
     b.clone(step, mapping);
+  for (auto [side, other] :
+       {std::tie(sides[0], sides[1]), std::tie(sides[1], sides[0])})
+    if (!isTensor(side))
+      side = linalg::FillOp::create(b, mapping.lookupOrDefault(side), other)
+                 .getResult(0);
   return {mapping.lookupOrDefault(select.getCondition()), sides[0], sides[1]};
 }
 
@@ -164,26 +176,41 @@ static void undoUpdates(Value updated, Region &region,
     updates.push_back(update);
     old = update.getTensor();
   }
-  auto needsWhole = [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    return region.isAncestor(user->getParentRegion()) &&
-           (isa<scf::YieldOp>(user) || makesVersion(user));
+  SmallVector<OpOperand *> uses;
+  for (OpOperand &use : old.getUses())
+    if (region.isAncestor(use.getOwner()->getParentRegion()))
+      uses.push_back(&use);
+  auto needsWhole = [](OpOperand *use) {
+    return isa<scf::YieldOp>(use->getOwner()) || makesVersion(use->getOwner());
   };
-  if (!updates.empty() && llvm::any_of(old.getUses(), needsWhole))
-    replaceAllUsesInRegionWith(old, buildUndo(updates, region), region);
+  if (updates.empty() || llvm::none_of(uses, needsWhole))
+    return;
+  Value restored = buildUndo(updates, region);
+  for (OpOperand *use : uses)
+    use->set(restored);
+}
+
+/// Moves into `region` the versions of tensors that nothing else needs.
+/// Upstream's `controlFlowSink` does not follow what a moved op's regions use.
+static void sinkVersions(Region &region) {
+  SetVector<Value> pending;
+  getUsedValuesDefinedAbove(region, pending);
+  auto isInside = [&](Operation *user) {
+    return region.isAncestor(user->getParentRegion());
+  };
+  while (!pending.empty()) {
+    Operation *op = pending.pop_back_val().getDefiningOp();
+    if (!op || op->getBlock() != region.getParentOp()->getBlock() ||
+        !(makesVersion(op) || isa<linalg::LinalgOp>(op)) ||
+        !llvm::all_of(op->getUsers(), isInside) || !hasNoEffects(op))
+      continue;
+    op->moveBefore(&region.front().front());
+    pending.insert_range(getInputs(op));
+  }
 }
 
 void iu::guardUpdates(Operation *branch) {
-  DominanceInfo dominance;
-  controlFlowSink(
-      branch->getRegions(), dominance,
-      [&](Operation *op, Region *) {
-        return op->getBlock() == branch->getBlock() && makesVersion(op) &&
-               isMemoryEffectFree(op);
-      },
-      [](Operation *op, Region *region) {
-        op->moveBefore(&region->front().front());
-      });
+  llvm::for_each(branch->getRegions(), sinkVersions);
 
   SmallVector<SetVector<Value>, 2> used(branch->getNumRegions());
   for (auto [region, values] : llvm::zip_equal(branch->getRegions(), used))

@@ -75,7 +75,7 @@ LogicalResult Hoist::need(ValueRange values) {
                        : llvm::is_contained(path, value.getParentBlock());
     if (!isBelow)
       continue;
-    if (!op || op == anchor || !isMemoryEffectFree(op))
+    if (!op || op == anchor || !hasNoEffects(op))
       return failure();
     if (ops.insert(op))
       llvm::append_range(pending, getInputs(op));
@@ -89,7 +89,7 @@ bool Hoist::passesEffects() const {
     bool isOutermost = end->getBlock() == anchor->getBlock();
     auto begin = isOutermost ? anchor->getIterator() : end->getBlock()->begin();
     for (Operation &op : llvm::make_range(begin, end->getIterator()))
-      if (!isMemoryEffectFree(&op))
+      if (!hasNoEffects(&op))
         return true;
     if (isOutermost)
       return false;
@@ -107,7 +107,8 @@ std::optional<Hoist> Hoist::plan(Operation *reader, Operation *writer) {
       conditions.push_back(branch.getCondition());
     else if (auto loop = dyn_cast<scf::ForOp>(parent))
       conditions.append({loop.getLowerBound(), loop.getUpperBound()});
-    else
+    else if (!isa<scf::WhileOp>(parent) ||
+             block->getParent() != &parent->getRegion(0))
       return std::nullopt;
     hoist.path.insert(hoist.path.begin(), block);
     block = parent->getBlock();
@@ -138,7 +139,10 @@ static Value buildCondition(IndexBuilder &b, Block *block, IRMapping &mapping) {
     Value condition = mapping.lookupOrDefault(branch.getCondition());
     return block == branch.thenBlock() ? condition : b.negate(condition);
   }
-  auto loop = cast<scf::ForOp>(block->getParentOp());
+  // The first region of a `while` loop always runs.
+  auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+  if (!loop)
+    return b.boolean(true);
   return b.createOrFold<arith::CmpIOp>(
       loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
                             : arith::CmpIPredicate::slt,

@@ -132,8 +132,8 @@ Value SizeHoister::bound(Value size, unsigned depth) {
       !(count && count.getKind() == ReduceKind::Sum))
     return nullptr;
   SmallVector<Value> parts;
-  for (unsigned i : llvm::seq<unsigned>(isa<arith::SelectOp>(op),
-                                        op->getNumOperands()))
+  for (unsigned i :
+       llvm::seq<unsigned>(isa<arith::SelectOp>(op), op->getNumOperands()))
     if (!parts.emplace_back(boundOperand(i)))
       return nullptr;
   if (count)

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -29,6 +30,18 @@ bool iu::onlyReads(Region &region) {
              return isa<MemoryEffects::Read>(effect.getEffect());
            });
   });
+}
+
+bool iu::hasNoEffects(Operation *op) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  if (!call)
+    return isMemoryEffectFree(op);
+  auto callee =
+      dyn_cast_if_present<CallableOpInterface>(call.resolveCallable());
+  Region *body = callee ? callee.getCallableRegion() : nullptr;
+  return body && llvm::all_of(body->getOps(), [](Operation &nested) {
+           return isMemoryEffectFree(&nested);
+         });
 }
 
 Value iu::skipCasts(Value value) {

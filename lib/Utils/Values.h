@@ -19,6 +19,10 @@ SmallVector<Value> getInputs(Operation *op);
 /// Returns whether the ops of `region` have no effect but reading.
 bool onlyReads(Region &region);
 
+/// As `isMemoryEffectFree`, but also true of a call of a function that has no
+/// effects and makes no calls.
+bool hasNoEffects(Operation *op);
+
 /// Looks through `tensor.cast` and `iu.guard`, which change no element.
 Value skipCasts(Value value);
 

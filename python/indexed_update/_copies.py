@@ -18,7 +18,7 @@ class Copy:
     reason: str
     # The line of the use, or of the definition, that forces it.
     forced_by: Location | None
-    # Whether it is made on every iteration of a loop, and that loop's line.
+    # Whether a loop repeats it, and that loop's line.
     in_loop: bool
     loop: Location | None
 
@@ -27,8 +27,7 @@ class Copy:
         if self.nbytes is not None:
             text += f" ({self.nbytes} bytes)"
         if self.in_loop:
-            loop = f"the loop at {self.loop}" if self.loop else "a loop"
-            text += f" on every iteration of {loop}"
+            text += f" in the loop at {self.loop}" if self.loop else " in a loop"
         text += f", since {self.reason}"
         if self.forced_by:
             text += f" (see {self.forced_by})"

@@ -1,5 +1,6 @@
 """`jit`: traces a function once for each set of argument types, and compiles it."""
 
+import dis
 import functools
 import inspect
 import operator
@@ -15,7 +16,7 @@ import numpy as np
 from . import _native
 from ._copies import Copy, find_copies
 from ._dtypes import WEAK_DTYPES, get_element, to_dtype, to_host_array
-from ._trace import Trace, emit, find_user_frame, is_library, locate
+from ._trace import Location, Trace, find_user_frame, is_library, is_library_code, locate
 from ._tracer import Tracer, is_number
 from ._values import alias, to_tracer
 
@@ -72,6 +73,16 @@ def _to_leaf(value: Any) -> Any:
 def _to_results(returned: Any) -> tuple[list[Tracer], _native.Tree]:
     leaves, tree = _native.flatten(returned)
     return [to_tracer(x if isinstance(x, Tracer) else _to_leaf(x)) for x in leaves], tree
+
+
+def _locate_return(function: Callable[..., Any]) -> Location | None:
+    """Returns the line of the function's `return`, or of its head if it has several."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or is_library_code(code):
+        return None
+    returns = (op for op in dis.get_instructions(code) if op.opname == "RETURN_VALUE")
+    lines = {op.positions.lineno for op in returns if op.positions and op.positions.lineno}
+    return Location(code.co_filename, lines.pop() if len(lines) == 1 else code.co_firstlineno)
 
 
 class Lowered:
@@ -202,7 +213,9 @@ class Jitted(_native.Dispatcher):
 
         with naming_user_line, trace.activate():
             results, tree = _to_results(self._call(args, kwargs, add_argument))
-            emit().finish([result.use() for result in results])
+            values = [result.use() for result in results]
+            trace.set_location(_locate_return(self._function))
+            trace.builder.finish(values)
         return Lowered(trace, results, tree)
 
     def _compile(

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,12 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
+def is_library_code(code: CodeType) -> bool:
+    return code.co_filename.startswith(_LIBRARY_FOLDERS)
+
+
 def is_library(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_LIBRARY_FOLDERS)
+    return is_library_code(frame.f_code)
 
 
 def find_user_frame(limit: FrameType | None = None) -> FrameType | None:
@@ -105,6 +109,10 @@ class Trace:
     def locate(self) -> Location | None:
         return locate(find_user_frame(self._root))
 
+    def set_location(self, location: Location | None) -> None:
+        file, line = location or ("", 0)
+        self.builder.set_location(file.encode(errors="backslashreplace").decode(), line)
+
     @contextlib.contextmanager
     def activate(self) -> Iterator[None]:
         outer, _local.trace = _local.trace, self
@@ -142,7 +150,7 @@ class Trace:
 
         known, value = self._captured.get(id(array), (snapshot, None))
         if value is None or not _have_same_bits(known, snapshot):
-            value = self.builder.add_argument(element, array.shape, False, "a constant array")
+            value = self.builder.add_argument(element, array.shape, False, "constant")
             self.constants.append(snapshot)
             self._captured[id(array)] = snapshot, value
         return value
@@ -180,6 +188,5 @@ def get_trace() -> Trace:
 def emit() -> _native.Builder:
     """Returns the builder, set to the user's current line."""
     trace = get_trace()
-    file, line = trace.locate() or ("", 0)
-    trace.builder.set_location(file.encode(errors="backslashreplace").decode(), line)
+    trace.set_location(trace.locate())
     return trace.builder

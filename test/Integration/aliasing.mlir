@@ -1,4 +1,4 @@
-// Programs in which stock One-Shot Bufferize writes a value that is still needed.
+// Programs in which it is easy to write, or to free, a value that is still needed.
 
 !s = tensor<2xi32>
 
@@ -88,4 +88,58 @@ func.func @diagonal(%x: !s, %m: tensor<2x2xi32>) -> tensor<2x2xi32> {
     linalg.yield %new : i32
   } -> tensor<2x2xi32>
   return %y : tensor<2x2xi32>
+}
+
+// RUN: %run %s --entry read_then_overwritten --input '[0, 0]' --input '[9, 9]' | FileCheck %s --check-prefix=OLD
+// OLD:      [1, 0]
+// OLD-NEXT: [0, 0]
+// OLD-NEXT: [9, 9]
+func.func @read_then_overwritten(%x: !s {iu.donate}, %w: !s) -> (!s, !s, !s) {
+  %one = arith.constant 1 : i32
+  %y = iu.set %x[0], %one : !s, i32
+  %r = iu.at %x[%y] : !s[!s] -> !s
+  %z = iu.set %x[:], %w : !s, !s
+  return %y, %r, %z : !s, !s, !s
+}
+
+// RUN: %run %s --entry undo_by_own_index --input '[1, 0]' | FileCheck %s --check-prefix=UNDO
+// UNDO: [1, 0]
+func.func @undo_by_own_index(%x: !s) -> !s {
+  %three = arith.constant 3 : i32
+  %y = iu.add %x[%x], %three : !s[!s], i32
+  %last = iu.at %y[1] : !s -> i32
+  %keeps = arith.cmpi sgt, %last, %three : i32
+  %r = arith.select %keeps, %y, %x : !s
+  return %r : !s
+}
+
+// RUN: iu-run %s --entry across_blocks --input '[1, 2]' --input true --input false | FileCheck %s --check-prefix=BLOCKS
+// BLOCKS:      [8, 9]
+// BLOCKS-NEXT: [1, 0]
+func.func @across_blocks(%x: !s, %c: i1, %d: i1) -> (!s, !s) {
+  %seven = arith.constant 7 : i32
+  %y = iu.add %x[0], %seven : !s, i32
+  %chosen = arith.select %d, %x, %y : !s
+  %ids = arith.constant dense<[1, 0]> : !s
+  %called = call @undo_by_own_index(%ids) : (!s) -> !s
+  cf.cond_br %c, ^update, ^keep
+^update:
+  %r = iu.add %chosen[1], %seven : !s, i32
+  return %r, %called : !s, !s
+^keep:
+  return %x, %called : !s, !s
+}
+
+// RUN: %run %s --entry through_dynamic_reshapes --input '[[1, 2, 3], [4, 5, 6]]' | FileCheck %s --check-prefix=FLAT
+// FLAT: {{\[}}[1, 2, 3], [11, 5, 6]]
+func.func @through_dynamic_reshapes(%x: tensor<?x?xi32> {iu.donate}) -> tensor<?x?xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %seven = arith.constant 7 : i32
+  %rows = tensor.dim %x, %c0 : tensor<?x?xi32>
+  %columns = tensor.dim %x, %c1 : tensor<?x?xi32>
+  %flat = tensor.collapse_shape %x [[0, 1]] : tensor<?x?xi32> into tensor<?xi32>
+  %y = iu.add %flat[3], %seven inplace : tensor<?xi32>, i32
+  %r = tensor.expand_shape %y [[0, 1]] output_shape [%rows, %columns] : tensor<?xi32> into tensor<?x?xi32>
+  return %r : tensor<?x?xi32>
 }

@@ -5,7 +5,7 @@
 !x = tensor<9xf32>
 
 func.func @old_value_is_returned(%x: !x {iu.donate}, %v: f32) -> (!x, !x) {
-  // expected-error @+1 {{this update is marked 'inplace', but copies tensor<9xf32> (36 bytes), since its old value is used later}}
+  // expected-error @+1 {{this update is marked 'inplace', but copies tensor<9xf32> (36 bytes), since its old value is returned}}
   %y = iu.set %x[0], %v inplace : !x, f32
   // expected-note @+1 {{this forces the copy}}
   return %x, %y : !x, !x
@@ -32,7 +32,7 @@ func.func @carry_is_not_donated(%x: !x, %lo: index, %hi: index, %v: f32) -> !x {
 !x = tensor<9xf32>
 
 func.func private @clear(%x: !x, %v: f32) -> !x attributes {no_inline} {
-  // expected-error @+1 {{since its old value is used later}}
+  // expected-error @+1 {{since its old value is returned}}
   %y = iu.set %x[0], %v inplace : !x, f32
   return %y : !x
 }

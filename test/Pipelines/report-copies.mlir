@@ -32,7 +32,7 @@ func.func @in_a_loop(%x: !x {iu.donate}, %lo: index, %hi: index, %v: i64) -> !x 
   %c1 = arith.constant 1 : index
   // expected-note @+1 {{this loop repeats it}}
   %r = scf.for %i = %lo to %hi step %c1 iter_args(%t = %x) -> !x {
-    // expected-remark @+1 {{copies tensor<100xi64> (800 bytes) on every iteration of a loop, since its old value is used later}}
+    // expected-remark @+1 {{copies tensor<100xi64> (800 bytes) in a loop, since its old value is used later}}
     %u = iu.set %t[%i], %v : !x[index], i64
     %j = iu.at %u[0] : !x -> i64
     // expected-note @+1 {{this forces the copy}}

@@ -106,3 +106,23 @@ func.func @not_past_an_update(%x: !x {iu.donate}, %z: !x, %v: f32) -> (!x, !x) {
   %w = iu.set %z[2:], %old : !x, !part
   return %y, %w : !x, !x
 }
+
+// Gathering the sum misses the cache once, and gathering its terms twice.
+// CHECK-LABEL: func @not_into_a_large_gather
+// CHECK:         arith.addf
+// CHECK:         linalg.generic
+// CHECK-NOT:     arith.addf
+func.func @not_into_a_large_gather(%a: tensor<99999xf32>, %b: tensor<99999xf32>, %ids: tensor<99999xi32>) -> tensor<99999xf32> {
+  %sum = arith.addf %a, %b : tensor<99999xf32>
+  %r = iu.at %sum[%ids] : tensor<99999xf32>[tensor<99999xi32>] -> tensor<99999xf32>
+  return %r : tensor<99999xf32>
+}
+
+// CHECK-LABEL: func @indices_are_scanned_once
+// CHECK:         iu.reduce
+// CHECK-NOT:     iu.reduce
+func.func @indices_are_scanned_once(%x: !x, %y: !x, %ids: !ids) -> !x {
+  %v = iu.at %y[%ids] : !x[!ids] -> !x
+  %r = iu.add %x[%ids], %v : !x[!ids], !x
+  return %r : !x
+}

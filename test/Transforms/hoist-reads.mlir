@@ -72,3 +72,16 @@ func.func @unchecked_read_stays_below_its_assertion(%x: !x {iu.donate}, %i: inde
   %old = iu.at %x[%i] oob(unchecked) : !x[index] -> !row
   return %y, %old : !x, !row
 }
+
+func.func private @first(%x: !x) -> !row {
+  %row = iu.at %x[0] : !x -> !row
+  return %row : !row
+}
+
+// CHECK-LABEL: func @call_that_only_reads
+// CHECK-NEXT:    call @first
+func.func @call_that_only_reads(%x: !x {iu.donate}, %v: f32) -> (!x, !row) {
+  %y = iu.set %x[0], %v : !x, f32
+  %old = call @first(%x) : (!x) -> !row
+  return %y, %old : !x, !row
+}

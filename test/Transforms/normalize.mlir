@@ -90,3 +90,16 @@ func.func @range_is_too_wide(%x: tensor<127xf32>, %ids: tensor<?xi8>, %v: f32) -
   %y = iu.add %x[%ids], %v : tensor<127xf32>[tensor<?xi8>], f32
   return %y : tensor<127xf32>
 }
+
+// The counter goes 0, 90, -76.
+// CHECK-LABEL: func @counter_wraps_around
+// CHECK:         iu.check
+func.func @counter_wraps_around(%x: tensor<100xf32>) {
+  %begin = arith.constant 0 : i8
+  %end = arith.constant 100 : i8
+  %step = arith.constant 90 : i8
+  scf.for %i = %begin to %end step %step : i8 {
+    iu.at %x[%i] absolute : tensor<100xf32>[i8] -> f32
+  }
+  return
+}

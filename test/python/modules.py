@@ -92,6 +92,12 @@ class Block:
         key, view = self.rng.choice([("...", ...), ("::-1", slice(None, None, -1))])
         return self.emit(f"iu.add {x}[{key}], {v} : !m, !m", lambda a, b: add_at(a, view, b), x, v)
 
+    def overwrite(self):
+        x, v = self.square(), self.row()
+        if self.rng.random() < 0.5:
+            return self.emit(f"iu.set {x}[:], %low : !m, i64", lambda a: a * 0 + SIDE - 1, x)
+        return self.emit(f"iu.set {x}[:], {v} : !m, !v", lambda a, b: set_at(a, ..., b), x, v)
+
     def shift(self):
         x, i, j = self.square(), self.position(), self.position()
         y = x if self.rng.random() < 0.7 else self.square()
@@ -164,7 +170,7 @@ class Block:
         """Adds `count` ops, and returns two squares."""
         simple = [self.set_row, self.set_row, self.add_rows, self.add_whole, self.shift]
         simple += [self.insert, self.update_slice, self.update_flat, self.combine, self.fill]
-        simple += [self.constant, self.select]
+        simple += [self.constant, self.select, self.overwrite]
         nested = [self.branch, self.switch, self.count_up, self.repeat]
         nested += [self.call] * 2 * bool(self.module.functions)
         for _ in range(count):

@@ -23,8 +23,9 @@ def SimplifyPass : Pass<"iu-simplify"> {
   let description = [{
     Forwards a write to a read of the same selection, merges two writes of it,
     and merges a read, elementwise ops and a write into `iu.apply`. Iotas become
-    slices, and updates of a whole tensor become linalg ops. A rule applies only
-    where repeats, dropped positions and rounding cannot tell.
+    slices, a read of a whole tensor becomes a reshape, and an update of one
+    a linalg op. A rule applies only where repeats, dropped positions and
+    rounding cannot tell.
 
     A choice between a tensor and its update becomes an `scf.if` that holds the
     update. If the choice needs the updated tensor, the update saves what it

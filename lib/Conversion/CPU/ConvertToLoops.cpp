@@ -8,6 +8,7 @@
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "Utils/IndexBuilder.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -35,6 +36,35 @@ static void rewriteStridedCopy(memref::CopyOp op) {
     return;
   OpBuilder builder(op);
   linalg::CopyOp::create(builder, op.getLoc(), op.getSource(), op.getTarget());
+  op.erase();
+}
+
+/// Upstream's lowering crashes if one axis is split into two of dynamic size.
+static void rewriteDynamicExpansion(memref::ExpandShapeOp op) {
+  MemRefType type = op.getResultType();
+  if (type.getNumDynamicDims() < 2)
+    return;
+  IndexBuilder b(op);
+  auto source = memref::ExtractStridedMetadataOp::create(b, op.getSrc());
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(), strides(sizes);
+  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+  auto prefer = [&](int64_t known, Value computed) -> OpFoldResult {
+    if (ShapedType::isStatic(known))
+      return b.getIndexAttr(known);
+    return computed;
+  };
+  for (auto [group, innermost] :
+       llvm::zip_equal(op.getReassociationIndices(), source.getStrides())) {
+    Value stride = innermost;
+    for (int64_t axis : llvm::reverse(group)) {
+      strides[axis] = prefer(knownStrides[axis], stride);
+      stride = b.mul(
+          getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]), stride);
+    }
+  }
+  op->replaceAllUsesWith(memref::ReinterpretCastOp::create(
+      b, type, source.getBaseBuffer(), prefer(knownOffset, source.getOffset()),
+      sizes, strides));
   op.erase();
 }
 
@@ -75,6 +105,7 @@ struct ConvertToLoopsPass
 
     dropWitnesses(root);
     root->walk(rewriteStridedCopy);
+    root->walk(rewriteDynamicExpansion);
     ReductionConverter reductions(grain);
     root->walk([&](Operation *op) {
       llvm::TypeSwitch<Operation *>(op)

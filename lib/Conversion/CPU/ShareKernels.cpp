@@ -88,9 +88,9 @@ static void share(const Group &group, SymbolTable &symbols) {
   function.setType(
       b.getFunctionType(body->getArgumentTypes(), first->getResultTypes()));
 
-  // From the back, no input that is still needed has been replaced.
-  for (auto [kernel, own] :
-       llvm::zip_equal(llvm::reverse(group), llvm::reverse(inputs))) {
+  for (Operation *kernel : group) {
+    // An input may be the result of a kernel that has just been replaced.
+    SmallVector<Value> own = getInputs(kernel);
     b.setInsertionPoint(kernel);
     SmallVector<Value> operands;
     for (unsigned i : passed)

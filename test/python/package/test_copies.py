@@ -123,6 +123,7 @@ EDGES = RNG.integers(0, 500, (2, 70_000))
         (count_bins, (UNIT[0],), [256]),
         (splat, (ramp(32, 32, dtype="f"), *UNIT * 30), []),
         (lambda x: iu.at(x)[x < 0.5].set(0), (UNIT[0],), []),
+        (lambda x, v: iu.at(x)[:].set(x[:] * 2 + v), (UNIT[0], UNIT[1]), []),
         (shift_and_scale, (UNIT.T.copy(),), []),
         (lambda x, i: (x[i] * x[i]).max(axis=1), (ramp(500, 16), EDGES[0]), [70_000]),
     ],
@@ -179,9 +180,34 @@ def test_copy_in_a_loop_is_explained():
         loop=(__file__, get_line("return iu.fori_loop")),
     )
     assert str(copy) == (
-        f"{copy.location}: copies an array of shape (100,) (800 bytes) on every iteration of the "
+        f"{copy.location}: copies an array of shape (100,) (800 bytes) in the "
         f"loop at {copy.loop}, since its old value is used later (see {copy.forced_by})"
     )
+
+
+def test_copy_is_made_only_in_the_branch_that_needs_it():
+    def search(x, best):
+        def step(i, pair):
+            x = pair[0].at[i].add(1)
+            kept = np.where(i == 2, x, pair[1])
+            return x, kept
+
+        return iu.fori_loop(0, 4, step, (x, best))
+
+    compiled = iu.jit(search, donate_argnums=(0, 1))
+    (copy,) = compiled.lower(ramp(4), ramp(4)).copies()
+    assert copy.location.line == get_line("kept = np.where")
+    assert_same(compiled(np.zeros(4), np.zeros(4)), (np.ones(4), np.array([1.0, 1, 1, 0])))
+
+
+def test_return_is_named_as_the_cause():
+    def back_up(x):
+        y = x.at[0].set(1)
+        return y, x
+
+    (copy,) = iu.jit(back_up, donate_argnums=0).lower(ramp(4)).copies()
+    assert copy.reason == "its old value is returned"
+    assert copy.forced_by.line == get_line("return y, x")
 
 
 def test_missing_donation_is_explained():

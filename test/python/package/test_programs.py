@@ -145,7 +145,12 @@ class Step:
     def choose(self):
         x = self.pick()
         y = self.update(x)
-        return np.where(self.condition(self.rng.choice([x, y])), y, x)
+        other = self.rng.choice([lambda: x, lambda: x, lambda: 1, self.pick, self.choose])()
+        return np.where(self.condition(self.rng.choice([x, y])), y, other)
+
+    def overwrite(self):
+        method = self.rng.choice(["set", "add"])
+        return self.lib.update(method, self.pick()[None], np.s_[:], self.pick()[...])[0]
 
     def inner(self, *carried, offset=0):
         return run_block(self.lib, self.seed + offset, self.arrays + carried, self.depth + 1)
@@ -171,6 +176,7 @@ class Step:
             self.update_masked,
             self.update_unique,
             self.choose,
+            self.overwrite,
             lambda: lib.update("add", pick().reshape(-1), np.s_[::SIDE], pick()[1]).reshape(SHAPE),
             lambda: lib.update("add", np.zeros_like(pick()), to_indices(pick()[0]), pick()),
             lambda: (pick().reshape(-1, 2).reshape(SHAPE), pick()[::-1], pick().T),
