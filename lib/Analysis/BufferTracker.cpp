@@ -75,6 +75,12 @@ Placement BufferTracker::allocate(Value source, Operation *op) {
   return placement;
 }
 
+Placement BufferTracker::allocateOrigin(BlockArgument source, Operation *op) {
+  Placement placement = allocate(source, op);
+  placement.buffers.front()->origins.insert(placement.buffers.front());
+  return placement;
+}
+
 /// Returns whether the use takes only the tensor's shape.
 static bool ignoresElements(OpOperand &use) {
   auto op = dyn_cast<linalg::GenericOp>(use.getOwner());

@@ -76,6 +76,8 @@ public:
 
   /// Returns a new buffer, for a value that `op` brings into being.
   Placement allocate(Value source, Operation *op);
+  /// Likewise for an argument or a carry, whose buffer is its own origin.
+  Placement allocateOrigin(BlockArgument source, Operation *op);
   /// Places `value`, and lets its buffers know of its uses.
   void define(Value value, Placement placement);
   /// Returns where the operand lies, which may be in its copy.

@@ -3,6 +3,7 @@ iu_add_library(IUAnalysis
   InPlaceAnalysis.cpp
   IndexAnalysis.cpp
   IntegerValues.cpp
+  LoopCarries.cpp
   Overlap.cpp
 
   LINK_LIBS IUUtils)

@@ -4,13 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// How buffers pass through ops, branches, loops and calls.
+// How buffers pass through plain ops, branches and calls.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/InPlaceAnalysis.h"
 
-#include "Analysis/BufferTracker.h"
+#include "Analysis/Walker.h"
 #include "Utils/Donation.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -21,84 +21,10 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::bufferization;
 
-namespace {
-/// What the callers of a function need to know. Its results never overlap.
-struct Summary {
-  struct Result {
-    /// The arguments whose buffer it may be.
-    llvm::SmallSetVector<unsigned, 2> arguments;
-    /// A constant that it may be.
-    Value readOnly;
-  };
-
-  /// For each argument, an op that writes it, if any.
-  SmallVector<Operation *> updates;
-  SmallVector<Result> results;
-};
-
-/// A tensor argument of a loop's region. Its buffer stands for whatever the
-/// loop passes to it.
-struct Carry {
-  BlockArgument argument;
-  Buffer *buffer;
-  /// The operand of the loop, if it is passed one.
-  OpOperand *init;
-  /// The operand of a terminator that it is passed.
-  OpOperand *yielded;
-  /// Whether no other value shares its memory.
-  bool isExclusive = true;
-};
-
-class Walker {
-public:
-  Walker(BufferTracker &tracker, DenseMap<Operation *, Summary> &summaries)
-      : tracker(tracker), summaries(summaries) {}
-
-  void visitFunction(func::FuncOp function);
-
-  /// Whether a recursive call has used a summary that has changed since.
-  bool isStale = false;
-
-private:
-  void visit(Block &block);
-  void visitRepeated(Block &block, function_ref<void()> defineArguments);
-  void visitOpaque(Region &region);
-  void visitOp(Operation *op);
-  void visitBranches(Operation *op);
-  void visitLoop(LoopLikeOpInterface loop);
-  void visitCall(func::CallOp call);
-  void visitReturn(func::ReturnOp op);
-
-  void makeContiguous(OpOperand &use, Operation *update = nullptr);
-  SmallVector<OpOperand *> findSharers(OpOperand &use) const;
-  OpOperand *findRival(OpOperand &yielded, Value result) const;
-  void copyInBranches(Value result, ArrayRef<OpOperand *> yields);
-  void claimWrittenCarries(MutableArrayRef<Carry> carries);
-  void findExclusiveCarries(MutableArrayRef<Carry> carries);
-  Placement collectSources(ArrayRef<Carry> carries, const Carry &carry,
-                           bool mayBeInit) const;
-
-  BufferTracker &tracker;
-  DenseMap<Operation *, Summary> &summaries;
-  SymbolTableCollection symbols;
-  DenseSet<Operation *> started, finished, usedEarly;
-};
-} // namespace
-
-static auto getTensorOperands(Operation *op) {
-  return llvm::make_filter_range(
-      op->getOpOperands(), [](OpOperand &use) { return isTensor(use.get()); });
-}
-
 /// Returns whether `op` runs one of its blocks, once.
 static bool isBranching(Operation *op) {
   return isa<scf::IfOp, scf::IndexSwitchOp>(op) ||
          (isa<scf::ExecuteRegionOp>(op) && op->getRegion(0).hasOneBlock());
-}
-
-static Placement makeOrigin(Placement placement) {
-  placement.buffers.front()->origins.insert(placement.buffers.front());
-  return placement;
 }
 
 //===----------------------------------------------------------------------===//
@@ -296,149 +222,6 @@ void Walker::visitBranches(Operation *op) {
 }
 
 //===----------------------------------------------------------------------===//
-// Loops
-//===----------------------------------------------------------------------===//
-
-/// The body has been visited as if it owned every carry. This makes it so for
-/// those that it writes, and for those that pass their buffer on to them.
-void Walker::claimWrittenCarries(MutableArrayRef<Carry> carries) {
-  DenseMap<Carry *, Operation *> claimed;
-  auto isDue = [&](Carry &carry) {
-    return carry.buffer->update != claimed.lookup(&carry);
-  };
-  for (Carry *carry;
-       (carry = llvm::find_if(carries, isDue)) != carries.end();) {
-    Operation *update = claimed[carry] = carry->buffer->update;
-    OpOperand &yielded = *carry->yielded;
-    llvm::SaveAndRestore scope(
-        tracker.scope,
-        tracker.getSpan(&yielded.getOwner()->getBlock()->front()).begin);
-
-    Placement placement = tracker.get(yielded);
-    SmallVector<OpOperand *> sharers = findSharers(yielded);
-    if (Value source = placement.getReadOnly())
-      tracker.addCopy({&yielded, Copy::Cause::ReadOnly, update, source});
-    else if (tracker.isOutside(placement))
-      tracker.addCopy({&yielded, Copy::Cause::Repeated, update, yielded.get()});
-    else if (!sharers.empty())
-      tracker.addCopy(
-          {&yielded, Copy::Cause::UsedMeanwhile, update, {}, sharers});
-
-    for (Buffer *buffer : tracker.get(yielded).buffers)
-      for (Buffer *origin : buffer->origins)
-        noteUpdate(origin->update, update);
-  }
-}
-
-void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
-  auto isShared = [&](const Carry &carry) {
-    Block *block = carry.yielded->getOwner()->getBlock();
-    auto isForeign = [&](Buffer *buffer) {
-      return buffer->birth < tracker.getSpan(&block->front()).begin ||
-             llvm::any_of(
-                 carries,
-                 [&](const Carry &other) {
-                   return !other.isExclusive &&
-                          buffer->origins.contains(other.buffer);
-                 });
-    };
-    return carry.isExclusive &&
-           (!findSharers(*carry.yielded).empty() ||
-            llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign));
-  };
-  for (Carry *carry;
-       (carry = llvm::find_if(carries, isShared)) != carries.end();)
-    carry->isExclusive = false;
-}
-
-/// Returns all the memory that may reach `carry`.
-Placement Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
-                                 bool mayBeInit) const {
-  Placement sources = tracker.get(*carry.yielded);
-  if (carry.init && mayBeInit)
-    sources.merge(tracker.get(*carry.init));
-  for (size_t i = 0; i < sources.buffers.size(); ++i) {
-    for (const Carry &other : carries) {
-      if (!sources.buffers[i]->origins.contains(other.buffer))
-        continue;
-      sources.merge(tracker.get(*other.yielded));
-      if (other.init)
-        sources.merge(tracker.get(*other.init));
-    }
-  }
-  sources.first = nullptr;
-  return sources;
-}
-
-static bool isKnownToRun(LoopLikeOpInterface loop) {
-  std::optional<APInt> trips = loop.getStaticTripCount();
-  return trips && !trips->isZero();
-}
-
-void Walker::visitLoop(LoopLikeOpInterface loop) {
-  MutableArrayRef<OpOperand> inits = loop.getInitsMutable();
-  auto yields = llvm::to_vector(
-      llvm::make_pointer_range(*loop.getYieldedValuesMutable()));
-  if (auto twoPart = dyn_cast<scf::WhileOp>(*loop)) {
-    for (OpOperand &passed : twoPart.getConditionOp().getArgsMutable())
-      yields.push_back(&passed);
-    for (OpOperand &init : getTensorOperands(loop))
-      makeContiguous(init);
-  }
-
-  SmallVector<Carry> carries;
-  size_t number = 0;
-  for (Region &region : loop->getRegions()) {
-    visitRepeated(region.front(), [&] {
-      for (BlockArgument argument :
-           region.getArguments().drop_front(isa<scf::ForOp>(loop))) {
-        OpOperand *init = number < inits.size() ? &inits[number] : nullptr;
-        OpOperand *yielded = yields[number++];
-        if (!isTensor(argument))
-          continue;
-        Placement own =
-            makeOrigin(tracker.allocate(argument, &region.front().front()));
-        own.isStrided = tracker.get(init ? *init : *yielded).isStrided;
-        carries.push_back({argument, own.buffers.front(), init, yielded});
-        tracker.define(argument, own);
-      }
-    });
-  }
-
-  auto staysPut = [&](const Carry &carry) {
-    return tracker.get(*carry.yielded).first == carry.argument;
-  };
-  for (Carry &carry : carries)
-    if (!staysPut(carry))
-      makeContiguous(*carry.yielded);
-  claimWrittenCarries(carries);
-  for (Carry &carry : carries)
-    if (carry.init && carry.buffer->update)
-      tracker.write(*carry.init, carry.buffer->update, staysPut(carry));
-  for (Carry &carry : carries)
-    if (carry.init && !carry.buffer->update)
-      carry.isExclusive = !tracker.findConflict(*carry.init, false);
-  findExclusiveCarries(carries);
-
-  SmallVector<std::pair<Value, Placement>> results;
-  for (Carry &carry : carries) {
-    if (carry.argument.getParentRegion() != &loop->getRegions().back())
-      continue;
-    Value result =
-        loop->getResult(carry.argument.getArgNumber() - isa<scf::ForOp>(loop));
-    Placement placement = collectSources(carries, carry, !isKnownToRun(loop));
-    if (carry.init && staysPut(carry))
-      placement = tracker.get(*carry.init);
-    else if (carry.isExclusive)
-      placement =
-          tracker.transfer(placement, result, tracker.getSpan(loop).begin);
-    results.emplace_back(result, placement);
-  }
-  for (auto &[result, placement] : results)
-    tracker.define(result, placement);
-}
-
-//===----------------------------------------------------------------------===//
 // Functions
 //===----------------------------------------------------------------------===//
 
@@ -537,7 +320,7 @@ void Walker::visitFunction(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments()) {
     if (!isTensor(argument))
       continue;
-    Placement own = makeOrigin(tracker.allocate(argument, function));
+    Placement own = tracker.allocateOrigin(argument, function);
     if (!isWritable(function, argument.getArgNumber()))
       own.buffers.front()->readOnly = argument;
     arguments.emplace_back(argument.getArgNumber(), own.buffers.front());

@@ -88,9 +88,8 @@ bool IndexAnalysis::isInjective(const Entry &array) const {
     llvm::sort(*positions);
     return llvm::unique(*positions) == positions->end();
   }
-  std::optional<Progression> indices;
-  if (array.row || !keepsApart(array) ||
-      !(indices = getProgression(array.getTensor())))
+  std::optional<Progression> indices = getProgression(array.getTensor());
+  if (array.row || !keepsApart(array) || !indices)
     return false;
 
   // Each step must pass all that the smaller ones reach, as digits do.

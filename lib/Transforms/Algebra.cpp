@@ -94,7 +94,7 @@ static void forwardWrite(AtOp read) {
   Value value = write.getValue();
   if (!ShapedType::isStaticShape(shape) || getShape(read) != shape ||
       (isTensor(value) && value.getType() != read.getType()) ||
-      !(analysis.isUnique() || !isTensor(value)) ||
+      (isTensor(value) && !analysis.isUnique()) ||
       (read.getOob() == OobMode::Drop && !analysis.isInBounds()))
     return;
 

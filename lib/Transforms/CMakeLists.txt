@@ -15,6 +15,7 @@ iu_add_library(IUTransforms
   Lifetimes.cpp
   Normalize.cpp
   OneShotBufferize.cpp
+  Producer.cpp
   Promises.cpp
   Selection.cpp
   Simplify.cpp

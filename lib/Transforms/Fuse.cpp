@@ -13,13 +13,12 @@
 #include "Analysis/Overlap.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/FusionCost.h"
+#include "Transforms/Producer.h"
 #include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/Values.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -35,115 +34,6 @@ using Position = InPlaceAnalysis::Position;
 
 /// How far back a load looks for one of the same position.
 static constexpr size_t kMaxSharedLoads = 64;
-
-//===----------------------------------------------------------------------===//
-// Inlining a body
-//===----------------------------------------------------------------------===//
-
-static bool isProducer(linalg::LinalgOp op) {
-  auto isScalarCode = [](Operation *nested) {
-    return isa<linalg::LinalgOp, ReduceOp>(nested) ||
-                   llvm::any_of(nested->getResults(), isTensor)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
-         op.isAllParallelLoops() &&
-         op.getIndexingMapsArray().back().isPermutation() &&
-         getKernel(op) == op && isMemoryEffectFree(op) &&
-         !op.getBlock()->walk(isScalarCode).wasInterrupted();
-}
-
-/// Returns whether `op` shows all elements of a tensor at positions that are
-/// cheap to translate.
-static bool isTransparent(Operation *op) {
-  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return llvm::all_of(collapse.getReassociationIndices(), [&](auto &group) {
-      return llvm::count_if(group, [&](int64_t axis) {
-               return collapse.getSrcType().getDimSize(axis) != 1;
-             }) <= 1;
-    });
-  return isa<GuardOp, tensor::CastOp, tensor::ExpandShapeOp>(op) &&
-         isa<RankedTensorType>(op->getResult(0).getType());
-}
-
-/// Returns the position in the source of a transparent op.
-static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
-                                    ValueRange position) {
-  if (auto guard = dyn_cast<GuardOp>(view))
-    return llvm::map_to_vector(
-        position, [&](Value x) { return b.guard(x, guard.getWitness()); });
-  SmallVector<Value> source;
-  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view)) {
-    SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
-        b, b.getLoc(), expand.getMixedOutputShape());
-    for (const ReassociationIndices &group : expand.getReassociationIndices())
-      source.push_back(
-          b.linearize(position.slice(group.front(), group.size()),
-                      ValueRange(sizes).slice(group.front(), group.size())));
-    return source;
-  }
-  auto collapse = dyn_cast<tensor::CollapseShapeOp>(view);
-  if (!collapse)
-    return position;
-  source.resize(collapse.getSrcType().getRank(), b.index(0));
-  for (auto [group, x] :
-       llvm::zip_equal(collapse.getReassociationIndices(), position))
-    for (int64_t axis : group)
-      if (collapse.getSrcType().getDimSize(axis) != 1)
-        source[axis] = x;
-  return source;
-}
-
-static tensor::ExtractOp buildLoad(IndexBuilder &b, linalg::LinalgOp op,
-                                   OpOperand &operand, ValueRange point) {
-  return tensor::ExtractOp::create(
-      b, operand.get(),
-      *affine::expandAffineMap(b, b.getLoc(),
-                               op.getMatchingIndexingMap(&operand), point));
-}
-
-/// Builds, in front of `read`, the element that it gives.
-static Value buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
-                          OpBuilder::Listener *listener) {
-  IndexBuilder b(read);
-  b.setListener(listener);
-  b.setLoc(producer.getLoc());
-  SmallVector<Value> position = read.getIndices();
-  for (Operation *view = read.getTensor().getDefiningOp(); view != producer;
-       view = view->getOperand(0).getDefiningOp())
-    position = translate(b, view, position);
-  SmallVector<Value> point(position.size());
-  for (auto [axis, x] : llvm::enumerate(position))
-    point[producer.getIndexingMapsArray().back().getDimPosition(axis)] = x;
-
-  IRMapping mapping;
-  for (OpOperand *operand : producer.getOpOperandsMatchingBBargs())
-    if (producer.payloadUsesValueFromOperand(operand))
-      mapping.map(producer.getMatchingBlockArgument(operand),
-                  isTensor(operand->get())
-                      ? buildLoad(b, producer, *operand, point)
-                      : operand->get());
-  Block *body = producer.getBlock();
-  for (auto index : body->getOps<linalg::IndexOp>())
-    mapping.map(index.getResult(), point[index.getDim()]);
-  for (Operation &op : body->without_terminator())
-    if (!isa<linalg::IndexOp>(op))
-      b.clone(op, mapping);
-  return mapping.lookupOrDefault(body->getTerminator()->getOperand(0));
-}
-
-/// Moves each `linalg.index` to the top of its body, where `buildElement`
-/// looks.
-static void raiseIndices(linalg::IndexOp index) {
-  Block *body = index->getParentOfType<linalg::LinalgOp>().getBlock();
-  if (index->getBlock() != body)
-    index->moveBefore(&body->front());
-}
-
-//===----------------------------------------------------------------------===//
-// Choosing what to fuse
-//===----------------------------------------------------------------------===//
 
 namespace {
 /// Records the ops that a builder makes.
@@ -227,15 +117,15 @@ bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
   for (OpOperand &use : tensor.getUses()) {
     Operation *user = use.getOwner();
     auto dense = dyn_cast<linalg::LinalgOp>(user);
+    bool isInput = dense && dense.isDpsInput(&use) && getKernel(user) == user &&
+                   dense.hasPureTensorSemantics();
     if (isTransparent(user))
       areAll &= findReads(user->getResult(0), reads);
-    else if (isa<tensor::ExtractOp>(user))
+    else if (isa<tensor::ExtractOp>(user) ||
+             (isInput && dense.payloadUsesValueFromOperand(&use)))
       reads.push_back(&use);
-    else if (!dense || !dense.isDpsInput(&use) || getKernel(user) != user ||
-             !dense.hasPureTensorSemantics())
-      areAll &= isa<tensor::DimOp>(user);
-    else if (dense.payloadUsesValueFromOperand(&use))
-      reads.push_back(&use);
+    else
+      areAll &= isInput || isa<tensor::DimOp>(user);
   }
   return areAll;
 }

@@ -129,7 +129,7 @@ Value SizeHoister::bound(Value size, unsigned depth) {
 
   auto count = dyn_cast<ReduceOp>(op);
   if (!isa<arith::AddIOp, arith::MaxSIOp, arith::SelectOp>(op) &&
-      !(count && count.getKind() == ReduceKind::Sum))
+      (!count || count.getKind() != ReduceKind::Sum))
     return nullptr;
   SmallVector<Value> parts;
   for (unsigned i :

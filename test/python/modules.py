@@ -236,7 +236,8 @@ class Block:
                 state = run_first(values, *run_second(values, *state))
             return state
 
-        text = f"""scf.while ({a} = {x}, {b} = {y}, {k} = %c0) : (!m, !m, index) -> (!m, !m, index) {{
+        text = f"""scf.while ({a} = {x}, {b} = {y}, {k} = %c0)
+: (!m, !m, index) -> (!m, !m, index) {{
 {first}
 {test} = arith.cmpi ult, {k}, {n} : index
 scf.condition({test}) {passed}, {k} : !m, !m, index

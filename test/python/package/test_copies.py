@@ -1,6 +1,7 @@
 """An update costs what it touches, and any copy that remains is explained."""
 
 import inspect
+import itertools
 import math
 import re
 
@@ -54,7 +55,7 @@ def test_calls_allocate_nothing(tmp_path):
     assert find_buffers(text) == []
     x, y, rows = ramp(9, 64, dtype="f"), ramp(7, 64, dtype="f"), np.array([3, 1, 1, 6, 0, 2, 5])
     found = Program(tmp_path, text, (x, y, rows), results=2).run()
-    for i, j in zip(rows, rows[1:], strict=False):
+    for i, j in itertools.pairwise(rows):
         x[i] = np.maximum(x[i], y[j])
         x, y = (y, x) if i < j else (x, y)
     assert_same(found, [x, y])
