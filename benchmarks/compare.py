@@ -140,10 +140,10 @@ def compare(work: Workload, options: argparse.Namespace) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def format_time(milliseconds: float | None) -> str:
-    if milliseconds is None:
+def format_figure(figure: float | None) -> str:
+    if figure is None:
         return ""
-    return f"{milliseconds:.3g}" if milliseconds < 1000 else f"{milliseconds:.0f}"
+    return f"{figure:#.3g}" if figure < 99.95 else f"{figure:.0f}"
 
 
 def main() -> None:
@@ -170,8 +170,8 @@ def main() -> None:
             continue
         row = compare(work, options)
         fastest = min((row[name] for name in FRAMEWORKS if name in row), default=np.nan)
-        cells = [format_time(row.get(name)) for name in (*SYSTEMS, *firsts)]
-        cells.insert(len(SYSTEMS), f"{fastest / row['iu']:#.3g}")
+        cells = [format_figure(row.get(name)) for name in (*SYSTEMS, *firsts)]
+        cells.insert(len(SYSTEMS), format_figure(fastest / row["iu"]))
         print(f"| `{work.name}` | {' | '.join(cells)} |", flush=True)
 
 
