@@ -63,6 +63,8 @@ void iu::buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createCheckDenseOpsPass());
   pm.addPass(createWidenSumsPass());
   addKernelFormation(pm, checkPromises);
+  // A function whose calls have folded away makes no copies, and needs no code.
+  pm.addPass(createSymbolDCEPass());
 }
 
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,

@@ -61,3 +61,24 @@ func.func @guarded_chain(%x: !x, %v: i64, %c: i1, %d: i1, %e: i1) -> !x {
   %5 = arith.select %e, %4, %3 : !x
   return %5 : !x
 }
+
+// -----
+
+!x = tensor<100xi64>
+
+// The only call folds away, and the callee's copy with it.
+func.func private @orphan(%x: !x, %v: i64) -> (!x, !x) attributes {no_inline} {
+  %y = iu.set %x[0], %v : !x, i64
+  return %x, %y : !x, !x
+}
+
+func.func @never_calls(%x: !x {iu.donate}, %v: i64) -> !x {
+  %never = arith.constant false
+  %result = scf.if %never -> !x {
+    %pair:2 = func.call @orphan(%x, %v) : (!x, i64) -> (!x, !x)
+    scf.yield %pair#1 : !x
+  } else {
+    scf.yield %x : !x
+  }
+  return %result : !x
+}

@@ -27,7 +27,7 @@ def test_module(program_seed, api):
 
 
 def test_every_copy_is_reported(program_seed):
-    flags = ["--symbol-dce", "--iu-report-copies", "--iu-lower-to-cpu"]
+    flags = ["--iu-report-copies", "--iu-lower-to-cpu"]
     flags.append("--mlir-print-ir-after=iu-deallocate")
     text = Module(program_seed).text
     done = subprocess.run([BIN / "iu-opt", *flags], input=text, capture_output=True, text=True)
