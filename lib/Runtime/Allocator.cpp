@@ -120,13 +120,25 @@ static void *allocateBlock(size_t size) {
   return address;
 }
 
+/// `posix_memalign` would bypass the quick paths of `malloc`.
+static Storage allocateSmall(size_t bytes) {
+  size_t size = bytes + kLineBytes;
+  void *block = std::malloc(size), *aligned = block;
+  if (!block)
+    return nullptr;
+  std::align(kLineBytes, bytes, aligned, size);
+  return {static_cast<std::byte *>(aligned),
+          [block](void *) { std::free(block); }};
+}
+
 Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
   if (bytes > SIZE_MAX / 2)
     return nullptr;
-  bool isLarge = bytes >= kLargeBytes;
-  size_t size = isLarge ? getSizeClass(bytes) : std::max(bytes, kLineBytes);
+  if (Storage small = bytes < kLargeBytes ? allocateSmall(bytes) : nullptr)
+    return small;
 
-  void *address = isLarge ? getCache().take(size) : nullptr;
+  size_t size = getSizeClass(std::max(bytes, kLineBytes));
+  void *address = getCache().take(size);
   if (!address)
     address = allocateBlock(size);
   if (!address) {
@@ -135,7 +147,6 @@ Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
   }
   if (!address)
     return nullptr;
-  return {static_cast<std::byte *>(address), [isLarge, size](void *freed) {
-            isLarge ? getCache().give(freed, size) : std::free(freed);
-          }};
+  return {static_cast<std::byte *>(address),
+          [size](void *freed) { getCache().give(freed, size); }};
 }

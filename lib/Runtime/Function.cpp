@@ -10,6 +10,7 @@
 #include "Runtime/StridedArray.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 using namespace mlir::iu::runtime;
@@ -240,7 +241,7 @@ Status Function::call(const Argument *arguments,
   if (Status status = verifyThreadCount(); status.failed())
     return status;
 
-  // One allocation holds the pointers to the slots, and then the slots.
+  // One array holds the pointers to the slots, and then the slots.
   size_t numArguments = signature.arguments.size();
   size_t numSlots = numArguments + signature.results.size();
   auto getType = [&](size_t slot) -> const Parameter & {
@@ -250,7 +251,9 @@ Status Function::call(const Argument *arguments,
   size_t numWords = numSlots;
   for (size_t i = 0; i < numSlots; ++i)
     numWords += Descriptor::getNumWords(getType(i));
-  std::vector<void *> slots(numWords);
+  std::array<void *, 128> few;
+  std::vector<void *> many(numWords > few.size() ? numWords : 0);
+  void **slots = many.empty() ? few.data() : many.data();
   for (size_t i = 0, next = numSlots; i < numSlots; ++i) {
     slots[i] = static_cast<void *>(&slots[next]);
     next += Descriptor::getNumWords(getType(i));
@@ -272,12 +275,12 @@ Status Function::call(const Argument *arguments,
     if (!passArgument(call, signature, arguments, i, slots[i]))
       lackMemory("a copy of argument ", i);
   if (!call.status.failed())
-    entryPoint(slots.data(), slots.data() + numArguments);
+    entryPoint(slots, slots + numArguments);
   // What a failed kernel has left undefined must not be copied.
   if (call.session && device == kHost)
     call.session->wait();
 
-  results.assign(signature.results.size(), {});
+  results = std::vector<Result>(signature.results.size());
   for (size_t i = 0; i < results.size() && !call.status.failed(); ++i)
     if (!receive(slots[numArguments + i], signature.results[i], call, signature,
                  arguments, device, results[i]))

@@ -16,9 +16,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
-#include <unordered_map>
 
 namespace mlir::iu::runtime {
 
@@ -73,7 +73,7 @@ public:
 
 private:
   Call *outer;
-  std::unordered_map<void *, Storage> allocations;
+  std::map<void *, Storage> allocations;
 };
 
 } // namespace mlir::iu::runtime

@@ -18,6 +18,10 @@ add_library(IUPython MODULE
   TraceSubscripts.cpp
   Tree.cpp)
 iu_use_mlir(IUPython)
+# These are on the path of every call, where nanobind's assertions cost a tenth.
+set_source_files_properties(Dispatcher.cpp Tree.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O2;-DNDEBUG>")
 nanobind_extension(IUPython)
 iu_export_symbols(IUPython PyInit__native)
 target_link_libraries(IUPython PRIVATE IUExecution nanobind-static Python::NumPy)

@@ -247,8 +247,9 @@ public:
       : statics(std::move(statics)), convert(std::move(convert)),
         hasStatics(nb::len(this->statics) != 0) {}
 
-  nb::object call(nb::handle self, const nb::args &args,
-                  const nb::kwargs &kwargs);
+  /// The type's `tp_call`. Going through nanobind would cost as much as a small
+  /// function does.
+  static PyObject *call(PyObject *self, PyObject *args, PyObject *kwargs);
 
   /// Shows the collector that a static argument may refer to its function.
   static int traverse(PyObject *self, visitproc visit, void *arg) {
@@ -261,19 +262,41 @@ public:
   nb::dict programs;
 
 private:
+  /// `kwargs` may be null.
+  nb::object dispatch(nb::handle self, const nb::tuple &args,
+                      nb::handle kwargs);
   bool isStatic(nb::handle which) const {
     return PySet_Contains(statics.ptr(), which.ptr()) == 1;
   }
 
   nb::object statics, convert;
   bool hasStatics;
+  nb::bytes recentKey = nb::bytes("");
 };
 } // namespace
 
-nb::object Dispatcher::call(nb::handle self, const nb::args &args,
-                            const nb::kwargs &kwargs) {
+PyObject *Dispatcher::call(PyObject *self, PyObject *args,
+                           PyObject *kwargs) try {
+  if (!nb::inst_ready(self))
+    throw nb::type_error("the function has not been initialized");
+  return nb::inst_ptr<Dispatcher>(self)
+      ->dispatch(self, nb::borrow<nb::tuple>(args), kwargs)
+      .release()
+      .ptr();
+} catch (...) {
+  // Let nanobind translate the exception, as it does for any of its functions.
+  nb::object rethrow = nb::cpp_function(
+      [error = std::current_exception()] { std::rethrow_exception(error); });
+  return PyObject_CallNoArgs(rethrow.ptr());
+}
+
+nb::object Dispatcher::dispatch(nb::handle self, const nb::tuple &args,
+                                nb::handle kwargs) {
+  auto getNamed = [&] {
+    return kwargs.is_valid() ? nb::borrow<nb::dict>(kwargs) : nb::dict();
+  };
   if (isTracing)
-    return self.attr("_inline")(args, kwargs);
+    return self.attr("_inline")(args, getNamed());
 
   CacheKey key;
   Leaves leaves;
@@ -281,21 +304,24 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &args,
     if (isStatic)
       key.addStatic(argument);
     else
-      Tree(argument, leaves).addTo(key);
+      Tree::addTo(key, argument, leaves);
   };
   key.add(int64_t(args.size()));
-  key.add(int64_t(kwargs.size()));
-  for (size_t i = 0; i < args.size(); ++i)
-    add(args[i], hasStatics && isStatic(nb::int_(i)));
-  for (auto [name, argument] : kwargs) {
-    key.addStatic(name);
-    add(argument, isStatic(name));
+  key.add(kwargs.is_valid() ? int64_t(nb::len(kwargs)) : 0);
+  size_t position = 0;
+  for (nb::handle argument : args)
+    add(argument, hasStatics && isStatic(nb::int_(position++)));
+  if (kwargs.is_valid()) {
+    for (auto [name, argument] : getNamed()) {
+      key.addStatic(name);
+      add(argument, isStatic(name));
+    }
   }
   llvm::SmallVector<Operand, 8> operands;
   for (nb::object &leaf : leaves)
     operands.emplace_back(std::move(leaf), convert).addTo(key);
 
-  nb::object dictKey = key.toPython();
+  nb::object dictKey = key.toPython(recentKey);
   nb::object program =
       nb::borrow(PyDict_GetItemWithError(programs.ptr(), dictKey.ptr()));
   if (!program.is_valid()) {
@@ -304,7 +330,7 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &args,
     nb::list converted;
     for (const Operand &operand : operands)
       converted.append(operand.getObject());
-    program = self.attr("_compile")(args, kwargs, converted);
+    program = self.attr("_compile")(args, getNamed(), converted);
     if (programs.size() >= kMaxPrograms)
       nb::del(programs[nb::borrow(*nb::iter(programs))]);
     programs[dictKey] = program;
@@ -317,14 +343,12 @@ void python::bindDispatcher(nb::module_ &module) {
     nb::raise_python_error();
 
   static const PyType_Slot slots[] = {
-      {Py_tp_traverse, reinterpret_cast<void *>(Dispatcher::traverse)}, {}};
+      {Py_tp_traverse, reinterpret_cast<void *>(Dispatcher::traverse)},
+      {Py_tp_call, reinterpret_cast<void *>(Dispatcher::call)},
+      {}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
       .def(nb::init<nb::object, nb::object>())
-      .def_ro("_programs", &Dispatcher::programs)
-      .def("__call__", [](nb::pointer_and_handle<Dispatcher> self,
-                          const nb::args &args, const nb::kwargs &kwargs) {
-        return self.p->call(self.h, args, kwargs);
-      });
+      .def_ro("_programs", &Dispatcher::programs);
   module.def("transfer", transfer);
   module.def("set_tracing", [](bool value) { isTracing = value; });
 }

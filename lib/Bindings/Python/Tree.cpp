@@ -41,10 +41,13 @@ void CacheKey::addStatic(nb::handle value) {
     addStatic(item);
 }
 
-nb::object CacheKey::toPython() const {
-  nb::bytes bytes(words.data(), words.size_in_bytes());
+nb::object CacheKey::toPython(nb::bytes &recent) const {
+  size_t size = words.size_in_bytes();
+  if (recent.size() != size || memcmp(recent.data(), words.data(), size) != 0)
+    recent = nb::bytes(words.data(), size);
+  nb::object bytes = recent;
   if (objects.empty())
-    return std::move(bytes);
+    return bytes;
   return nb::make_tuple(bytes, makeTuple(objects));
 }
 
@@ -140,8 +143,12 @@ bool Tree::flattenAlike(nb::handle value, Leaves &leaves) const {
   return match(node, value, leaves);
 }
 
-void Tree::addTo(CacheKey &key) const {
-  for (const Node &node : nodes) {
+void Tree::addTo(CacheKey &key, nb::handle value, Leaves &leaves) {
+  if (getKind(value) == Kind::Leaf) {
+    leaves.push_back(nb::borrow(value));
+    return key.add(int64_t(Kind::Leaf));
+  }
+  for (const Node &node : Tree(value, leaves).nodes) {
     key.add(int64_t(node.size << 8 | size_t(node.kind)));
     if (node.detail.is_valid())
       key.addStatic(node.detail);

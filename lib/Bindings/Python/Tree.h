@@ -25,8 +25,9 @@ public:
   /// Adds a value that the function may branch on. Values that are equal but
   /// behave differently, such as 1 and 1.0, give different keys.
   void addStatic(nb::handle value);
-  /// Returns a key for a `dict`.
-  nb::object toPython() const;
+  /// Returns a key for a `dict`. `recent` keeps a part of it, which knows its
+  /// hash, for the next key that is alike.
+  nb::object toPython(nb::bytes &recent) const;
 
 private:
   llvm::SmallVector<int64_t, 48> words;
@@ -44,7 +45,8 @@ public:
   /// Appends the leaves of `value` in this tree's order, if it has the same
   /// structure. The order of a dict's keys does not matter.
   bool flattenAlike(nb::handle value, Leaves &leaves) const;
-  void addTo(CacheKey &key) const;
+  /// Adds the tree of `value` to `key`, and its leaves to `leaves`.
+  static void addTo(CacheKey &key, nb::handle value, Leaves &leaves);
 
 private:
   enum class Kind : uint8_t { Leaf, None, Tuple, NamedTuple, List, Dict };
