@@ -12,8 +12,12 @@ iu_add_library(IUConversion
   CPU/ConvertToLoops.cpp
   CPU/ConvertToOpenMP.cpp
   CPU/ConvertToRuntime.cpp
+  CPU/DeferChecks.cpp
+  CPU/ExpandConfine.cpp
   CPU/MergeLoops.cpp
+  CPU/Narrow.cpp
   CPU/Packer.cpp
+  CPU/PrefetchLoops.cpp
   CPU/Prefetcher.cpp
   CPU/PrivateBins.cpp
   CPU/ReductionsToLoops.cpp
@@ -41,6 +45,6 @@ iu_add_library(IUConversion
   Import/TensorToIU.cpp
   Import/TosaToIU.cpp
 
-  LINK_LIBS IUUtils)
+  LINK_LIBS IUAnalysis)
 set_property(SOURCE CUDA/Ptx.cpp
   PROPERTY COMPILE_DEFINITIONS IU_CUDA_HOME="${IU_CUDA_HOME}")

@@ -37,11 +37,13 @@ bool KernelBody::isComputable(Value value, const IRMapping &scope) const {
   });
 }
 
-SmallVector<Operation *> KernelBody::getSlice(ValueRange values) const {
+SmallVector<Operation *> KernelBody::getSlice(ValueRange values,
+                                              const IRMapping &known) const {
   DenseSet<Operation *> needed;
   auto need = [&](ValueRange inputs) {
     for (Value input : inputs)
-      needed.insert(input.getDefiningOp());
+      if (!known.contains(input))
+        needed.insert(input.getDefiningOp());
   };
   need(values);
 
@@ -58,11 +60,9 @@ SmallVector<Operation *> KernelBody::getSlice(ValueRange values) const {
 
 void KernelBody::hoist(OpBuilder &b, ValueRange values,
                        IRMapping &scope) const {
-  for (Operation *op : getSlice(values)) {
-    Value result = op->getResult(0);
-    if (!scope.contains(result) && isComputable(result, scope))
+  for (Operation *op : getSlice(values, scope))
+    if (isComputable(op->getResult(0), scope))
       b.clone(*op, scope);
-  }
 }
 
 SmallVector<Value> KernelBody::compute(OpBuilder &b, ValueRange values,

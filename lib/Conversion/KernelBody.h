@@ -21,7 +21,8 @@ using LoopSet = llvm::SmallBitVector;
 /// outside the loops that it does not vary with. A *scope* is an `IRMapping`
 /// from the body's values, coordinates included, to those built so far.
 ///
-/// The ops of the body, apart from its terminator, must do no more than read.
+/// The ops of the body, apart from its terminator, must do no more than read
+/// and `iu.confine`.
 class KernelBody {
 public:
   explicit KernelBody(Operation *kernel);
@@ -32,8 +33,10 @@ public:
   LoopSet getLoops(Value value) const;
   /// Returns whether `scope` has every coordinate that `value` varies with.
   bool isComputable(Value value, const IRMapping &scope) const;
-  /// Returns the ops of the body that `values` depend on, in order.
-  SmallVector<Operation *> getSlice(ValueRange values) const;
+  /// Returns the ops of the body that `values` depend on, in order, leaving out
+  /// those that only the values in `known` need.
+  SmallVector<Operation *> getSlice(ValueRange values,
+                                    const IRMapping &known = {}) const;
 
   /// Builds as much of what `values` depend on as `scope` allows.
   void hoist(OpBuilder &b, ValueRange values, IRMapping &scope) const;

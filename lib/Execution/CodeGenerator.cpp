@@ -167,7 +167,8 @@ llvm::Module *CodeGenerator::translate(StringRef cpu) {
 /// `default<O3>` makes them no faster, and takes longer to compile.
 static constexpr StringLiteral kOptimizations =
     "cgscc(inline),function("
-    "instsimplify,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,"
+    "lower-expect,instsimplify,simplifycfg,early-cse,instcombine<no-verify-"
+    "fixpoint>,"
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
     "loop(loop-idiom,indvars,loop-deletion),"
     "loop-vectorize<interleave-forced-only>,"

@@ -81,6 +81,32 @@ def IU_GuardOp : IU_Op<"guard", [
   }];
 }
 
+def IU_Coordinates
+    : AnyTypeOf<[Index, I32, FixedVectorOfRankAndType<[1], [Index, I32]>]>;
+
+def IU_ConfineOp : IU_Op<"confine", [AllTypesMatch<["source", "result"]>]> {
+  let summary = "Keeps a coordinate in bounds, and notes if it was not";
+  let description = [{
+    Returns its operand if that is at least 0 and below `size`. Otherwise sets
+    `flag` to 1 and returns 0. Many threads may share a flag, and a kernel may
+    repeat this op as it would a read. On a vector it works lane by lane.
+    The operand's type must be wide enough for `size`.
+
+    ```mlir
+    %position = iu.confine %i to %n else %flag : index, memref<i32>
+    ```
+  }];
+
+  let arguments = (ins
+    IU_Coordinates:$source, Index:$size,
+    Arg<MemRefRankOf<[I32], [0]>, "", [MemWrite]>:$flag);
+  let results = (outs IU_Coordinates:$result);
+
+  let assemblyFormat = [{
+    $source `to` $size `else` $flag attr-dict `:` type($source) `,` type($flag)
+  }];
+}
+
 //===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//

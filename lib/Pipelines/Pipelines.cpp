@@ -131,9 +131,12 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   addBufferization(pm, usesRuntime);
 
   pm.addPass(createShareKernelsPass());
+  pm.addPass(createDeferChecksPass());
+  pm.addPass(createPrefetchLoopsPass());
   pm.addPass(createConvertToLoopsPass({options.grain}));
   addScalarLowering(pm);
   pm.addPass(createVectorizePass());
+  pm.addPass(createExpandConfinePass());
   pm.addPass(createCheckAllocationsPass());
   pm.addPass(createSplitLongBlocksPass());
   pm.addPass(usesRuntime ? createConvertToRuntimePass()

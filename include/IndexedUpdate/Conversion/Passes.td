@@ -100,6 +100,39 @@ def VectorizePass : Pass<"iu-vectorize"> {
     "::mlir::vector::VectorDialect"];
 }
 
+def DeferChecksPass : Pass<"iu-defer-checks"> {
+  let summary = "Check indices in the kernel that uses them";
+  let description = [{
+    An array of indices is checked by a pass of its own, so that a failure
+    changes nothing. That pass is waste before a bufferized kernel that writes
+    only an allocation of the function, which a failure discards. Such a kernel
+    is made to `iu.confine` its coordinates. The checks move behind it, and run
+    only if it has met a coordinate out of bounds or has not run.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+}
+
+def ExpandConfinePass : Pass<"iu-expand-confine"> {
+  let summary = "Turn each iu.confine into a comparison and a branch";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
+def PrefetchLoopsPass : Pass<"iu-prefetch-loops"> {
+  let summary = "Prefetch the elements that a loop's indices will select";
+  let description = [{
+    In a short `scf.for`, finds reads and updates of one element of a large
+    buffer at an index that the loop loads by its own counter, as in
+    `x[ids[i]]`, and prefetches the element of a later iteration.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"];
+}
+
 def CheckAllocationsPass : Pass<"iu-check-allocations"> {
   let summary = "Fail the call if a size overflows or memory runs out";
   let description = [{

@@ -26,6 +26,12 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
+static Value flatten(IndexBuilder &b, Value buffer) {
+  int64_t rank = cast<MemRefType>(buffer.getType()).getRank();
+  return memref::CollapseShapeOp::create(
+      b, buffer, llvm::to_vector_of<int64_t, 2>(llvm::seq(rank)));
+}
+
 /// Makes a large contiguous copy a `linalg.copy` of one axis, which threads
 /// share. A small one is left to `memcpy`.
 static void divideCopy(memref::CopyOp op, int64_t grain) {
@@ -37,17 +43,12 @@ static void divideCopy(memref::CopyOp op, int64_t grain) {
   if (!llvm::all_of(op->getOperands(), isPlain))
     return;
   IndexBuilder b(op);
-  SmallVector<Value> sizes = b.getSizes(op.getSource());
-  Value size = b.product(sizes), isDivided = isLarge(b, size, grain);
+  Value isDivided = isLarge(b, b.product(b.getSizes(op.getSource())), grain);
   if (matchPattern(isDivided, m_Zero()))
     return;
-  auto flatten = [&](Value buffer) -> Value {
-    return memref::CollapseShapeOp::create(
-        b, buffer, llvm::to_vector_of<int64_t, 2>(llvm::seq(sizes.size())));
-  };
   auto divide = [&] {
-    Value source = flatten(op.getSource());
-    linalg::CopyOp::create(b, source, flatten(op.getTarget()));
+    Value source = flatten(b, op.getSource());
+    linalg::CopyOp::create(b, source, flatten(b, op.getTarget()));
   };
   b.ifThen(isDivided, divide, [&] { b.clone(*op); });
   op.erase();
@@ -61,6 +62,26 @@ static void shortenChain(CombineOp combine) {
     if (isa<arith::MaximumFOp, arith::MinimumFOp>(user) &&
         user->getOperand(0) == old)
       user->setOperands({user->getOperand(1), old});
+}
+
+/// Gives a scatter of single elements one coordinate instead of several, so
+/// that vectors compute the address and one value per point is staged.
+static void flattenPosition(ScatterOp op) {
+  Value dest = op.getDest();
+  auto type = cast<MemRefType>(dest.getType());
+  if (type.getRank() < 2 || !type.getLayout().isIdentity() ||
+      op.getExtents().empty() ||
+      op.getIndexLoops().size() != op.getExtents().size() ||
+      llvm::any_of(dest.getUsers(),
+                   [&](Operation *user) { return op->isProperAncestor(user); }))
+    return;
+  IndexBuilder b(op);
+  SmallVector<Value> sizes = b.getSizes(dest);
+  op.getDestMutable().set(flatten(b, dest));
+  CombineOp combine = op.getCombineOp();
+  b.setInsertionPoint(combine);
+  combine.getPositionMutable().assign(
+      b.linearize(combine.getPosition(), sizes));
 }
 
 namespace {
@@ -88,6 +109,7 @@ struct ConvertToLoopsPass
 
   void convertScatter(ScatterOp op) {
     mergeLoops(op, op.getExtentsMutable());
+    flattenPosition(op);
     shortenChain(op.getCombineOp());
     convertToLoops(op, grain);
   }

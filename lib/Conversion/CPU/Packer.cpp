@@ -6,6 +6,7 @@
 
 #include "Conversion/CPU/Packer.h"
 
+#include "Conversion/CPU/Streams.h"
 #include "Conversion/CPU/Tasks.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,10 +21,6 @@ static constexpr int64_t kNumMasks = 1 << kLanes;
 
 static VectorType getLanes(Type element) {
   return VectorType::get(kLanes, element);
-}
-
-static Value getZeroBytes(IndexBuilder &b) {
-  return arith::ConstantOp::create(b, b.getZeroAttr(getLanes(b.getI8Type())));
 }
 
 Packer::Packer(IndexBuilder &b, int64_t blockSize)
@@ -48,65 +45,81 @@ bool Packer::canPack(Type type) {
                                                type.getIntOrFloatBitWidth()));
 }
 
+int64_t Packer::getBufferSize() const { return blockSize + kLanes; }
+
 Value Packer::allocate(Type element) {
-  return allocateOnStack(b, blockSize + kLanes, element);
+  return allocateOnStack(b, getBufferSize(), element);
 }
 
 void Packer::setFlag(Value slot, Value flag) {
-  memref::StoreOp::create(b, arith::ExtSIOp::create(b, b.getI8Type(), flag),
+  memref::StoreOp::create(b, arith::ExtUIOp::create(b, b.getI8Type(), flag),
                           flags, slot);
 }
 
-Value Packer::packWith(Value size, Value buffer,
-                       function_ref<Value(Value, Value)> select) {
-  Value zeros = getZeroBytes(b);
+Value Packer::packWith(Value size, Value begin,
+                       function_ref<void(Value, Value, Value)> store) {
+  // A product with this has a bit of each byte in its highest one.
+  constexpr int64_t kGatherBits = 0x0102040810204080;
+  VectorType bytes = getLanes(b.getI8Type());
+  VectorType word = VectorType::get(1, b.getI64Type());
+  Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(bytes));
   vector::StoreOp::create(b, zeros, flags, size);
   auto visit = [&](Value group, ValueRange count) -> IndexBuilder::Values {
     Value first = b.mul(group, kLanes);
-    Value bytes =
-        vector::LoadOp::create(b, getLanes(b.getI8Type()), flags, first);
-    Value bits = vector::BitCastOp::create(b, VectorType::get(1, b.getI8Type()),
-                                           b.lt(bytes, zeros));
-    Value mask = arith::IndexCastUIOp::create(
-        b, b.getIndexType(), vector::ExtractOp::create(b, bits, 0));
+    Value bits = vector::BitCastOp::create(
+        b, word, vector::LoadOp::create(b, bytes, flags, first));
+    bits = b.mul(b.toIndex(vector::ExtractOp::create(b, bits, 0)), kGatherBits);
+    Value mask = arith::ShRUIOp::create(b, bits, b.index(64 - kLanes));
 
     Value entry = arith::IndexCastOp::create(
         b, b.getI64Type(), memref::LoadOp::create(b, table, mask));
     Value lanes = vector::BitCastOp::create(
-        b, getLanes(b.getI8Type()),
-        vector::BroadcastOp::create(b, VectorType::get(1, b.getI64Type()),
-                                    entry));
-    vector::StoreOp::create(b, select(first, lanes), buffer, count);
+        b, bytes, vector::BroadcastOp::create(b, word, entry));
+    store(first, lanes, count.front());
     return {b.add(count.front(), math::CtPopOp::create(b, mask).getResult())};
   };
-  return b.forLoop(0, b.ceilDiv(size, kLanes), b.index(0), visit).front();
+  return b.forLoop(0, b.ceilDiv(size, kLanes), begin, visit).front();
 }
 
-Value Packer::pack(Value size, Value buffer) {
+Value Packer::permute(Value buffer, Value first, Value lanes) {
+  // LLVM makes one permutation of this. The unused bytes of an entry are up to
+  // `kLanes`, which is no lane.
   VectorType type = getLanes(getElementTypeOrSelf(buffer));
-  return packWith(size, buffer, [&](Value first, Value lanes) -> Value {
-    // LLVM makes one permutation of this. The unused bytes of an entry are up
-    // to `kLanes`, which is no lane.
-    Value source = vector::LoadOp::create(b, type, buffer, first);
-    VectorType words = getLanes(b.getI32Type());
-    lanes = b.both(arith::ExtUIOp::create(b, words, lanes),
-                   arith::ConstantOp::create(
-                       b, DenseElementsAttr::get(words, int32_t(kLanes - 1))));
-    SmallVector<Value> elements;
-    for (int64_t i : llvm::seq(kLanes)) {
-      Value lane = arith::IndexCastUIOp::create(
-          b, b.getIndexType(), vector::ExtractOp::create(b, lanes, i));
-      elements.push_back(vector::ExtractOp::create(b, source, lane));
-    }
-    return vector::FromElementsOp::create(b, type, elements);
+  Value source = vector::LoadOp::create(b, type, buffer, first);
+  VectorType words = getLanes(b.getI32Type());
+  lanes = b.both(arith::ExtUIOp::create(b, words, lanes),
+                 arith::ConstantOp::create(
+                     b, DenseElementsAttr::get(words, int32_t(kLanes - 1))));
+  SmallVector<Value> elements;
+  for (int64_t i : llvm::seq(kLanes)) {
+    Value lane = arith::IndexCastUIOp::create(
+        b, b.getIndexType(), vector::ExtractOp::create(b, lanes, i));
+    elements.push_back(vector::ExtractOp::create(b, source, lane));
+  }
+  return vector::FromElementsOp::create(b, type, elements);
+}
+
+Value Packer::pack(Value size, ValueRange buffers) {
+  return packWith(size, b.index(0), [&](Value first, Value lanes, Value next) {
+    for (Value buffer : buffers)
+      vector::StoreOp::create(b, permute(buffer, first, lanes), buffer, next);
+  });
+}
+
+Value Packer::packInto(Value size, Value buffer, Value target, Value begin) {
+  return packWith(size, begin, [&](Value first, Value lanes, Value next) {
+    prefetchStream(b, target, next, /*isWrite=*/true);
+    vector::StoreOp::create(b, permute(buffer, first, lanes), target, next);
   });
 }
 
 Value Packer::list(Value size, Value buffer) {
   VectorType type = getLanes(getElementTypeOrSelf(buffer));
-  return packWith(size, buffer, [&](Value first, Value lanes) {
+  return packWith(size, b.index(0), [&](Value first, Value lanes, Value next) {
     Value base = vector::BroadcastOp::create(
         b, type, arith::IndexCastUIOp::create(b, type.getElementType(), first));
-    return b.add(base, arith::ExtUIOp::create(b, type, lanes).getResult());
+    Value slots =
+        b.add(base, arith::ExtUIOp::create(b, type, lanes).getResult());
+    vector::StoreOp::create(b, slots, buffer, next);
   });
 }

@@ -24,17 +24,24 @@ public:
 
   /// Returns a buffer for a block, with the slack that packing needs.
   Value allocate(Type element);
+  int64_t getBufferSize() const;
   void setFlag(Value slot, Value flag);
 
-  /// Packs the first `size` elements of `buffer`, and returns how many stay.
-  Value pack(Value size, Value buffer);
+  /// Packs the first `size` elements of each buffer, and returns how many stay.
+  Value pack(Value size, ValueRange buffers);
+  /// Likewise into `target`, from `begin` on, and returns the end. `target`
+  /// needs room for a buffer from `allocate`.
+  Value packInto(Value size, Value buffer, Value target, Value begin);
   /// As `pack`, if each element of `buffer` had been its own position.
   Value list(Value size, Value buffer);
 
 private:
-  /// `select` is given the first slot of a vector, and the flagged lanes.
-  Value packWith(Value size, Value buffer,
-                 function_ref<Value(Value, Value)> select);
+  /// `store` is given the first slot of a vector, its flagged lanes, and
+  /// `begin` plus the number of those before.
+  Value packWith(Value size, Value begin,
+                 function_ref<void(Value, Value, Value)> store);
+  /// Loads a vector, with `lanes` moved to its front.
+  Value permute(Value buffer, Value first, Value lanes);
 
   IndexBuilder &b;
   int64_t blockSize;

@@ -17,7 +17,7 @@ using namespace mlir;
 using namespace mlir::iu;
 
 /// How many points a task compacts at a time.
-static constexpr int64_t kCompactBlock = 512;
+static constexpr int64_t kCompactBlock = 256;
 
 /// Combines the partial results of the first `tasks` tasks.
 static Value combinePartials(IndexBuilder &b, Value buffer, Value tasks,
@@ -124,13 +124,26 @@ static void compactVectors(IndexBuilder &b, CompactOp op, PointRange points,
     Value first = b.add(points.begin, b.mul(number, kCompactBlock));
     Value size = b.min(b.sub(points.end, first), kCompactBlock);
     forEachSlot(b, op.getExtents(), {first, b.add(first, size)}, fill);
-    Value count =
-        b.min(packer.pack(size, values), b.sub(places.end, next.front()));
-    forEachSlot(b, count, {}, [&](ValueRange, Value slot) {
-      memref::StoreOp::create(b, memref::LoadOp::create(b, values, slot),
-                              op.getDest(), b.add(slot, next.front()));
-    });
-    return {b.add(next.front(), count)};
+
+    // Packing writes past its last element, which near the end of this task's
+    // places it may do only on the stack.
+    Value room = b.sub(places.end, next.front());
+    Value hasRoom = b.le(packer.getBufferSize(), room);
+    Value end = b.ifElse(
+        hasRoom,
+        [&] {
+          return packer.packInto(size, values, op.getDest(), next.front());
+        },
+        next.front());
+    auto packOnStack = [&] {
+      Value count = b.min(packer.pack(size, values), room);
+      forEachSlot(b, count, {}, [&](ValueRange, Value slot) {
+        memref::StoreOp::create(b, memref::LoadOp::create(b, values, slot),
+                                op.getDest(), b.add(slot, next.front()));
+      });
+      return b.add(next.front(), count);
+    };
+    return {b.ifElse(b.negate(hasRoom), packOnStack, end)};
   };
   b.forLoop(0, b.ceilDiv(b.sub(points.end, points.begin), kCompactBlock),
             places.begin, visit);
@@ -152,7 +165,9 @@ void ReductionConverter::convert(CompactOp op) {
         combinePartials(b, partials.buffer, task,
                         [&](Value lhs, Value rhs) { return b.add(lhs, rhs); });
     Value count = memref::LoadOp::create(b, partials.buffer, task);
-    bool canPack = Packer::canPack(op.getDest().getType().getElementType());
+    auto type = cast<MemRefType>(op.getDest().getType());
+    bool canPack =
+        Packer::canPack(type.getElementType()) && type.isLastDimUnitStride();
     (canPack ? compactVectors
              : compactScalars)(b, op, getShare(b, total, task, partials.tasks),
                                {begin, b.add(begin, count)});

@@ -46,8 +46,10 @@ static constexpr int64_t kOwnedBytes = 4096;
 static constexpr int64_t kNarrowRow = 8;
 /// A task gets bins of its own only if it updates each this often, on average.
 static constexpr int64_t kUpdatesPerBin = 4;
-/// A destination of up to this many grains is taken to be in cache.
-static constexpr int64_t kCachedGrains = 32;
+/// Nor does it get more bins than this many grains.
+static constexpr int64_t kMaxBinGrains = 32;
+/// A destination of up to this many grains of bytes stays in one core's cache.
+static constexpr int64_t kCachedGrains = 24;
 
 namespace {
 class ScatterStrategies {
@@ -149,8 +151,9 @@ void ScatterStrategies::choose(const Scope &scope) {
     return divideRuns(scope, tasks);
 
   Value size = b.product(b.getSizes(op.getDest())), work = countPoints(loops);
-  Value isCached = b.le(b.div(size, kCachedGrains), grain);
   auto keepOrder = [&] {
+    Value bytes = b.mul(size, getElementBytes(op.getDest()));
+    Value isCached = b.le(b.div(bytes, kCachedGrains), grain);
     Value isDivided = isLarge(b, work, grain);
     Value isNarrow = hasNarrowRows();
     Value staysInCache = b.ifElse(
@@ -165,7 +168,8 @@ void ScatterStrategies::choose(const Scope &scope) {
     return keepOrder();
   Value maxTasks = b.div(b.div(work, kUpdatesPerBin), b.max(size, 1));
   b.ifThen(
-      b.all({isCached, isLarge(b, work, grain), b.lt(1, maxTasks)}),
+      b.all({b.le(b.div(size, kMaxBinGrains), grain), isLarge(b, work, grain),
+             b.lt(1, maxTasks)}),
       [&] { fillBins(scope, b.min(tasks, maxTasks), *bins); }, keepOrder);
 }
 
@@ -192,7 +196,8 @@ void ScatterStrategies::updateInOrder(const Scope &scope, PointRange range) {
   std::optional<Stage> stage = planStage();
   if (!stage)
     return nest.emit(getIndexLoopsFirst(), scope, range, indexLoops.size());
-  stage->allocate(b, kStageBlock);
+  stage->allocate(
+      [&](Type type) { return allocateOnStack(b, kStageBlock, type); });
   forEachBlock(b, range, kStageBlock, [&](PointRange block) {
     forEachSlot(b, nest.getExtents(indexLoops), block,
                 [&](ValueRange coordinates, Value slot) {
@@ -329,17 +334,21 @@ Value ScatterStrategies::isOwned(const Row &row, const Owner &owner) {
   constexpr int64_t kGoldenRatio = 0x9E3779B9;
   int64_t ownedElements = llvm::bit_floor(uint64_t(std::clamp<int64_t>(
       kOwnedBytes / getElementBytes(op.getDest()), 1, grain)));
-  Value hash = b.mul(toWord(b, b.div(row.key, ownedElements)),
-                     toWord(b, b.index(kGoldenRatio)));
+  Value hash =
+      b.mul(b.div(toWord(b, row.key), toWord(b, b.index(ownedElements))),
+            toWord(b, b.index(kGoldenRatio)));
   Value isOfAnother = b.inRange(owner.span, b.sub(hash, owner.first));
   return b.both(b.negate(isOfAnother), row.isUpdated);
 }
 
+/// Updates the points of a block whose slots are in `list`, or if that is null,
+/// that have been packed into the first slots of `stage`.
 void ScatterStrategies::updateListed(const Scope &scope,
                                      const std::optional<Stage> &stage,
                                      Value first, Value list, Value count) {
   auto bindEntry = [&](Value slot, IRMapping &values) {
-    Value entry = b.toIndex(memref::LoadOp::create(b, list, slot));
+    Value entry =
+        list ? b.toIndex(memref::LoadOp::create(b, list, slot)) : slot;
     nest.bindNumber(indexLoops, b.add(first, entry), values);
     if (stage)
       stage->load(b, entry, values);
@@ -350,16 +359,19 @@ void ScatterStrategies::updateListed(const Scope &scope,
     bindEntry(slot, ahead);
     prefetcher.emit(b, ahead);
   };
-  if (prefetcher.hasWork())
-    b.forLoop(0, b.min(count, prefetcher.getDistance()), 1, prefetch);
-  b.forLoop(0, count, 1, [&](Value slot) {
-    if (prefetcher.hasWork()) {
-      Value next = b.add(slot, prefetcher.getDistance());
-      b.ifThen(b.lt(next, count), [&] { prefetch(next); });
-    }
+  auto update = [&](Value slot) {
     Scope inner = scope;
     bindEntry(slot, inner.values);
     nest.emit(windowLoops, inner);
+  };
+  if (!prefetcher.hasWork())
+    return list ? b.forLoop(0, count, 1, update)
+                : forUnrolled(b, count, update);
+  b.forLoop(0, b.min(count, prefetcher.getDistance()), 1, prefetch);
+  b.forLoop(0, count, 1, [&](Value slot) {
+    Value next = b.add(slot, prefetcher.getDistance());
+    b.ifThen(b.lt(next, count), [&] { prefetch(next); });
+    update(slot);
   });
 }
 
@@ -370,22 +382,25 @@ void ScatterStrategies::ownRows(const Scope &scope, Value tasks) {
   forEachTask(b, tasks, [&](Value task) {
     std::optional<Stage> stage = planStage();
     int64_t size = stage ? kStagedFilterBlock : kFilterBlock;
-    if (stage)
-      stage->allocate(b, size);
     Packer packer(b, size);
-    Value list = packer.allocate(b.getI16Type());
+    if (stage)
+      stage->allocate([&](Type type) { return packer.allocate(type); });
+    bool isPacked = stage && stage->canBePacked();
+    Value list = isPacked ? nullptr : packer.allocate(b.getI16Type());
     Owner owner = getOwner(task, tasks);
     forEachBlock(b, {b.index(0), total}, size, [&](PointRange block) {
       forEachSlot(b, nest.getExtents(indexLoops), block,
                   [&](ValueRange coordinates, Value slot) {
-                    IRMapping values = scope.values;
-                    nest.bind(indexLoops, coordinates, values);
+                    Scope inner = scope;
+                    nest.bind(indexLoops, coordinates, inner.values);
                     if (stage)
-                      stage->store(b, slot, values);
+                      stage->store(b, slot, inner.values);
                     packer.setFlag(
-                        slot, isOwned(computeRow(scope, coordinates), owner));
+                        slot, isOwned(computeRow(inner, coordinates), owner));
                   });
-      Value count = packer.list(b.sub(block.end, block.begin), list);
+      Value length = b.sub(block.end, block.begin);
+      Value count = isPacked ? packer.pack(length, stage->getBuffers())
+                             : packer.list(length, list);
       updateListed(scope, stage, block.begin, list, count);
     });
   });

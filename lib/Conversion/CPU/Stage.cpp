@@ -6,7 +6,7 @@
 
 #include "Conversion/CPU/Stage.h"
 
-#include "Conversion/CPU/Tasks.h"
+#include "Conversion/CPU/Packer.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -27,11 +27,14 @@ Stage::Stage(ScatterOp op, const KernelBody &body,
   };
   auto stageInputs = [&](Operation *user) {
     for (Value input : getInputs(user)) {
+      if (!variesWith(input, indexLoops) || variesWith(input, windowLoops))
+        continue;
       Operation *source = input.getDefiningOp();
       if (source && source->getNumResults() == 1 &&
-          input.getType().isIntOrIndexOrFloat() &&
-          variesWith(input, indexLoops) && !variesWith(input, windowLoops))
+          input.getType().isIntOrIndexOrFloat())
         staged.insert(input);
+      else
+        isPartial = true;
     }
   };
   stageInputs(op.getCombineOp());
@@ -75,9 +78,15 @@ static Value convertIndex(IndexBuilder &b, Value value, Type type) {
   return arith::IndexCastUIOp::create(b, type, value);
 }
 
-void Stage::allocate(IndexBuilder &b, int64_t size) {
+bool Stage::canBePacked() const {
+  return !isPartial && llvm::all_of(staged, [](Value value) {
+    return Packer::canPack(value.getType());
+  });
+}
+
+void Stage::allocate(function_ref<Value(Type)> make) {
   for (Value value : staged)
-    buffers.push_back(allocateOnStack(b, size, getStoredType(value)));
+    buffers.push_back(make(getStoredType(value)));
 }
 
 void Stage::store(IndexBuilder &b, Value slot, IRMapping &scope) const {

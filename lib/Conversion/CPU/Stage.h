@@ -24,8 +24,13 @@ public:
   /// and in a loop that `isTight`, where loading operands is most of the work.
   bool isWorthwhile(bool isTight) const;
 
-  /// Makes room for `size` points, in the block of a task.
-  void allocate(IndexBuilder &b, int64_t size);
+  /// Returns whether a slot holds all that its update needs to know of the
+  /// point, in types that a `Packer` can move.
+  bool canBePacked() const;
+
+  /// Makes room for the points, with a buffer of each type from `make`.
+  void allocate(function_ref<Value(Type)> make);
+  ValueRange getBuffers() const { return buffers; }
   /// Computes the values of the point in `scope`, and stores them in `slot`.
   void store(IndexBuilder &b, Value slot, IRMapping &scope) const;
   /// Adds the values in `slot` to `scope`.
@@ -38,6 +43,8 @@ private:
   const KernelBody &body;
   /// The values that vary with the index loops alone, and whose users do not.
   SetVector<Value> staged;
+  /// Whether a value like those could not be staged.
+  bool isPartial = false;
   SmallVector<Value> buffers;
 };
 

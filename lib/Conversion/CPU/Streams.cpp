@@ -11,7 +11,6 @@
 
 #include "Conversion/CPU/Streams.h"
 
-#include "Utils/IndexBuilder.h"
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -57,6 +56,14 @@ static bool isStream(scf::ForOp loop, TypedValue<MemRefType> buffer,
          llvm::none_of(position, isIndirect);
 }
 
+void iu::prefetchStream(IndexBuilder &b, Value buffer, ValueRange position,
+                        bool isWrite) {
+  SmallVector<Value> ahead(position);
+  ahead.back() = b.add(ahead.back(), kBytesAhead / getElementBytes(buffer));
+  memref::PrefetchOp::create(b, buffer, ahead, isWrite, /*localityHint=*/3,
+                             /*isDataCache=*/true);
+}
+
 void iu::prefetchStreams(scf::ForOp loop) {
   SmallVector<std::pair<Value, ValueRange>> streams;
   auto consider = [&](auto access, bool isWrite) {
@@ -71,10 +78,7 @@ void iu::prefetchStreams(scf::ForOp loop) {
       return;
     streams.emplace_back(buffer, position);
     IndexBuilder b(access);
-    SmallVector<Value> ahead(position);
-    ahead.back() = b.add(ahead.back(), kBytesAhead / getElementBytes(buffer));
-    memref::PrefetchOp::create(b, buffer, ahead, isWrite, /*localityHint=*/3,
-                               /*isDataCache=*/true);
+    prefetchStream(b, buffer, position, isWrite);
   };
   for (Operation &op : *loop.getBody()) {
     if (auto load = dyn_cast<vector::LoadOp>(op))

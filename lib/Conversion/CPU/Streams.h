@@ -7,12 +7,17 @@
 #ifndef INDEXEDUPDATE_LIB_CONVERSION_CPU_STREAMS_H
 #define INDEXEDUPDATE_LIB_CONVERSION_CPU_STREAMS_H
 
+#include "Utils/IndexBuilder.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::iu {
 
 /// Returns whether `buffer` may be too large to stay in a core's own cache.
 bool mayMissCache(Value buffer);
+
+/// Prefetches some way past `position`, along the last axis.
+void prefetchStream(IndexBuilder &b, Value buffer, ValueRange position,
+                    bool isWrite);
 
 /// Prefetches ahead of the vector accesses of `loop` that walk through memory.
 void prefetchStreams(scf::ForOp loop);

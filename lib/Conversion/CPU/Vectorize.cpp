@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Conversion/CPU/Narrow.h"
 #include "Conversion/CPU/Streams.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "Utils/IndexBuilder.h"
@@ -74,6 +75,7 @@ private:
   void build(Block &block, Value mask);
   void buildLoad(memref::LoadOp op, Value mask);
   void buildStore(memref::StoreOp op, Value mask);
+  void buildConfine(ConfineOp op, Value mask);
   void buildElementwise(Operation *op);
 
   VectorType widen(Type type) const { return VectorType::get(numLanes, type); }
@@ -169,13 +171,17 @@ LogicalResult LaneAnalysis::visit(Operation *op, bool isConditional) {
   if (op->getNumRegions() != 0)
     return failure();
 
-  auto load = dyn_cast<memref::LoadOp>(op);
   if (isUniform(op))
     return success(isHarmless(op) ||
-                   (!isConditional && (load || isMemoryEffectFree(op))));
-  if (load) {
+                   (!isConditional && (isa<memref::LoadOp, ConfineOp>(op) ||
+                                       isMemoryEffectFree(op))));
+  if (auto load = dyn_cast<memref::LoadOp>(op)) {
     lanes[load] = Lanes::Varying;
     return visitAccess(load.getMemRefType(), load.getIndices());
+  }
+  if (auto confine = dyn_cast<ConfineOp>(op)) {
+    lanes[confine] = Lanes::Varying;
+    return success(get(confine.getSize()) == Lanes::Uniform);
   }
   if (!hasVectorForm(op))
     return failure();
@@ -236,6 +242,16 @@ void VectorBuilder::buildStore(memref::StoreOp op, Value mask) {
     vector::StoreOp::create(b, stored, buffer, position);
 }
 
+void VectorBuilder::buildConfine(ConfineOp op, Value mask) {
+  Value source = getVector(op.getSource());
+  if (mask)
+    source = b.select(mask, source, getZero(b, source.getType()));
+  vectors.map(op.getResult(),
+              ConfineOp::create(b, source,
+                                scalars.lookupOrDefault(op.getSize()),
+                                scalars.lookupOrDefault(op.getFlag())));
+}
+
 void VectorBuilder::buildElementwise(Operation *op) {
   IRMapping operands;
   for (Value operand : op->getOperands())
@@ -258,6 +274,8 @@ void VectorBuilder::build(Block &block, Value mask) {
       b.clone(op, scalars);
     } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
       buildLoad(load, mask);
+    } else if (auto confine = dyn_cast<ConfineOp>(op)) {
+      buildConfine(confine, mask);
     } else {
       buildElementwise(&op);
     }
@@ -313,6 +331,7 @@ static memref::StoreOp takeStreamedStore(scf::ParallelOp loop) {
 
 static void vectorize(scf::ParallelOp loop) {
   memref::StoreOp streamed = takeStreamedStore(loop);
+  narrowIndices(*loop.getBody());
   LaneAnalysis analysis;
   if (failed(analysis.run(loop)))
     return;

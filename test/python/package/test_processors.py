@@ -83,6 +83,13 @@ CASES = {
         normal(30, 31),
         *FRACTIONS,
     ),
+    "owned_points": (
+        lambda grid, i, j, v: grid.at[i, j].add(v),
+        lambda grid, i, j, v: ADD[1](grid, (i, j), v),
+        normal(999, 1001),
+        *(ids.astype(np.int32) for ids in (FEW, FEW[::-1])),
+        normal(COUNT),
+    ),
     "read_elements": on_both(lambda x, ids: x[ids], normal(ROWS), MANY - ROWS // 2),
     "read_rows": on_both(lambda x, ids: x[ids], normal(999, 3), FEW),
     "channel": on_both(lambda x: assign(x, np.s_[:, :, 2], 0), normal(301, 1003, 4)),
