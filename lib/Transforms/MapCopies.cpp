@@ -51,7 +51,8 @@ void iu::mapBeforeWrite(linalg::GenericOp map) {
   OpBuilder b(write);
   IRMapping early;
   early.map(write.getResult(), write.getDest());
-  for (Value input : llvm::drop_begin(getInputs(map)))
+  SmallVector<Value> inputs = getInputs(map);
+  for (Value input : llvm::drop_begin(inputs))
     b.clone(*input.getDefiningOp(), early);
   auto mapped = cast<linalg::GenericOp>(b.clone(*map, early));
   write.getDestMutable().set(mapped.getResult(0));
