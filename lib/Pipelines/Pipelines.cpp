@@ -49,6 +49,7 @@ static void addRewrites(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createInlinePass());
   pm.addPass(createSimplifyPass({checkPromises}));
   pm.addPass(createHoistReadsPass());
+  pm.addPass(createCheckDenseOpsPass());
 }
 
 /// Adds the passes that follow those, up to where copies are decided.
@@ -64,7 +65,6 @@ static void addKernelFormation(OpPassManager &pm, bool checkPromises,
 
 void iu::buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises) {
   addRewrites(pm, checkPromises);
-  pm.addPass(createCheckDenseOpsPass());
   pm.addPass(createWidenSumsPass());
   addKernelFormation(pm, checkPromises);
   // A function whose calls have folded away makes no copies, and needs no code.
@@ -147,7 +147,6 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
                                   const CUDAPipelineOptions &options) {
   addRewrites(pm, options.checkPromises);
-  pm.addPass(createCheckDenseOpsPass());
   pm.addPass(createSplitReductionsPass());
   pm.addPass(createWidenSumsPass());
   addKernelFormation(pm, options.checkPromises, /*orderLoops=*/false);

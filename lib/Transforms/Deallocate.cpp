@@ -132,6 +132,39 @@ static void expandDealloc(bufferization::DeallocOp op) {
   op.erase();
 }
 
+/// Upstream refuses an op that does not declare its effects. One that has no
+/// buffer cannot matter to ownership, so a cast takes its place during `run`.
+static LogicalResult withoutOpaqueOps(ModuleOp module,
+                                      function_ref<LogicalResult()> run) {
+  SmallVector<std::pair<Operation *, Operation *>> hidden;
+  module.walk([&](Operation *op) {
+    auto isBuffer = llvm::IsaPred<BaseMemRefType>;
+    if (!op->getParentOfType<func::FuncOp>() || !hasUnknownEffects(op) ||
+        isa<CallOpInterface>(op) || op->getNumRegions() != 0 ||
+        op == &op->getBlock()->back() ||
+        llvm::any_of(op->getOperandTypes(), isBuffer) ||
+        llvm::any_of(op->getResultTypes(), isBuffer))
+      return;
+    OpBuilder b(op);
+    SmallVector<Type> types(op->getResultTypes());
+    // A cast must have a result.
+    types.push_back(b.getNoneType());
+    Operation *cast = UnrealizedConversionCastOp::create(b, op->getLoc(), types,
+                                                         op->getOperands());
+    op->replaceAllUsesWith(cast->getResults().drop_back());
+    op->setOperands({});
+    op->remove();
+    hidden.emplace_back(op, cast);
+  });
+  LogicalResult result = run();
+  for (auto [op, cast] : hidden) {
+    OpBuilder(cast).insert(op)->setOperands(cast->getOperands());
+    cast->getResults().drop_back().replaceAllUsesWith(op);
+    cast->erase();
+  }
+  return result;
+}
+
 namespace {
 struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
   using Base::Base;
@@ -205,7 +238,8 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
 
     module.walk(planLifetimes);
     module.walk(castResultsThatLeaveBlocks);
-    if (failed(assignOwnership(module)) ||
+    if (failed(withoutOpaqueOps(module,
+                                [&] { return assignOwnership(module); })) ||
         failed(runPasses(
             createCanonicalizerPass(),
             bufferization::createBufferDeallocationSimplificationPass())))

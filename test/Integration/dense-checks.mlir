@@ -1,5 +1,9 @@
 // What upstream leaves undefined fails the call, and only if it is reached.
 
+// RUN: iu-opt %s --iu-bufferize -o /dev/null
+// RUN: iu-opt %s --iu-lower-to-upstream | FileCheck %s --check-prefix=UPSTREAM
+// UPSTREAM: cf.assert {{.*}}operands of sizes ? and ? do not match
+
 !v = tensor<?xi32>
 !m = tensor<?x?xi32>
 

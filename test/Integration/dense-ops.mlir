@@ -19,6 +19,11 @@ func.func @relu(%x: tensor<2x2xf32> {iu.donate}) -> (tensor<2x2xf32>, !v) {
 // RUN: %run %s --entry histogram --input '[-1, 3, -1]' | FileCheck %s --check-prefix=COUNTS
 // COUNTS:      [0, 2]
 // COUNTS-NEXT: 3
+// The widened indices are never stored.
+// RUN: iu-opt %s --iu-bufferize | FileCheck %s --check-prefix=FUSED
+// FUSED-LABEL: func @histogram
+// FUSED-NOT:     xi64>
+// FUSED:         return
 func.func @histogram(%bytes: tensor<?xi8>) -> (tensor<2xi32>, tensor<i32>) {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
