@@ -15,6 +15,7 @@ option(IU_BUILD_PYTHON "Build the Python package" OFF)
 option(IU_ENABLE_ASSERTIONS "Keep assertions in optimized builds" ON)
 option(IU_ENABLE_WERROR "Treat warnings as errors" OFF)
 option(IU_INCLUDE_TESTS "Add the check-iu target" OFF)
+option(IU_SANITIZE "Use ASan and UBSan, and ASan in generated code; needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

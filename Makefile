@@ -4,9 +4,10 @@ LLVM_PREFIX := $(if $(MLIR_DIR),$(abspath $(MLIR_DIR)/../../..),/usr/lib/llvm-22
 export PATH := $(CURDIR)/build/venv/bin:$(LLVM_PREFIX)/bin:/usr/lib/llvm-22/bin:$(PATH)
 export MLIR_DIR
 SHELL := /bin/bash
-BUILD := cmake --build --preset default
+PRESET := default
+BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-packaging lint format bench bench-sweep bench-scaling gpu-kit docs clean
+.PHONY: all configure cuda demo test test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -14,7 +15,7 @@ all: configure
 
 configure:
 	scripts/setup.sh build python
-	cmake --preset default --log-level=WARNING $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR))
+	cmake --preset $(PRESET) --log-level=WARNING $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR))
 
 demo: all
 	python examples/demo/demo.py build/bin/iu-run build/demo
@@ -29,6 +30,15 @@ test: cuda all
 test-packaging:
 	scripts/setup.sh build python peers
 	test/packaging/run.sh
+
+sanitize:
+	scripts/setup.sh sanitizers
+	$(MAKE) PRESET=sanitize test
+
+fuzz:
+	scripts/setup.sh sanitizers
+	$(MAKE) PRESET=sanitize configure
+	cmake --build --preset sanitize --target iu-fuzz
 
 lint: cuda all
 	scripts/setup.sh lint

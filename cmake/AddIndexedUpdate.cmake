@@ -16,6 +16,13 @@ endif()
 if(NOT LLVM_ENABLE_RTTI)
   add_compile_options(-fno-rtti)
 endif()
+if(IU_SANITIZE)
+  set(IU_SANITIZERS -fsanitize=address,undefined)
+  # The check of function types reads before generated code, which has no room.
+  add_compile_options(${IU_SANITIZERS} -fno-sanitize=function
+    -fno-sanitize-recover=all -fno-omit-frame-pointer -DIU_SANITIZE)
+  add_link_options(${IU_SANITIZERS})
+endif()
 add_compile_definitions(IU_VERSION="${PROJECT_VERSION}")
 
 add_custom_target(iu-generated-headers)

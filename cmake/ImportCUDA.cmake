@@ -1,7 +1,7 @@
 # Finds the CUDA toolkit, which is optional. With it, IU_CUB_LIBRARY is built.
 
 find_program(IU_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
-  ${PROJECT_BINARY_DIR}/cuda/nvidia/cu13 /usr/local/cuda PATH_SUFFIXES bin)
+  ${PROJECT_SOURCE_DIR}/build/cuda/nvidia/cu13 /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT IU_NVCC)
   message(STATUS "No nvcc: GPU code that sorts or scans will not run")
   return()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each of the named parts: build, python, cuda, lint, peers.
+# Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers.
 # System tools come from Debian's packages; Python packages go under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,6 +15,20 @@ need() {
 
 has_version_22() { "$1" --version | grep -q 'version 22\.'; }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# Debian 12 has LLVM 22 among its security updates, which a minimal system does not list.
+add_security_source() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+  if [ -z "$mirror" ]; then
+    echo "This system has no packages of LLVM 22. Please install it, and set MLIR_DIR" >&2
+    exit 1
+  fi
+  echo "Adding Debian's security updates, which have LLVM 22, as $list"
+  echo "deb ${mirror%/}-security bookworm-security main" | as_root tee "$list" >/dev/null
+}
+
 install_packages() {
   ((${#packages[@]})) || return 0
   if ! command -v apt-get >/dev/null; then
@@ -22,9 +36,12 @@ install_packages() {
     exit 1
   fi
   echo "Installing Debian packages: ${packages[*]}"
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   "${apt[@]}" update
+  if [[ ${packages[*]} == *-22* && -z $(apt-cache madison libmlir-22-dev) ]]; then
+    add_security_source
+    "${apt[@]}" update
+  fi
   "${apt[@]}" install -y --no-install-recommends "${packages[@]}"
   packages=()
 }
@@ -82,6 +99,12 @@ setup_cuda() {
 setup_lint() {
   need clang-format-22 has_version_22 clang-format
   need clang-tidy-22 has_version_22 clang-tidy
+  install_packages
+}
+
+setup_sanitizers() {
+  setup_build
+  need libclang-rt-22-dev test -f "$(clang++ -print-file-name=libclang_rt.fuzzer-"$(uname -m)".a)"
   install_packages
 }
 

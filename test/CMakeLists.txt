@@ -25,15 +25,22 @@ endif()
 
 add_subdirectory(Simulator)
 
+set(python ${Python_EXECUTABLE})
+set(environment IU_BUILD_DIR=${PROJECT_BINARY_DIR})
+if(IU_SANITIZE)
+  add_subdirectory(Sanitize)
+  add_subdirectory(Fuzz)
+endif()
+set(run ${CMAKE_COMMAND} -E env ${environment})
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 add_custom_target(check-iu
-  COMMAND iu-unit-tests --gtest_brief=1
-  COMMAND ${IU_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
-  COMMAND ${CMAKE_COMMAND} -E env IU_BUILD_DIR=${PROJECT_BINARY_DIR}
-          PYTHONPATH=${PROJECT_BINARY_DIR}/python
-          ${Python_EXECUTABLE} -m pytest --quiet --numprocesses=auto
-  DEPENDS iu-compile iu-lsp-server iu-opt iu-run
+  COMMAND ${run} $<TARGET_FILE:iu-unit-tests> --gtest_brief=1
+  COMMAND ${run} ${IU_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
+  COMMAND ${run} PYTHONPATH=${PROJECT_BINARY_DIR}/python
+          ${python} -m pytest --quiet --numprocesses=auto
+  DEPENDS iu-compile iu-docs iu-lsp-server iu-opt iu-run
           IUCAPI IUPlugin IUPython IUSimulatorCUB
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  USES_TERMINAL)
+  USES_TERMINAL VERBATIM)

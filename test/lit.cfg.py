@@ -24,5 +24,6 @@ libraries = ",".join(
 config.substitutions.append(
     ("%mlir-runner", f"mlir-runner --entry-point-result=void --shared-libs={libraries}")
 )
+config.substitutions.append(("%mlir-opt", f"env LD_PRELOAD={config.asan_library} mlir-opt"))
 config.substitutions.append(("%run", os.path.join(config.test_source_root, "run-each-way.sh")))
 config.substitutions.append(("%plugin", os.path.join(config.iu_lib_dir, "IndexedUpdatePlugin.so")))

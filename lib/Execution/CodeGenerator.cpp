@@ -28,6 +28,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
+#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -212,6 +213,14 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+#ifdef IU_SANITIZE
+  for (llvm::Function &function : module)
+    function.addFnAttr(llvm::Attribute::SanitizeAddress);
+  // Nothing runs the constructors of code that is loaded into this process.
+  passes.addPass(llvm::AddressSanitizerPass(
+      {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
+      llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
+#endif
   passes.run(module, modules);
   llvm::for_each(module, keepSelectsBranchless);
 }

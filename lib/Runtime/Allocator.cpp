@@ -134,6 +134,12 @@ static Storage allocateSmall(size_t bytes) {
 Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
   if (bytes > SIZE_MAX / 2)
     return nullptr;
+#ifdef IU_SANITIZE
+  // Slack would hide an access past the end, and the cache one after a release.
+  if (void *exact = allocateBlock(bytes))
+    return {static_cast<std::byte *>(exact), std::free};
+  return nullptr;
+#endif
   if (Storage small = bytes < kLargeBytes ? allocateSmall(bytes) : nullptr)
     return small;
 

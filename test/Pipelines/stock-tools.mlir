@@ -1,5 +1,5 @@
 // The plugin gives stock mlir-opt the dialect, the passes and the pipelines.
-// RUN: mlir-opt %s --load-dialect-plugin=%plugin --load-pass-plugin=%plugin \
+// RUN: %mlir-opt %s --load-dialect-plugin=%plugin --load-pass-plugin=%plugin \
 // RUN:   --pass-pipeline='builtin.module(iu-lower-to-cpu)' | %mlir-runner | FileCheck %s
 
 // The ops bufferize under upstream's pass, before normalization or after it.

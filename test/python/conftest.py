@@ -19,6 +19,13 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(name, range(first, first + count // share))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _find_leaks_under_asan():
+    yield
+    if check := getattr(ctypes.CDLL(None), "__lsan_do_recoverable_leak_check", None):
+        assert check() == 0, "memory has leaked"
+
+
 @pytest.fixture(scope="session")
 def api():
     """The C interface."""

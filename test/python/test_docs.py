@@ -6,7 +6,7 @@ import shlex
 import sys
 
 import pytest
-from tools import BIN, ROOT, FailedError, run, tool
+from tools import BIN, BUILD, ROOT, FailedError, run, tool
 
 from indexed_update._tracer import IMPLEMENTATIONS
 from indexed_update._ufuncs import FORMULAS
@@ -59,6 +59,33 @@ def test_every_constraint_has_a_check_and_a_test():
     sources = [*(ROOT / "lib/IR").glob("*.cpp"), ROOT / "include/IndexedUpdate/IR/Ops.td"]
     checked = {n for path in sources for n in re.findall(r"\bC(\d+)\b", path.read_text())}
     assert specified == tested == checked
+
+
+def test_reference_has_every_op_and_pass():
+    reference = "".join(page.read_text() for page in (BUILD / "docs").glob("*.md"))
+    ops = re.findall(r"\biu\.([a-z_]+)\b", (ROOT / "docs/specification.md").read_text())
+    help_text = tool("iu-opt", "--help").split("Passes:")[1]
+    passes = re.findall(r"^ {2}-(-[\w-]*iu[\w-]*)", help_text, re.M)
+    documented = set(re.findall(r"^### `(?:iu\.)?([\w-]+)`", reference, re.M))
+    assert len(passes) > 30
+    # The last two run whole pipelines, and are described by hand.
+    assert {*ops, *passes} - documented == {"donate", "-iu-report-copies", "-iu-verify-inplace"}
+
+
+def test_dependencies_follow_the_layout():
+    table = (ROOT / "docs/development.md").read_text().split("| Folder of `lib` |")[1]
+    allowed = {}
+    for row in table.split("\n\n")[0].splitlines()[2:]:
+        folders, _, uses = (re.findall(r"`(\w+)", cell) for cell in row.split("|")[1:4])
+        for folder in folders:
+            allowed[folder] = {folder}.union(*(allowed[used] for used in uses))
+    assert allowed.keys() == {path.name for path in (ROOT / "lib").glob("*/")}
+    for folder, uses in allowed.items():
+        for path in (ROOT / "lib" / folder).rglob("*.[ch]*"):
+            # `CallError.h` stands alone, and is public only for `Execution`.
+            text = path.read_text().replace("Execution/CallError.h", "")
+            included = re.findall(r'#include "(?:IndexedUpdate/)?([A-Z]\w+)/\w', text)
+            assert set(included) - {"IndexedUpdate"} <= uses, path
 
 
 def test_demo(tmp_path):

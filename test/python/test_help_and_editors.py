@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from tools import BIN, tool
+from tools import BIN, run, tool
 
 
 @pytest.mark.parametrize(
@@ -24,8 +24,13 @@ def test_help_lists_the_tools_own_options(name, own):
     assert len(options) < 80
 
 
-def test_upstream_options_can_be_listed():
-    assert "--one-shot-bufferize" in tool("iu-opt", "--help-list")
+@pytest.mark.parametrize(
+    ("flag", "pattern"), [("--help-list", r"(?m)^ {6}--[\w-]+(?= )"), ("--show-dialects", r"\w+")]
+)
+def test_optimizer_has_all_of_upstream(flag, pattern):
+    stock = {x.strip() for x in re.findall(pattern, run("mlir-opt", flag)) if "test" not in x}
+    assert len(stock) > 30
+    assert stock <= {x.strip() for x in re.findall(pattern, tool("iu-opt", flag))}
 
 
 def test_language_server_reports_a_bad_subscript():

@@ -1,12 +1,14 @@
 """The examples, built and run against an installed copy of the project."""
 
 import os
+import re
 import sys
 
 import pytest
 from tools import BUILD, ROOT, get_libraries, run
 
 EXAMPLES = ROOT / "examples"
+COMPILERS = {"CC": "clang", "CXX": "clang++"}
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +20,8 @@ def prefix(tmp_path_factory):
 
 
 def build_example(name, prefix, folder):
-    compilers = {"CC": "clang", "CXX": "clang++"}
     options = ("-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "-S", EXAMPLES / name, "-B", folder, *options, env=compilers | os.environ)
+    run("cmake", "-S", EXAMPLES / name, "-B", folder, *options, env=COMPILERS | os.environ)
     run("cmake", "--build", folder)
 
 
@@ -45,6 +46,15 @@ def test_c(prefix, tmp_path):
     assert get_libraries(tmp_path / "ahead_of_time") == {"libtable"}
 
 
+def test_plain_cmake_needs_no_cuda_or_python(tmp_path):
+    mlir = re.search(r"^MLIR_DIR:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+    options = ("-G", "Ninja", f"-DMLIR_DIR={mlir}", "-DIU_NVCC=OFF")
+    run("cmake", "-S", ROOT, "-B", tmp_path, *options, env=COMPILERS | os.environ)
+    commands = run("ninja", "-C", tmp_path, "-t", "commands")
+    assert "-o bin/iu-run" in commands
+    assert not re.search(r"nvcc|-lcuda|nanobind", commands)
+
+
 def test_public_headers_need_only_each_other(prefix):
     headers = prefix / "include"
     for header in headers.rglob("*.h"):
@@ -53,14 +63,24 @@ def test_public_headers_need_only_each_other(prefix):
                 assert (headers / line.split('"')[1]).exists(), header
 
 
+def test_python_needs_only_numpy():
+    script = """import sys, numpy
+before = set(sys.modules)
+import indexed_update as iu
+iu.grad(lambda x: x.at[[0, 0]].multiply(x).sum())(numpy.ones(2))
+print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"""
+    assert set(run(sys.executable, "-c", script).split()) - {"numpy"} == {"indexed_update"}
+
+
 def test_python(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path, "--component", "Python")
     assert (tmp_path / "indexed_update" / "py.typed").exists()
     (native,) = (tmp_path / "indexed_update").glob("_native*.so")
     assert get_libraries(native) <= {"libz", "libzstd"}
 
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     printed = {
-        script.stem: run(sys.executable, script, env={"PYTHONPATH": tmp_path}, cwd=tmp_path)
+        script.stem: run(sys.executable, script, env=environment, cwd=tmp_path)
         for script in (EXAMPLES / "python").glob("*.py")
     }
     assert printed == {

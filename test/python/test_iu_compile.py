@@ -108,4 +108,4 @@ def test_code_for_a_later_chip(compile_in, tmp_path, simulator):
 
 def test_missing_linker(compile_in):
     with pytest.raises(FailedError, match="Set IU_LINKER"):
-        compile_in("-o", "libprog.so", env={"IU_LINKER": "absent"})
+        compile_in("-o", "libprog.so", env=os.environ | {"IU_LINKER": "absent"})

@@ -9,7 +9,7 @@ import signal
 import numpy as np
 import pytest
 from device import get_environment
-from tools import DTYPES, FailedError, Program, assert_same_bits, load, tool
+from tools import DTYPES, FailedError, Program, assert_same_bits, cap_memory, load, tool
 
 
 @pytest.fixture(autouse=True)
@@ -310,12 +310,9 @@ def test_failed_allocation():
       return %y : tensor<?xi8>
     }"""
 
-    def limit_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
-
     for way in ([], ["--reference"]):
         with pytest.raises(FailedError, match=":2:12: error: cannot allocate 100000000000 bytes"):
-            tool("iu-run", "-", "--input=[1]", *way, input=text, preexec_fn=limit_memory)
+            tool("iu-run", "-", "--input=[1]", *way, input=text, **cap_memory(2**33))
 
 
 def test_machine_with_no_gpu(tmp_path):
@@ -324,4 +321,4 @@ def test_machine_with_no_gpu(tmp_path):
         program.run("--target=cuda", env=get_environment(chip=0))
     (tmp_path / "libcuda.so.1").write_text("no library")
     with pytest.raises(FailedError, match="cannot use CUDA: no NVIDIA driver is installed"):
-        program.run("--target=cuda", env={"LD_LIBRARY_PATH": str(tmp_path)})
+        program.run("--target=cuda", env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})

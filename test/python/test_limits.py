@@ -1,6 +1,5 @@
 """Programs and files at the stated limits and beyond them, strange names, and interruption."""
 
-import resource
 import signal
 import subprocess
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from dlpack import StatusError, compile_module
-from tools import BIN, FailedError, run, tool
+from tools import BIN, FailedError, cap_memory, run, tool
 
 PIPELINES = ["--iu-lower-to-upstream", "--iu-bufferize", "--iu-lower-to-cpu", "--iu-lower-to-cuda"]
 
@@ -85,10 +84,6 @@ def test_only_brackets_count_as_nesting(attribute):
     assert tool("iu-run", "-", input=text) == ""
 
 
-def limit_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
-
-
 def save_header(shape, size=256, data_bytes=0):
     header = f"{{'descr': '|i1', 'fortran_order': False, 'shape': {shape}}}".ljust(size)
     with open("x.npy", "wb") as file:
@@ -115,7 +110,7 @@ def test_file_under_a_memory_cap(shape, options, message):
     save_header(shape, **options)
     text = double("tensor<?x?xi64>")
     with pytest.raises(FailedError, match=f"cannot use 'x.npy' .*{message}"):
-        tool("iu-run", "-", "--input=x.npy", input=text, preexec_fn=limit_memory)
+        tool("iu-run", "-", "--input=x.npy", input=text, **cap_memory(2**32))
 
 
 def test_names_stay_text():

@@ -100,6 +100,11 @@ RESULTS = {
         ["1xbf16 = [0]", f"?xi8 = {[0] * 1000}", "bf16 = 1"],
         "[256.0]",
     ),
+    "a wide running value rounds once": (
+        "add %a[%b], %c acc(f32)",
+        ["1xbf16 = [0]", f"?xi8 = {[0] * 1000}", "bf16 = 1"],
+        "[1000.0]",
+    ),
     "own value": ("set %a[%b], %a", ["3xi8 = [5, 6, 7]", "3xi8 = [1, 2, 0]"], "[7, 5, 6]"),
     "own index": ("set %a[%a], %b", ["3xi8 = [1, 2, 0]", "i8 = 9"], "[9, 9, 9]"),
     "own mask": ("set %a[%a], %b", ["3xi1 = [1, 0, 1]", "i1 = 0"], "[false, false, false]"),
@@ -195,6 +200,7 @@ RESULTS = {
     ),
     "drop on an empty axis": (f"at %a[%b] oob(drop) -> {VECTOR}", [EMPTY, "1xi8 = [0]"], "[0]"),
     "no index for an empty axis": (f"at %a[%a] oob(clip) -> {VECTOR}", [EMPTY], "[]"),
+    "fill of NaN": ("at %a[5] oob(drop) fill(0x7FC00000 : f32) -> f32", ["1xf32 = [0]"], "nan"),
     "complex fill": (
         "at %a[5] oob(drop) fill(#complex.number<:f32 1.0, -2.0>) -> complex<f32>",
         ["1xcomplex<f32> = [0]"],

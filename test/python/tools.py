@@ -1,6 +1,8 @@
 """Runs the project's tools on NumPy arrays."""
 
+import ctypes
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IU_BUILD_DIR", ROOT / "build"))
 BIN = BUILD / "bin"
+IS_SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
 
 DTYPES = {
     "i1": np.dtype(np.bool_),
@@ -51,10 +54,19 @@ def run(*command, **options):
     return done.stdout
 
 
+def cap_memory(size):
+    """Returns the options with which a tool has no more than `size` bytes."""
+    if not IS_SANITIZED:
+        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
+    # ASan reserves terabytes of addresses, but can refuse large requests itself.
+    options = f"{os.environ['ASAN_OPTIONS']}:max_allocation_size_mb={(size >> 20) - 1}"
+    return {"env": os.environ | {"ASAN_OPTIONS": options}}
+
+
 def get_libraries(path):
     """Returns the shared libraries that a file needs, beyond those of C and C++."""
     names = {Path(line.split()[0]).name.split(".so")[0] for line in run("ldd", path).splitlines()}
-    standard = {"libc", "libgcc_s", "libm", "libstdc++", "linux-vdso"}
+    standard = {"libc", "libgcc_s", "libm", "libresolv", "libstdc++", "linux-vdso"}
     return {name for name in names - standard if not name.startswith("ld-linux")}
 
 

@@ -156,3 +156,11 @@ TEST_F(ExecutableTest, RefusesWrongArguments) {
   EXPECT_EQ(getError("both", {makeX(), makeX()}),
             "argument 1 of @both is tensor<?xi64>, but got tensor<3xf32>");
 }
+
+TEST_F(ExecutableTest, RefusedThreadCountChangesNothing) {
+  llvm::cantFail(setNumThreads(3));
+  EXPECT_EQ(
+      llvm::toString(setNumThreads(0)),
+      "expected the number of threads to be from 1 to 1024, but found '0'");
+  EXPECT_EQ(iuGetMaxThreads(), 3);
+}

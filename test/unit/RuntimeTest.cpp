@@ -34,12 +34,14 @@ TEST(RuntimeTest, CallsNest) {
   EXPECT_EQ(iuGetStatus(), IuSuccess);
 }
 
+#ifndef IU_SANITIZE
 TEST(RuntimeTest, LargeBlocksKeepTheirPages) {
   // Above the size at which malloc would hand out fresh, zeroed pages.
   constexpr size_t kBytes = size_t(40) << 20;
   allocateStorage(kBytes).get()[kBytes / 2] = std::byte(42);
   EXPECT_EQ(allocateStorage(kBytes - 100).get()[kBytes / 2], std::byte(42));
 }
+#endif
 
 TEST(RuntimeTest, ImpossibleSizesGiveNull) {
   EXPECT_EQ(allocateStorage(size_t(1) << 60), nullptr);

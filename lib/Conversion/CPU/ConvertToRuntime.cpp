@@ -8,6 +8,7 @@
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_CONVERTTORUNTIMEPASS
@@ -124,6 +125,11 @@ struct ConvertToRuntimePass
     auto maxThreads = [&](MaxThreadsOp op) -> WalkResult {
       return convertMaxThreads(op, symbols);
     };
+    // The runtime aligns what it allocates, so the code need not add slack.
+    module.walk([](memref::AllocOp op) {
+      if (op.getAlignment() <= uint64_t(kLineBytes))
+        op.removeAlignmentAttr();
+    });
     if (module.walk(parallel).wasInterrupted() ||
         module.walk(maxThreads).wasInterrupted())
       signalPassFailure();
