@@ -18,13 +18,19 @@ using namespace mlir::iu;
 static constexpr int64_t kMaxRowBytes = 1024;
 /// How many cache lines of one access to have under way.
 static constexpr int64_t kLinesAhead = 64;
+/// Enough to load an index, to bring it into bounds and to move an element.
+static constexpr size_t kTightOps = 8;
+/// A shorter loop is not worth a look at its indices.
+static constexpr int64_t kLongLoop = 4096;
 /// What an extent that is not static counts as.
 static constexpr int64_t kAssumedExtent = 64;
 
 Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
                        ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
                        bool skips)
-    : body(body), extents(op.getExtents()), innerLoops(innerLoops) {
+    : body(body), extents(op.getExtents()), innerLoops(innerLoops),
+      isTight(innerLoops.empty() &&
+              body.getSlice(getInputs(op.getCombineOp())).size() <= kTightOps) {
   Block *block = &op.getBody().front();
   CombineOp combine = op.getCombineOp();
   consider({op.getDest(), combine.getPosition(), /*isWrite=*/true}, loops,
@@ -75,6 +81,24 @@ void Prefetcher::consider(Access access, ArrayRef<unsigned> loops, bool skips) {
       body.getLoops(access.position.back()).test(innerLoops.back()))
     access.rowLoop = innerLoops.back();
   accesses.push_back(std::move(access));
+}
+
+Value Prefetcher::isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
+                           Value begin, Value end) const {
+  Value isLong = b.le(kLongLoop, b.sub(end, begin));
+  if (!isTight || accesses.size() != 1 || isKnownTrue(b.negate(isLong)))
+    return b.boolean(false);
+  const Access &access = accesses.front();
+  Value buffer = body.compute(b, access.buffer, scope);
+  auto getOffset = [&](Value number) {
+    IRMapping point = scope;
+    point.map(coordinate, number);
+    SmallVector<Value> position = body.compute(b, access.position, point);
+    return b.linearize(position, b.getSizes(buffer));
+  };
+  return b.ifElse(
+      isLong, [&] { return isLocal(b, buffer, begin, end, getOffset); },
+      b.boolean(false));
 }
 
 void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {

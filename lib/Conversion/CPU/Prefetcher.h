@@ -26,6 +26,10 @@ public:
   int64_t getDistance() const { return distance; }
   /// Prefetches for the iteration whose coordinates are in `scope`.
   void emit(IndexBuilder &b, IRMapping scope) const;
+  /// Returns whether the loop from `begin` to `end` is quicker without. It is
+  /// if it does little but read one element each time, and those lie together.
+  Value isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
+                 Value begin, Value end) const;
 
 private:
   struct Access {
@@ -43,6 +47,7 @@ private:
   ArrayRef<unsigned> innerLoops;
   SmallVector<Access> accesses;
   int64_t distance = 0;
+  bool isTight;
 };
 
 } // namespace mlir::iu

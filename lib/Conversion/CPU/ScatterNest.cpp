@@ -94,27 +94,36 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
                         /*skips=*/false);
   Value isShort =
       b.le(op.getExtents()[loops.front()], prefetcher.getDistance());
-  bool prefetches = prefetcher.hasWork() && !isKnownTrue(isShort);
+  bool isParallel = innerLoops.empty() && isOrderFree &&
+                    op.getOrderedLoop() != loops.front() &&
+                    !llvm::is_contained(op.getIndexLoops(), loops.front());
 
-  auto visit = [&](Value iv) {
-    if (prefetches) {
-      IRMapping ahead = scope.values;
-      ahead.map(coordinate,
-                b.min(b.add(iv, prefetcher.getDistance()), b.sub(loop.end, 1)));
-      prefetcher.emit(b, ahead);
-    }
-    Scope inner = scope;
-    inner.values.map(coordinate, iv);
-    emit(innerLoops, inner, loop.getInnerRange(b, iv), numRanged - 1);
+  auto build = [&](bool prefetches) {
+    auto visit = [&](Value iv) {
+      if (prefetches) {
+        IRMapping ahead = scope.values;
+        ahead.map(coordinate, b.min(b.add(iv, prefetcher.getDistance()),
+                                    b.sub(loop.end, 1)));
+        prefetcher.emit(b, ahead);
+      }
+      Scope inner = scope;
+      inner.values.map(coordinate, iv);
+      emit(innerLoops, inner, loop.getInnerRange(b, iv), numRanged - 1);
+    };
+    if (!isParallel)
+      return b.forLoop(loop.begin, loop.end, 1, visit);
+    scf::ParallelOp::create(
+        b, loop.begin, loop.end, b.index(1),
+        [&](OpBuilder &, Location, ValueRange ivs) { visit(ivs.front()); });
   };
 
-  if (!innerLoops.empty() || !isOrderFree ||
-      op.getOrderedLoop() == loops.front() ||
-      llvm::is_contained(op.getIndexLoops(), loops.front()))
-    return b.forLoop(loop.begin, loop.end, 1, visit);
-  scf::ParallelOp::create(
-      b, loop.begin, loop.end, b.index(1),
-      [&](OpBuilder &, Location, ValueRange ivs) { visit(ivs.front()); });
+  if (!prefetcher.hasWork() || isKnownTrue(isShort))
+    return build(/*prefetches=*/false);
+  Value isWasted =
+      prefetcher.isWasted(b, scope.values, coordinate, loop.begin, loop.end);
+  b.ifThen(
+      b.negate(isWasted), [&] { build(/*prefetches=*/true); },
+      [&] { build(/*prefetches=*/false); });
 }
 
 void ScatterNest::emitUpdate(IRMapping &values) {

@@ -17,6 +17,7 @@
 #include "Conversion/CPU/PrivateBins.h"
 #include "Conversion/CPU/ScatterNest.h"
 #include "Conversion/CPU/Stage.h"
+#include "Conversion/CPU/Streams.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -82,7 +83,7 @@ private:
   void updateInOrder(const Scope &scope, PointRange range);
   Row computeRow(const Scope &scope, ValueRange coordinates);
   Value findRunBoundary(const Scope &scope, Value number, Value total);
-  Value isLocal(const Scope &scope);
+  Value hasLocalRows(const Scope &scope);
   Owner getOwner(Value task, Value tasks);
   Value isOwned(const Row &row, const Owner &owner);
   void updateListed(const Scope &scope, const std::optional<Stage> &stage,
@@ -158,7 +159,7 @@ void ScatterStrategies::choose(const Scope &scope) {
     Value isNarrow = hasNarrowRows();
     Value staysInCache = b.ifElse(
         b.all({isDivided, isNarrow, b.negate(isCached)}),
-        [&] { return isLocal(scope); }, isCached);
+        [&] { return hasLocalRows(scope); }, isCached);
     b.ifThen(
         b.either(b.negate(isDivided), b.both(isNarrow, staysInCache)),
         [&] { runAlone(scope); }, [&] { ownRows(scope, tasks); });
@@ -300,22 +301,12 @@ void ScatterStrategies::divideRuns(const Scope &scope, Value tasks) {
 //===----------------------------------------------------------------------===//
 
 /// Returns whether most rows, in a sample, lie close to the one before them.
-Value ScatterStrategies::isLocal(const Scope &scope) {
-  constexpr int64_t kSamples = 32, kEnough = 28;
-  int64_t reach = kOwnedBytes / getElementBytes(op.getDest());
-  Value last = b.sub(countPoints(indexLoops), 1);
+Value ScatterStrategies::hasLocalRows(const Scope &scope) {
   auto getKey = [&](Value number) {
     return computeRow(scope, b.delinearize(number, nest.getExtents(indexLoops)))
         .key;
   };
-  auto visit = [&](Value sample, ValueRange count) -> IndexBuilder::Values {
-    Value number = b.mul(sample, b.div(last, kSamples));
-    Value key = getKey(number);
-    Value step = b.sub(getKey(b.min(b.add(number, 1), last)), key);
-    return {b.add(count.front(),
-                  b.toIndex(b.inRange(b.add(step, reach), 2 * reach)))};
-  };
-  return b.le(kEnough, b.forLoop(0, kSamples, b.index(0), visit).front());
+  return isLocal(b, op.getDest(), b.index(0), countPoints(indexLoops), getKey);
 }
 
 static Value toWord(IndexBuilder &b, Value index) {

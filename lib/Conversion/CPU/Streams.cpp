@@ -30,6 +30,21 @@ bool iu::mayMissCache(Value buffer) {
          type.getNumElements() > kCachedBytes / getElementBytes(buffer);
 }
 
+Value iu::isLocal(IndexBuilder &b, Value buffer, Value begin, Value end,
+                  function_ref<Value(Value)> getOffset) {
+  constexpr int64_t kSamples = 32, kEnough = 28, kCloseBytes = 4096;
+  int64_t reach = kCloseBytes / getElementBytes(buffer);
+  Value last = b.sub(end, 1), gap = b.div(b.sub(last, begin), kSamples);
+  auto visit = [&](Value sample, ValueRange count) -> IndexBuilder::Values {
+    Value number = b.add(begin, b.mul(sample, gap));
+    Value offset = getOffset(number);
+    Value step = b.sub(getOffset(b.min(b.add(number, 1), last)), offset);
+    return {b.add(count.front(),
+                  b.toIndex(b.inRange(b.add(step, reach), 2 * reach)))};
+  };
+  return b.le(kEnough, b.forLoop(0, kSamples, b.index(0), visit).front());
+}
+
 /// Returns whether data chooses `coordinate`, so that the next row is anywhere.
 static bool isIndirect(Value coordinate) {
   BackwardSliceOptions options;

@@ -15,6 +15,11 @@ namespace mlir::iu {
 /// Returns whether `buffer` may be too large to stay in a core's own cache.
 bool mayMissCache(Value buffer);
 
+/// Returns whether, in a sample of the numbers from `begin` to before `end`,
+/// most have an offset in `buffer` that is close to that of the next.
+Value isLocal(IndexBuilder &b, Value buffer, Value begin, Value end,
+              function_ref<Value(Value)> getOffset);
+
 /// Prefetches some way past `position`, along the last axis.
 void prefetchStream(IndexBuilder &b, Value buffer, ValueRange position,
                     bool isWrite);

@@ -91,6 +91,7 @@ CASES = {
         normal(COUNT),
     ),
     "read_elements": on_both(lambda x, ids: x[ids], normal(ROWS), MANY - ROWS // 2),
+    "read_in_order": on_both(lambda x, ids: x[ids], normal(ROWS), np.sort(MANY)),
     "read_rows": on_both(lambda x, ids: x[ids], normal(999, 3), FEW),
     "channel": on_both(lambda x: assign(x, np.s_[:, :, 2], 0), normal(301, 1003, 4)),
     "masked_rows": on_both(lambda x: assign(x, x < 0, 0), normal(COUNT, 3)),
