@@ -30,6 +30,12 @@ set(environment IU_BUILD_DIR=${PROJECT_BINARY_DIR})
 if(IU_SANITIZE)
   add_subdirectory(Sanitize)
   add_subdirectory(Fuzz)
+else()
+  # This is never built, but tells clang-tidy how to read those sources.
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  file(GLOB sources Fuzz/*.cpp Sanitize/*.cpp)
+  add_library(IUSanitizedSources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(IUSanitizedSources PRIVATE Python::Module)
 endif()
 set(run ${CMAKE_COMMAND} -E env ${environment})
 

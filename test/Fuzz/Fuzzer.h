@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_TEST_FUZZ_FUZZER_H
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
