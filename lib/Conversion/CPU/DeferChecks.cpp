@@ -50,8 +50,10 @@ static std::optional<ArrayCheck> matchArrayCheck(ReduceOp reduce) {
     Operation *op = ops[i];
     if (op->getBlock() != reduce->getBlock())
       return std::nullopt;
-    if (!check && (check = dyn_cast<CheckOp>(op)))
+    if (!check && isa<CheckOp>(op)) {
+      check = cast<CheckOp>(op);
       continue;
+    }
     if (i != 0 && (op->use_empty() ||
                    !isa_and_present<arith::ArithDialect>(op->getDialect())))
       return std::nullopt;
