@@ -109,6 +109,8 @@ EDGES = RNG.integers(0, 500, (2, 70_000))
         (lambda x: iu.at(x)[x < 0.5].set(0), (UNIT[0],), []),
         (lambda x, v: iu.at(x)[:].set(x[:] * 2 + v), (UNIT[0], UNIT[1]), []),
         (shift_and_scale, (UNIT.T.copy(),), []),
+        (lambda x, i: iu.at(x)[i].add(1), (ramp(256), EDGES[0].astype(np.uint8)), []),
+        (lambda x, i: x[i], (ramp(500), EDGES[0].astype(np.uint32)), [70_000]),
         (lambda x, i: (x[i] * x[i]).max(axis=1), (ramp(500, 16), EDGES[0]), [70_000]),
     ],
 )
@@ -224,6 +226,17 @@ def test_inplace_allows_a_temporary_of_the_selection():
 
     x = ramp(4, 3)
     assert_same(iu.jit(swap, donate_argnums=0)(x.copy(), 0, 2), x[[2, 1, 0, 3]])
+
+
+def test_inplace_does_not_bind_derivatives():
+    """The gradient needs the old value, which the function itself does not."""
+
+    def loss(x):
+        return (x.at[0].add((x * x).sum(), inplace=True) ** 2).sum()
+
+    x = np.array([1.0, 2])
+    assert iu.jit(loss, donate_argnums=0)(x.copy()) == 40
+    assert_same(iu.jit(iu.grad(loss))(x), np.array([36.0, 52]))
 
 
 def test_long_chain_of_updates():

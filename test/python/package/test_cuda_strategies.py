@@ -66,6 +66,23 @@ def test_loop_of_small_updates_is_one_kernel(name, simulator):
     assert (counters.launches, counters.synchronizations) == (1, 1)
 
 
+def test_checks_wait_for_the_end_of_the_function(simulator):
+    def chain(x, ids):
+        for shift in range(3):
+            x = x.at[ids + shift].add(x[ids[::-1] - shift])
+        return x
+
+    function, x, ids = iu.jit(chain, target="cuda"), ramp(999, 8), np.arange(3000) % 997
+    arguments = iu.device_put((x, ids))
+    simulator.take_counters()
+    found = function(*arguments)
+    counters = simulator.take_counters()
+    assert counters.launches > counters.synchronizations == 1
+    assert_same(found, iu.jit(chain)(x, ids))
+    with pytest.raises(IndexError, match="index 999 is out of bounds"):
+        function(x, ids + 1)
+
+
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_exact_arithmetic(dtype, simulator):
     def function(x, y):
