@@ -14,12 +14,13 @@ function(add_fuzzer name library)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
 
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  # The terminal makes them take turns, so that none shares its time.
   add_custom_target(${target}-run
     COMMAND ${CMAKE_COMMAND} -E env ${environment} $<TARGET_FILE:${target}>
             -dict=${CMAKE_CURRENT_SOURCE_DIR}/${name}.dict -max_len=4096
             -max_total_time=${IU_FUZZ_SECONDS} -timeout=10 -verbosity=0
             -print_final_stats=1 ${name}
-    VERBATIM)
+    USES_TERMINAL VERBATIM)
   add_dependencies(iu-fuzz ${target}-run)
 endfunction()
 
