@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _native
 from ._creation import zeros
-from ._dtypes import BOOL, INT64
+from ._dtypes import BOOL, INT64, UINT64
 from ._jit import Jitted
 from ._trace import emit, get_trace, is_tracing
 from ._tracer import Tracer
@@ -68,10 +68,19 @@ def _to_condition(value: Any) -> _native.Value:
     return cast(condition, BOOL).use()
 
 
+def _require(condition: Any, exception: type[Exception], message: str) -> None:
+    if isinstance(condition, Tracer):
+        get_trace().require(condition.use(), exception, message)
+    elif not condition:
+        raise exception(message)
+
+
 def _to_counter(value: Any) -> _native.Value:
     bound = to_tracer(value)
     if bound.ndim or bound.dtype.kind not in "iu":
         raise TypeError(f"expected an integer as the bound of a loop, but found {bound}")
+    if bound.dtype == UINT64:
+        _require(bound < 2**63, OverflowError, "the bound of a loop does not fit in int64")
     return cast(bound, INT64).use()
 
 
@@ -204,6 +213,8 @@ def _get_length(rows: list[Tracer], length: Any) -> Any:
     lengths = [x.shape[0] for x in rows] + ([] if length is None else [length])
     if not lengths:
         raise ValueError("scan needs either arrays or a length")
+    if length is not None:
+        _require(length >= 0, ValueError, "the length of scan is negative")
     for other in lengths[1:]:
         agree = np.equal(lengths[0], other)
         if isinstance(agree, Tracer):

@@ -18,8 +18,10 @@ def asarray(a: Any, dtype: DTypeLike | None = None) -> Any:
     if not holds_tracer(a):
         array = np.asarray(to_host_array(a) if hasattr(a, "__dlpack__") else a, dtype)
         return to_tracer(array) if is_tracing() else array
+    if dtype is not None:
+        return cast(a, to_dtype(dtype))
     traced = to_tracer(a)
-    return cast(traced, traced.dtype if dtype is None else to_dtype(dtype))
+    return cast(traced, traced.dtype)
 
 
 def full(shape: Any, fill_value: Any, dtype: DTypeLike | None = None) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _native
 from ._dtypes import get_kind, to_host_array, verify_same_kind
-from ._jit import get_name, naming_user_line, run_once
+from ._jit import Jitted, get_name, naming_user_line, run_once
 from ._trace import emit, get_trace, is_tracing
 from ._tracer import Tracer
 from ._values import alias, cast, to_tracer
@@ -208,14 +208,16 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     else:
         # The caller may change its arrays before it pulls back.
         kept = _map_leaves(lambda x: to_host_array(x).copy() if _is_array(x) else x, primals)
+        # `fun` runs once: the next time, it might draw other numbers or see other globals.
+        lowered = Jitted(lambda *x: _Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
 
-        def trace(primals: Any) -> _Outlined:
-            return _Outlined(get_name(fun), fun, primals, has_aux)
+        def differentiate(pair: Any, _: Any) -> Any:
+            return _Outlined(get_name(fun), lowered._replay, pair[0], True).pull_back(pair[1])
 
         def pull_back(cotangent: Any) -> Any:
-            return _run_traced(lambda x, _: trace(x[0]).pull_back(x[1]), (kept, cotangent), ())
+            return _run_traced(differentiate, (kept, cotangent), ())
 
-        output, aux = _run_traced(lambda x, _: trace(x).call(), kept, ())
+        output, aux = run_once(lowered._replay, *kept)
     return (output, pull_back, aux) if has_aux else (output, pull_back)
 
 

@@ -21,7 +21,8 @@ def _negative(x: Scalar) -> Scalar:
 
 def _absolute(x: Scalar) -> Scalar:
     if x.kind == "c":
-        return x.apply("complex.abs", dtype=x.real.dtype)
+        length = x.apply("complex.abs", dtype=x.real.dtype)
+        return _is_infinite(x).select(length.like(np.inf), length)
     return by_kind(bu="", i="math.absi", f="math.absf")(x)
 
 
@@ -31,8 +32,7 @@ def _sign(x: Scalar) -> Scalar:
 
 
 def _hypot(x: Scalar, y: Scalar) -> Scalar:
-    length = _absolute(x.apply("complex.create", y, dtype=np.result_type(x.dtype, np.complex64)))
-    return (_is_infinite(x) | _is_infinite(y)).select(x.like(np.inf), length)
+    return _absolute(x.apply("complex.create", y, dtype=np.result_type(x.dtype, np.complex64)))
 
 
 def is_nan(x: Scalar) -> Scalar:

@@ -1,5 +1,6 @@
 """`jit`: traces a function once for each set of argument types, and compiles it."""
 
+import contextlib
 import dis
 import functools
 import hashlib
@@ -18,7 +19,16 @@ from . import _native
 from ._copies import Copy, find_copies
 from ._device import DeviceArray, is_on_device, to_device_array
 from ._dtypes import WEAK_DTYPES, get_element, to_dtype, to_host_array
-from ._trace import Location, Trace, find_user_frame, is_library, is_library_code, locate
+from ._trace import (
+    Location,
+    Trace,
+    emit,
+    find_user_frame,
+    get_trace,
+    is_library,
+    is_library_code,
+    locate,
+)
 from ._tracer import Tracer, is_number
 from ._values import alias, to_tracer
 
@@ -69,8 +79,9 @@ def _to_leaf(value: Any) -> Any:
         if isinstance(value, number):
             return number(value)
     raise TypeError(
-        "expected arrays and numbers, or tuples, lists and dicts of them, but found an object of "
-        f"type {type(value).__name__}; an argument of another type belongs in `static_argnums`"
+        "expected arrays and numbers, or tuples, lists and plain dicts of them, but found an "
+        f"object of type {type(value).__name__}; an argument of another type belongs in "
+        "`static_argnums`"
     )
 
 
@@ -112,6 +123,14 @@ class Lowered:
     def copies(self) -> list[Copy]:
         """Returns each copy of a whole array that remains, even one that `inplace=` forbids."""
         return find_copies(self._trace.builder)
+
+    def _replay(self, *args: Any) -> Any:
+        """Adds the program to the current trace, without running the function again."""
+        trace, leaves = get_trace(), _native.flatten(args)[0]
+        trace.exceptions.update(self._trace.exceptions)
+        operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.constants)]
+        values = emit().replay(self._trace.builder, operands)
+        return self._tree.unflatten(list(map(Tracer, values, self._dtypes)))
 
     def _compile(self, twin: _native.Program | None = None) -> _native.Program:
         trace = self._trace
@@ -186,12 +205,23 @@ class Jitted(_native.Dispatcher):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        """Pickles by name, as a function does."""
-        return self._function.__qualname__
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickles by name if this has taken the function's name, and otherwise by its parts."""
+        name = getattr(self._function, "__qualname__", "")
+        with contextlib.suppress(AttributeError):
+            if operator.attrgetter(name)(sys.modules.get(self.__module__)) is self:
+                return name
+        return functools.partial(Jitted, **self._get_options()), (self._function,)
 
     def __repr__(self) -> str:
         return f"jit({self._function!r})"
+
+    def _get_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {"target": self._target}
+        for prefix, chosen in (("static", self._static), ("donate", self._donated)):
+            options[f"{prefix}_argnums"] = [x for x in chosen if isinstance(x, int)]
+            options[f"{prefix}_argnames"] = [x for x in chosen if isinstance(x, str)]
+        return options
 
     def _call(
         self,

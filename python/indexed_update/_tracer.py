@@ -86,10 +86,10 @@ def _unpack_sole(arguments: tuple[Any, ...]) -> Any:
 class Tracer:
     """An array inside `jit`. It has a dtype and a shape, but no elements yet."""
 
-    __slots__ = ("_scope", "_update", "_value", "dtype", "is_number", "is_view", "static_shape")
+    __slots__ = ("_dtype", "_scope", "_update", "_value", "is_number", "is_view", "static_shape")
 
     def __init__(self, value: _native.Value, dtype: DType, *, is_number: bool = False) -> None:
-        self.dtype = dtype
+        self._dtype = dtype
         # Whether this stands for one of Python's numbers.
         self.is_number = is_number
         # Whether NumPy would have made this share the elements of another array.
@@ -129,6 +129,10 @@ class Tracer:
                 "a traced array was used outside the function, loop body or branch that made "
                 "it; return it instead of storing it elsewhere"
             )
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
 
     @property
     def is_weak(self) -> bool:
@@ -182,6 +186,7 @@ class Tracer:
     clip, conj, copy, dot = map(_method, (np.clip, np.conj, np.copy, np.dot))
     nonzero, prod, ravel, squeeze = map(_method, (np.nonzero, np.prod, np.ravel, np.squeeze))
     sum, swapaxes, take = map(_method, (np.sum, np.swapaxes, np.take))
+    conjugate = conj
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -219,6 +224,11 @@ class Tracer:
         return self.static_shape[0]
 
     def __iter__(self) -> Iterator[Any]:
+        if not self.static_shape:
+            raise TypeError(
+                "iteration over a 0-d array; an argument that names an axis belongs in "
+                "`static_argnums`"
+            )
         return (self[i] for i in range(len(self)))
 
     def __copy__(self) -> Any:
@@ -260,8 +270,8 @@ class Tracer:
         self._verify_alive()
         raise TypeError(
             "a traced value is not a Python number; write `x.astype(...)` for `int(x)` or "
-            "`float(x)` and `iu.fori_loop` for `range(x)`, or list the argument in "
-            "`static_argnums`"
+            "`float(x)`, `iu.fori_loop` for `range(x)`, and `iu.arange`, `iu.zeros` or `iu.ones` "
+            "for NumPy's, or list the argument in `static_argnums`"
         )
 
     __int__ = __float__ = __complex__ = item = tolist = __index__

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from ._dtypes import (
     BOOL,
+    INT64,
     WEAK_TYPES,
     DType,
     get_kind,
@@ -114,6 +115,14 @@ def _store(result: Tracer, target: Tracer) -> Tracer:
     return target
 
 
+def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> None:
+    """Of the axes of a product, only those of the batch broadcast."""
+    start = product.ndim - matrix_axes
+    pairs = zip(product.static_shape[start:], target.static_shape[start:], strict=True)
+    if product.ndim != target.ndim or any(have == 1 != want for have, want in pairs):
+        raise ValueError(f"cannot store the product, {product}, in {target}")
+
+
 @implements(np.ufunc)
 def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if method == "at" and ufunc in _UPDATES:
@@ -133,8 +142,8 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if "out" not in kwargs:
         return result
     target = _get_target(kwargs["out"][0])
-    if ufunc is np.matmul and result.ndim != target.ndim:
-        raise ValueError(f"cannot store the product, {result}, in {target}")
+    if ufunc is np.matmul:
+        _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
     return _store(result, target)
 
 
@@ -166,6 +175,15 @@ def _where(condition: Any, /, *choices: Any) -> Any:
     )
 
 
+def _limit(array: Tracer, ufunc: np.ufunc, bound: Any) -> Any:
+    """A traced Python integer that lies beyond the dtype's range limits nothing."""
+    if isinstance(bound, Tracer) and bound.is_weak and promote(array, bound).kind in "iu":
+        limits = np.iinfo(promote(array, bound))
+        extreme = limits.min if ufunc is np.maximum else min(limits.max, 2**63 - 1)
+        bound = Tracer(ufunc(bound, extreme).use(), INT64, is_number=True)
+    return array if bound is None else ufunc(array, bound)
+
+
 @implements(np.clip)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     result = alias(a)
@@ -174,8 +192,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
         limits = np.iinfo(result.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
-    raised = result if low is None else np.maximum(result, low)
-    return raised if high is None else np.minimum(raised, high)
+    return _limit(_limit(result, np.maximum, low), np.minimum, high)
 
 
 def _get_part(array: Tracer, name: str) -> Tracer:

@@ -91,6 +91,8 @@ def prepare_value(method: str, value: Any, dtype: DType) -> Any:
         if value is None:
             raise TypeError("expected a value to set, but found None")
         return np.asarray(value, dtype)
+    if method == "set" and isinstance(value, list | tuple):
+        return cast(value, dtype)
     operand = to_operand(value)
     given = to_dtype(get_dtype(operand))
     if method != "set":

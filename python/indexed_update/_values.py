@@ -84,8 +84,10 @@ def adapt_weak(operand: Any, dtype: DType) -> Tracer:
 
 def cast(operand: Any, dtype: DType) -> Tracer:
     """Converts as NumPy's assignment does. The result may be `operand` itself."""
-    if not isinstance(operand, Tracer):
+    if not holds_tracer(operand):
         return to_tracer(np.asarray(operand, dtype))
+    if not isinstance(operand, Tracer):
+        return to_tracer([cast(item, dtype) for item in operand])
     if operand.dtype == dtype:
         return Tracer(operand.use(), dtype) if operand.is_number else operand
 

@@ -41,9 +41,12 @@ def _to_array(value: Any) -> Any:
 
 def _to_integers(indices: Any) -> Any:
     array = asarray(indices)
-    if array.dtype.kind not in "iu":
+    if array.dtype.kind in "iu":
+        return array
+    # An empty list has become floats.
+    if 0 not in array.static_shape:
         raise IndexError(f"expected integer indices, but found {array.dtype}")
-    return array
+    return array.astype(np.int64)
 
 
 @_compiled("method")

@@ -132,6 +132,7 @@ static void bindTrace(nb::module_ &module) {
       .def("branch", &Trace::branch)
       .def("outline", &Trace::outline)
       .def("call", &Trace::call)
+      .def("replay", &Trace::replay)
       .def("pull_back", &Trace::pullBack)
       .def("push_forward", &Trace::pushForward)
       .def("stop_gradient", &Trace::stopGradient);

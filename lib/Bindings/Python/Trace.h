@@ -140,6 +140,8 @@ public:
   Outlined outline(const std::string &name, const Values &inputs,
                    const Body &body);
   Values call(const Outlined &outlined);
+  /// Calls a copy of the function of `other`, which is finished.
+  Values replay(Trace &other, const Values &operands);
   /// Returns the gradients. The seeds are for the first float results.
   Values pullBack(Outlined outlined, const Values &seeds);
   /// Returns the results, and then the tangents of the float ones.

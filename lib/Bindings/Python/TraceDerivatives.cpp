@@ -7,6 +7,7 @@
 #include "Bindings/Python/Trace.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Parser/Parser.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -53,6 +54,23 @@ Outlined Trace::outline(const std::string &name, const Values &inputs,
 Values Trace::call(const Outlined &outlined) {
   return toValues(
       func::CallOp::create(b, outlined.callee, outlined.operands).getResults());
+}
+
+Values Trace::replay(Trace &other, const Values &operands) {
+  // Each trace has a context of its own.
+  OwningOpRef<ModuleOp> copy = parseSourceString<ModuleOp>(
+      other.print("iu", /*showsLocations=*/true), &context);
+  if (!copy)
+    throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+  SymbolTable source(*copy), target(*module);
+  auto callee = source.lookup<func::FuncOp>(other.getName());
+  callee.setPrivate();
+  for (auto copied : copy->getOps<func::FuncOp>())
+    if (target.lookup(copied.getName()))
+      (void)source.renameToUnique(copied, {&target});
+  module->getBody()->getOperations().splice(function->getIterator(),
+                                            copy->getBody()->getOperations());
+  return call({callee, operands, operands.size()});
 }
 
 Values Trace::castDirections(const Values &directions, TypeRange types,

@@ -34,6 +34,10 @@ def test_mxnet_index_of_low_rank_is_one_row():
     assert_same(compat.index_update(a, 1, [[7, 8]]), updated(None, a, 1, [7, 8]))
 
 
+def test_empty_list_of_indices():
+    assert_same(iu.compat.index_add(ramp(3), [], 1), ramp(3))
+
+
 def test_masked_positions_as_mxnet_models_pick_them():
     def pick(sequence, ids):
         batch = np.floor(compat.arange_like(ids.astype(np.float32)).reshape(-1) / ids.shape[1])

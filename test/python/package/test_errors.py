@@ -110,6 +110,10 @@ def test_traps_in_statements(function, advice):
             "differ on axis 1",
         ),
         (lambda x: x[0].__imatmul__(x[1]), ValueError, "product"),
+        (lambda x: x.__imatmul__(np.ones((3, 1))), ValueError, "product"),
+        (lambda x: x.sum(axis=x.argmax()), TypeError, "axis belongs in `static_argnums`"),
+        (lambda x: iu.scan(lambda c, _: (c, ()), x, length=-1), ValueError, "negative"),
+        (lambda x: iu.fori_loop(0, ~np.uint64(0), lambda _, x: x, x), OverflowError, "int64"),
         (lambda x: iu.zeros((2**40, 2**18)), MemoryError, "allocate"),
         (lambda x: iu.zeros((2**40, 2**40)), (MemoryError, ValueError), "too big|allocate"),
     ],
@@ -117,6 +121,21 @@ def test_traps_in_statements(function, advice):
 def test_mistakes_in_expressions(function, exception, message):
     with pytest.raises(exception, match=at_line(function) + f".*({message})"):
         iu.jit(function)(ramp(2, 3))
+
+
+def test_dtype_cannot_be_assigned():
+    with pytest.raises(AttributeError, match="dtype"):
+        iu.jit(lambda x: setattr(x, "dtype", np.dtype(np.int8)))(ramp(3))
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x, n: iu.asarray([[n, 1]], x.dtype)[0], lambda x, n: x.at[:].set([n, 1])]
+)
+def test_python_integers_in_a_list_must_fit(function):
+    compiled, x = iu.jit(function), np.zeros(2, np.uint8)
+    assert_same(compiled(x, 255), np.array([255, 1], np.uint8))
+    with pytest.raises(OverflowError, match="uint8"):
+        compiled(x, 256)
 
 
 def test_selection_is_no_result():

@@ -1,6 +1,8 @@
 """Calls: the cache, trees of arguments, donation, foreign arrays, threads and processes."""
 
 import collections
+import copy
+import functools
 import gc
 import os
 import pickle
@@ -68,6 +70,27 @@ def test_behaves_as_a_function():
     assert Scaler().scale(2) == 6
     assert (accumulate.__name__, accumulate.__doc__) == ("accumulate", "Adds in place.")
     assert pickle.loads(pickle.dumps(accumulate)) is accumulate
+
+
+def scale(x, factor):
+    return x * int(factor)
+
+
+class Model:
+    def __init__(self):
+        self.factor = 2
+        self.step = iu.jit(self.apply)
+
+    def apply(self, x):
+        return x * self.factor
+
+
+def test_copies_that_no_name_leads_to():
+    assert pickle.loads(pickle.dumps(iu.jit(scale, static_argnums=1)))(2, factor="3") == 6
+    assert copy.deepcopy(iu.jit(functools.partial(scale, factor=4)))(2) == 8
+    model = copy.deepcopy(Model())
+    model.factor = 5
+    assert model.step(2) == 10
 
 
 def test_inner_calls_are_inlined_and_keep_their_arguments():
