@@ -123,6 +123,9 @@ static LogicalResult expandJvp(JvpOp op, func::FuncOp callee) {
 
 static LogicalResult expand(Operation *op) {
   func::FuncOp callee = getCallee(op);
+  if (callee.isExternal())
+    return op->emitOpError("expected a function with a body, but @")
+           << callee.getName() << " is only declared";
   if (!callee.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(callee.front().back()))
     return op->emitOpError("expected a function with one block, but @")

@@ -11,6 +11,7 @@
 #include "Autodiff/Sweeps.h"
 #include "Transforms/Algebra.h"
 #include "Transforms/ExpandDenseOps.h"
+#include "Transforms/WidenIntegers.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -84,6 +85,7 @@ static void hoistViews(LoopLikeOpInterface loop) {
 
 void Sandbox::simplify(function_ref<bool(unsigned)> isOutput) {
   IRRewriter rewriter(b.getContext());
+  widenIntegers(holder);
   for (bool hasChanged = true; hasChanged;) {
     // What costs nothing in the program must cost nothing in its derivative.
     expandDenseOps(holder);

@@ -10,6 +10,7 @@
 #include "IndexedUpdate/Execution/CallError.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <csignal>
@@ -34,6 +35,12 @@ LogicalResult iu::report(StringRef tool, llvm::Error error) {
     llvm::errs() << tool << ": error: ";
   llvm::errs() << llvm::toString(std::move(error)) << '\n';
   return failure();
+}
+
+llvm::Error iu::verifyOutput(StringRef path, StringRef program) {
+  if (llvm::sys::fs::equivalent(path, program))
+    return makeError("will not write over the program, '{0}'", path);
+  return llvm::Error::success();
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>

@@ -26,6 +26,9 @@ LogicalResult report(StringRef tool, llvm::Error error);
 /// Reads a file, or standard input for "-".
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readProgram(StringRef path);
 
+/// Fails if writing to `path` would replace the file `program`.
+llvm::Error verifyOutput(StringRef path, StringRef program);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_DRIVER_COMMANDLINE_H

@@ -108,8 +108,8 @@ static llvm::Error verifyOptions(const AheadOfTimeOptions &options) {
   if (options.kind == Output::Shared && options.output == "-")
     return makeError("name the shared library with -o");
   for (StringRef path : {options.output, options.header})
-    if (fs::equivalent(path, options.program))
-      return makeError("will not write over the program, '{0}'", path);
+    if (llvm::Error error = verifyOutput(path, options.program))
+      return error;
   return llvm::Error::success();
 }
 

@@ -10,6 +10,7 @@
 #include "Conversion/EntryPoints.h"
 #include "Execution/CodeGenerator.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -85,6 +86,10 @@ LogicalResult iu::defineExport(const Export &exported, llvm::Module &module) {
   if (module.getNamedValue(exported.symbol))
     return source.emitOpError("would have the C name '")
            << exported.symbol << "', which the program also calls";
+  llvm::TargetLibraryInfoImpl library(module.getTargetTriple());
+  if (llvm::LibFunc known{}; library.getLibFunc(exported.symbol, known))
+    return source.emitOpError("would have the C name '")
+           << exported.symbol << "', which the C library has";
   llvm::Function *entryPoint =
       module.getFunction(getEntryPointName(source.getName()));
   entryPoint->setLinkage(llvm::GlobalValue::InternalLinkage);

@@ -62,7 +62,9 @@ static llvm::Error verifySignature(func::FuncOp function,
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
                                             function.getResultTypes()))
     if (!isHostType(type))
-      return makeError("@{0} takes or returns {1}, which no .npy file holds",
+      return makeError("@{0} takes or returns {1}, but expected ranked tensors "
+                       "and scalars of signless integers, floats or complex "
+                       "numbers",
                        function.getName(), type);
   if (options.inputs.size() != function.getNumArguments())
     return makeError(
@@ -168,7 +170,10 @@ LogicalResult iu::runProgram(const RunOptions &options) {
     return ::report(
         makeError("expected --grain to be at least 0, but found {0}",
                   options.compile.grain));
-  if (failed(::report(configureThreads(options.threads))))
+  if (failed(::report(configureThreads(options.threads))) ||
+      llvm::any_of(options.outputs, [&](StringRef path) {
+        return failed(::report(verifyOutput(path, options.program)));
+      }))
     return failure();
 
   if (options.compile.target == Target::CUDA && !options.useReference) {

@@ -9,6 +9,7 @@
 #include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
+#include "Transforms/Canonicalize.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
@@ -24,26 +25,11 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Leaves out two patterns. One changes what a program means: it assumes that a
-/// loop keeps any extent that was static before the loop. The other parts a
-/// branch into selects, which hides that a swap leaves two tensors apart.
-static std::unique_ptr<Pass> createTensorCanonicalizerPass() {
-  auto config =
-      GreedyRewriteConfig()
-          .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
-  // Their names depend on the compiler that built MLIR.
-  SmallVector<std::string> disabled;
-  for (StringRef scope : {"(anonymous namespace)::", "{anonymous}::"})
-    for (StringRef name : {"ForOpTensorCastFolder", "ConvertTrivialIfToSelect"})
-      disabled.push_back((scope + name).str());
-  return createCanonicalizerPass(config, disabled);
-}
-
 /// Adds the passes that work on whole reads and updates.
 static void addRewrites(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createVerifyLimitsPass());
   pm.addPass(createConvertTensorToIUPass());
+  pm.addPass(createWidenIntegersPass());
   pm.addPass(createAutodiffPass());
   pm.addPass(createExpandDenseOpsPass());
   pm.addPass(createInlinePass());
@@ -56,6 +42,7 @@ static void addRewrites(OpPassManager &pm, bool checkPromises) {
 static void addKernelFormation(OpPassManager &pm, bool checkPromises,
                                bool orderLoops = true) {
   pm.addPass(createNormalizePass({checkPromises}));
+  pm.addPass(createExpandComplexPass());
   // No CSE on tensors: two equal tensors would become one, and updating both
   // would cost a copy.
   pm.addPass(createTensorCanonicalizerPass());
@@ -76,6 +63,7 @@ void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
   pm.addPass(createVerifyInPlacePass());
   addRewrites(pm, options.checkPromises);
   pm.addPass(createNormalizePass({options.checkPromises}));
+  pm.addPass(createExpandComplexPass());
   pm.addPass(createTensorCanonicalizerPass());
   pm.addPass(createConvertToUpstreamPass());
 }
@@ -101,7 +89,7 @@ static void addBufferization(OpPassManager &pm, bool usesRuntime) {
 
 /// Adds the passes that leave only scalar ops which LLVM has.
 static void addScalarLowering(OpPassManager &pm) {
-  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createBufferCanonicalizerPass());
   pm.addPass(createCSEPass());
   pm.addPass(createConvertComplexToStandardPass());
   pm.addPass(createConvertMathToFuncs());

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -60,8 +61,11 @@ static Position getResultShape(Evaluator &e, Operation *op,
 static llvm::Expected<Data> reshape(Operation *op, const HostTensor &source,
                                     ArrayRef<int64_t> shape) {
   HostTensor result = source.reshape(shape);
-  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }) ||
-      result.getNumElements() != source.getNumElements() ||
+  std::optional<int64_t> span = 1;
+  for (int64_t extent : shape)
+    span = span && extent >= 0 ? llvm::checkedMul(*span, extent ? extent : 1)
+                               : std::nullopt;
+  if (!span || result.getNumElements() != source.getNumElements() ||
       !result.fits(op->getResult(0).getType()))
     return fail(op, IuValueError, "cannot view a {0} as a {1}",
                 source.getType(), op->getResult(0).getType());
@@ -86,7 +90,8 @@ static Position getSlicePosition(Evaluator &e,
   Position position = e.getIntegers(op.getMixedOffsets());
   for (auto [coordinate, steps, stride] :
        llvm::zip_equal(position, point, e.getIntegers(op.getMixedStrides())))
-    coordinate += steps * stride;
+    coordinate =
+        llvm::checkedMulAdd(steps, stride, coordinate).value_or(INT64_MAX);
   return position;
 }
 
@@ -168,8 +173,13 @@ static llvm::Expected<Data> pad(Evaluator &e, tensor::PadOp op) {
   Position low = e.getIntegers(op.getMixedLowPad());
   Position shape = e.getIntegers(op.getMixedHighPad());
   for (auto [extent, before, size] :
-       llvm::zip_equal(shape, low, source.getShape()))
-    extent += before + size;
+       llvm::zip_equal(shape, low, source.getShape())) {
+    if (int64_t least = std::min(before, extent); least < 0)
+      return fail(op, IuValueError, "padding of {0} is negative", least);
+    extent = int64_t(std::min<uint64_t>(
+        llvm::SaturatingAdd(uint64_t(before), uint64_t(size), uint64_t(extent)),
+        INT64_MAX));
+  }
   return generate(op, shape, [&](const Position &position) {
     Position inner = position;
     for (auto [coordinate, before, size] :

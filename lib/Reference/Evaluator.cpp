@@ -215,7 +215,10 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
 
 llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
   if (!region.hasOneBlock())
-    return unsupported(region.getParentOp());
+    return fail(region.getParentOp(), IuValueError,
+                "the reference evaluator needs a body of one block, but this "
+                "'{0}' has {1}",
+                region.getParentOp()->getName(), region.getBlocks().size());
   auto bind = [&](ValueRange range, ArrayRef<Datum> data) {
     for (auto [value, datum] : llvm::zip_equal(range, data))
       values.insert_or_assign(value, datum);
@@ -227,6 +230,11 @@ llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
     llvm::Expected<Data> results = evaluate(&op);
     if (!results)
       return results;
+    for (auto [type, datum] : llvm::zip_equal(op.getResultTypes(), *results))
+      if (const auto *tensor = std::get_if<HostTensor>(&datum);
+          tensor && !tensor->fits(type))
+        return fail(&op, IuValueError, "cannot view a {0} as a {1}",
+                    tensor->getType(), type);
     bind(op.getResults(), *results);
   }
   return get(block.getTerminator()->getOperands());

@@ -235,6 +235,10 @@ static std::optional<Scalar> applyBinary(StringRef name, Complex x, Complex y,
 
 static std::optional<Scalar> applyCast(Operation *op, const Scalar &x,
                                        Type from, Type to) {
+  if (auto round = dyn_cast<arith::TruncFOp>(op);
+      round && round.getRoundingmode() &&
+      round.getRoundingmode() != arith::RoundingMode::to_nearest_even)
+    return std::nullopt;
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
     return x;
   if (isa<arith::ExtSIOp, arith::TruncIOp, arith::IndexCastOp>(op))
@@ -277,6 +281,12 @@ static std::optional<Scalar> applyOp(Operation *op, ArrayRef<Scalar> x) {
                                              APFloat(std::get<double>(x[1]))));
   if (isa<CastOpInterface>(op))
     return applyCast(op, x[0], type, getElementTypeOrSelf(op->getResult(0)));
+  if (name == "isnormal") {
+    double size = std::abs(std::get<double>(x[0]));
+    APFloat least = APFloat::getSmallestNormalized(
+        cast<FloatType>(type).getFloatSemantics());
+    return APInt(1, std::isfinite(size) && size >= least.convertToDouble());
+  }
   if (name == "fma")
     return std::fma(std::get<double>(x[0]), std::get<double>(x[1]),
                     std::get<double>(x[2]));

@@ -2,9 +2,11 @@ iu_add_library(IUTransforms
   Access.cpp
   Algebra.cpp
   BufferizableOpInterfaceImpl.cpp
+  Canonicalize.cpp
   CheckDenseOps.cpp
   CopyReport.cpp
   Deallocate.cpp
+  ExpandComplex.cpp
   ExpandDenseOps.cpp
   ForwardedResults.cpp
   Fuse.cpp
@@ -25,6 +27,7 @@ iu_add_library(IUTransforms
   SparseSteps.cpp
   SplitReductions.cpp
   VerifyLimits.cpp
+  WidenIntegers.cpp
   WidenSums.cpp
 
   LINK_LIBS IUAnalysis)

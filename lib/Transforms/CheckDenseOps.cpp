@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/IndexBuilder.h"
+#include "mlir/Analysis/FlatLinearValueConstraints.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -42,8 +43,35 @@ static SmallVector<Value> toValues(IndexBuilder &b,
   return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
 }
 
+/// Returns values that `expr` takes over loops of `extents`. If it is ever out
+/// of bounds, then so is one of them.
+static SmallVector<Value, 2> getExtremes(IndexBuilder &b, AffineExpr expr,
+                                         ValueRange extents) {
+  auto evaluate = [&](ValueRange point) {
+    return affine::expandAffineExpr(b, b.getLoc(), expr, point, {});
+  };
+  SmallVector<int64_t> factors;
+  if (failed(getFlattenedAffineExpr(expr, extents.size(), /*numSymbols=*/0,
+                                    &factors)) ||
+      factors.size() != extents.size() + 1) {
+    // A quotient or a remainder may be greatest anywhere.
+    SmallVector<Value> relevant = extents;
+    for (auto [loop, extent] : llvm::enumerate(relevant))
+      if (!expr.isFunctionOfDim(loop))
+        extent = b.index(1);
+    return {b.reduce(ReduceKind::UnsignedMax, relevant, evaluate)};
+  }
+
+  SmallVector<Value> least, greatest;
+  for (auto [extent, factor] : llvm::zip_first(extents, factors)) {
+    least.push_back(factor < 0 ? b.sub(extent, 1) : b.index(0));
+    greatest.push_back(factor < 0 ? b.index(0) : b.sub(extent, 1));
+  }
+  return {evaluate(least), evaluate(greatest)};
+}
+
 /// Checks the axes that are indexed by an expression, as a convolution's input
-/// is. Like upstream's verifier, this looks at the first and the last point.
+/// is. Upstream's verifier looks only at the first and the last point.
 static void checkWindows(IndexBuilder &b, linalg::LinalgOp op,
                          ValueRange extents) {
   for (OpOperand &operand : op->getOpOperands()) {
@@ -51,24 +79,20 @@ static void checkWindows(IndexBuilder &b, linalg::LinalgOp op,
     for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
       if (isa<AffineDimExpr>(expr))
         continue;
-      SmallVector<Value> first(extents.size(), b.index(0));
-      SmallVector<Value> last = llvm::map_to_vector(
-          extents, [&](Value extent) { return b.sub(extent, 1); });
       Value size = b.getSize(operand.get(), axis);
-      for (ValueRange point : {ValueRange(first), ValueRange(last)}) {
-        Value index = affine::expandAffineExpr(b, b.getLoc(), expr, point, {});
+      for (Value index : getExtremes(b, expr, extents))
         guardShape(
             b, operand,
             b.check(b.either(b.anyIsZero(extents), b.inRange(index, size)),
                     FailureKind::Value, "an operand of size {} has no index {}",
                     {size, index}));
-      }
     }
   }
 }
 
 static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics() || !op.hasDynamicShape())
+  if (!op.hasPureTensorSemantics() ||
+      (!op.hasDynamicShape() && op.hasOnlyProjectedPermutations()))
     return;
 
   // These ops demand that their operands be dynamic in the same places.
@@ -165,8 +189,10 @@ static void checkPad(IndexBuilder &b, tensor::PadOp op) {
     Value least = b.min(low, high);
     b.check(b.le(0, least), FailureKind::Value, "padding of {} is negative",
             least);
-    guardShape(b, op.getSourceMutable(),
-               checkResultSize(b, op, axis, b.add(b.add(low, size), high)));
+    Value partial = b.add(low, size), total = b.add(partial, high);
+    b.check(b.either(b.lt(least, 0), b.le(0, b.min(partial, total))),
+            FailureKind::Memory, "cannot allocate a tensor this large");
+    guardShape(b, op.getSourceMutable(), checkResultSize(b, op, axis, total));
   }
 }
 
@@ -226,7 +252,9 @@ static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {
 static bool isUpdatedBySlice(Value tensor) {
   return llvm::any_of(tensor.getUsers(),
                       llvm::IsaPred<tensor::ExtractSliceOp>) &&
-         llvm::any_of(tensor.getUsers(), llvm::IsaPred<tensor::InsertSliceOp>);
+         llvm::any_of(tensor.getUsers(),
+                      llvm::IsaPred<tensor::InsertSliceOp,
+                                    tensor::ParallelInsertSliceOp>);
 }
 
 static void checkSlice(IndexBuilder &b, OpOperand &operand,
@@ -241,12 +269,20 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
     Value last = b.add(first, b.mul(b.sub(length, 1), stride));
     Value fits =
         b.all({b.lt(0, length), b.inRange(first, size), b.inRange(last, size)});
+    if (!isOneInteger(stride)) {
+      // Otherwise `last` may have wrapped around.
+      Value distance = b.max(stride, b.sub(0, stride));
+      Value reach = b.div(size, b.select(b.eq(stride, 0), 1, distance));
+      fits = b.both(fits,
+                    b.either(b.eq(stride, 0), b.le(b.sub(length, 1), reach)));
+    }
     Value witness =
         b.check(b.either(b.eq(length, 0), fits), FailureKind::Index,
                 "slice of length {} at index {} is out of bounds for axis " +
                     Twine(axis) + " with size {}",
                 {length, first, size});
-    if (!tensor.getDefiningOp<tensor::CastOp>() && isUpdatedBySlice(tensor))
+    if (isa<tensor::ParallelInsertSliceOp>(op) ||
+        (!tensor.getDefiningOp<tensor::CastOp>() && isUpdatedBySlice(tensor)))
       continue;
     guardShape(b, operand, witness);
     if (op.isDynamicSize(axis))
@@ -254,7 +290,8 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
   }
 }
 
-static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
+template <typename OpT>
+static void checkInsertedSizes(IndexBuilder &b, OpT op) {
   llvm::SmallBitVector dropped = op.getDroppedDims();
   int64_t axis = 0;
   for (auto [dim, mixed] : llvm::enumerate(op.getMixedSizes())) {
@@ -267,7 +304,6 @@ static void checkInsertSlice(IndexBuilder &b, tensor::InsertSliceOp op) {
                        "cannot insert size {} into a slice of length {}",
                        {size, length}));
   }
-  checkSlice(b, op.getDestMutable(), op);
 }
 
 namespace {
@@ -293,7 +329,15 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
           .Case([&](tensor::ExtractSliceOp op) {
             checkSlice(b, op.getSourceMutable(), op);
           })
-          .Case([&](tensor::InsertSliceOp op) { checkInsertSlice(b, op); });
+          .Case([&](tensor::InsertSliceOp op) {
+            checkInsertedSizes(b, op);
+            checkSlice(b, op.getDestMutable(), op);
+          })
+          .Case([&](tensor::ParallelInsertSliceOp op) {
+            b.setInsertionPoint(op->getParentOp());
+            checkInsertedSizes(b, op);
+            checkSlice(b, op.getDestMutable(), op);
+          });
       return isKernel ? WalkResult::skip() : WalkResult::advance();
     });
   }

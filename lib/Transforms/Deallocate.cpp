@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Canonicalize.h"
 #include "Transforms/ForwardedResults.h"
 #include "Transforms/Lifetimes.h"
 #include "Utils/Donation.h"
@@ -232,7 +233,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     // branch unchanged, and each dropped result may reveal one in a caller.
     SmallVector<ForwardedResult> dropped;
     do {
-      if (failed(runPasses(createCanonicalizerPass())))
+      if (failed(runPasses(createBufferCanonicalizerPass())))
         return failure();
     } while (dropForwardedResults(module, dropped));
 
@@ -241,12 +242,12 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     if (failed(withoutOpaqueOps(module,
                                 [&] { return assignOwnership(module); })) ||
         failed(runPasses(
-            createCanonicalizerPass(),
+            createBufferCanonicalizerPass(),
             bufferization::createBufferDeallocationSimplificationPass())))
       return failure();
     module.walk(expandDealloc);
     if (failed(runPasses(bufferization::createLowerDeallocationsPass(),
-                         createCSEPass(), createCanonicalizerPass())))
+                         createCSEPass(), createBufferCanonicalizerPass())))
       return failure();
 
     for (ForwardedResult forwarded : llvm::reverse(dropped))

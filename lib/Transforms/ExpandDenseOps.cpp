@@ -29,6 +29,19 @@ static LogicalResult expandBitcast(tensor::BitcastOp op,
   return success();
 }
 
+/// Upstream's lowering takes the extents to have the width of `index`.
+static LogicalResult castShape(tensor::ReshapeOp op,
+                               PatternRewriter &rewriter) {
+  RankedTensorType type = op.getShape().getType();
+  if (type.getElementType().isIndex() || type.getElementType().isInteger(64))
+    return failure();
+  Value shape = arith::IndexCastOp::create(rewriter, op.getLoc(),
+                                           type.clone(rewriter.getIndexType()),
+                                           op.getShape());
+  rewriter.modifyOpInPlace(op, [&] { op.getShapeMutable().set(shape); });
+  return success();
+}
+
 static LogicalResult expandSoftmax(linalg::SoftmaxOp op,
                                    PatternRewriter &rewriter) {
   if (!op.hasPureTensorSemantics())
@@ -58,7 +71,7 @@ static bool isElementwise(Operation *op) {
 
 void iu::expandDenseOps(Operation *root) {
   RewritePatternSet composites(root->getContext());
-  composites.add(expandBitcast).add(expandSoftmax);
+  composites.add(expandBitcast).add(castShape).add(expandSoftmax);
   composites.add(expandPack).add(expandUnPack);
   walkAndApplyPatterns(root, std::move(composites));
 

@@ -101,3 +101,12 @@ func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
   %y, %t = iu.jvp @f(%x) tangent(%x) wrt [0] : (tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>)
   return %t : tensor<2xf32>
 }
+
+// -----
+
+func.func private @f(f32) -> f32
+func.func @main(%x: f32) -> f32 {
+  // expected-error @+1 {{expected a function with a body, but @f is only declared}}
+  %y, %dx = iu.vjp @f(%x) seed(%x) wrt [0] : (f32) -> (f32, f32)
+  return %dx : f32
+}

@@ -16,6 +16,9 @@ func.func @concat(%a: !m, %b: !m) -> !m {
 
 // RUN: not iu-run %s --entry pad --input '[1, 2]' --input -1 2>&1 | FileCheck %s --check-prefix=PAD
 // PAD: padding of -1 is negative
+// RUN: not iu-run %s --entry pad --input '[1, 2]' --input -1 --reference 2>&1 | FileCheck %s --check-prefix=PAD
+// RUN: not iu-run %s --entry pad --input '[1, 2]' --input 9223372036854775807 2>&1 | FileCheck %s --check-prefix=HUGE
+// HUGE: cannot allocate
 func.func @pad(%x: !v, %low: index) -> !v {
   %zero = arith.constant 0 : i32
   %r = tensor.pad %x low[%low] high[1] {
@@ -42,6 +45,47 @@ func.func @reshape(%x: !v, %shape: tensor<2xi64>) -> !m {
 // WINDOW: an operand of size 3 has no index 3
 func.func @convolve(%x: !v, %filter: !v, %init: !v) -> !v {
   %r = linalg.conv_1d ins(%x, %filter : !v, !v) outs(%init : !v) -> !v
+  return %r : !v
+}
+
+// RUN: %run %s --entry narrow_shape --input '[1, 2, 3, 4, 5, 6]' --input '[2, 3]' | FileCheck %s --check-prefix=NARROW
+// NARROW: {{\[}}[1, 2, 3], [4, 5, 6]]
+func.func @narrow_shape(%x: !v, %shape: tensor<2xi32>) -> !m {
+  %r = tensor.reshape %x(%shape) : (!v, tensor<2xi32>) -> !m
+  return %r : !m
+}
+
+// The first and the last point are in bounds.
+// RUN: not iu-run %s --entry remainder --input '[1, 2]' --input '[0, 0, 0, 0, 0]' 2>&1 | FileCheck %s --check-prefix=MIDDLE
+// MIDDLE: an operand of size 2 has no index 3
+func.func @remainder(%x: !v, %init: !v) -> !v {
+  %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i mod 4)>, affine_map<(i) -> (i)>],
+                       iterator_types = ["parallel"]} ins(%x : !v) outs(%init : !v) {
+  ^bb0(%a: i32, %b: i32):
+    linalg.yield %a : i32
+  } -> !v
+  return %r : !v
+}
+
+// The last index is 2^64.
+// RUN: not iu-run %s --entry stride --input '[1, 2]' --input 4611686018427387904 2>&1 | FileCheck %s --check-prefix=STRIDE
+// STRIDE: slice of length 5 at index 0 is out of bounds
+func.func @stride(%x: !v, %stride: index) -> tensor<5xi32> {
+  %r = tensor.extract_slice %x[0][5][%stride] : !v to tensor<5xi32>
+  return %r : tensor<5xi32>
+}
+
+// RUN: iu-run %s --entry forall --input '[1, 2]' --input 2 | FileCheck %s --check-prefix=FILLED
+// FILLED: [7, 7]
+// RUN: not iu-run %s --entry forall --input '[1, 2]' --input 3 2>&1 | FileCheck %s --check-prefix=FORALL
+// FORALL: slice of length 1 at index 2 is out of bounds
+func.func @forall(%x: !v, %n: index) -> !v {
+  %seven = arith.constant dense<7> : tensor<1xi32>
+  %r = scf.forall (%i) in (%n) shared_outs(%t = %x) -> !v {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %seven into %t[%i][1][1] : tensor<1xi32> into !v
+    }
+  }
   return %r : !v
 }
 

@@ -58,6 +58,7 @@ def test_text_formats(compile_in):
         ((), "", "no public function"),
         ((), "func.func @f(%x: memref<f32>) { return }", "DLPack"),
         ((), "func.func @a.b() { return }\nfunc.func @a_b() { return }", "C name 'prog_a_b'"),
+        (("--prefix=aligned",), "func.func @alloc() { return }", "the C library has"),
         (("--cpu=abacus",), PROGRAM, "'abacus' is not a CPU"),
         (("--prefix=1st",), PROGRAM, "C identifier"),
         (("--target=tpu",), PROGRAM, "tpu"),

@@ -243,6 +243,13 @@ def test_output_may_replace_an_input():
     assert_same_bits(pass_through("tensor<?xi64>", "y.npy"), np.arange(100_000))
 
 
+def test_output_may_not_replace_the_program(tmp_path):
+    (tmp_path / "f.mlir").write_text(PAIR)
+    with refuses("will not write over the program"):
+        tool("iu-run", "f.mlir", "--output=./f.mlir")
+    assert (tmp_path / "f.mlir").read_text() == PAIR
+
+
 # Options.
 
 TWO = """func.func @one() -> i8 {

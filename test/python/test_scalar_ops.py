@@ -1,6 +1,8 @@
 """Upstream's elementwise ops, which programs use in `iu.apply` and around it, against NumPy."""
 
 import math
+import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -119,3 +121,38 @@ def test_casts(tmp_path, source):
     for way in ([], ["--reference"]):
         for found, target in zip(program.run(*way), targets, strict=True):
             assert found.tobytes() == x.astype(DTYPES[target]).tobytes(), target
+
+
+@pytest.mark.parametrize("part", ["f32", "f64"])
+def test_complex_functions_keep_their_range(tmp_path, part):
+    large = 89 if part == "f32" else 710
+    x = np.array([1e-8j, 1e-8, 1e-8 + 1e-8j, large * 1j, 1 - large * 1j, 30 + 1j, 1.57 + 1e-4j])
+    ops = {op: f for op, f in COMPLEX_OPS.items() if re.search("sin|cos|tan", op)}
+    check(tmp_path, f"complex<{part}>", ops, x, x, TOLERANCES[part])
+
+
+@pytest.mark.parametrize(
+    ("source", "op", "numbers"),
+    [
+        ("f64", "truncf", [1 + 2**-8 + 2**-30, 1 + 3 * 2**-8 - 2**-30, 1e300, 1e-300, np.inf]),
+        ("i32", "sitofp", [2**24 + 2**16 + 1, 2**24 + 3 * 2**16 - 1, 2**24 + 2**16]),
+        ("i64", "sitofp", [2**60 + 2**52 + 1, 2**60 + 3 * 2**52 - 1, 2**60 + 2**52, 3]),
+    ],
+)
+def test_bf16_is_rounded_once(tmp_path, source, op, numbers):
+    def round_exactly(number):
+        if not 1 <= abs(number) < 2**64:
+            return number
+        unit = Fraction(2) ** (int(abs(number)).bit_length() - 8)
+        return float(round(Fraction(number) / unit) * unit)
+
+    text = f"""func.func @f(%x: tensor<?x{source}>) -> tensor<?xbf16> {{
+      %y = arith.{op} %x : tensor<?x{source}> to tensor<?xbf16>
+      return %y : tensor<?xbf16>
+    }}"""
+    numbers = [sign * number for number in numbers for sign in (1, -1)] * 9
+    with np.errstate(over="ignore"):
+        wanted = np.array(list(map(round_exactly, numbers)), np.float32).astype(DTYPES["bf16"])
+    program = Program(tmp_path, text, [np.array(numbers, DTYPES[source])], 1)
+    for way in ([], ["--reference"]):
+        assert program.run(*way)[0].tobytes() == wanted.tobytes()

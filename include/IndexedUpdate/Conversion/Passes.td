@@ -76,9 +76,13 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
     - `bf16` arithmetic, and `f16` math functions, are done in `f32` and rounded
       after every op. `bf16` is rounded with integer ops, since the x86
       instruction for it flushes subnormals.
+    - A conversion to `bf16` from more bits than `f32` has is rounded once.
     - Booleans are loaded and stored as bytes, which lets loops over them be
       vectorized.
     - Math functions that LLVM lacks, or only approximates, call libm.
+      `math.isinf` and `math.isnormal` become comparisons.
+    - `scf.index_switch` is made to compare all 64 bits.
+    - `arith.truncf` with a directed rounding is an error.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",

@@ -112,10 +112,35 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
   let description = [{
     Elementwise ops and `tensor.bitcast` become `linalg.generic`.
     `linalg.softmax`, `linalg.pack` and `linalg.unpack` become simpler ops.
+    A narrow shape of `tensor.reshape` is cast to `index`.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def WidenIntegersPass : Pass<"iu-widen-integers"> {
+  let summary = "Widen the narrow integers that upstream would fold wrongly";
+  let description = [{
+    A cast from `index` to a narrow integer goes through `i64`, and `scf.for`
+    counts in `i64`. Upstream takes a cast there and back to lose no bits, which
+    would let an index escape its bounds check. And it finds no iterations in a
+    loop whose bounds lie further apart than their type can count.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def ExpandComplexPass : Pass<"iu-expand-complex"> {
+  let summary = "Expand the complex ops that upstream would get wrong";
+  let description = [{
+    Sums, differences, products, quotients and logarithms become real
+    arithmetic. Upstream folds `(a + b) - b`, `a + 0`, `a * 1` and `log(exp(a))`
+    to `a`, whatever rounding, zeros, infinities and branch cuts make of them.
+    `sin`, `cos`, `tan` and `tanh` get formulas that neither cancel near zero
+    nor overflow before the result does.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 
 def WidenSumsPass : Pass<"iu-widen-sums"> {

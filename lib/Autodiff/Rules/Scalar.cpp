@@ -12,60 +12,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Autodiff/Rules/Rules.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "Utils/Number.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
 namespace {
-/// A float or complex scalar, with operators that build ops.
-struct Number {
-  bool isComplex() const { return isa<ComplexType>(value.getType()); }
-  Number with(Value other) const { return {b, other}; }
-  Number like(double number) const {
-    return with(b->constant(value.getType(), number));
-  }
-
-  template <typename RealOp, typename ComplexOp = RealOp, typename... Others>
-  Number apply(Others... others) const {
-    if (isComplex())
-      return with(ComplexOp::create(*b, value, others.value...));
-    return with(RealOp::create(*b, value, others.value...));
-  }
-  Value isZero() const {
-    Number zero = like(0);
-    if (isComplex())
-      return complex::EqualOp::create(*b, value, zero.value);
-    return arith::CmpFOp::create(*b, arith::CmpFPredicate::OEQ, value,
-                                 zero.value);
-  }
-  /// Returns `replacement` if `condition` holds, and otherwise this number.
-  Number unless(Value condition, double replacement) const {
-    return with(b->select(condition, like(replacement).value, value));
-  }
-  Number onlyIf(Value condition) const {
-    return with(b->select(condition, value, like(0).value));
-  }
-
-  Number operator-() const { return with(b->minus(value)); }
-  Number operator+(Number y) const { return with(b->plus(value, y.value)); }
-  Number operator-(Number y) const {
-    return apply<arith::SubFOp, complex::SubOp>(y);
-  }
-  Number operator*(Number y) const {
-    return apply<arith::MulFOp, complex::MulOp>(y);
-  }
-  Number operator/(Number y) const {
-    return apply<arith::DivFOp, complex::DivOp>(y);
-  }
-  Number operator+(double y) const { return *this + like(y); }
-  Number operator*(double y) const { return *this * like(y); }
-
-  TensorBuilder *b;
-  Value value;
-};
-
 /// The first two operands of an op, as far as it has them, and its result.
 struct Site {
   Number x, y, r;
@@ -82,26 +34,45 @@ using Partials = std::array<Partial, 3>;
 
 static Number root(Number x) { return x.apply<math::SqrtOp>(); }
 static Number square(Number x) { return x * x; }
-static Number sumOfSquares(Number x, Number y) {
-  Number first = square(x);
-  return first + square(y);
+/// Returns a factor for `x` and `y` that keeps their squares in range.
+static Number getScale(Number x, Number y) {
+  const llvm::fltSemantics &format =
+      cast<FloatType>(x.value.getType()).getFloatSemantics();
+  double bound = std::ldexp(1, APFloat::semanticsMaxExponent(format) / 3);
+  Number first = x.apply<math::AbsFOp>();
+  Number size = first.apply<arith::MaximumFOp>(y.apply<math::AbsFOp>());
+  Number scale = x.like(1).unless(size > bound, 1 / (bound * bound));
+  return scale.unless(size < 1 / bound, bound * bound);
+}
+/// Returns x / (x² + y²).
+static Number overSquares(Number x, Number y) {
+  if (x.isComplex()) {
+    Number first = square(x);
+    return x / (first + square(y));
+  }
+  Number scale = getScale(x, y);
+  Number u = x * scale, v = y * scale, first = square(u);
+  return u / (first + square(v)) * scale;
+}
+/// Returns t / √(x² + 1).
+static Number overHypotenuse(Number t, Number x) {
+  Number scale = getScale(x, x.like(1)), first = square(x * scale);
+  return t / root(first + square(scale)) * scale;
+}
+/// Returns √(x² - 1).
+static Number leg(Number x) {
+  Number below = root(x + -1);
+  return below * root(x + 1);
 }
 /// Returns 1 - x², without cancellation near 1.
 static Number complement(Number x) {
   Number below = x.like(1) - x;
   return below * (x + 1);
 }
-static Number unitSign(Number x) {
-  return x.like(1).apply<math::CopySignOp>(x);
-}
 static Number gaussian(Number x) {
   return (-square(x)).apply<math::ExpOp>() * (2 * llvm::numbers::inv_sqrtpi);
 }
 
-static Number makeComplex(Number re, Number im) {
-  return re.with(complex::CreateOp::create(
-      *re.b, ComplexType::get(re.value.getType()), re.value, im.value));
-}
 static Number timesI(Number z) {
   Number re = z.apply<complex::ReOp>(), im = z.apply<complex::ImOp>();
   return makeComplex(-im, re);
@@ -201,14 +172,13 @@ static llvm::StringMap<Partials> makeTable() {
   add({"math.asin"}, {PARTIAL(t / root(complement(s.x)))});
   add({"math.acos"}, {PARTIAL(t / -root(complement(s.x)))});
   add({"math.atan"}, {PARTIAL(t / (square(s.x) + 1))});
-  add({"math.atan2", "complex.atan2"},
-      {PARTIAL(t * (s.y / sumOfSquares(s.x, s.y))),
-       PARTIAL(t * -(s.x / sumOfSquares(s.x, s.y)))});
+  add({"math.atan2", "complex.atan2"}, {PARTIAL(t * overSquares(s.y, s.x)),
+                                        PARTIAL(t * -overSquares(s.x, s.y))});
   add({"math.sinh"}, {PARTIAL(t * s.x.apply<math::CoshOp>())});
   add({"math.cosh"}, {PARTIAL(t * s.x.apply<math::SinhOp>())});
   add({"math.tanh", "complex.tanh"}, {PARTIAL(t * complement(s.r))});
-  add({"math.asinh"}, {PARTIAL(t / root(square(s.x) + 1))});
-  add({"math.acosh"}, {PARTIAL(t / root(-complement(s.x)))});
+  add({"math.asinh"}, {PARTIAL(overHypotenuse(t, s.x))});
+  add({"math.acosh"}, {PARTIAL(t / leg(s.x))});
   add({"math.atanh"}, {PARTIAL(t / complement(s.x))});
 
   add({"complex.create"}, {PARTIAL(t), PARTIAL(timesI(t))});

@@ -118,6 +118,14 @@ def test_special_points():
     assert_same(get_gradient(np.prod, np.array([0.0, 2, 3])), (np.array([6.0, 0, 0]),))
 
 
+@pytest.mark.parametrize(("dtype", "large"), [(np.float32, 2.0**100), (np.float64, 2.0**900)])
+def test_squares_do_not_overflow(dtype, large):
+    x = np.array([large, 1 / large], dtype)
+    assert_same(get_gradient(np.arctan2, x, x), (0.5 / x, -0.5 / x))
+    assert_same(get_gradient(np.arcsinh, x), (np.array([1 / large, 1], dtype),))
+    assert_same(get_gradient(np.arccosh, x[:1]), (x[1:],))
+
+
 def test_complex_convention_is_that_of_jax():
     assert iu.grad(lambda z: z.real**2 + z.imag**2)(3 + 4j) == 6 - 8j
     assert iu.grad(lambda z: z * z, holomorphic=True)(3 + 4j) == 6 + 8j
@@ -176,6 +184,24 @@ def test_pullback_keeps_its_point():
     x[:] = 0
     assert_same((y, count, aux), (np.array([1.0, 4]), 1, 1.0))
     assert_same(pull_back((np.ones(2), 0)), (np.array([2.0, 4]),))
+
+
+@pytest.mark.parametrize("size", [5, 500])
+def test_pullback_is_that_of_the_call_that_gave_the_output(size):
+    random, weights = np.random.default_rng(0), ramp(size)
+    y, pull_back = iu.vjp(lambda x: x * random.random(size) * weights, np.ones(size))
+    weights[:] = 0
+    for call in (pull_back, iu.jit(pull_back)):
+        assert_same(call(np.ones(size)), (y,))
+
+
+def test_pullback_of_derivatives_and_masks():
+    inner = iu.grad(lambda x: (x**3).sum())
+    y, pull_back = iu.vjp(lambda x, n: inner(x)[x >= 1] * n, np.array([1, 0.5, 2]), 2.0)
+    assert_same(y, np.array([6.0, 24]))
+    assert_same(pull_back(np.ones(2)), (np.array([12.0, 0, 24]), 15.0))
+    with pytest.raises(OverflowError, match="int8"):
+        iu.vjp(lambda n: n * iu.asarray(n, np.int8), 300.0)
 
 
 def test_pullback_in_a_loop():

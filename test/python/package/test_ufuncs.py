@@ -167,3 +167,19 @@ def test_no_fused_multiply_add():
 def test_what_is_unsupported_is_named(function, named):
     with pytest.raises(TypeError, match=named):
         iu.jit(function)(ramp(3))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint64])
+def test_clip_takes_python_integers_beyond_the_dtype(dtype):
+    for bounds in ((-1000, 3), (2, 1000)):
+        check(np.clip, np.arange(6, dtype=dtype), *bounds)
+
+
+def test_infinite_modulus_outweighs_nan():
+    check(lambda z: abs(z.conjugate()), np.array([complex(np.inf, np.nan), 3 + 4j]))
+
+
+def test_complex_identities_are_not_assumed():
+    z = np.array([complex(-0.0, -0.0), complex(np.inf, 1), 1 + 7j])
+    check(lambda z: (z + 0, z * 1, z - 0, (z + z[2] * 1e30) - z[2] * 1e30), z)
+    check(lambda z: np.log(np.exp(z)), z[2:], ulps=8)
