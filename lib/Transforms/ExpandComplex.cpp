@@ -8,6 +8,9 @@
 #include "Utils/Number.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cfloat>
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_EXPANDCOMPLEXPASS
@@ -60,12 +63,36 @@ static Parts tangent(Number x, Number y) {
   return {mirrored.im, mirrored.re};
 }
 
-static void expandTrigonometry(Operation *op) {
-  auto *formula = isa<complex::SinOp>(op)    ? sine
-                  : isa<complex::CosOp>(op)  ? cosine
-                  : isa<complex::TanOp>(op)  ? tangent
-                  : isa<complex::TanhOp>(op) ? hyperbolicTangent
-                                             : nullptr;
+/// Unlike the polar form, this is exact on the axes.
+static Parts squareRoot(Number x, Number y) {
+  Number width = x.apply<math::AbsFOp>(), height = y.apply<math::AbsFOp>();
+  double largest = x.value.getType().isF64() ? DBL_MAX : FLT_MAX;
+
+  // The scale keeps the modulus finite and normal.
+  Value isLarge = width + height > 1;
+  Number scale = x.like(0x1p27).unless(isLarge, 0.5), scale2 = scale * scale;
+  Number u = width * scale2, v = height * scale2;
+  Number mean = (makeComplex(u, v).apply<complex::AbsOp>() + u) * 0.5;
+  Number major = mean.apply<math::SqrtOp>() / scale;
+  major = major.unless(width > largest, width);
+  Number minor = height / (major * 2).unless(major.isZero(), 1);
+  Value isSteep = height > largest;
+  major = major.unless(isSteep, height);
+  minor = minor.unless(isSteep, height);
+
+  Value isLeft = x < 0;
+  return {major.unless(isLeft, minor),
+          minor.unless(isLeft, major).apply<math::CopySignOp>(y)};
+}
+
+static void expandFunction(Operation *op) {
+  auto *formula = TypeSwitch<Operation *, Parts (*)(Number, Number)>(op)
+                      .Case([](complex::CosOp) { return cosine; })
+                      .Case([](complex::SinOp) { return sine; })
+                      .Case([](complex::SqrtOp) { return squareRoot; })
+                      .Case([](complex::TanOp) { return tangent; })
+                      .Case([](complex::TanhOp) { return hyperbolicTangent; })
+                      .Default(nullptr);
   if (!formula)
     return;
   TensorBuilder b(op);
@@ -84,7 +111,7 @@ static void expandTrigonometry(Operation *op) {
 namespace {
 struct ExpandComplexPass : iu::impl::ExpandComplexPassBase<ExpandComplexPass> {
   void runOnOperation() override {
-    getOperation()->walk(expandTrigonometry);
+    getOperation()->walk(expandFunction);
 
     SmallVector<Operation *> ops;
     getOperation()->walk([&](Operation *op) {

@@ -136,8 +136,8 @@ def ExpandComplexPass : Pass<"iu-expand-complex"> {
     Sums, differences, products, quotients and logarithms become real
     arithmetic. Upstream folds `(a + b) - b`, `a + 0`, `a * 1` and `log(exp(a))`
     to `a`, whatever rounding, zeros, infinities and branch cuts make of them.
-    `sin`, `cos`, `tan` and `tanh` get formulas that neither cancel near zero
-    nor overflow before the result does.
+    `sin`, `cos`, `tan`, `tanh` and `sqrt` get formulas that keep a small part
+    accurate beside a large one.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];

@@ -183,3 +183,13 @@ def test_complex_identities_are_not_assumed():
     z = np.array([complex(-0.0, -0.0), complex(np.inf, 1), 1 + 7j])
     check(lambda z: (z + 0, z * 1, z - 0, (z + z[2] * 1e30) - z[2] * 1e30), z)
     check(lambda z: np.log(np.exp(z)), z[2:], ulps=8)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_each_part_of_a_complex_root_is_accurate(dtype):
+    limits = np.finfo(dtype)
+    sizes = [0, limits.smallest_subnormal, 1e-20, 0.3, 4, limits.max, np.inf, np.nan]
+    parts = [sign * float(size) for size in sizes for sign in (1, -1)]
+    z = np.array([complex(x, y) for x in parts for y in parts[:-1]], dtype)
+    check(lambda z: (np.sqrt(z).real, abs(np.sqrt(z).imag)), z, ulps=4)
+    check(np.sqrt, np.array([-4, complex(-4, -0.0), complex(-0.0, -0.0)], dtype))
