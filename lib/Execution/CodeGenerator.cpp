@@ -126,6 +126,10 @@ LogicalResult CodeGenerator::createTargetMachine(StringRef cpu) {
              << cpu << "' is not a CPU of " << triple.getArchName();
   }
 
+  // LLVM takes Zen's scatter instruction to be faster than plain stores.
+  if (cpu.starts_with("znver"))
+    features.AddFeature("prefer-no-scatter");
+
   llvm::TargetOptions options;
   // A fused multiply-add rounds once, where NumPy rounds twice.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;

@@ -132,3 +132,11 @@ def test_same_bits(libraries, monkeypatch, name):
         function.restype = Status
         function(*map(ctypes.byref, [*map(describe, inputs), result])).check()
         assert_same_bits(take(result).view(wanted.dtype), wanted)
+
+
+def test_zen_stores_one_by_one():
+    program, _, image = CASES["channel"]
+    text = iu.jit(program).lower(image).as_text()
+    assembly = tool("iu-compile", "-", "--emit=asm", "-o", "-", "--cpu=znver4", input=text)
+    assert "vmov" in assembly
+    assert "vscatter" not in assembly
