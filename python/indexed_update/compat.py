@@ -12,7 +12,7 @@ import numpy as np
 
 from ._creation import arange, asarray
 from ._dtypes import get_kind
-from ._jit import Jitted
+from ._jit import Jitted, naming_user_line
 from ._subscripts import Unpacked, ds
 
 __all__ = [
@@ -39,6 +39,14 @@ def _to_array(value: Any) -> Any:
     return asarray(value) if isinstance(value, list | tuple) else value
 
 
+def _to_assigned(value: Any, array: Any) -> Any:
+    """As `_to_array`, but the numbers go straight to the dtype of `array`, which must hold them."""
+    if not isinstance(value, list | tuple):
+        return value
+    with naming_user_line:
+        return asarray(value, asarray(array).dtype)
+
+
 def _to_integers(indices: Any) -> Any:
     array = asarray(indices)
     if array.dtype.kind in "iu":
@@ -61,7 +69,7 @@ def index_update(a: Any, ind: Any, val: Any) -> Any:
 
     An index of rank 0 or 1 means `[1, N]`. The value broadcasts to `[N] + a.shape[K:]`.
     """
-    return _index("set", *map(_to_array, (a, ind, val)))
+    return _index("set", _to_array(a), _to_array(ind), _to_assigned(val, a))
 
 
 def index_add(a: Any, ind: Any, val: Any) -> Any:
@@ -122,7 +130,7 @@ def _scatter(method: str, tensor: Any, indices: Any, updates: Any) -> Any:
 
 def tensor_scatter_nd_update(tensor: Any, indices: Any, updates: Any) -> Any:
     """TensorFlow's: sets the positions that `indices`, of shape `[..., K]`, names."""
-    return _scatter("set", *map(_to_array, (tensor, indices, updates)))
+    return _scatter("set", _to_array(tensor), _to_array(indices), _to_assigned(updates, tensor))
 
 
 def tensor_scatter_nd_add(tensor: Any, indices: Any, updates: Any) -> Any:
@@ -178,5 +186,5 @@ def dynamic_update_slice(
 ) -> Any:
     """XLA's: writes `update` over the block that `dynamic_slice` would read."""
     return _update_slice(
-        _to_array(operand), _to_array(update), start_indices, allow_negative_indices
+        _to_array(operand), _to_assigned(update, operand), start_indices, allow_negative_indices
     )

@@ -93,3 +93,22 @@ def test_mistakes_name_the_callers_line():
         compat.gather_nd(ramp(3), [[0], [0]])
     with pytest.raises(ValueError, match=r"test_compat.py:\d+: .*each of 1 axes"):
         compat.dynamic_slice(ramp(3), [0, 0], [1])
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, iu.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize(
+    "assign",
+    [
+        lambda x, values: compat.index_update(x, [0, 1], values),
+        lambda x, values: compat.tensor_scatter_nd_update(x, [[0], [1]], values),
+        lambda x, values: compat.dynamic_update_slice(x, values, [0]),
+    ],
+    ids=["mxnet", "tensorflow", "xla"],
+)
+def test_lists_are_cast_as_in_an_assignment(assign, wrap):
+    with pytest.raises(OverflowError, match=r"test_compat.py:\d+: .*int8"):
+        wrap(assign)(np.zeros(2, np.int8), [1, 300])
+    # On their own these two would become floats.
+    values = [2**63 + 1, 1]
+    result = wrap(lambda x: assign(x, values))(np.zeros(2, np.uint64))
+    assert_same(result, np.array(values, np.uint64))
