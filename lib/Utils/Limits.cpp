@@ -8,6 +8,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
@@ -22,6 +23,33 @@ static StringRef dropString(StringRef text) {
   while (!text.empty() && !text.consume_front("\""))
     text = text.substr(text.front() == '\\' ? 2 : 1);
   return text;
+}
+
+/// Drops what MLIR's lexer skips between tokens: comments, space and zeros.
+static StringRef dropSpace(StringRef text) {
+  while (true) {
+    text = text.drop_while([](char c) { return llvm::isSpace(c) || !c; });
+    if (!text.starts_with("//"))
+      return text;
+    text = text.substr(text.find_first_of("\r\n"));
+  }
+}
+
+/// Returns `n` if `text` starts with `%x#n`, or with a `%x:n` that is no slice,
+/// and otherwise zero. MLIR's parser itself refuses a number that overflows.
+static uint64_t getResultNumber(StringRef text, bool isInSubscript) {
+  if (!text.consume_front("%"))
+    return 0;
+  text = dropSpace(text.drop_while([](char c) {
+    return llvm::isAlnum(c) || StringRef("$._-").contains(c);
+  }));
+  if (!isInSubscript && text.consume_front(":"))
+    text = dropSpace(text);
+  else if (!text.consume_front("#"))
+    return 0;
+  unsigned radix = text.consume_front("0x") ? 16 : 10;
+  uint64_t number = 0;
+  return text.consumeInteger(radix, number) ? 0 : number;
 }
 
 /// Adds `c` to the brackets that are `open`, or takes away the one it closes.
@@ -52,11 +80,7 @@ LogicalResult iu::verifyTextLimits(llvm::MemoryBufferRef source,
   };
 
   SmallString<64> open;
-  while (!rest.empty()) {
-    if (rest.consume_front("//")) {
-      rest = rest.drop_until([](char c) { return c == '\n'; });
-      continue;
-    }
+  for (rest = dropSpace(rest); !rest.empty(); rest = dropSpace(rest)) {
     if (rest.consume_front("\"")) {
       rest = dropString(rest);
       continue;
@@ -74,6 +98,10 @@ LogicalResult iu::verifyTextLimits(llvm::MemoryBufferRef source,
           rank > kMaxParsedRank)
         return refuse("expected a rank of at most " + Twine(kMaxRank) +
                       ", but found " + Twine(rank));
+    if (uint64_t number = getResultNumber(rest, open.ends_with("["));
+        number > kMaxResultNumber)
+      return refuse("expected a result number or count of at most " +
+                    Twine(kMaxResultNumber) + ", but found " + Twine(number));
     rest = rest.drop_front();
   }
   return success();

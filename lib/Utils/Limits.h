@@ -21,9 +21,12 @@ inline constexpr int64_t kMaxRank = 128;
 inline constexpr unsigned kMaxRegionDepth = 256;
 /// MLIR's parser recurses into brackets of every kind.
 inline constexpr unsigned kMaxBracketDepth = 1024;
+/// Given `%x#n`, or several `%x:n` whose sum overflows, MLIR's parser makes
+/// room for `n` results that do not exist.
+inline constexpr unsigned kMaxResultNumber = 65535;
 
-/// Writes an error to `os` if the text of a program would overflow the stack of
-/// MLIR's parser, or stall it. Bytecode passes.
+/// Writes an error to `os` if MLIR's parser would run out of stack or memory on
+/// the text of a program, or stall. Bytecode passes.
 LogicalResult verifyTextLimits(llvm::MemoryBufferRef source, raw_ostream &os);
 
 } // namespace mlir::iu

@@ -26,5 +26,5 @@ endfunction()
 
 add_fuzzer(Literal IUHost Host/HostTensor.cpp Host/Literal.cpp)
 add_fuzzer(Npy IUHost Host/HostTensor.cpp Host/Npy.cpp)
-add_fuzzer(Subscript IUDialect IR/OpSyntax.cpp IR/Ops.cpp IR/Subscript.cpp
-  IR/SubscriptLayout.cpp IR/SubscriptSyntax.cpp)
+add_fuzzer(Subscript IUUtils IR/OpSyntax.cpp IR/Ops.cpp IR/Subscript.cpp
+  IR/SubscriptLayout.cpp IR/SubscriptSyntax.cpp Utils/Limits.cpp)

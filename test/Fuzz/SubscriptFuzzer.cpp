@@ -6,11 +6,13 @@
 
 #include "Fuzzer.h"
 #include "IndexedUpdate/IR/Dialect.h"
+#include "Utils/Limits.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -59,8 +61,10 @@ static std::string makeProgram(StringRef input) {
                        flags, getIndexTypes(subscript), isRead ? "->" : ",");
 }
 
-/// Returns nothing if `text` does not parse and verify.
+/// Reads `text` as the tools do. Returns nothing if they would refuse it.
 static std::string reprint(StringRef text) {
+  if (failed(verifyTextLimits({text, "input"}, llvm::nulls())))
+    return "";
   MLIRContext &context = getContext();
   context.loadDialect<IUDialect, func::FuncDialect>();
   ScopedDiagnosticHandler ignore(&context, [](Diagnostic &) {});

@@ -37,6 +37,10 @@ def nest_brackets(depth, opening, inner, closing):
     return f"func.func @f() attributes {{\n a = {attribute}}} {{ return }}"
 
 
+def use_result(use):
+    return f"func.func @f(%x: i8) -> i8 {{\n return {use} : i8 }}"
+
+
 def test_highest_rank():
     text = double(f"tensor<{'1x' * 128}i8>")
     tool("iu-run", "-", "--input", f"{'[' * 128}3{']' * 128}", "--output=x.npy", input=text)
@@ -56,8 +60,10 @@ def test_deepest_regions():
         (double(f"tensor<{2**32}x0x?x{2**31}xi8>"), r"extents whose product is below 2\^63"),
         (nest_regions(257), ":257:1: error: expected regions nested at most 256 deep"),
         (nest_regions(100_000), ":1025:11: error: expected brackets nested at most 1024 deep"),
+        ("//\r" + nest_regions(100_000), "expected brackets nested at most 1024 deep"),
+        (use_result("%x#65536"), ":2:9: error: expected a result number or count of at most"),
     ],
-    ids=["rank", "huge rank", "extents", "regions", "many regions"],
+    ids=["rank", "huge rank", "extents", "regions", "many regions", "comment", "result number"],
 )
 def test_beyond_the_limits(api, text, message):
     commands = [("iu-opt", flag) for flag in PIPELINES]
@@ -82,6 +88,38 @@ def test_deepest_brackets(parts):
 def test_only_brackets_count_as_nesting(attribute):
     text = f"func.func @f() attributes {{a = [{', '.join([attribute] * 2000)}]}} {{ return }}"
     assert tool("iu-run", "-", input=text) == ""
+
+
+@pytest.mark.parametrize("name", ["%x", "%0", "%a.b-c_$"])
+@pytest.mark.parametrize("space", ["", " \t\0\n", "// a\n // b\r"])
+def test_huge_result_number(name, space):
+    with pytest.raises(FailedError, match="at most 65535, but found 4294967295"):
+        tool("iu-opt", input=use_result(f"{name}{space}#04294967295"), **cap_memory(2**32))
+
+
+@pytest.mark.parametrize("count", [f":{2**64 - 1}", f" : // a\n 0{2**64 - 1}", f":{2**64 - 1:#x}"])
+def test_result_counts_that_overflow(count):
+    with pytest.raises(FailedError, match=f"at most 65535, but found {2**64 - 1}"):
+        tool("iu-opt", input=f"%a{count}, %b:2 = arith.constant 1 : i8", **cap_memory(2**32))
+
+
+def test_highest_result_count():
+    types = ", ".join(["i1"] * 65535)
+    text = f"""#99999 = "%x#99999" // %x#99999
+        func.func private @g() -> ({types})
+        func.func @f() -> i1 attributes {{a = #99999}} {{
+          %x:65535 = call @g() : () -> ({types})
+          return %x#65534 : i1
+        }}"""
+    assert "return %0#65534 : i1" in tool("iu-opt", input=text)
+
+
+def test_slice_is_no_result_count():
+    text = """func.func @f(%x: tensor<3xi8>, %i: index) -> tensor<?xi8> {
+          %y = iu.at %x[%i:100000] : tensor<3xi8>[index] -> tensor<?xi8>
+          return %y : tensor<?xi8>
+        }"""
+    assert tool("iu-run", "-", "--input=[4, 5, 6]", "--input=1", input=text) == "[5, 6]\n"
 
 
 def save_header(shape, size=256, data_bytes=0):
