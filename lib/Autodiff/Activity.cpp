@@ -11,6 +11,7 @@
 #include "Utils/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetOperations.h"
 
@@ -96,7 +97,7 @@ static bool disguises(Operation *op) {
   auto isOpaque = [&](Type type) {
     if (isDifferentiable(type))
       return false;
-    return isa<arith::BitcastOp, complex::BitcastOp>(op) ||
+    return isa<arith::BitcastOp, complex::BitcastOp, tensor::BitcastOp>(op) ||
            !(isa<TensorType>(type) ? getElementTypeOrSelf(type) : type)
                 .isIntOrIndex();
   };

@@ -110,3 +110,16 @@ func.func @main(%x: f32) -> f32 {
   %y, %dx = iu.vjp @f(%x) seed(%x) wrt [0] : (f32) -> (f32, f32)
   return %dx : f32
 }
+
+// -----
+
+func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-error @+1 {{'tensor.bitcast' op has no derivative rule}}
+  %bits = tensor.bitcast %x : tensor<2xf32> to tensor<2xui32>
+  %y = tensor.bitcast %bits : tensor<2xui32> to tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %y, %dx = iu.vjp @f(%x) seed(%x) wrt [0] : (tensor<2xf32>, tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>)
+  return %dx : tensor<2xf32>
+}
