@@ -12,7 +12,8 @@ config.environment["PATH"] = os.pathsep.join(
     (config.iu_bin_dir, config.llvm_bin_dir, config.environment["PATH"])
 )
 
-config.environment["IU_SIMULATOR"] = os.path.join(config.test_exec_root, "Simulator")
+simulator = os.path.join(config.test_exec_root, "Simulator")
+config.environment["IU_SIMULATOR"] = simulator
 
 libraries = ",".join(
     (
@@ -26,4 +27,5 @@ config.substitutions.append(
 )
 config.substitutions.append(("%mlir-opt", f"env LD_PRELOAD={config.asan_library} mlir-opt"))
 config.substitutions.append(("%run", os.path.join(config.test_source_root, "run-each-way.sh")))
+config.substitutions.append(("%simulator", simulator))
 config.substitutions.append(("%plugin", os.path.join(config.iu_lib_dir, "IndexedUpdatePlugin.so")))

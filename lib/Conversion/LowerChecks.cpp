@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -226,6 +227,18 @@ LogicalResult CheckLowering::run() {
   }));
 }
 
+/// With no guard between them, upstream folds two casts into one even if that
+/// changes the rank. The check before the second lets no call reach it.
+static void dropImpossibleCast(memref::CastOp op) {
+  auto first = op.getSource().getDefiningOp<memref::CastOp>();
+  if (!first)
+    return;
+  auto from = dyn_cast<MemRefType>(first.getSource().getType());
+  auto to = dyn_cast<MemRefType>(op.getType());
+  if (from && to && from.getRank() != to.getRank())
+    IRRewriter(op).replaceOpWithNewOp<ub::PoisonOp>(op, to);
+}
+
 namespace {
 struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
   using Base::Base;
@@ -235,6 +248,7 @@ struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
       guard.replaceAllUsesWith(guard.getSource());
       guard.erase();
     });
+    getOperation().walk(dropImpossibleCast);
     if (onFailure == OnFailure::Assert)
       getOperation().walk(convertToAssert);
     else if (failed(CheckLowering(getOperation(), onFailure).run()))

@@ -6,6 +6,8 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/IndexBuilder.h"
+#include "Utils/Limits.h"
+#include "Utils/Values.h"
 #include "mlir/Analysis/FlatLinearValueConstraints.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -22,14 +24,17 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
+/// Casts `tensor` to the rank of `type`, with `?` for every extent.
+static Value castToDynamic(IndexBuilder &b, Value tensor, TensorType type) {
+  SmallVector<int64_t> dynamic(type.getRank(), ShapedType::kDynamic);
+  return b.createOrFold<tensor::CastOp>(type.clone(dynamic), tensor);
+}
+
 /// Makes `operand` a fully dynamic tensor that folding cannot see through, so
 /// that a mismatch stays a run-time failure when shapes become static.
 static void hideShape(IndexBuilder &b, OpOperand &operand, Value witness) {
-  auto type = cast<RankedTensorType>(operand.get().getType());
-  SmallVector<int64_t> dynamic(type.getRank(), ShapedType::kDynamic);
-  operand.set(b.guard(
-      b.createOrFold<tensor::CastOp>(type.clone(dynamic), operand.get()),
-      witness));
+  auto type = cast<TensorType>(operand.get().getType());
+  operand.set(b.guard(castToDynamic(b, operand.get(), type), witness));
 }
 
 /// Keeps the dynamic extents of `operand` dynamic until `witness` is known.
@@ -153,10 +158,19 @@ static Value checkResultSize(IndexBuilder &b, Operation *op, int64_t axis,
 }
 
 static void checkCast(IndexBuilder &b, tensor::CastOp op) {
-  Value source = op.getSource();
-  if (!op.getType().hasRank() || !isa<RankedTensorType>(source.getType()))
+  TensorType type = op.getType();
+  if (!type.hasRank())
     return;
-  for (int64_t axis : llvm::seq(op.getType().getRank()))
+  Value source = op.getSource();
+  if (isa<UnrankedTensorType>(source.getType())) {
+    Value rank = b.createOrFold<tensor::RankOp>(skipCasts(source));
+    Value witness =
+        b.check(b.eq(rank, type.getRank()), FailureKind::Value,
+                "cannot cast rank {} to " + Twine(type.getRank()), rank);
+    source = castToDynamic(b, b.guard(source, witness), type);
+    op.getSourceMutable().set(source);
+  }
+  for (int64_t axis : llvm::seq(type.getRank()))
     guardShape(b, op.getSourceMutable(),
                checkResultSize(b, op, axis, b.getSize(source, axis)));
 }
@@ -224,17 +238,54 @@ static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
                  ValueRange(factors).slice(group.front(), group.size()));
 }
 
+static Value countElements(IndexBuilder &b, Value tensor) {
+  if (isa<RankedTensorType>(tensor.getType()))
+    return b.product(b.getSizes(tensor));
+  auto multiply = [&](Value axis, ValueRange count) -> IndexBuilder::Values {
+    return {b.mul(count.front(), tensor::DimOp::create(b, tensor, axis))};
+  };
+  Value rank = tensor::RankOp::create(b, tensor);
+  return b.forLoop(0, rank, b.index(1), multiply).front();
+}
+
+static Value readExtent(IndexBuilder &b, tensor::ReshapeOp op, Value axis) {
+  return b.toIndex(b.createOrFold<tensor::ExtractOp>(op.getShape(), axis));
+}
+
+static void checkUnrankedReshape(IndexBuilder &b, tensor::ReshapeOp op,
+                                 Value size) {
+  Value rank = b.getSize(op.getShape(), 0);
+  b.check(b.le(rank, kMaxRank), FailureKind::Value,
+          "expected a rank of at most " + Twine(kMaxRank) + ", but found {}",
+          rank);
+  auto multiply = [&](Value axis, ValueRange count) -> IndexBuilder::Values {
+    Value extent = readExtent(b, op, axis);
+    Value most = b.div(INT64_MAX, b.max(count.front(), 1));
+    b.check(b.both(b.le(0, extent), b.le(extent, most)), FailureKind::Value,
+            "cannot reshape {} elements with size {} on axis {}",
+            {size, extent, axis});
+    return {b.mul(count.front(), extent)};
+  };
+  Value count = b.forLoop(0, rank, b.index(1), multiply).front();
+  guardShape(b, op.getSourceMutable(),
+             b.check(b.eq(size, count), FailureKind::Value,
+                     "cannot reshape {} elements into {}", {size, count}));
+}
+
 static void checkReshape(IndexBuilder &b, tensor::ReshapeOp op) {
-  if (!op.getType().hasRank() || !op.getSource().getType().hasRank())
-    return;
+  // A strided source must be copied, which takes a rank.
+  if (auto cast = op.getSource().getDefiningOp<tensor::CastOp>();
+      cast && !cast.getType().hasRank())
+    op.getSourceMutable().set(cast.getSource());
+  Value size = countElements(b, op.getSource());
+  if (!op.getType().hasRank())
+    return checkUnrankedReshape(b, op, size);
   SmallVector<Value> factors;
   for (int64_t axis : llvm::seq(op.getType().getRank())) {
-    factors.push_back(b.toIndex(
-        b.createOrFold<tensor::ExtractOp>(op.getShape(), b.index(axis))));
+    factors.push_back(readExtent(b, op, b.index(axis)));
     checkResultSize(b, op, axis, factors.back());
   }
-  checkFactors(b, op.getSourceMutable(), b.product(b.getSizes(op.getSource())),
-               factors);
+  checkFactors(b, op.getSourceMutable(), size, factors);
 }
 
 static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {

@@ -24,20 +24,29 @@ static LogicalResult expandBitcast(tensor::BitcastOp op,
   if (!getElementTypeOrSelf(op.getType()).isSignlessIntOrFloat() ||
       !getElementTypeOrSelf(op.getSource()).isSignlessIntOrFloat())
     return rewriter.notifyMatchFailure(op, "arith has no signed types");
+  if (!op.getType().hasRank() || !op.getSource().getType().hasRank())
+    return rewriter.notifyMatchFailure(op, "arith needs to know the rank");
   rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, op.getType(),
                                                 op.getSource());
   return success();
 }
 
-/// Upstream's lowering takes the extents to have the width of `index`.
+/// Upstream's lowering takes the extents to have the width of `index`, and the
+/// result to be ranked if their number is static.
 static LogicalResult castShape(tensor::ReshapeOp op,
                                PatternRewriter &rewriter) {
+  Value shape = op.getShape();
   RankedTensorType type = op.getShape().getType();
-  if (type.getElementType().isIndex() || type.getElementType().isInteger(64))
+  if (!type.getElementType().isIndex() &&
+      !type.getElementType().isInteger(64)) {
+    type = type.clone(rewriter.getIndexType());
+    shape = arith::IndexCastOp::create(rewriter, op.getLoc(), type, shape);
+  }
+  if (!op.getType().hasRank() && type.hasStaticShape())
+    shape = tensor::CastOp::create(rewriter, op.getLoc(),
+                                   type.clone({ShapedType::kDynamic}), shape);
+  if (shape == op.getShape())
     return failure();
-  Value shape = arith::IndexCastOp::create(rewriter, op.getLoc(),
-                                           type.clone(rewriter.getIndexType()),
-                                           op.getShape());
   rewriter.modifyOpInPlace(op, [&] { op.getShapeMutable().set(shape); });
   return success();
 }

@@ -66,3 +66,11 @@ func.func @printing(%x: tensor<4xf32> {iu.donate}) -> tensor<4xf32> {
   }
   return %y : tensor<4xf32>
 }
+
+// -----
+
+func.func @unranked_reshape(%x: memref<4xf32>, %shape: memref<?xindex>) -> memref<*xf32> {
+  // expected-error @+1 {{cannot be compiled for CUDA, where tensors lie on the device}}
+  %y = memref.reshape %x(%shape) : (memref<4xf32>, memref<?xindex>) -> memref<*xf32>
+  return %y : memref<*xf32>
+}

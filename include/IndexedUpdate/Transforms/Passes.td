@@ -112,7 +112,8 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
   let description = [{
     Elementwise ops and `tensor.bitcast` become `linalg.generic`.
     `linalg.softmax`, `linalg.pack` and `linalg.unpack` become simpler ops.
-    A narrow shape of `tensor.reshape` is cast to `index`.
+    A narrow shape of `tensor.reshape` is cast to `index`, and that of an
+    unranked result to a dynamic length.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",

@@ -227,7 +227,7 @@ static Value readBack(IndexBuilder &b, Value buffer, int64_t position) {
 
 /// The lowering of a reshape would read its shape on the host.
 static void rewriteReshape(memref::ReshapeOp op) {
-  auto type = dyn_cast<MemRefType>(op.getType());
+  auto type = dyn_cast<MemRefType>(op.getResult().getType());
   if (!type)
     return;
   IndexBuilder b(op);

@@ -52,6 +52,10 @@ static bool touchesMemory(Operation *op) {
 
 /// Returns whether a kernel can run `op`, leaving aside what that holds.
 static bool runsOnDevice(Operation *op) {
+  // The shape of an unranked buffer lies on the host's stack.
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedMemRefType>) ||
+      llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedMemRefType>))
+    return false;
   if (touchesMemory(op) ||
       isa<CheckOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp>(op))
     return true;
@@ -79,7 +83,7 @@ static Operation *findHostOnly(Operation *op) {
 
 /// Reports an op that would follow a device pointer on the host.
 static LogicalResult verifyOnHost(Operation *op) {
-  bool isForeign = isa<memref::AllocaOp>(op);
+  bool isForeign = isa<memref::AllocaOp, memref::ReshapeOp>(op);
   if (auto call = dyn_cast<CallOpInterface>(op)) {
     auto callee = dyn_cast_if_present<func::FuncOp>(call.resolveCallable());
     isForeign = callee && callee.isExternal() &&
@@ -130,7 +134,8 @@ static SmallVector<Extent> getExtents(Operation *kernel) {
         !scatter || (llvm::is_contained(scatter.getIndexLoops(), loop) &&
                      !bitEnumContainsAny(scatter.getFlags(), Flags::Unique));
     auto dim = value.getDefiningOp<memref::DimOp>();
-    if (dim && dim.getConstantIndex())
+    if (dim && isa<MemRefType>(dim.getSource().getType()) &&
+        dim.getConstantIndex())
       extents.push_back({dim.getSource(), dim.getConstantIndex(), isSerial});
     else
       extents.push_back({value, std::nullopt, isSerial});
