@@ -8,6 +8,7 @@
 
 #include "Autodiff/Expand.h"
 #include "IndexedUpdate/IR/Ops.h"
+#include "Utils/IndexingMaps.h"
 #include "Utils/TensorBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -42,6 +43,8 @@ struct GradPass : iu::impl::GradPassBase<GradPass> {
 } // namespace
 
 void AutodiffPass::runOnOperation() {
+  if (failed(verifyIndexingMaps(getOperation())))
+    return signalPassFailure();
   SetVector<func::FuncOp> callers, callees;
   WalkResult search = getOperation().walk([&](Operation *op) {
     if (!isa<JvpOp, VjpOp>(op))
@@ -128,6 +131,8 @@ func::FuncOp GradPass::buildGradient(func::FuncOp loss,
 }
 
 void GradPass::runOnOperation() {
+  if (failed(verifyIndexingMaps(getOperation())))
+    return signalPassFailure();
   ModuleOp module = getOperation();
   auto loss = module.lookupSymbol<func::FuncOp>(function);
   if (!loss) {

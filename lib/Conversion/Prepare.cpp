@@ -7,6 +7,7 @@
 #include "Conversion/Prepare.h"
 
 #include "Utils/IndexBuilder.h"
+#include "Utils/IndexingMaps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -78,14 +79,20 @@ static void dropWitnesses(Operation *root) {
   });
 }
 
-LogicalResult iu::prepareForLowering(Operation *root) {
-  WalkResult onTensors = root->walk([](Operation *op) -> WalkResult {
-    if (!isa<IndexedOpInterface, ScatterOp, CompactOp>(op) ||
-        op->getNumResults() == 0)
-      return success();
+static WalkResult verifyLowerable(Operation *op) {
+  if (isa<IndexedOpInterface, ScatterOp, CompactOp>(op) &&
+      op->getNumResults() != 0)
     return op->emitOpError("was expected to be bufferized");
-  });
-  if (onTensors.wasInterrupted())
+  for (Type type : op->getOperandTypes())
+    if (auto buffer = dyn_cast<BaseMemRefType>(type);
+        buffer && buffer.getElementType().isInteger(0))
+      return op->emitOpError("expected elements of at least one bit");
+  return success();
+}
+
+LogicalResult iu::prepareForLowering(Operation *root) {
+  if (root->walk(verifyLowerable).wasInterrupted() ||
+      failed(verifyIndexingMaps(root)))
     return failure();
   dropWitnesses(root);
   root->walk(rewriteStridedCopy);

@@ -13,7 +13,8 @@
 namespace mlir::iu {
 
 /// Drops the witnesses that bufferized code no longer needs, and rewrites what
-/// upstream would lower badly. Reports an op that is still on tensors.
+/// upstream would lower badly. Reports an op that is still on tensors, or
+/// whose elements or indexing maps cannot be lowered.
 LogicalResult prepareForLowering(Operation *root);
 
 /// Returns the extent of each loop of a bufferized `op`.

@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/IndexBuilder.h"
+#include "Utils/IndexingMaps.h"
 #include "Utils/Limits.h"
 #include "Utils/Values.h"
 #include "mlir/Analysis/FlatLinearValueConstraints.h"
@@ -157,13 +158,41 @@ static Value checkResultSize(IndexBuilder &b, Operation *op, int64_t axis,
                  size);
 }
 
+static Value getRank(IndexBuilder &b, Value tensor) {
+  return b.createOrFold<tensor::RankOp>(skipCasts(tensor));
+}
+
+static bool hasValidAxis(tensor::DimOp op) {
+  TensorType type = op.getSource().getType();
+  std::optional<int64_t> axis = op.getConstantIndex();
+  return type.hasRank() && axis && *axis >= 0 && *axis < type.getRank();
+}
+
+static void checkAxis(IndexBuilder &b, tensor::DimOp op) {
+  if (hasValidAxis(op))
+    return;
+  Value rank = getRank(b, op.getSource());
+  b.check(b.inRange(op.getIndex(), rank), FailureKind::Index,
+          "a tensor of rank {} has no axis {}", {rank, op.getIndex()});
+}
+
+/// Upstream's lowering crashes on a constant axis that is out of range, whether
+/// or not a check precedes it.
+static void confineAxis(tensor::DimOp op) {
+  if (hasValidAxis(op))
+    return;
+  IndexBuilder b(op);
+  Value exists = b.inRange(op.getIndex(), getRank(b, op.getSource()));
+  op.getIndexMutable().set(b.select(exists, op.getIndex(), 0));
+}
+
 static void checkCast(IndexBuilder &b, tensor::CastOp op) {
   TensorType type = op.getType();
   if (!type.hasRank())
     return;
   Value source = op.getSource();
   if (isa<UnrankedTensorType>(source.getType())) {
-    Value rank = b.createOrFold<tensor::RankOp>(skipCasts(source));
+    Value rank = getRank(b, source);
     Value witness =
         b.check(b.eq(rank, type.getRank()), FailureKind::Value,
                 "cannot cast rank {} to " + Twine(type.getRank()), rank);
@@ -244,8 +273,7 @@ static Value countElements(IndexBuilder &b, Value tensor) {
   auto multiply = [&](Value axis, ValueRange count) -> IndexBuilder::Values {
     return {b.mul(count.front(), tensor::DimOp::create(b, tensor, axis))};
   };
-  Value rank = tensor::RankOp::create(b, tensor);
-  return b.forLoop(0, rank, b.index(1), multiply).front();
+  return b.forLoop(0, getRank(b, tensor), b.index(1), multiply).front();
 }
 
 static Value readExtent(IndexBuilder &b, tensor::ReshapeOp op, Value axis) {
@@ -360,6 +388,8 @@ static void checkInsertedSizes(IndexBuilder &b, OpT op) {
 namespace {
 struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
+    if (failed(verifyIndexingMaps(getOperation())))
+      return signalPassFailure();
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
       bool isKernel = isa<linalg::LinalgOp, tensor::GenerateOp, ScatterOp,
                           ReduceOp, CompactOp>(op);
@@ -368,6 +398,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
           .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
           .Case([&](tensor::CastOp op) { checkCast(b, op); })
           .Case([&](tensor::ConcatOp op) { checkConcat(b, op); })
+          .Case([&](tensor::DimOp op) { checkAxis(b, op); })
           .Case([&](tensor::PadOp op) { checkPad(b, op); })
           .Case([&](tensor::ExpandShapeOp op) { checkExpandShape(b, op); })
           .Case([&](tensor::ReshapeOp op) { checkReshape(b, op); })
@@ -391,6 +422,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
           });
       return isKernel ? WalkResult::skip() : WalkResult::advance();
     });
+    getOperation()->walk(confineAxis);
   }
 };
 } // namespace

@@ -17,6 +17,7 @@
 #include "Transforms/Producer.h"
 #include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
+#include "Utils/IndexingMaps.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
@@ -334,6 +335,8 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(verifyIndexingMaps(getOperation())))
+      return signalPassFailure();
     RewritePatternSet patterns(&getContext());
     linalg::populateEraseUnnecessaryInputsPatterns(patterns);
     FrozenRewritePatternSet cleanup(std::move(patterns));

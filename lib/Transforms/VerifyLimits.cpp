@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Utils/IndexingMaps.h"
 #include "Utils/Limits.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -62,7 +63,8 @@ namespace {
 struct VerifyLimitsPass : iu::impl::VerifyLimitsPassBase<VerifyLimitsPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    if (failed(verifyLimits(getOperation(), /*depth=*/0)))
+    if (failed(verifyLimits(getOperation(), /*depth=*/0)) ||
+        failed(verifyIndexingMaps(getOperation())))
       signalPassFailure();
   }
 };

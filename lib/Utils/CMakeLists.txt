@@ -1,5 +1,6 @@
 iu_add_library(IUUtils
   IndexBuilder.cpp
+  IndexingMaps.cpp
   Limits.cpp
   TensorBuilder.cpp
   Values.cpp

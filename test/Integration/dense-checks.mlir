@@ -89,6 +89,21 @@ func.func @forall(%x: !v, %n: index) -> !v {
   return %r : !v
 }
 
+// RUN: %run %s --entry axis --input '[[1, 2]]' --input 1 | FileCheck %s --check-prefix=WIDTH
+// WIDTH: {{^}}2{{$}}
+// RUN: not iu-run %s --entry axis --input '[[1, 2]]' --input 2 2>&1 | FileCheck %s --check-prefix=AXIS
+// RUN: not iu-run %s --entry constant_axis --input '[[1, 2]]' 2>&1 | FileCheck %s --check-prefix=AXIS
+// AXIS: a tensor of rank 2 has no axis {{-?}}2
+func.func @axis(%x: !m, %axis: index) -> index {
+  %r = tensor.dim %x, %axis : !m
+  return %r : index
+}
+func.func @constant_axis(%x: !m) -> index {
+  %axis = arith.constant -2 : index
+  %r = tensor.dim %x, %axis : !m
+  return %r : index
+}
+
 // Each case is wrong in a way that folding could make static.
 // RUN: iu-run %s --entry folded --input '[1, 2]' --input 9 | FileCheck %s --check-prefix=UNREACHED
 // UNREACHED: [1, 2]

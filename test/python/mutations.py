@@ -8,7 +8,7 @@ from generator import generate
 from modules import Module
 from tools import DTYPES, ROOT
 
-ELEMENTS = [*DTYPES, "index", "i4", "i128", "ui8", "f80", "f8E5M2", "vector<2xf32>"]
+ELEMENTS = [*DTYPES, "index", "i0", "i4", "i128", "ui8", "f80", "f8E5M2", "vector<2xf32>"]
 INTEGERS = [0, 1, 2, 3, -1, -2, 64, 2**31, 2**32 + 1, 2**62, 2**63 - 1, -(2**63)]
 FLAGS = ["unique", "sorted", "unordered", "absolute", "unsigned", "inplace", "adjoint", "acc(f32)"]
 FLAGS += [f"oob({mode})" for mode in ("drop", "clip", "wrap", "unchecked")]

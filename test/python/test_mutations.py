@@ -5,19 +5,21 @@ import subprocess
 
 import pytest
 from mutations import mutate
-from tools import BIN, tool
+from tools import BIN, cap_memory, tool
 
 PASSES = re.findall(r"^ {2,4}(--(?:iu|convert)-[\w-]+)", tool("iu-opt", "--help"), re.MULTILINE)
 SEPARATOR = "// -----\n"
 BATCH = 50
+# For a mutant with a huge extent, MLIR's parser may ask for all of a machine's memory.
+CAP = cap_memory(2**32)
 
 
 def optimize(programs, *flags):
     """Returns what iu-opt makes of each program, or None if it crashes on any."""
-    command = [BIN / "iu-opt", "--split-input-file", *flags]
+    command = [BIN / "iu-opt", "--split-input-file", "--mlir-disable-threading", *flags]
     text = "".join(f"{program}\n{SEPARATOR}" for program in programs)
     done = subprocess.run(
-        command, input=text, capture_output=True, text=True, errors="replace", timeout=300
+        command, input=text, capture_output=True, text=True, errors="replace", timeout=300, **CAP
     )
     return done.stdout.split(SEPARATOR)[: len(programs)] if done.returncode in (0, 1) else None
 
@@ -29,10 +31,10 @@ def batches(request):
     batches = []
     for start in range(first, first + count, BATCH):
         mutants = {seed: mutate(seed) for seed in range(start, start + BATCH)}
-        # MLIR's parsers for its own ops crash on some malformed text.
-        printed = optimize(mutants.values()) or [
-            (optimize([text]) or [""])[0] for text in mutants.values()
-        ]
+        # One mutant can spoil a batch: it may exceed a limit on text, or crash MLIR's parser.
+        printed = optimize(mutants.values()) or []
+        if len(printed) < len(mutants):
+            printed = [(optimize([text]) or [""])[0] for text in mutants.values()]
         valid = (seed for seed, text in zip(mutants, printed, strict=True) if "func" in text)
         batches.append({seed: mutants[seed] for seed in valid})
     assert sum(map(len, batches)) > count / 5

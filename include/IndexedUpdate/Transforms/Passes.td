@@ -13,9 +13,10 @@ def VerifyLimitsPass : Pass<"iu-verify-limits"> {
   let summary = "Refuse ranks, extents and nesting too large to compile";
   let description = [{
     Changes nothing, and fails on a rank above 128, on static extents whose
-    product does not fit in 63 bits, and on regions nested more than 256 deep.
-    Each pipeline starts with it. The limits are not the verifiers', since
-    later stages add axes and loops of their own.
+    product does not fit in 63 bits, on regions nested more than 256 deep, and
+    on an indexing map with a divisor that is not positive. Each pipeline starts
+    with it. The limits are not the verifiers', since later stages add axes and
+    loops of their own.
   }];
 }
 
@@ -174,10 +175,10 @@ def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
   let description = [{
     Upstream leaves it undefined what happens when the `?` extents of a `linalg`
     op or a concatenation disagree, when a cast or a reshape is untrue, when
-    padding is negative, or when `tensor.extract`, `tensor.insert` or their
-    slice forms go out of bounds. This pass makes the call fail instead. It
-    leaves the bodies of `linalg` ops and of `tensor.generate` alone, since a
-    check there would cost them their threads.
+    padding is negative, or when `tensor.dim`, `tensor.extract`, `tensor.insert`
+    or their slice forms go out of bounds. This pass makes the call fail
+    instead. It puts no check in the body of a `linalg` op or a
+    `tensor.generate`, since that would cost them their threads.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",

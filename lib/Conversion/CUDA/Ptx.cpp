@@ -203,6 +203,30 @@ static void maskShiftCounts(llvm::Function &function) {
           1, llvm::IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
 }
 
+/// Returns whether `instruction` computes with or converts to a float, on more
+/// than 64 bits. LLVM ends the process for want of a library that does so.
+static bool isTooWide(llvm::Instruction &instruction) {
+  if (!isa<llvm::BinaryOperator, llvm::CallInst, llvm::CastInst,
+           llvm::FCmpInst>(instruction) ||
+      isa<llvm::BitCastInst>(instruction) || instruction.getNumOperands() == 0)
+    return false;
+  llvm::Type *from = instruction.getOperand(0)->getType();
+  llvm::Type *to = instruction.getType();
+  return (from->isFPOrFPVectorTy() || to->isFPOrFPVectorTy()) &&
+         std::max(from->getScalarSizeInBits(), to->getScalarSizeInBits()) > 64;
+}
+
+static LogicalResult verifyFunction(llvm::Function &function, Location loc) {
+  if (function.isDeclaration() && !function.isIntrinsic() &&
+      !function.use_empty())
+    return emitError(loc, "cannot call '")
+           << function.getName() << "' on the GPU";
+  if (llvm::any_of(llvm::instructions(function), isTooWide))
+    return emitError(loc, "floating-point arithmetic and conversions on the "
+                          "GPU take types of at most 64 bits");
+  return success();
+}
+
 FailureOr<std::string> cuda::emitPtx(ModuleOp kernels, unsigned chip) {
   Location loc = kernels.getLoc();
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(chip);
@@ -224,10 +248,8 @@ FailureOr<std::string> cuda::emitPtx(ModuleOp kernels, unsigned chip) {
   optimize(*module, *machine);
   llvm::for_each(*module, maskShiftCounts);
   for (llvm::Function &function : *module)
-    if (function.isDeclaration() && !function.isIntrinsic() &&
-        !function.use_empty())
-      return emitError(loc, "cannot call '")
-             << function.getName() << "' on the GPU";
+    if (failed(verifyFunction(function, loc)))
+      return failure();
 
   SmallString<0> text;
   llvm::raw_svector_ostream os(text);
