@@ -8,8 +8,8 @@
 
 #include "Autodiff/Expand.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "Utils/IndexingMaps.h"
 #include "Utils/TensorBuilder.h"
+#include "Utils/UpstreamOps.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -43,7 +43,7 @@ struct GradPass : iu::impl::GradPassBase<GradPass> {
 } // namespace
 
 void AutodiffPass::runOnOperation() {
-  if (failed(verifyIndexingMaps(getOperation())))
+  if (failed(verifyUpstreamOps(getOperation())))
     return signalPassFailure();
   SetVector<func::FuncOp> callers, callees;
   WalkResult search = getOperation().walk([&](Operation *op) {
@@ -131,7 +131,7 @@ func::FuncOp GradPass::buildGradient(func::FuncOp loss,
 }
 
 void GradPass::runOnOperation() {
-  if (failed(verifyIndexingMaps(getOperation())))
+  if (failed(verifyUpstreamOps(getOperation())))
     return signalPassFailure();
   ModuleOp module = getOperation();
   auto loss = module.lookupSymbol<func::FuncOp>(function);

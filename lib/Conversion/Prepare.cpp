@@ -7,7 +7,7 @@
 #include "Conversion/Prepare.h"
 
 #include "Utils/IndexBuilder.h"
-#include "Utils/IndexingMaps.h"
+#include "Utils/UpstreamOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -60,6 +60,16 @@ static void rewriteDynamicExpansion(memref::ExpandShapeOp op) {
   op.erase();
 }
 
+/// Upstream's lowering takes a result to be ranked if its rank is static.
+static void hideRank(memref::ReshapeOp op) {
+  MemRefType shape = op.getShape().getType();
+  if (op.getResult().getType().hasRank() || !shape.hasStaticShape())
+    return;
+  IndexBuilder b(op);
+  op.getShapeMutable().set(memref::CastOp::create(
+      b, shape.clone({ShapedType::kDynamic}), op.getShape()));
+}
+
 /// Once reads are loads, the order of effects is enough to keep an access below
 /// its check. Only a guard that hides a shape from a verifier is still needed.
 static void dropWitnesses(Operation *root) {
@@ -92,9 +102,11 @@ static WalkResult verifyLowerable(Operation *op) {
 
 LogicalResult iu::prepareForLowering(Operation *root) {
   if (root->walk(verifyLowerable).wasInterrupted() ||
-      failed(verifyIndexingMaps(root)))
+      failed(verifyUpstreamOps(root)))
     return failure();
   dropWitnesses(root);
+  confineAxes(root);
+  root->walk(hideRank);
   root->walk(rewriteStridedCopy);
   root->walk(rewriteDynamicExpansion);
   return success();

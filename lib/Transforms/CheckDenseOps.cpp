@@ -6,8 +6,8 @@
 
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/IndexBuilder.h"
-#include "Utils/IndexingMaps.h"
 #include "Utils/Limits.h"
+#include "Utils/UpstreamOps.h"
 #include "Utils/Values.h"
 #include "mlir/Analysis/FlatLinearValueConstraints.h"
 #include "mlir/Dialect/Affine/Utils.h"
@@ -162,28 +162,10 @@ static Value getRank(IndexBuilder &b, Value tensor) {
   return b.createOrFold<tensor::RankOp>(skipCasts(tensor));
 }
 
-static bool hasValidAxis(tensor::DimOp op) {
-  TensorType type = op.getSource().getType();
-  std::optional<int64_t> axis = op.getConstantIndex();
-  return type.hasRank() && axis && *axis >= 0 && *axis < type.getRank();
-}
-
 static void checkAxis(IndexBuilder &b, tensor::DimOp op) {
-  if (hasValidAxis(op))
-    return;
   Value rank = getRank(b, op.getSource());
   b.check(b.inRange(op.getIndex(), rank), FailureKind::Index,
           "a tensor of rank {} has no axis {}", {rank, op.getIndex()});
-}
-
-/// Upstream's lowering crashes on a constant axis that is out of range, whether
-/// or not a check precedes it.
-static void confineAxis(tensor::DimOp op) {
-  if (hasValidAxis(op))
-    return;
-  IndexBuilder b(op);
-  Value exists = b.inRange(op.getIndex(), getRank(b, op.getSource()));
-  op.getIndexMutable().set(b.select(exists, op.getIndex(), 0));
 }
 
 static void checkCast(IndexBuilder &b, tensor::CastOp op) {
@@ -388,7 +370,7 @@ static void checkInsertedSizes(IndexBuilder &b, OpT op) {
 namespace {
 struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
-    if (failed(verifyIndexingMaps(getOperation())))
+    if (failed(verifyUpstreamOps(getOperation())))
       return signalPassFailure();
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
       bool isKernel = isa<linalg::LinalgOp, tensor::GenerateOp, ScatterOp,
@@ -422,7 +404,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
           });
       return isKernel ? WalkResult::skip() : WalkResult::advance();
     });
-    getOperation()->walk(confineAxis);
+    confineAxes(getOperation());
   }
 };
 } // namespace

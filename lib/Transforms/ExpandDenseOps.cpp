@@ -31,22 +31,15 @@ static LogicalResult expandBitcast(tensor::BitcastOp op,
   return success();
 }
 
-/// Upstream's lowering takes the extents to have the width of `index`, and the
-/// result to be ranked if their number is static.
+/// Upstream's lowering takes the extents to have the width of `index`.
 static LogicalResult castShape(tensor::ReshapeOp op,
                                PatternRewriter &rewriter) {
-  Value shape = op.getShape();
   RankedTensorType type = op.getShape().getType();
-  if (!type.getElementType().isIndex() &&
-      !type.getElementType().isInteger(64)) {
-    type = type.clone(rewriter.getIndexType());
-    shape = arith::IndexCastOp::create(rewriter, op.getLoc(), type, shape);
-  }
-  if (!op.getType().hasRank() && type.hasStaticShape())
-    shape = tensor::CastOp::create(rewriter, op.getLoc(),
-                                   type.clone({ShapedType::kDynamic}), shape);
-  if (shape == op.getShape())
+  if (type.getElementType().isIndex() || type.getElementType().isInteger(64))
     return failure();
+  Value shape = arith::IndexCastOp::create(rewriter, op.getLoc(),
+                                           type.clone(rewriter.getIndexType()),
+                                           op.getShape());
   rewriter.modifyOpInPlace(op, [&] { op.getShapeMutable().set(shape); });
   return success();
 }

@@ -17,7 +17,7 @@
 #include "Transforms/Producer.h"
 #include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
-#include "Utils/IndexingMaps.h"
+#include "Utils/UpstreamOps.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
@@ -335,7 +335,7 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(verifyIndexingMaps(getOperation())))
+    if (failed(verifyUpstreamOps(getOperation())))
       return signalPassFailure();
     RewritePatternSet patterns(&getContext());
     linalg::populateEraseUnnecessaryInputsPatterns(patterns);

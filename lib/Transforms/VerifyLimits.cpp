@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "Utils/IndexingMaps.h"
 #include "Utils/Limits.h"
+#include "Utils/UpstreamOps.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -64,7 +64,7 @@ struct VerifyLimitsPass : iu::impl::VerifyLimitsPassBase<VerifyLimitsPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     if (failed(verifyLimits(getOperation(), /*depth=*/0)) ||
-        failed(verifyIndexingMaps(getOperation())))
+        failed(verifyUpstreamOps(getOperation())))
       signalPassFailure();
   }
 };

@@ -1,8 +1,8 @@
 iu_add_library(IUUtils
   IndexBuilder.cpp
-  IndexingMaps.cpp
   Limits.cpp
   TensorBuilder.cpp
+  UpstreamOps.cpp
   Values.cpp
 
   LINK_LIBS IUDialect)

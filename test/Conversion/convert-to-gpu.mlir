@@ -69,6 +69,19 @@ func.func @printing(%x: tensor<4xf32> {iu.donate}) -> tensor<4xf32> {
 
 // -----
 
+// CHECK-LABEL: func @missing_axis
+// CHECK:         gpu.launch
+func.func @missing_axis(%x: memref<?xf32>, %v: f32) {
+  %axis = arith.constant 5 : index
+  %n = memref.dim %x, %axis : memref<?xf32>
+  %y = memref.alloc(%n) : memref<?xf32>
+  linalg.fill ins(%v : f32) outs(%y : memref<?xf32>)
+  memref.copy %y, %x : memref<?xf32> to memref<?xf32>
+  return
+}
+
+// -----
+
 func.func @unranked_reshape(%x: memref<4xf32>, %shape: memref<?xindex>) -> memref<*xf32> {
   // expected-error @+1 {{cannot be compiled for CUDA, where tensors lie on the device}}
   %y = memref.reshape %x(%shape) : (memref<4xf32>, memref<?xindex>) -> memref<*xf32>

@@ -14,9 +14,9 @@ def VerifyLimitsPass : Pass<"iu-verify-limits"> {
   let description = [{
     Changes nothing, and fails on a rank above 128, on static extents whose
     product does not fit in 63 bits, on regions nested more than 256 deep, and
-    on an indexing map with a divisor that is not positive. Each pipeline starts
-    with it. The limits are not the verifiers', since later stages add axes and
-    loops of their own.
+    on the malformed indexing maps and reassociations that upstream accepts.
+    Each pipeline starts with it. The limits are not the verifiers', since
+    later stages add axes and loops of their own.
   }];
 }
 
@@ -113,8 +113,7 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
   let description = [{
     Elementwise ops and `tensor.bitcast` become `linalg.generic`.
     `linalg.softmax`, `linalg.pack` and `linalg.unpack` become simpler ops.
-    A narrow shape of `tensor.reshape` is cast to `index`, and that of an
-    unranked result to a dynamic length.
+    A narrow shape of `tensor.reshape` is cast to `index`.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",

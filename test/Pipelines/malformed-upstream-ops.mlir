@@ -1,4 +1,4 @@
-// Each pass that would expand an indexing map refuses one that has no meaning.
+// Each pass that looks into an indexing map or a reassociation refuses one that has no meaning.
 
 // DEFINE: %{opt} = iu-opt %s --split-input-file --verify-diagnostics
 // RUN: %{opt} --iu-lower-to-cpu
@@ -30,4 +30,12 @@ func.func @f(%x: memref<?xf32>, %y: memref<?xf32>) {
     linalg.yield %a : f32
   }
   return
+}
+
+// -----
+
+func.func @f(%x: tensor<?xf32>, %n: index) -> tensor<?x4xf32> {
+  // expected-error @+1 {{expected axis 0 in the reassociation, but found 4294967296}}
+  %y = tensor.expand_shape %x [[4294967296, 1]] output_shape [%n, 4] : tensor<?xf32> into tensor<?x4xf32>
+  return %y : tensor<?x4xf32>
 }
