@@ -229,7 +229,9 @@ static LogicalResult verifyUpdateOp(UpdateOpInterface op) {
   Type element = op.getTensor().getType().getElementType();
   if (value) {
     // C13.
-    if (!holds(value.getType(), element))
+    Type given = getElementTypeOrSelf(value);
+    bool keepsOwnType = isa<ApplyOp>(op) && isElementType(given);
+    if (!holds(value.getType(), keepsOwnType ? given : element))
       return op.emitOpError("expected a value of type ")
              << element << " or a ranked tensor of it, but found "
              << value.getType();
@@ -268,7 +270,9 @@ static LogicalResult verifyUpdateOp(UpdateOpInterface op) {
 LogicalResult ApplyOp::verifyRegions() {
   Type element = getTensor().getType().getElementType();
   Block &block = getBody().front();
-  SmallVector<Type> expected(getValue() ? 2 : 1, element);
+  SmallVector<Type> expected = {element};
+  if (Value value = getValue())
+    expected.push_back(getElementTypeOrSelf(value));
   if (!llvm::equal(block.getArgumentTypes(), expected))
     return emitOpError("expected region arguments (")
            << expected << "), but found (" << block.getArgumentTypes() << ")";

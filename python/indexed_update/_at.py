@@ -1,6 +1,5 @@
 """`x.at[...]` on traced arrays, and `iu.at(x)[...]` on any."""
 
-import dis
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypedDict, Unpack
@@ -8,15 +7,17 @@ from typing import Any, NoReturn, TypedDict, Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._bytecode import get_bytecode
 from ._dtypes import to_dtype, to_host_array
-from ._jit import Jitted, naming_user_line
-from ._subscripts import Window, to_bound, to_index, to_start
+from ._errors import naming_user_line
+from ._jit import Jitted
+from ._keys import Unpacked, Window, to_items
+from ._subscripts import Key, to_bound, to_index, to_start
 from ._trace import is_library, is_tracing, locate, warn_dropped
 from ._tracer import IMPLEMENTATIONS, Tracer
 from ._updates import Settings, prepare_value, read, to_fill, update
-from ._values import to_tracer
+from ._values import to_tracer, verify_scalar_fits
 
-_CACHE, _POP_TOP = dis.opmap["CACHE"], dis.opmap["POP_TOP"]
 _NO_ARRAY = (
     "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
     "`x = x.at[i].set(v)` or `x = x.at[i].add(v)` to update"
@@ -40,7 +41,7 @@ def _split_key(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
     """Parts a subscript into its form and its numbers, so that one program serves them all."""
     form: list[Any] = []
     numbers = []
-    for item in key if isinstance(key, tuple) else (key,):
+    for item in to_items(key):
         if item is None or item is ...:
             form.append((item,))
         elif isinstance(item, slice):
@@ -68,7 +69,12 @@ def _join_key(form: tuple[Any, ...], numbers: Iterator[Any]) -> Iterator[Any]:
 def _access(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
     if method == "get":
         return read(array, key, settings)
-    return update(method, array, key, value, settings)
+    is_scalar = isinstance(value, np.generic) or (isinstance(value, Tracer) and value.is_scalar)
+    if method == "set" and is_scalar and not isinstance(key, Unpacked) and Key(key).is_basic:
+        verify_scalar_fits(value, array.dtype)
+    result = update(method, array, key, value, settings)
+    result.watch()
+    return result
 
 
 def _at(plan: tuple[Any, ...], array: Any, numbers: list[Any], value: Any) -> Tracer:
@@ -83,10 +89,7 @@ _compiled_at = Jitted(_at, static_argnums=0)
 def _warn_if_dropped(depth: int) -> None:
     """Warns if the call that the frame at `depth` is making is a statement of its own."""
     frame = sys._getframe(depth + 1)
-    code, position = frame.f_code.co_code, frame.f_lasti + 2
-    while position < len(code) and code[position] == _CACHE:
-        position += 2
-    if code[position : position + 1] == bytes([_POP_TOP]) and not is_library(frame):
+    if get_bytecode(frame.f_code).is_result_dropped(frame) and not is_library(frame):
         warn_dropped(locate(frame))
 
 
@@ -157,7 +160,10 @@ class Selection:
             form, numbers = _split_key(self._key)
             fill_value = None if fill_value is None else to_fill(fill_value, dtype)
             function = value if method == "apply" else None
-            value = None if method in ("get", "apply") else prepare_value(method, value, dtype)
+            if method in ("get", "apply"):
+                value = None
+            elif not isinstance(value, np.generic):
+                value = prepare_value(method, value, dtype)
         plan = method, form, Settings(fill_value=fill_value, **options), function
         # A function of the user's may close over values that have changed since its last use.
         is_reusable = function is None or isinstance(function, np.ufunc)

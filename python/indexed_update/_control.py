@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arguments import RETURN, Arguments
 from ._creation import zeros
 from ._dtypes import BOOL, INT64, UINT64
 from ._jit import Jitted
-from ._trace import emit, get_trace, is_tracing
+from ._keys import MAX_INDEX
+from ._layout import Layout
+from ._trace import emit, get_trace, is_tracing, require
 from ._tracer import Tracer
-from ._values import alias, cast, promote, to_tracer
+from ._values import cast, copy_argument, get_bounds, imitate, promote, to_tracer
 
 _Values = list[_native.Value]
 
@@ -35,11 +38,9 @@ def _flatten_alike(structure: _native.Tree, tree: Any, complaint: str) -> list[T
     return [to_tracer(leaf) for leaf in leaves]
 
 
-def _wrap(values: _Values, likes: Sequence[Tracer], structure: _native.Tree) -> Any:
+def _wrap(values: _Values, likes: Sequence[Tracer]) -> list[Tracer]:
     pairs = zip(values, likes, strict=True)
-    return structure.unflatten(
-        [Tracer(x, like.dtype, is_number=like.is_number) for x, like in pairs]
-    )
+    return [Tracer(x, like.dtype, is_number=like.is_number) for x, like in pairs]
 
 
 def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
@@ -51,14 +52,18 @@ def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
     return next(x for x in arrays or (first, second) if x.dtype == dtype)
 
 
-def _find_varying_axes(old: Tracer, new: Tracer) -> list[int]:
+def _find_change(old: Tracer, new: Tracer) -> tuple[Tracer, list[int], bool]:
+    like = _unify(old, new, "the loop starts with {}, but its body returns {}")
     pairs = enumerate(zip(old.static_shape, new.static_shape, strict=False))
-    return [axis for axis, (before, after) in pairs if after is None and before is not None]
+    varying_axes = [axis for axis, (before, after) in pairs if after is None and before is not None]
+    is_permuted = old.ndim == new.ndim and not new.is_row_major and old.is_row_major
+    return like, varying_axes, is_permuted and not Layout.unknown(old.static_shape).is_row_major
 
 
-def _widen(array: Tracer, like: Tracer, varying_axes: list[int]) -> Tracer:
-    value = emit().forget_extents(cast(array, like.dtype).use(), varying_axes)
-    return Tracer(value, like.dtype, is_number=like.is_number)
+def _widen(array: Tracer, like: Tracer, varying_axes: list[int], is_permuted: bool) -> Tracer:
+    value = cast(array, like.dtype).use()
+    result = imitate(emit().forget_extents(value, varying_axes), like)
+    return result.as_array(Layout.unknown(result.static_shape)) if is_permuted else result
 
 
 def _to_condition(value: Any) -> _native.Value:
@@ -68,20 +73,36 @@ def _to_condition(value: Any) -> _native.Value:
     return cast(condition, BOOL).use()
 
 
-def _require(condition: Any, exception: type[Exception], message: str) -> None:
-    if isinstance(condition, Tracer):
-        get_trace().require(condition.use(), exception, message)
-    elif not condition:
-        raise exception(message)
-
-
 def _to_counter(value: Any) -> _native.Value:
     bound = to_tracer(value)
     if bound.ndim or bound.dtype.kind not in "iu":
         raise TypeError(f"expected an integer as the bound of a loop, but found {bound}")
     if bound.dtype == UINT64:
-        _require(bound < 2**63, OverflowError, "the bound of a loop does not fit in int64")
+        require(bound < 2**63, OverflowError, "the bound of a loop does not fit in int64")
     return cast(bound, INT64).use()
+
+
+def _keep(results: list[Tracer], name: str) -> None:
+    """Has something use one of `results`, since the assignments of their block reach no other."""
+    complaint = f"{name} assigns to copies of its operands, and nothing uses its result; keep that"
+    update = get_trace().scope.watch(complaint, is_vital=True)
+    for result in results:
+        result.buffer.update = update
+
+
+def _verify_apart(carried: list[Tracer], results: list[Tracer]) -> None:
+    """The next iteration gets copies, where Python's would see a write under each name."""
+    written = {i for i, x in enumerate(carried) if x.buffer.writes}
+    for _ in carried:
+        sources = [results[i].buffer for i in written]
+        written |= {i for i, x in enumerate(carried) if x.buffer in sources}
+    for buffer in (results[i].buffer for i in written):
+        is_outer = buffer.scope is not get_trace().scope
+        if is_outer or sum(x.buffer is buffer and not x.is_scalar for x in results) > 1:
+            raise ValueError(
+                "the loop body assigns to an array that it carries, and returns for that one which "
+                "shares its elements with another; return a `.copy()`"
+            )
 
 
 class _Carry:
@@ -93,45 +114,68 @@ class _Carry:
 
     def __init__(self, initial: Any) -> None:
         self._leaves, self._structure = _flatten(initial)
-        self._likes = self._leaves
-        self._varying: list[list[int]] = []
+        # For each leaf, the arguments of `_widen`.
+        self._changes: list[tuple[Tracer, list[int], bool]] = []
+        self._has_writes = False
 
-    def wrap(self, values: _Values) -> Any:
-        return _wrap(values, self._leaves, self._structure)
+    def peek(self, values: _Values) -> Any:
+        leaves = list(map(imitate, values, self._leaves))
+        for leaf in leaves:
+            leaf.read_only = (
+                "the test of a loop cannot assign to what it carries; do that in the body"
+            )
+        return self._structure.unflatten(leaves)
 
     def step(self, body: Callable[[Any], Any], values: _Values) -> _Values:
-        with get_trace().enter_scope():
+        with get_trace().enter_scope("loop body") as scope:
+            arguments, carried = Arguments(), list(map(imitate, values, self._leaves))
             results = _flatten_alike(
                 self._structure,
-                body(self.wrap(values)),
+                body(arguments.add(self._structure, carried, "what the loop carries", RETURN)),
                 "expected the body to return the structure that the loop starts with",
             )
             pairs = list(zip(self._leaves, results, strict=True))
-            complaint = "the loop starts with {}, but its body returns {}"
-            self._likes = [_unify(old, new, complaint) for old, new in pairs]
-            self._varying = [_find_varying_axes(old, new) for old, new in pairs]
-            if any(self._varying) or any(map(operator.is_not, self._likes, self._leaves)):
-                raise _RetraceError
-            return [cast(new, old.dtype).use() for old, new in pairs]
+            self._changes = [_find_change(old, new) for old, new in pairs]
+            for old, (like, varying_axes, is_permuted) in zip(
+                self._leaves, self._changes, strict=True
+            ):
+                if like is not old or varying_axes or is_permuted:
+                    raise _RetraceError
+            yielded = [cast(new, old.dtype).use() for old, new in pairs]
+            arguments.verify(yielded)
+            _verify_apart(carried, results)
+            self._has_writes = arguments.has_writes
+        get_trace().captures.end_iteration(scope)
+        return yielded
 
     def run(self, build: Callable[[_Values], _Values]) -> Any:
         while True:
             try:
-                return self.wrap(build([leaf.use() for leaf in self._leaves]))
+                results = _wrap(build([leaf.use() for leaf in self._leaves]), self._leaves)
+                break
             except _RetraceError:
-                self._leaves = list(map(_widen, self._leaves, self._likes, self._varying))
+                pairs = zip(self._leaves, self._changes, strict=True)
+                self._leaves = [_widen(leaf, *change) for leaf, change in pairs]
+        if self._has_writes:
+            _keep(results, "this loop")
+        return self._structure.unflatten(results)
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
     """`for i in range(lower, upper): val = body_fun(i, val)`. The bounds may be traced."""
     if not is_tracing():
         return Jitted(lambda i, n, val: fori_loop(i, n, body_fun, val))(lower, upper, init_val)
+    lower, upper = to_tracer(lower), to_tracer(upper)
     begin, end, carry = _to_counter(lower), _to_counter(upper), _Carry(init_val)
+    least, greatest = get_bounds(lower)[0], get_bounds(upper)[1]
 
     def body(values: _Values) -> _Values:
-        return carry.step(
-            lambda val: body_fun(Tracer(values[0], INT64, is_number=True), val), values[1:]
-        )
+        def visit(val: Any) -> Any:
+            counter = Tracer(values[0], INT64, is_number=True)
+            counter.bounds = least, max(least, min(greatest, MAX_INDEX) - 1)
+            return body_fun(counter, val)
+
+        return carry.step(visit, values[1:])
 
     return carry.run(lambda initial: emit().for_loop(begin, end, initial, body))
 
@@ -145,8 +189,8 @@ def while_loop(
     carry = _Carry(init_val)
 
     def test(values: _Values) -> _Values:
-        with get_trace().enter_scope():
-            return [_to_condition(cond_fun(carry.wrap(values)))]
+        with get_trace().enter_scope("loop's test"):
+            return [_to_condition(cond_fun(carry.peek(values)))]
 
     body = functools.partial(carry.step, body_fun)
     return carry.run(lambda initial: emit().while_loop(initial, test, body))
@@ -159,11 +203,13 @@ class _Branches:
         self._operands = _flatten(operands)
         self._likes: list[Tracer] = []
         self._structure: _native.Tree | None = None
+        self._has_writes = False
 
     def trace(self, function: Callable[..., Any], _: _Values) -> _Values:
-        with get_trace().enter_scope():
-            leaves, structure = self._operands
-            returned = function(*structure.unflatten([alias(leaf) for leaf in leaves]))
+        with get_trace().enter_scope("branch"):
+            (leaves, structure), arguments = self._operands, Arguments()
+            copies = list(map(copy_argument, leaves))
+            returned = function(*arguments.add(structure, copies, "an operand of `cond`", RETURN))
             if self._structure is None:
                 self._likes, self._structure = _flatten(returned)
             results = _flatten_alike(
@@ -175,11 +221,17 @@ class _Branches:
             if any(map(operator.is_not, likes, self._likes)):
                 self._likes = likes
                 raise _RetraceError
-            return [cast(result, like.dtype).use() for like, result in pairs]
+            yielded = [cast(result, like.dtype).use() for like, result in pairs]
+            arguments.verify(yielded)
+            self._has_writes |= arguments.has_writes
+            return yielded
 
     def wrap(self, values: _Values) -> Any:
         assert self._structure is not None
-        return _wrap(values, self._likes, self._structure)
+        results = _wrap(values, self._likes)
+        if self._has_writes:
+            _keep(results, "this branch")
+        return self._structure.unflatten(results)
 
 
 def cond(
@@ -199,7 +251,7 @@ def _rehearse(function: Callable[[], Any]) -> None:
     """Traces `function` into a block that is then thrown away."""
 
     def body(_: _Values) -> _Values:
-        with get_trace().enter_scope():
+        with get_trace().enter_scope("loop body"):
             function()
             raise _RetraceError
 
@@ -214,7 +266,7 @@ def _get_length(rows: list[Tracer], length: Any) -> Any:
     if not lengths:
         raise ValueError("scan needs either arrays or a length")
     if length is not None:
-        _require(length >= 0, ValueError, "the length of scan is negative")
+        require(length >= 0, ValueError, "the length of scan is negative")
     for other in lengths[1:]:
         agree = np.equal(lengths[0], other)
         if isinstance(agree, Tracer):
@@ -222,6 +274,15 @@ def _get_length(rows: list[Tracer], length: Any) -> Any:
         elif not agree:
             raise ValueError(f"the lengths of scan differ: {lengths[0]} and {other}")
     return lengths[0]
+
+
+def _read_row(array: Tracer, position: Any) -> Tracer:
+    row: Tracer = array.at[position].get()
+    return (
+        row
+        if array.is_row_major or not row.ndim
+        else row.as_array(Layout.unknown(row.static_shape))
+    )
 
 
 def scan(
@@ -245,7 +306,7 @@ def scan(
     def step(i: Any, state: tuple[Any, list[Tracer]]) -> tuple[Any, list[Tracer]]:
         carry, stacks = state
         position = count - 1 - i if reverse else i
-        pair = f(carry, structure.unflatten([x.at[position].get() for x in rows]))
+        pair = f(carry, structure.unflatten([_read_row(x, position) for x in rows]))
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise TypeError(f"expected scan's function to return (carry, y), but found {pair!r}")
         outputs.append(_flatten(pair[1]))

@@ -6,22 +6,26 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
+from ._captures import is_array
 from ._dtypes import INT64, DType, get_element, to_dtype, to_host_array
+from ._layout import Layout
 from ._scalars import Scalar
-from ._trace import emit, get_trace, is_tracing
+from ._trace import emit, get_trace, is_tracing, require
 from ._tracer import Tracer, implements, to_extents
 from ._values import cast, get_dtype, holds_tracer, promote, to_operand, to_tracer
 
 
 def asarray(a: Any, dtype: DTypeLike | None = None) -> Any:
     """As `numpy.asarray`. Inside `jit` the result is traced, and `a` may hold traced values."""
-    if not holds_tracer(a):
-        array = np.asarray(to_host_array(a) if hasattr(a, "__dlpack__") else a, dtype)
-        return to_tracer(array) if is_tracing() else array
-    if dtype is not None:
-        return cast(a, to_dtype(dtype))
-    traced = to_tracer(a)
-    return cast(traced, traced.dtype)
+    if not is_tracing() and not holds_tracer(a):
+        return np.asarray(to_host_array(a) if hasattr(a, "__dlpack__") else a, dtype)
+    if is_array(a) and (dtype is None or to_host_array(a).dtype == dtype):
+        return get_trace().captures.share(a)
+    if dtype is None:
+        array = to_tracer(a if holds_tracer(a) else np.asarray(a))
+    else:
+        array = cast(a, to_dtype(dtype))
+    return Tracer(array.use(), array.dtype).as_array() if array.is_scalar else array
 
 
 def full(shape: Any, fill_value: Any, dtype: DTypeLike | None = None) -> Any:
@@ -29,7 +33,8 @@ def full(shape: Any, fill_value: Any, dtype: DTypeLike | None = None) -> Any:
     if not is_tracing():
         return np.full(shape, fill_value, dtype)
     value = asarray(fill_value, dtype)
-    return Tracer(emit().broadcast(value.use(), to_extents(shape)), value.dtype)
+    extents = to_extents(shape)
+    return Tracer(emit().broadcast(value.use(), extents), value.dtype).as_array()
 
 
 def zeros(shape: Any, dtype: DTypeLike | None = None) -> Any:
@@ -43,10 +48,7 @@ def ones(shape: Any, dtype: DTypeLike | None = None) -> Any:
 
 
 def _count_steps(start: Any, stop: Any, step: Any) -> Any:
-    if isinstance(step, Tracer):
-        get_trace().require((step != 0).use(), ZeroDivisionError, "the step of arange is zero")
-    elif step == 0:
-        raise ZeroDivisionError("the step of arange is zero")
+    require(np.not_equal(step, 0), ZeroDivisionError, "the step of arange is zero")
     if promote(*map(to_operand, (start, stop, step))).kind not in "biu":
         return np.maximum(np.ceil((stop - start) / step), 0).astype(INT64)
     start, stop, step = (
@@ -71,7 +73,9 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
     """As `numpy.arange`. With traced bounds, the length is known only at run time."""
     if stop is None:
         start, stop = 0, start
-    bounds = (start, stop, 1 if step is None else step)
+    given = (start, stop, 1 if step is None else step)
+    # The elements of NumPy's arrays decide the length now.
+    bounds = start, stop, step = tuple(x[()] if isinstance(x, np.ndarray) else x for x in given)
     if not is_tracing():
         return np.arange(*bounds, dtype=dtype)
     if any(np.ndim(bound) for bound in bounds):
@@ -82,13 +86,16 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
         return to_tracer(np.arange(*bounds, dtype=dtype))
     if common.kind == "c" or dtype.kind in "bc":
         raise TypeError(f"arange of {dtype} is not supported with traced bounds")
-    return _generate_steps(_count_steps(*bounds), start, bounds[2], dtype)
+    return _generate_steps(_count_steps(*bounds), start, step, dtype)
 
 
 @implements(np.full_like)
 def _full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return full(
-        a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
+    extents = a.shape if shape is None else shape
+    result: Tracer = full(extents, fill_value, a.dtype if dtype is None else dtype)
+    is_plain = a.is_row_major or shape is None
+    return result.as_array(
+        a.get_copy_layout() if is_plain else Layout.unordered(result.static_shape)
     )
 
 

@@ -8,17 +8,25 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arguments import Arguments
 from ._dtypes import get_kind, to_host_array, verify_same_kind
-from ._jit import Jitted, get_name, naming_user_line, run_once
+from ._errors import naming_user_line
+from ._jit import Jitted, run_once
+from ._lowered import get_name
 from ._trace import emit, get_trace, is_tracing
 from ._tracer import Tracer
-from ._values import alias, cast, to_tracer
+from ._values import cast, copy_argument, imitate, to_tracer
 
 _Values = list[_native.Value]
+_ADVICE = "a derivative takes no donation, so return it, with `has_aux=True`"
 
 
 def _is_array(leaf: Any) -> bool:
     return isinstance(leaf, Tracer | np.ndarray) or hasattr(leaf, "__dlpack__")
+
+
+def _copy_array(leaf: Any) -> Any:
+    return copy_argument(leaf) if _is_array(leaf) else leaf
 
 
 def _is_differentiable(array: Tracer) -> bool:
@@ -45,10 +53,16 @@ class _Outlined:
     """A function of `primals`, traced on its own. Its `aux`, if any, follows its outputs."""
 
     def __init__(
-        self, name: str, function: Callable[..., Any], primals: Sequence[Any], has_aux: bool
+        self,
+        name: str,
+        function: Callable[..., Any],
+        primals: Sequence[Any],
+        has_aux: bool,
+        others: Any = None,
     ) -> None:
+        """`others`, if given, is passed first, and is not differentiated."""
         leaves, self._input_tree = _native.flatten(tuple(primals))
-        self._inputs = [alias(leaf) for leaf in leaves]
+        self._inputs = [copy_argument(leaf) for leaf in leaves]
         for x in self._inputs:
             if not _is_differentiable(x):
                 raise TypeError(
@@ -58,17 +72,24 @@ class _Outlined:
         self._aux: list[Any] = []
 
         def body(values: _Values) -> _Values:
-            with get_trace().enter_scope():
-                returned = function(*self._input_tree.unflatten(_wrap(values, self._inputs)))
+            with get_trace().enter_scope("differentiated function"):
+                arguments, inputs = Arguments(), list(map(imitate, values, self._inputs))
+                given = arguments.add(self._input_tree, inputs, "an argument", _ADVICE)
+                if others is not None:
+                    given = arguments.bind(others, "an argument", _ADVICE, _copy_array), *given
+                returned = function(*given)
                 if has_aux and not (isinstance(returned, tuple | list) and len(returned) == 2):
                     raise TypeError(f"expected (output, aux) with has_aux, but found {returned!r}")
                 output, aux = returned if has_aux else (returned, ())
                 outputs, self._output_tree = _native.flatten(output)
                 self._outputs = [to_tracer(leaf) for leaf in outputs]
                 self._aux, self._aux_tree = _native.flatten(aux)
-                return [x.use() for x in self._get_results()]
+                results = [x.use() for x in self._get_results()]
+                arguments.verify(results)
+                return results
 
-        self._function = emit().outline(name, [x.use() for x in self._inputs], body)
+        operands = [x.use() for x in self._inputs]
+        self._function = emit().outline(name, operands, body)
 
     def _get_results(self) -> list[Tracer]:
         return self._outputs + [leaf for leaf in self._aux if isinstance(leaf, Tracer)]
@@ -157,13 +178,11 @@ def value_and_grad(
             raise ValueError(f"expected each argument once in argnums, but found {argnums}")
 
         def differentiate(primals: list[Any], others: tuple[list[Any], dict[str, Any]]) -> Any:
-            def partial(*traced: Any) -> Any:
-                chosen = dict(zip(positions, traced, strict=True))
-                # The function may assign to these, but not to the caller's.
-                rest, named = _map_leaves(lambda x: alias(x) if _is_array(x) else x, others)
+            def partial(copies: tuple[list[Any], dict[str, Any]], *traced: Any) -> Any:
+                (rest, named), chosen = copies, dict(zip(positions, traced, strict=True))
                 return fun(*(chosen.get(*pair) for pair in enumerate(rest)), **named)
 
-            outlined = _Outlined(get_name(fun), partial, primals, has_aux)
+            outlined = _Outlined(get_name(fun), partial, primals, has_aux, others)
             loss, aux = outlined.call()
             _verify_loss(loss, holomorphic)
             gradients = outlined.pull_back(1)
@@ -210,6 +229,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
         kept = _map_leaves(lambda x: to_host_array(x).copy() if _is_array(x) else x, primals)
         # `fun` runs once: the next time, it might draw other numbers or see other globals.
         lowered = Jitted(lambda *x: _Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
+        lowered._freeze()
 
         def differentiate(pair: Any, _: Any) -> Any:
             return _Outlined(get_name(fun), lowered._replay, pair[0], True).pull_back(pair[1])
@@ -240,11 +260,11 @@ def jvp(
 
 
 def stop_gradient(x: Any) -> Any:
-    """Returns `x`, whose arrays every derivative takes for constants."""
+    """Returns copies of the arrays of `x`, which every derivative takes for constants."""
 
     def stop(leaf: Any) -> Any:
         if not isinstance(leaf, Tracer):
-            return leaf
+            return leaf.copy() if isinstance(leaf, np.ndarray) and not is_tracing() else leaf
         return Tracer(emit().stop_gradient(leaf.use()), leaf.dtype, is_number=leaf.is_number)
 
     return _map_leaves(stop, x)

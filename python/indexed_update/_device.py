@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from . import _native
 from ._dtypes import DType, HostArray, to_dtype, to_host_array
+from ._frameworks import resolve
 
 _CUDA = 2
 # DLPack's codes, by NumPy's kind. That of bfloat16 is "V".
@@ -63,14 +64,16 @@ def is_on_device(value: Any) -> bool:
     return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == _CUDA
 
 
-def to_device_array(tensor: Any) -> DeviceArray:
+def to_device_array(given: Any) -> DeviceArray:
     """Shares a tensor that is on a GPU."""
-    if isinstance(tensor, DeviceArray):
-        return tensor
-    # PyTorch may keep a negation pending, and does not export it.
-    if hasattr(tensor, "resolve_neg"):
-        tensor = tensor.resolve_neg()
-    return DeviceArray(DeviceArray._import(tensor.__dlpack__(stream=_DEFAULT_STREAM), _get_dtype))
+    if isinstance(given, DeviceArray):
+        return given
+    tensor, is_writable = resolve(given)
+    try:
+        capsule = tensor.__dlpack__(stream=_DEFAULT_STREAM, max_version=(1, 0))
+    except TypeError:
+        capsule = tensor.__dlpack__(stream=_DEFAULT_STREAM)
+    return DeviceArray(DeviceArray._import(capsule, _get_dtype, is_writable))
 
 
 def device_put(x: Any, device: int = 0) -> Any:

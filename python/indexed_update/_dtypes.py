@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _native
+from ._frameworks import import_host_tensor
 
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = NDArray[Any]
@@ -74,21 +74,6 @@ def verify_same_kind(source: DType, target: DType, *, is_weak: bool = False) -> 
         raise TypeError(f"cannot cast {name} to {target} according to the rule 'same_kind'")
 
 
-def _import_dlpack(tensor: Any) -> HostArray:
-    # PyTorch may keep a negation pending, and does not export it.
-    if hasattr(tensor, "resolve_neg"):
-        tensor = tensor.resolve_neg()
-    try:
-        return np.from_dlpack(tensor)
-    except (BufferError, RuntimeError, TypeError) as error:
-        if "bfloat16" not in str(getattr(tensor, "dtype", "")):
-            raise TypeError(f"cannot read this {type(tensor).__name__}: {error}") from error
-    import ml_dtypes  # Needed only by those who use the dtype.
-
-    array: HostArray = _native.view_bfloat16(tensor).view(ml_dtypes.bfloat16)
-    return array
-
-
 def to_host_array(value: Any) -> HostArray:
     """Returns a plain NumPy array, without copying one or anything with DLPack."""
     if type(value) is np.ndarray:
@@ -96,5 +81,12 @@ def to_host_array(value: Any) -> HostArray:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError("masked arrays are not supported; pass the data and the mask separately")
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        return _import_dlpack(value)
+        return import_host_tensor(value)
+    kind = type(value)
+    has_own_rules = isinstance(value, np.ndarray) and (
+        kind.__array_ufunc__ is not np.ndarray.__array_ufunc__
+        or kind.__mul__ is not np.ndarray.__mul__
+    )
+    if has_own_rules:
+        raise TypeError(f"a {kind.__name__} has arithmetic of its own; pass `np.asarray(x)`")
     return np.asarray(value)

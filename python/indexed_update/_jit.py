@@ -1,144 +1,29 @@
 """`jit`: traces a function once for each set of argument types, and compiles it."""
 
 import contextlib
-import dis
 import functools
-import hashlib
 import inspect
 import operator
-import re
 import sys
-import traceback
 import types
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, overload
 
-import numpy as np
-
 from . import _native
-from ._copies import Copy, find_copies
-from ._device import DeviceArray, is_on_device, to_device_array
-from ._dtypes import WEAK_DTYPES, get_element, to_dtype, to_host_array
-from ._trace import (
-    Location,
-    Trace,
-    emit,
-    find_user_frame,
-    get_trace,
-    is_library,
-    is_library_code,
-    locate,
-)
-from ._tracer import Tracer, is_number
-from ._values import alias, to_tracer
+from ._arguments import DONATE_OR_RETURN, Arguments
+from ._calls import to_leaf
+from ._captures import is_array
+from ._lowered import Lowered, add_argument, leaf_to_tracer
+from ._trace import get_trace
+from ._tracer import Tracer
+from ._values import alias, copy_argument
 
-# By `IuStatusCode`.
-_EXCEPTIONS = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
-_MISTAKES = (AttributeError, IndexError, NotImplementedError, OverflowError, TypeError, ValueError)
-_LOCATED = re.compile(r".+:\d+: ")
+_NOT_WRITABLE = "only an array that can be written is donated, so return it"
 
 
-class _NamingUserLine:
-    """Starts the message of an error that this package raises with the user's line."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: Any, error: Any, trail: types.TracebackType | None) -> None:
-        if kind not in _MISTAKES:
-            return
-        frames = list(traceback.walk_tb(trail))
-        if not is_library(frames[-1][0]) or _LOCATED.match(str(error)):
-            return
-        lines = [f"{f.f_code.co_filename}:{line}" for f, line in frames if not is_library(f)]
-        if location := lines[-1] if lines else locate(find_user_frame()):
-            error.args = (f"{location}: {error}",)
-
-
-naming_user_line = _NamingUserLine()
-
-
-def _explain(exceptions: dict[str, type[Exception]], code: int, report: bytes) -> Exception:
-    """Makes an exception of the report of a failed call."""
-    place, marker, message = report.decode(errors="replace").rpartition("error: ")
-    exception = exceptions.get(message, _EXCEPTIONS[code])
-    # An op has no location if the function that was traced is one of this package's.
-    location = place.removesuffix(":0: ") or locate(find_user_frame())
-    return exception(f"{location}: {message}" if marker and location else message)
-
-
-def _to_leaf(value: Any) -> Any:
-    """Returns a NumPy array, a `DeviceArray` or one of Python's own numbers."""
-    if is_on_device(value):
-        return to_device_array(value)
-    if isinstance(value, int) and not isinstance(value, bool) and not -(2**63) <= value < 2**63:
-        raise OverflowError(f"the argument {value} does not fit in int64; pass a NumPy scalar")
-    if isinstance(value, np.generic) or hasattr(value, "__array__") or hasattr(value, "__dlpack__"):
-        return to_host_array(value)
-    for number in (bool, *WEAK_DTYPES):
-        if isinstance(value, number):
-            return number(value)
-    raise TypeError(
-        "expected arrays and numbers, or tuples, lists and plain dicts of them, but found an "
-        f"object of type {type(value).__name__}; an argument of another type belongs in "
-        "`static_argnums`"
-    )
-
-
-def _to_results(returned: Any) -> tuple[list[Tracer], _native.Tree]:
-    leaves, tree = _native.flatten(returned)
-    return [to_tracer(x if isinstance(x, Tracer) else _to_leaf(x)) for x in leaves], tree
-
-
-def get_name(function: Callable[..., Any]) -> str:
-    """Returns a name for the function in the IR."""
-    return re.sub(r"\W", "", getattr(function, "__name__", ""), flags=re.ASCII) or "main"
-
-
-def _locate_return(function: Callable[..., Any]) -> Location | None:
-    """Returns the line of the function's `return`, or of its head if it has several."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if code is None or is_library_code(code):
-        return None
-    returns = (op for op in dis.get_instructions(code) if op.opname == "RETURN_VALUE")
-    lines = {op.positions.lineno for op in returns if op.positions and op.positions.lineno}
-    return Location(code.co_filename, lines.pop() if len(lines) == 1 else code.co_firstlineno)
-
-
-class Lowered:
-    """A function that has been traced for one set of argument types."""
-
-    def __init__(self, trace: Trace, results: list[Tracer], tree: _native.Tree) -> None:
-        self._trace = trace
-        self._tree = tree
-        self._dtypes = tuple(result.dtype for result in results)
-
-    def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
-        """Returns the program as "iu" IR, as optimized "llvm" IR, as "asm" or as "ptx".
-
-        With `debug_info`, the iu IR shows the Python line of each op.
-        """
-        return self._trace.builder.print(stage, debug_info)
-
-    def copies(self) -> list[Copy]:
-        """Returns each copy of a whole array that remains, even one that `inplace=` forbids."""
-        return find_copies(self._trace.builder)
-
-    def _replay(self, *args: Any) -> Any:
-        """Adds the program to the current trace, without running the function again."""
-        trace, leaves = get_trace(), _native.flatten(args)[0]
-        trace.exceptions.update(self._trace.exceptions)
-        operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.constants)]
-        values = emit().replay(self._trace.builder, operands)
-        return self._tree.unflatten(list(map(Tracer, values, self._dtypes)))
-
-    def _compile(self, twin: _native.Program | None = None) -> _native.Program:
-        trace = self._trace
-        explain = functools.partial(_explain, trace.exceptions)
-        constants = tuple(trace.constants)
-        return trace.builder.compile(
-            constants, self._tree, self._dtypes, explain, DeviceArray, twin
-        )
+def _make_code_cache() -> Any:
+    """A function that is traced again mostly gives the same IR, which needs no compiling."""
+    return functools.lru_cache(maxsize=64)(lambda digest: [])
 
 
 def _select_arguments(
@@ -192,15 +77,21 @@ class Jitted(_native.Dispatcher):
         self._donated = _select_arguments(function, donate_argnums, donate_argnames)
         if self._static & self._donated:
             raise ValueError("an argument cannot be both static and donated")
-        super().__init__(self._static, _to_leaf)
+        self._find_code = _make_code_cache()
+        super().__init__(self._static, self._donated, to_leaf)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """Traces the function for these arguments, without running it."""
-        return self._trace(args, kwargs, _to_leaf)
+        return self._trace(
+            args,
+            kwargs,
+            lambda x, which: _native.Operand(to_leaf(x), to_leaf, which in self._donated),
+        )
 
     def clear_cache(self) -> None:
         """Frees the compiled code, so that the next call traces again."""
         self._programs.clear()
+        self._find_code.cache_clear()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -225,83 +116,92 @@ class Jitted(_native.Dispatcher):
 
     def _call(
         self,
+        arguments: Arguments,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
         bind: Callable[[Any, int | str], Tracer],
     ) -> Any:
-        """Calls the function, with `bind(leaf, argument)` for each leaf that is not static."""
+        """Calls the function, with `bind(leaf, argument)` for each leaf that is traced."""
 
         def convert(which: int | str, argument: Any) -> Any:
             if which in self._static:
                 return argument
-            leaves, tree = _native.flatten(argument)
-            return tree.unflatten([bind(leaf, which) for leaf in leaves])
+            advice = _NOT_WRITABLE if which in self._donated else DONATE_OR_RETURN
+            return arguments.bind(
+                argument,
+                f"argument {which!r}",
+                advice,
+                lambda leaf: leaf if isinstance(leaf, range) else bind(leaf, which),
+            )
 
         positional = [convert(*pair) for pair in enumerate(args)]
         named = {name: convert(name, argument) for name, argument in kwargs.items()}
         return self._function(*positional, **named)
 
+    def _get_statics(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int | str, Any]:
+        return {
+            which: x for which, x in (*enumerate(args), *kwargs.items()) if which in self._static
+        }
+
     def _trace(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], convert: Callable[[Any], Any]
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        to_operand: Callable[[Any, int | str], _native.Operand],
     ) -> Lowered:
-        trace = Trace(get_name(self._function), sys._getframe(), self._target)
-
-        def add_argument(leaf: Any, which: int | str) -> Tracer:
-            given = convert(leaf)
-            dtype = to_dtype((given if hasattr(given, "dtype") else np.asarray(given)).dtype)
-            value = trace.builder.add_argument(
-                get_element(dtype), np.shape(given), which in self._donated, f"argument {which!r}"
+        def call(arguments: Arguments) -> Any:
+            return self._call(
+                arguments, args, kwargs, lambda x, which: add_argument(to_operand(x, which), which)
             )
-            return Tracer(value, dtype, is_number=is_number(given))
 
-        with naming_user_line, trace.activate():
-            results, tree = _to_results(self._call(args, kwargs, add_argument))
-            values = [result.use() for result in results]
-            trace.set_location(_locate_return(self._function))
-            trace.builder.finish(values)
-        return Lowered(trace, results, tree)
+        statics = [*self._get_statics(args, kwargs).values()]
+        return Lowered(self._function, call, statics, self._target)
 
     def _compile(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], leaves: list[Any]
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        operands: list[_native.Operand],
+        is_stale: bool,
     ) -> _native.Program:
-        for which, argument in (*enumerate(args), *kwargs.items()):
-            if which in self._static:
-                try:
-                    hash(argument)
-                except TypeError as error:
-                    raise TypeError(
-                        f"static argument {which!r} must be hashable: {error}"
-                    ) from None
-        converted: Iterator[Any] = iter(leaves)
-        return self._build(self._trace(args, kwargs, lambda _: next(converted)))
-
-    def _build(self, lowered: Lowered) -> _native.Program:
-        return lowered._compile()
+        for which, argument in self._get_statics(args, kwargs).items():
+            try:
+                hash(argument)
+            except TypeError as error:
+                raise TypeError(f"static argument {which!r} must be hashable: {error}") from None
+        # Programs for other shapes would keep alive what has been replaced.
+        for key, program in list(self._programs.items()) if is_stale else ():
+            if not program.is_current():
+                self._programs.pop(key, None)
+        rest = iter(operands)
+        return self._trace(args, kwargs, lambda *_: next(rest))._compile(self._find_code)
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arguments = Arguments()
+
         def bind(leaf: Any, which: int | str) -> Tracer:
-            return alias(leaf if isinstance(leaf, Tracer) else _to_leaf(leaf))
+            if which not in self._donated:
+                return copy_argument(leaf_to_tracer(leaf))
+            array = get_trace().captures.share(leaf) if is_array(leaf) else leaf_to_tracer(leaf)
+            if array.is_scalar or array.read_only:
+                return copy_argument(array)
+            arguments.lend(array)
+            return array
 
-        results, tree = _to_results(self._call(args, kwargs, bind))
-        return tree.unflatten([alias(result) for result in results])
+        leaves, tree = _native.flatten(self._call(arguments, args, kwargs, bind))
+        results = [alias(leaf_to_tracer(leaf)) for leaf in leaves]
+        arguments.verify([result.use() for result in results])
+        return tree.unflatten(results)
 
 
-@functools.lru_cache(maxsize=64)
-def _get_programs(digest: bytes) -> list[_native.Program]:
-    """Returns a list that keeps the program of one IR text, while it is among the recent ones."""
-    return []
-
-
-class _Transient(Jitted):
-    def _build(self, lowered: Lowered) -> _native.Program:
-        known = _get_programs(hashlib.sha256(lowered.as_text(debug_info=True).encode()).digest())
-        known[:] = [lowered._compile(*known)]
-        return known[0]
+_find_transient_code = _make_code_cache()
 
 
 def run_once(function: Callable[..., Any], *args: Any) -> Any:
-    """Traces `function`, so it sees today's globals, and compiles it unless its IR is familiar."""
-    return _Transient(function)(*args)
+    """Traces `function`, and compiles it unless its IR is familiar."""
+    transient = Jitted(function)
+    transient._find_code = _find_transient_code
+    return transient(*args)
 
 
 @overload
@@ -327,8 +227,8 @@ def jit(
 def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **options: Any) -> Any:
     """Compiles `fun`, once for each set of dtypes, shapes and static arguments.
 
-    A static argument is passed as it is, and must be hashable. A donated array may be updated
-    where it lies, so use only the result afterwards. No other argument is ever written.
+    A static argument is passed as it is, and must be hashable. Every assignment to a donated
+    array reaches the caller's, and a result may reuse its memory. No other argument is written.
     """
     if target not in ("cpu", "cuda"):
         raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")

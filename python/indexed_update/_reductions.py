@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _native
+from . import _native, _views
 from ._control import fori_loop
 from ._dtypes import BOOL, FLOAT64, INT64, DType, get_kind, get_working_dtype, to_dtype
 from ._formulas import FORMULAS, is_nan
+from ._layout import follow
 from ._scalars import Scalar
-from ._trace import emit, get_trace
+from ._trace import emit, get_trace, require
 from ._tracer import Tracer, implements
 from ._values import cast, to_tracer
 
@@ -21,8 +22,15 @@ def _get_axes(a: Tracer, axis: Any) -> tuple[int, ...]:
     return tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
 
 
-def _restore_axes(result: Tracer, axes: tuple[int, ...], keepdims: bool) -> Any:
-    return np.expand_dims(result, axes).copy() if keepdims else result
+def _lay_out(result: Tracer, *inputs: Tracer) -> Tracer:
+    layouts = [x.layout for x in inputs if not x.is_row_major]
+    return result.as_array(follow(result.static_shape, layouts)) if result.ndim else result
+
+
+def _restore_axes(result: Tracer, a: Tracer, axes: tuple[int, ...], keepdims: bool) -> Tracer:
+    if keepdims:
+        result = _views.reshape(result, [1 if i in axes else n for i, n in enumerate(a.shape)])
+    return _lay_out(result, a)
 
 
 def _reduce(
@@ -36,7 +44,7 @@ def _reduce(
 
     builder = emit()
     (result,) = builder.reduce(a.use(), axes, [Scalar.constant(identity, working).value], body)
-    return _restore_axes(cast(Tracer(result, working), dtype), axes, keepdims)
+    return _restore_axes(cast(Tracer(result, working), dtype), a, axes, keepdims)
 
 
 def _get_total_dtype(a: Tracer, dtype: Any) -> DType:
@@ -59,7 +67,8 @@ def _mean(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = Fa
     if dtype is None:
         dtype = FLOAT64 if a.dtype.kind in "biu" else a.dtype
     total = _sum(a, axis, get_working_dtype(to_dtype(dtype)), keepdims=keepdims)
-    return (total / math.prod(a.shape[i] for i in _get_axes(a, axis))).astype(dtype)
+    extents = [a.shape[i] for i in _get_axes(a, axis)]
+    return (total / (a.size if axis is None else math.prod(extents))).astype(dtype)
 
 
 @implements(np.any)
@@ -77,11 +86,8 @@ def _get_limits(a: Tracer, axis: Any, name: str) -> tuple[Any, Any]:
     if a.dtype.kind == "c":
         raise TypeError(f"numpy.{name} is not supported on traced arrays of {a.dtype}")
     message = f"cannot take the {name} of no elements"
-    for extent in (a.shape[i] for i in _get_axes(a, axis)):
-        if isinstance(extent, Tracer):
-            get_trace().require((extent != 0).use(), ValueError, message)
-        elif extent == 0:
-            raise ValueError(message)
+    for i in _get_axes(a, axis):
+        require(a.shape[i] != 0, ValueError, message)
     if a.dtype.kind in "iu":
         return np.iinfo(a.dtype).min, np.iinfo(a.dtype).max
     return (-np.inf, np.inf) if get_kind(a.dtype) == "f" else (False, True)
@@ -101,7 +107,7 @@ def _find_best(
     beats: Callable[[Scalar, Scalar], Scalar], worst: Any, a: Tracer, axis: Any, keepdims: bool
 ) -> Any:
     """Returns the position of the first NaN, or else of the first best element."""
-    source: Tracer = a.ravel() if axis is None else a
+    source = _views.reshape(a, -1) if axis is None else a
     along = normalize_axis_index(axis or 0, source.ndim)
 
     def body(values: list[_native.Value]) -> list[_native.Value]:
@@ -113,7 +119,7 @@ def _find_best(
     builder = emit()
     initial = [Scalar.constant(worst, a.dtype).value, Scalar.constant(0, INT64).value]
     _, position = builder.reduce(source.use(), [along], initial, body)
-    return _restore_axes(Tracer(position, INT64), _get_axes(a, axis), keepdims)
+    return _restore_axes(Tracer(position, INT64), a, _get_axes(a, axis), keepdims)
 
 
 @implements(np.argmax)
@@ -128,7 +134,7 @@ def _argmin(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> An
 
 @implements(np.cumsum)
 def _cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
-    source = (a.ravel() if axis is None else a).astype(_get_total_dtype(a, dtype))
+    source = (_views.reshape(a, -1) if axis is None else a).astype(_get_total_dtype(a, dtype))
     along, extents = normalize_axis_index(axis or 0, source.ndim), source.shape
 
     def visit(position: tuple[Any, ...], sums: Tracer) -> Any:
@@ -141,7 +147,7 @@ def _cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
         options: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
         return sums.at[position].add(sums.at[before].get(**options), **options)
 
-    return visit((), source)
+    return _lay_out(visit((), source.copy()).copy(), source)
 
 
 @implements(np.matmul)
@@ -153,9 +159,11 @@ def _matmul(lhs: Tracer, rhs: Tracer) -> Tracer:
         x, y = (Scalar(value, lhs.dtype).cast(working) for value in values[:2])
         return [(Scalar(values[2], working) + x * y).value]
 
-    builder = emit()
-    product = builder.matmul(lhs.use(), rhs.use(), Scalar.constant(0, working).value, body)
-    return cast(Tracer(product, working), lhs.dtype)
+    factors, builder = (lhs.use(), rhs.use()), emit()
+    product = builder.matmul(*factors, Scalar.constant(0, working).value, body)
+    result = cast(Tracer(product, working), lhs.dtype)
+    # Only the axes of a batch follow those of the factors.
+    return _lay_out(result, lhs, rhs) if max(lhs.ndim, rhs.ndim) > 2 else result
 
 
 @implements(np.dot)

@@ -6,20 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _native
+from . import _sharing, _views
 from ._creation import arange, asarray
 from ._dtypes import BOOL, to_dtype, verify_same_kind
-from ._trace import emit
-from ._tracer import Tracer, implements, to_extents
+from ._layout import Layout, follow
+from ._trace import emit, require
+from ._tracer import Tracer, implements
 from ._values import cast, to_tracer
 
 _TAKE_MODES = {"raise": "error", "wrap": "wrap", "clip": "clip"}
-
-
-def _view(value: _native.Value, source: Tracer) -> Tracer:
-    result = Tracer(value, source.dtype)
-    result.is_view = True
-    return result
+_NOT_ONE = "cannot select an axis to squeeze out which has size not equal to one"
 
 
 @implements(np.shape)
@@ -39,20 +35,19 @@ def _size(a: Tracer, axis: int | None = None) -> Any:
 
 @implements(np.reshape)
 def _reshape(a: Tracer, /, shape: Any) -> Tracer:
-    extents = to_extents(shape)
-    return _view(emit().reshape(a.use(), extents), a)
+    return _sharing.reshape(a, shape)
 
 
 @implements(np.ravel)
 def _ravel(a: Tracer) -> Tracer:
-    return _reshape(a, -1)
+    return _sharing.reshape(a, -1, is_ravel=True)
 
 
 @implements(np.expand_dims)
 def _expand_dims(a: Tracer, axis: Any) -> Tracer:
     rank = a.ndim + np.size(axis)
-    new, extents = normalize_axis_tuple(axis, rank), iter(a.shape)
-    return _reshape(a, [1 if i in new else next(extents) for i in range(rank)])
+    new = normalize_axis_tuple(axis, rank)
+    return _sharing.index(a, (*(None if i in new else slice(None) for i in range(rank)), ...))
 
 
 @implements(np.squeeze)
@@ -62,9 +57,9 @@ def _squeeze(a: Tracer, axis: Any = None) -> Tracer:
     if axis is None:
         axis = [i for i, extent in enumerate(a.static_shape) if extent == 1]
     gone = normalize_axis_tuple(axis, a.ndim)
-    if any(a.static_shape[i] not in (1, None) for i in gone):
-        raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-    return _reshape(a, [extent for i, extent in enumerate(a.shape) if i not in gone])
+    for i in gone:
+        require(a.shape[i] == 1, ValueError, _NOT_ONE)
+    return _sharing.index(a, (*(0 if i in gone else slice(None) for i in range(a.ndim)), ...))
 
 
 @implements(np.transpose)
@@ -72,7 +67,7 @@ def _transpose(a: Tracer, axes: Any = None) -> Tracer:
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
         raise ValueError("axes don't match array")
-    return _view(emit().transpose(a.use(), list(order)), a)
+    return _sharing.transpose(a, order)
 
 
 @implements(np.swapaxes)
@@ -97,17 +92,26 @@ def _flip(m: Tracer, axis: Any = None) -> Any:
     return m[tuple(slice(None, None, -1 if i in axes else None) for i in range(m.ndim))]
 
 
+@implements(np.flipud)
+def _flipud(m: Tracer) -> Any:
+    return _flip(m, 0)
+
+
+@implements(np.fliplr)
+def _fliplr(m: Tracer) -> Any:
+    return _flip(m, 1)
+
+
 @implements(np.broadcast_to)
 def _broadcast_to(array: Tracer, shape: Any) -> Tracer:
-    extents = to_extents(shape)
-    return _view(emit().broadcast(array.use(), extents), array)
+    return _sharing.broadcast(array, shape)
 
 
 @implements(np.concatenate)
 def _concatenate(arrays: Sequence[Any], /, axis: int | None = 0, *, dtype: Any = None) -> Tracer:
     pieces = [to_tracer(array) for array in arrays]
     if axis is None:
-        pieces, axis = [_ravel(piece) for piece in pieces], 0
+        pieces, axis = [_views.reshape(piece, -1) for piece in pieces], 0
     if pieces[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     axis = normalize_axis_index(axis, pieces[0].ndim)
@@ -115,20 +119,24 @@ def _concatenate(arrays: Sequence[Any], /, axis: int | None = 0, *, dtype: Any =
     for piece in pieces:
         verify_same_kind(piece.dtype, dtype)
     values = [cast(piece, dtype).use() for piece in pieces]
-    return Tracer(emit().concatenate(values, axis), dtype)
+    result = Tracer(emit().concatenate(values, axis), dtype)
+    return result.as_array(follow(result.static_shape, [x.layout for x in pieces]))
 
 
 @implements(np.stack)
 def _stack(arrays: Sequence[Any], axis: int = 0, *, dtype: Any = None) -> Tracer:
-    pieces = [_expand_dims(to_tracer(array), axis) for array in arrays]
-    return _concatenate(pieces, axis, dtype=dtype)
+    pieces = [to_tracer(array) for array in arrays]
+    along = normalize_axis_index(axis, pieces[0].ndim + 1)
+    rows = [_views.reshape(x, (*x.shape[:along], 1, *x.shape[along:])) for x in pieces]
+    result = _concatenate(rows, along, dtype=dtype)
+    return result.as_array(follow(result.static_shape, [x.layout for x in pieces]))
 
 
 @implements(np.take)
 def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     if mode not in _TAKE_MODES:
         raise ValueError(f"expected the mode 'raise', 'wrap' or 'clip', but found {mode!r}")
-    source = _ravel(to_tracer(a)) if axis is None else to_tracer(a)
+    source = _views.reshape(to_tracer(a), -1) if axis is None else to_tracer(a)
     is_empty_list = isinstance(indices, list | tuple) and not indices
     positions = asarray(indices, np.intp if is_empty_list else None)
     if positions.dtype.kind not in "iu":
@@ -140,21 +148,21 @@ def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise")
 
 def _count_along(array: Tracer, axis: int) -> Any:
     """Returns the positions on `axis`, shaped to broadcast against `array`."""
-    return arange(array.shape[axis])[(..., *[None] * (array.ndim - axis - 1))]
+    return arange(array.shape[axis]).at[(..., *[None] * (array.ndim - axis - 1))].get()
 
 
 @implements(np.take_along_axis)
 def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     source, positions = to_tracer(arr), to_tracer(indices)
     if axis is None:
-        source, axis = _ravel(source), 0
+        source, axis = _views.reshape(source, -1), 0
     axis = normalize_axis_index(axis, source.ndim)
     if positions.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     if positions.ndim != source.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
     key = tuple(positions if i == axis else _count_along(source, i) for i in range(source.ndim))
-    return source.at[key].get()
+    return source[key]
 
 
 @implements(np.nonzero)
@@ -162,6 +170,8 @@ def _nonzero(a: Tracer) -> tuple[Any, ...]:
     if a.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
     mask = cast(a, BOOL)
+    counts = (_views.broadcast(_count_along(a, axis), a.shape) for axis in range(a.ndim))
+    # NumPy gives the columns of one array.
     return tuple(
-        _broadcast_to(_count_along(a, axis), a.shape).at[mask].get() for axis in range(a.ndim)
+        x.at[mask].get().as_array(Layout.unknown([None]) if a.ndim > 1 else None) for x in counts
     )

@@ -1,51 +1,28 @@
 """Hands Python's subscripts to the compiler, which knows what they mean."""
 
 import operator
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
 from ._dtypes import INT64, UINT64
+from ._keys import MAX_INDEX, WHOLE, Unpacked, Window, to_items
 from ._trace import emit
 from ._tracer import Tracer
-from ._values import holds_tracer, to_operand, to_tracer
-
-_MAX_INDEX = 2**63 - 1
+from ._values import alias, holds_tracer, to_operand, to_tracer
 
 _Term: TypeAlias = int | _native.Value | None
 
 
-@dataclass(frozen=True, eq=False)
-class Window:
-    start: Any
-    size: int
-
-
-@dataclass(frozen=True, eq=False)
-class Unpacked:
-    """One index array for each row of `indices`."""
-
-    indices: Any
-
-
-def ds(start: Any, size: int) -> Window:
-    """A window, `start : start + size`, whose size is fixed though its start may be traced."""
-    size = operator.index(size)
-    if not 0 <= size <= _MAX_INDEX:
-        raise ValueError(f"expected a window size of at least 0, but found {size}")
-    return Window(start, size)
-
-
 def to_index(item: Any) -> Any:
     """Returns a Python integer, or an array of integers or booleans."""
-    if type(item) is int and abs(item) <= _MAX_INDEX:
+    if type(item) is int and abs(item) <= MAX_INDEX:
         return item
     if isinstance(item, int | np.integer) and not isinstance(item, bool):
-        if not -_MAX_INDEX - 1 <= item <= 2 * _MAX_INDEX + 1:
+        if not -MAX_INDEX - 1 <= item <= 2 * MAX_INDEX + 1:
             raise IndexError(f"index {item} does not fit in 64 bits")
-        return int(item) if item <= _MAX_INDEX else np.asarray(item, UINT64)
+        return int(item) if item <= MAX_INDEX else np.asarray(item, UINT64)
 
     array = to_operand(item)
     if isinstance(array, np.ndarray):
@@ -70,7 +47,7 @@ def to_bound(bound: Any) -> Any:
         return bound
     if holds_tracer(bound) or not hasattr(bound, "__index__"):
         raise TypeError(f"slice indices must be integers or None, but found {bound!r}")
-    return max(-_MAX_INDEX, min(operator.index(bound), _MAX_INDEX))
+    return max(-MAX_INDEX, min(operator.index(bound), MAX_INDEX))
 
 
 def to_start(window: Window) -> Any:
@@ -80,22 +57,95 @@ def to_start(window: Window) -> Any:
     return start
 
 
+def _to_bounds(item: slice) -> list[Any]:
+    bounds = [to_bound(bound) for bound in (item.start, item.stop, item.step)]
+    if isinstance(bounds[2], int) and bounds[2] == 0:
+        raise ValueError("slice step cannot be zero")
+    return bounds
+
+
+def is_position(item: Any) -> bool:
+    """Returns whether `item` is an integer or an index array."""
+    return not (item is None or item is ... or isinstance(item, slice | Window))
+
+
+def _is_mask(item: Any) -> bool:
+    return is_position(item) and not isinstance(item, int) and item.dtype.kind == "b"
+
+
+class Key:
+    """A subscript as it is now, and what NumPy makes of it."""
+
+    def __init__(self, given: Any) -> None:
+        # Whether the same object will select the same elements later.
+        self.is_immutable = True
+        # NumPy copies if an integer is an array of rank 0.
+        self.has_mutable_position = False
+        self.items = tuple(map(self._normalize, to_items(given)))
+        arrays = [x for x in self.items if is_position(x) and not isinstance(x, int)]
+        self.has_mask = any(map(_is_mask, arrays))
+        self.has_ellipsis = any(x is ... for x in self.items)
+        self.advanced_rank = max((1 if _is_mask(x) else x.ndim for x in arrays), default=0)
+        self.is_basic = self.advanced_rank == 0
+        self.is_row_major = all(
+            x.is_row_major if isinstance(x, Tracer) else x.ndim < 2 or x.flags.c_contiguous
+            for x in arrays
+        )
+
+    def _normalize(self, item: Any) -> Any:
+        if isinstance(item, slice):
+            return slice(*map(self._freeze, _to_bounds(item)))
+        if isinstance(item, Window):
+            return Window(self._freeze(to_start(item)), item.size)
+        if not is_position(item):
+            return item
+        index = to_index(item)
+        if isinstance(index, int) or index.ndim:
+            return index
+        if isinstance(item, np.ndarray) or (isinstance(index, Tracer) and not index.is_scalar):
+            self.has_mutable_position = True
+        return self._freeze(index)
+
+    def _freeze(self, integer: Any) -> Any:
+        if integer is None or isinstance(integer, int):
+            return integer
+        if isinstance(integer, Tracer) and integer.is_scalar:
+            return integer
+        self.is_immutable = False
+        return alias(integer)
+
+    def expand(self, rank: int) -> tuple[Any, ...]:
+        """Returns the items, with `:` for each axis that `...` or the end stands for."""
+        ellipses = [i for i, item in enumerate(self.items) if item is ...]
+        if len(ellipses) > 1:
+            raise IndexError("a subscript can have only one ellipsis")
+        count = sum(x.ndim if _is_mask(x) else x is not None and x is not ... for x in self.items)
+        if count > rank:
+            raise IndexError(f"expected a subscript of at most {rank} axes, but found {count}")
+        gap = ellipses[0] if ellipses else len(self.items)
+        return (*self.items[:gap], *[WHOLE] * (rank - count), *self.items[gap + 1 :])
+
+    def place_advanced(self, rank: int) -> int:
+        """Returns the first of the dimensions that the index arrays give."""
+        places = [i for i, item in enumerate(self.items) if is_position(item)]
+        if places[-1] - places[0] >= len(places):
+            return 0
+        return next(i for i, item in enumerate(self.expand(rank)) if is_position(item))
+
+
 class _Translator:
     def __init__(self, key: Any) -> None:
         self.items: list[tuple[str, list[_Term]]] = []
         # The 64-bit unsigned indices, each with the terms that it leads.
         self.unsigned: list[tuple[Tracer, list[_Term]]] = []
-        for item in key if isinstance(key, tuple) else (key,):
+        for item in to_items(key):
             self._add(item)
 
     def _add(self, item: Any) -> None:
         if item is None or item is ...:
             self.items.append(("new_axis" if item is None else "ellipsis", []))
         elif isinstance(item, slice):
-            bounds = [to_bound(bound) for bound in (item.start, item.stop, item.step)]
-            if isinstance(bounds[2], int) and bounds[2] == 0:
-                raise ValueError("slice step cannot be zero")
-            self.items.append(("slice", [_to_term(bound) for bound in bounds]))
+            self.items.append(("slice", [_to_term(bound) for bound in _to_bounds(item)]))
         elif isinstance(item, Window):
             self._add_position("window", to_start(item), item.size)
         elif not isinstance(item, Unpacked):
@@ -119,7 +169,7 @@ def _to_term(index: Any) -> _Term:
         return index
     array: Any = to_tracer(index)
     if array.dtype.kind == "u":
-        array = (np.minimum(array, _MAX_INDEX) if array.itemsize == 8 else array).astype(INT64)
+        array = (np.minimum(array, MAX_INDEX) if array.itemsize == 8 else array).astype(INT64)
     value: _native.Value = array.use()
     return value
 

@@ -1,23 +1,33 @@
 """The state of a trace: its builder, its open scopes, and the user's line."""
 
+import collections
 import contextlib
 import os
 import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from . import _native
+from ._bytecode import get_bytecode
 from ._dtypes import HostArray, get_element, to_dtype
+
+if TYPE_CHECKING:
+    from ._captures import Captures
 
 # A larger constant is passed as an argument, which spares the compiler its elements.
 _MAX_INLINE_ELEMENTS = 256
 _LIBRARY_FOLDERS = tuple(os.path.dirname(file) + os.sep for file in (__file__, np.__file__))
+DROPPED = (
+    "the result of this update is never used; `.at` leaves its array as it was, so keep the "
+    "result, as in `x = x.at[i].set(v)`, and return it"
+)
 
 
 class DroppedUpdateWarning(UserWarning):
@@ -54,13 +64,8 @@ def locate(frame: FrameType | None) -> Location | None:
     return frame and Location(frame.f_code.co_filename, frame.f_lineno)
 
 
-def warn_dropped(location: Location | None) -> None:
-    warnings.warn_explicit(
-        "the result of this update is never used; arrays are immutable here, so keep it, "
-        "as in `x = x.at[i].set(v)`, and return it",
-        DroppedUpdateWarning,
-        *(location or Location("<unknown>", 0)),
-    )
+def warn_dropped(location: Location | None, message: str = DROPPED) -> None:
+    warnings.warn_explicit(message, DroppedUpdateWarning, *(location or Location("<unknown>", 0)))
 
 
 @dataclass
@@ -68,46 +73,71 @@ class Update:
     """Watches whether anything uses the result of an update."""
 
     location: Location | None
-    # Whether it assigned into the result of indexing or reshaping.
-    changes_temporary: bool
+    complaint: str
+    # Whether NumPy would have kept the write, so that its loss is more than a warning.
+    is_vital: bool
+    is_in_loop: bool
     is_used: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Scope:
     """A function, a loop body or a branch. Its values do not exist outside it."""
 
     trace: "Trace"
+    # What messages call it.
+    kind: str
     is_open: bool = True
     updates: list[Update] = field(default_factory=list)
 
+    def watch(self, complaint: str, *, is_vital: bool = False) -> Update:
+        trace = self.trace
+        self.updates.append(Update(trace.locate(), complaint, is_vital, trace.is_in_python_loop()))
+        return self.updates[-1]
+
     def report_dropped_updates(self) -> None:
+        """The last turn of an unrolled loop may prepare for a next one, so only a line whose
+        updates are all unused counts."""
+        by_line = collections.defaultdict(list)
         for update in self.updates:
-            if update.is_used:
+            by_line[update.location, update.complaint].append(update)
+        for first, *others in by_line.values():
+            if any(x.is_used for x in (first, *others)) or (first.is_in_loop and not others):
                 continue
-            if update.changes_temporary:
-                raise TypeError(
-                    f"{update.location}: this changes only a temporary, since `x[i]` and "
-                    "`x.reshape(...)` are copies here, not views; in place of `x[i][j] = v`, "
-                    "write `x[i, j] = v`"
-                )
-            warn_dropped(update.location)
+            if first.is_vital:
+                raise ValueError(f"{first.location}: {first.complaint}")
+            warn_dropped(first.location, first.complaint)
 
 
 class Trace:
     """One function that is being traced. `root` is the frame that calls it."""
 
+    captures: "Captures"
+
     def __init__(self, name: str, root: FrameType, target: str) -> None:
         self.builder = _native.Builder(name, target == "cuda")
-        self.scope = Scope(self)
-        self.constants: list[HostArray] = []
+        self.scope = Scope(self, "function")
+        # The arrays that are passed after the function's own arguments.
+        self.captured: list[Any] = []
         # The exception for each message of `require` that is no ValueError.
         self.exceptions: dict[str, type[Exception]] = {}
         self._root: FrameType | None = root
-        self._captured: dict[int, tuple[HostArray, _native.Value]] = {}
+        self._snapshots: dict[int, tuple[HostArray, _native.Value]] = {}
+        self._sources: list[weakref.ref[HostArray]] = []
 
     def locate(self) -> Location | None:
         return locate(find_user_frame(self._root))
+
+    def is_in_python_loop(self) -> bool:
+        """Returns whether the current line might have run again, and its result been used."""
+        frame = find_user_frame(self._root)
+        if frame is None or get_bytecode(frame.f_code).is_result_dropped(frame):
+            return False
+        while frame is not None and frame is not self._root:
+            if not is_library(frame) and get_bytecode(frame.f_code).is_in_loop(frame):
+                return True
+            frame = frame.f_back
+        return False
 
     def set_location(self, location: Location | None) -> None:
         file, line = location or ("", 0)
@@ -118,17 +148,17 @@ class Trace:
         outer, _local.trace = _local.trace, self
         _native.set_tracing(True)
         try:
-            with self.enter_scope():
+            with self.enter_scope("function"):
                 yield
         finally:
             _local.trace, self._root = outer, None
             _native.set_tracing(outer is not None)
 
     @contextlib.contextmanager
-    def enter_scope(self) -> Iterator[None]:
-        outer, self.scope = self.scope, Scope(self)
+    def enter_scope(self, kind: str) -> Iterator[Scope]:
+        outer, self.scope = self.scope, Scope(self, kind)
         try:
-            yield
+            yield self.scope
             self.scope.report_dropped_updates()
         finally:
             self.scope.is_open = False
@@ -139,6 +169,7 @@ class Trace:
         dtype = to_dtype(array.dtype)
         element = get_element(dtype)
         snapshot = np.array(array, dtype, order="C")
+        self._sources.append(weakref.ref(array))
         if array.size <= _MAX_INLINE_ELEMENTS:
             return self.builder.constant(element, array.shape, snapshot.tobytes())
 
@@ -148,12 +179,16 @@ class Trace:
             number = self.builder.constant(element, (), flat[:1].tobytes())
             return self.builder.broadcast(number, array.shape)
 
-        known, value = self._captured.get(id(array), (snapshot, None))
+        known, value = self._snapshots.get(id(array), (snapshot, None))
         if value is None or not _have_same_bits(known, snapshot):
             value = self.builder.add_argument(element, array.shape, False, "constant")
-            self.constants.append(snapshot)
-            self._captured[id(array)] = snapshot, value
+            self.captured.append(snapshot)
+            self._snapshots[id(array)] = snapshot, value
         return value
+
+    def find_surviving_constants(self) -> list[HostArray]:
+        arrays = {id(array): array for source in self._sources if (array := source()) is not None}
+        return list(arrays.values())
 
     def require(self, condition: _native.Value, exception: type[Exception], message: str) -> None:
         """Makes the call raise `exception` unless `condition` holds."""
@@ -190,3 +225,12 @@ def emit() -> _native.Builder:
     trace = get_trace()
     trace.set_location(trace.locate())
     return trace.builder
+
+
+def require(condition: Any, exception: type[Exception], message: str) -> None:
+    """Raises `exception` unless `condition` holds: now, or at each call if it is traced."""
+    if not isinstance(condition, bool | np.bool_):
+        emit()
+        get_trace().require(condition.use(), exception, message)
+    elif not condition:
+        raise exception(message)

@@ -1,5 +1,6 @@
 """The stand-in for an array while a function is traced."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -8,18 +9,21 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _native
+from . import _native, _refusals
+from ._buffers import Buffer
 from ._dtypes import BOOL, INT64, WEAK_DTYPES, DType
-from ._trace import Update, emit, get_trace
+from ._keys import MAX_INDEX
+from ._layout import Layout
+from ._trace import DROPPED, emit, get_trace
 
 if TYPE_CHECKING:
     from ._at import Indexer
+    from ._views import View
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 # What NumPy's functions, and a few of Python's, do on traced arrays.
 IMPLEMENTATIONS: dict[Any, Callable[..., Any]] = {}
-_LOGIC = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 
 
 def implements(*functions: Any) -> Callable[[_F], _F]:
@@ -40,22 +44,12 @@ def is_weak(value: Any) -> bool:
     return value.is_weak if isinstance(value, Tracer) else type(value) in WEAK_DTYPES
 
 
-def _is_bool(number: Any) -> bool:
-    return number.dtype == BOOL if isinstance(number, Tracer) else type(number) is bool
-
-
 def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         operands = operands[::-1] if is_reflected else operands
-        if not all(map(is_number, operands)):
-            return ufunc(*operands)
-        # Arithmetic on Python's numbers gives one again, and counts a boolean as an integer.
-        if ufunc not in _LOGIC and all(map(_is_bool, operands)):
-            operands = tuple(np.add(x, 0) for x in operands)
-        results = ufunc(*operands)
-        for result in results if ufunc.nout > 1 else (results,):
-            result.is_number = True
-        return results
+        if all(map(is_number, operands)):
+            return IMPLEMENTATIONS[int](ufunc, *operands)
+        return ufunc(*operands)
 
     return apply
 
@@ -65,8 +59,7 @@ def _operators(ufunc: np.ufunc) -> tuple[Callable[..., Any], ...]:
     plain = _operator(ufunc)
 
     def augmented(self: "Tracer", other: Any) -> Any:
-        # NumPy's scalars, like Python's, are immutable.
-        return ufunc(self, other, out=self) if self.ndim else plain(self, other)
+        return plain(self, other) if self.is_scalar else ufunc(self, other, out=self)
 
     return plain, _operator(ufunc, is_reflected=True), augmented
 
@@ -79,6 +72,21 @@ def _method(function: Any) -> Callable[..., Any]:
     return method
 
 
+def _assignable(name: str, function: Any) -> property:
+    def assign(self: "Tracer", value: Any) -> None:
+        IMPLEMENTATIONS[setattr](self, name, value)
+
+    return property(lambda self: IMPLEMENTATIONS[function](self), assign)
+
+
+def _conversion(name: str) -> Callable[..., NoReturn]:
+    def convert(self: "Tracer", *args: Any) -> NoReturn:
+        self.verify_alive()
+        _refusals.refuse_number(name)
+
+    return convert
+
+
 def _unpack_sole(arguments: tuple[Any, ...]) -> Any:
     return arguments[0] if len(arguments) == 1 else arguments
 
@@ -86,49 +94,95 @@ def _unpack_sole(arguments: tuple[Any, ...]) -> Any:
 class Tracer:
     """An array inside `jit`. It has a dtype and a shape, but no elements yet."""
 
-    __slots__ = ("_dtype", "_scope", "_update", "_value", "is_number", "is_view", "static_shape")
+    __slots__ = (
+        "_dtype",
+        "_layout",
+        "_scope",
+        "_seen",
+        "bounds",
+        "buffer",
+        "is_number",
+        "is_scalar",
+        "origin",
+        "part",
+        "read_only",
+        "static_shape",
+        "view",
+    )
 
     def __init__(self, value: _native.Value, dtype: DType, *, is_number: bool = False) -> None:
         self._dtype = dtype
-        # Whether this stands for one of Python's numbers.
-        self.is_number = is_number
-        # Whether NumPy would have made this share the elements of another array.
-        self.is_view = False
+        self.buffer = Buffer(value, dtype)
+        self._scope = self.buffer.scope
         # The shape, with None for an extent that depends on data.
         self.static_shape = tuple(value.shape)
-        self._value = value
-        self._scope = get_trace().scope
-        self._update: Update | None = None
+        # Whether this stands for one of Python's numbers, and an integer's least and greatest.
+        self.is_number = is_number
+        self.bounds: tuple[int, int] | None = None
+        # A scalar, unlike an array of rank 0, is immutable.
+        self.is_scalar = not self.static_shape
+        # Why it cannot be assigned to, if so.
+        self.read_only: str | None = None
+        self._layout: Layout | None = None
+        # Which of the buffer's elements this has, if not all, and perhaps "real" or "imag".
+        self.view: View | None = None
+        self.part: str | None = None
+        # The array and the subscript that gave this view.
+        self.origin: tuple[Tracer, Any] | None = None
+        # The view's latest read: after how many writes, in which scope, and its result.
+        self._seen = (0, self._scope, value)
+
+    def as_array(self, layout: Layout | None = None) -> "Tracer":
+        """Makes this new value an array, even at rank 0. The default layout is row-major."""
+        self.is_scalar = self.is_number = False
+        self._layout = layout
+        return self
+
+    def become_view(self, source: "Tracer", view: "View", layout: Layout) -> None:
+        """Makes this new array, which has the elements of `view` now, follow those of `source`."""
+        self._seen = (len(source.buffer.writes), self._scope, self.buffer.value)
+        self.buffer, self.part, self.read_only = source.buffer, source.part, source.read_only
+        self.as_array(layout).view = view
 
     def use(self) -> _native.Value:
         """Returns the value in the IR, for an op to use."""
-        self._verify_alive()
-        if self._update:
-            self._update.is_used = True
-        return self._value
+        self.verify_alive()
+        value = self.buffer.use()
+        if self.view is None:
+            return value
+        writes, scope, _ = self._seen
+        if writes != len(self.buffer.writes) or not scope.is_open:
+            value = IMPLEMENTATIONS[Tracer.use](self, self.view).use()
+            self._seen = (len(self.buffer.writes), get_trace().scope, value)
+        return self._seen[2]
 
-    def watch(self, *, changes_temporary: bool = False) -> None:
+    def get_base(self) -> "Tracer":
+        """Returns the present elements of the array that this is a view of, or else its own."""
+        self.verify_alive()
+        return Tracer(self.buffer.use(), self.buffer.dtype)
+
+    def watch(self) -> None:
         """Marks this as the result of an update, which something ought to use."""
-        self._update = Update(get_trace().locate(), changes_temporary)
-        self._scope.updates.append(self._update)
+        self.buffer.update = self._scope.watch(DROPPED)
 
-    def rebind(self, result: "Tracer") -> None:
-        """Gives this array, under all its names, the elements of `result`."""
-        if self._scope is not get_trace().scope:
-            raise TypeError(
-                "cannot assign to an array from outside this loop body, branch or differentiated "
-                "function; pass it in as an operand, and return it"
-            )
-        self._value = result.use()
-        self.static_shape = result.static_shape
-        self.watch(changes_temporary=self.is_view)
-
-    def _verify_alive(self) -> None:
+    def verify_alive(self) -> None:
         if self._scope.trace is not get_trace() or not self._scope.is_open:
             raise TypeError(
                 "a traced array was used outside the function, loop body or branch that made "
                 "it; return it instead of storing it elsewhere"
             )
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout or Layout.packed(self.static_shape)
+
+    def get_copy_layout(self) -> Layout | None:
+        """Returns the layout that `numpy.copy` and `astype` give."""
+        return None if self.is_row_major else self.layout.copy(self.static_shape)
+
+    @property
+    def is_row_major(self) -> bool:
+        return self._layout is None or self._layout.is_row_major
 
     @property
     def dtype(self) -> DType:
@@ -142,10 +196,13 @@ class Tracer:
     @property
     def shape(self) -> tuple[Any, ...]:
         """The extents. One that depends on data is a traced integer."""
-        return tuple(
-            Tracer(emit().extent(self.use(), axis), INT64, is_number=True) if size is None else size
-            for axis, size in enumerate(self.static_shape)
-        )
+        pairs = enumerate(self.static_shape)
+        return tuple(self._measure(axis) if size is None else size for axis, size in pairs)
+
+    def _measure(self, axis: int) -> "Tracer":
+        extent = Tracer(emit().extent(self.use(), axis), INT64, is_number=True)
+        extent.bounds = 0, MAX_INDEX
+        return extent
 
     @property
     def ndim(self) -> int:
@@ -153,7 +210,13 @@ class Tracer:
 
     @property
     def size(self) -> Any:
-        return math.prod(self.shape)
+        extents = self.shape
+        if None not in self.static_shape:
+            return math.prod(extents)
+        # The size of an array that exists cannot overflow.
+        size = functools.reduce(np.multiply, extents)
+        size.is_number, size.bounds = True, (0, MAX_INDEX)
+        return size
 
     @property
     def itemsize(self) -> int:
@@ -166,8 +229,8 @@ class Tracer:
         return indexer
 
     T = property(np.transpose)
-    real = property(np.real)
-    imag = property(np.imag)
+    real, imag = _assignable("real", np.real), _assignable("imag", np.imag)
+    flat = _assignable("flat", np.flatiter)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
         return IMPLEMENTATIONS[np.astype](self, dtype, copy=copy)
@@ -179,11 +242,19 @@ class Tracer:
         return np.transpose(self, _unpack_sole(axes) if axes else None)
 
     def flatten(self) -> Any:
-        return self.ravel().copy()
+        return self.copy().ravel()
+
+    def copy(self) -> Any:
+        """Unlike `numpy.copy`, this lays the elements out in row-major order."""
+        copied = Tracer(self.use(), self.dtype)
+        return copied if self.is_scalar else copied.as_array()
+
+    def conj(self) -> Any:
+        return np.conj(self) if self.dtype.kind == "c" else self
 
     all, any, argmax, argmin = map(_method, (np.all, np.any, np.argmax, np.argmin))
     cumsum, max, mean, min = map(_method, (np.cumsum, np.max, np.mean, np.min))
-    clip, conj, copy, dot = map(_method, (np.clip, np.conj, np.copy, np.dot))
+    clip, dot = map(_method, (np.clip, np.dot))
     nonzero, prod, ravel, squeeze = map(_method, (np.nonzero, np.prod, np.ravel, np.squeeze))
     sum, swapaxes, take = map(_method, (np.sum, np.swapaxes, np.take))
     conjugate = conj
@@ -209,12 +280,15 @@ class Tracer:
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
 
     def __getitem__(self, key: Any) -> Any:
-        result = self.at[key].get()
-        result.is_view = True
-        return result
+        return IMPLEMENTATIONS[operator.getitem](self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.rebind(self.at[key].set(value))
+        IMPLEMENTATIONS[operator.setitem](self, key, value)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            _refusals.refuse_attribute(name)
 
     def __len__(self) -> int:
         if not self.static_shape:
@@ -225,17 +299,14 @@ class Tracer:
 
     def __iter__(self) -> Iterator[Any]:
         if not self.static_shape:
-            raise TypeError(
-                "iteration over a 0-d array; an argument that names an axis belongs in "
-                "`static_argnums`"
-            )
+            _refusals.refuse_iteration()
         return (self[i] for i in range(len(self)))
 
     def __copy__(self) -> Any:
-        return self.copy()
+        return self if self.is_scalar else np.copy(self)
 
     def __deepcopy__(self, memo: Any) -> Any:
-        return self.copy()
+        return self.__copy__()
 
     def __repr__(self) -> str:
         extents = ", ".join("?" if size is None else str(size) for size in self.static_shape)
@@ -252,29 +323,19 @@ class Tracer:
         return IMPLEMENTATIONS[function](*args, **kwargs)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        self._verify_alive()
-        raise TypeError(
-            "a traced array has no elements yet, so NumPy cannot convert it; write "
-            "`iu.asarray(x)` for `np.asarray(x)`, and `iu.asarray(table)[ids]` to index a NumPy "
-            "array with a traced one"
-        )
+        self.verify_alive()
+        _refusals.refuse_array()
 
     def __bool__(self) -> NoReturn:
-        self._verify_alive()
-        raise TypeError(
-            "`if`, `while`, `and`, `or` and `not` cannot test a traced value; write `np.where`, "
-            "`iu.cond` or `iu.while_loop`, or list the argument in `static_argnums`"
-        )
+        self.verify_alive()
+        _refusals.refuse_test()
 
     def __index__(self) -> NoReturn:
-        self._verify_alive()
-        raise TypeError(
-            "a traced value is not a Python number; write `x.astype(...)` for `int(x)` or "
-            "`float(x)`, `iu.fori_loop` for `range(x)`, and `iu.arange`, `iu.zeros` or `iu.ones` "
-            "for NumPy's, or list the argument in `static_argnums`"
-        )
+        self.verify_alive()
+        _refusals.refuse_index()
 
-    __int__ = __float__ = __complex__ = item = tolist = __index__
+    __int__, __float__, __complex__ = map(_conversion, ("int", "float", "complex"))
+    item, tolist = map(_conversion, ("item", "tolist"))
 
 
 def to_extent(extent: Any) -> int | _native.Value:

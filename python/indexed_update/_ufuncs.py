@@ -1,24 +1,30 @@
 """NumPy's elementwise functions on traced arrays. NumPy itself chooses the dtypes."""
 
+import contextlib
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._assignments import modify, replace_part, store, to_target
 from ._dtypes import (
     BOOL,
     INT64,
     WEAK_TYPES,
     DType,
     get_kind,
-    get_part_dtype,
     get_working_dtype,
     to_dtype,
     verify_same_kind,
 )
 from ._formulas import COMPARISONS, FORMULAS
 from ._scalars import Scalar, UnsupportedKindError
+from ._sharing import take_part
+from ._subscripts import Key
 from ._tracer import IMPLEMENTATIONS, Tracer, implements, is_weak
+from ._updates import Settings, combine, update, verify_exponent
 from ._values import (
     adapt_weak,
     alias,
@@ -34,6 +40,7 @@ _UPDATES = {
     np.add: "add",
     np.subtract: "subtract",
     np.multiply: "multiply",
+    np.divide: "divide",
     np.minimum: "min",
     np.maximum: "max",
 }
@@ -66,13 +73,25 @@ def _prepare_comparison(operands: list[Any]) -> list[Any]:
 
 
 def _choose_power(exponent: Any, dtype: DType) -> Any:
-    if isinstance(exponent, Tracer):
-        return np.power
-    if dtype.kind == "i" and np.any(exponent < 0):
-        raise ValueError("Integers to negative integer powers are not allowed.")
-    if get_kind(dtype) in "fc" and np.ndim(exponent) == 0:
+    verify_exponent(exponent, dtype)
+    if get_kind(dtype) in "fc" and not isinstance(exponent, Tracer) and np.ndim(exponent) == 0:
         return _EXACT_POWERS.get(np.asarray(exponent).item(), np.power)
     return np.power
+
+
+def _compute(ufunc: np.ufunc, dtypes: list[DType], *elements: Scalar) -> Scalar:
+    pairs = zip(elements, dtypes, strict=False)
+    return FORMULAS[ufunc](*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
+
+
+@contextlib.contextmanager
+def _naming_kind(ufunc: np.ufunc, dtype: DType) -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedKindError:
+        raise TypeError(
+            f"numpy.{ufunc.__name__} is not supported on traced arrays of {dtype}"
+        ) from None
 
 
 def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) -> Tracer:
@@ -85,34 +104,55 @@ def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) ->
         return product
     chosen = _choose_power(operands[1], result_dtype) if ufunc is np.power else ufunc
 
-    def formula(*elements: Scalar) -> Scalar:
-        pairs = zip(elements, dtypes, strict=False)
-        return FORMULAS[chosen](*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
-
-    try:
+    formula = functools.partial(_compute, chosen, dtypes)
+    with _naming_kind(ufunc, dtypes[0]):
         return map_elements(formula, result_dtype, *map(adapt_weak, operands[: chosen.nin], dtypes))
-    except UnsupportedKindError:
-        raise TypeError(
-            f"numpy.{ufunc.__name__} is not supported on traced arrays of {dtypes[0]}"
-        ) from None
-
-
-def _get_target(target: Any) -> Tracer:
-    if not isinstance(target, Tracer):
-        raise TypeError(
-            "cannot write traced values into a NumPy array; create it with `iu.zeros` or "
-            "`iu.asarray`"
-        )
-    return target
 
 
 def _store(result: Tracer, target: Tracer) -> Tracer:
     verify_same_kind(result.dtype, target.dtype)
-    result = cast(result, target.dtype)
-    if result.static_shape != target.static_shape:
-        result = to_tracer(np.broadcast_to(result, target.shape))
-    target.rebind(result)
+    store(cast(result, target.dtype), target)
     return target
+
+
+def _has_op(ufunc: np.ufunc, dtype: DType, value: Any, computed: DType) -> bool:
+    """Returns whether an update op, given `value` in `dtype`, equals NumPy's in `computed`."""
+    kinds = get_kind(dtype) + get_kind(computed)
+    if ufunc not in _UPDATES or (ufunc is np.divide and kinds[0] not in "fc"):
+        return False
+    if ufunc in (np.minimum, np.maximum):
+        return kinds == "ff" or (computed == dtype and kinds != "cc")
+    if computed == dtype or set(kinds) <= {"i", "u"}:
+        return True
+    # Rounding twice does no harm where the first format has twice the precision.
+    if kinds != "ff" or isinstance(value, Tracer):
+        return False
+    with np.errstate(all="ignore"):
+        return np.array_equal(value.astype(dtype).astype(computed), value.astype(computed))
+
+
+def _apply_at(ufunc: np.ufunc, target: Any, key: Any, *values: Any) -> None:
+    """`ufunc.at` takes Python's numbers for 64-bit arrays, and casts each result back."""
+    array = to_target(target)
+    operands = [x if isinstance(x, Tracer) else np.asarray(x) for x in map(to_operand, values)]
+    operands = [cast(x, x.dtype) if isinstance(x, Tracer) else x for x in operands]
+    *dtypes, computed = _resolve_dtypes(ufunc, [array, *operands], None)
+    if ufunc is np.power:
+        verify_exponent(operands[0], computed)
+    is_op = not array.part and ufunc.nin == 2 and _has_op(ufunc, array.dtype, operands[0], computed)
+
+    def formula(element: Scalar, *others: Scalar) -> Scalar:
+        own = getattr(element, array.part) if array.part else element
+        result = _compute(ufunc, dtypes, own, *others).cast(computed).cast(array.dtype)
+        return replace_part(element, array.part, result) if array.part else result
+
+    def change(base: Tracer, items: Any, value: Tracer | None) -> Tracer:
+        if is_op:
+            return update(_UPDATES[ufunc], base, items, cast(value, base.dtype), Settings())
+        return combine(formula, base, items, value, Settings())
+
+    with _naming_kind(ufunc, dtypes[0]):
+        modify(array, Key(key), to_tracer(operands[0]) if operands else None, change)
 
 
 def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> None:
@@ -125,9 +165,8 @@ def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> N
 
 @implements(np.ufunc)
 def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if method == "at" and ufunc in _UPDATES:
-        target, key, value = inputs
-        return _get_target(target).rebind(getattr(target.at[key], _UPDATES[ufunc])(value))
+    if method == "at" and ufunc in FORMULAS:
+        return _apply_at(ufunc, *inputs)
 
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
     if method != "__call__" or (ufunc not in FORMULAS and ufunc not in (np.matmul, np.divmod)):
@@ -141,7 +180,7 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     result = _apply(ufunc, inputs, kwargs.get("dtype"))
     if "out" not in kwargs:
         return result
-    target = _get_target(kwargs["out"][0])
+    target = to_target(kwargs["out"][0])
     if ufunc is np.matmul:
         _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
     return _store(result, target)
@@ -151,12 +190,12 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
 def _astype(x: Tracer, dtype: DTypeLike, /, *, copy: bool = True) -> Tracer:
     if not copy and not x.is_number and x.dtype == dtype:
         return x
-    return cast(Tracer(x.use(), x.dtype), to_dtype(dtype))
+    return cast(Tracer(x.use(), x.dtype) if x.is_scalar else _copy(x), to_dtype(dtype))
 
 
 @implements(np.copy)
-def _copy(a: Any) -> Tracer:
-    return _astype(a, a.dtype)
+def _copy(a: Tracer) -> Tracer:
+    return Tracer(a.use(), a.dtype).as_array(a.get_copy_layout())
 
 
 @implements(np.where)
@@ -167,12 +206,13 @@ def _where(condition: Any, /, *choices: Any) -> Any:
         raise ValueError("either both or neither of x and y should be given")
     operands = [to_operand(choice) for choice in choices]
     dtype = to_dtype(promote(*operands))
-    return map_elements(
+    result = map_elements(
         lambda test, x, y: test.cast(BOOL).select(x.cast(dtype), y.cast(dtype)),
         dtype,
         to_tracer(condition),
         *(adapt_weak(x, dtype) for x in operands),
     )
+    return result if result.ndim else result.as_array()
 
 
 def _limit(array: Tracer, ufunc: np.ufunc, bound: Any) -> Any:
@@ -186,7 +226,8 @@ def _limit(array: Tracer, ufunc: np.ufunc, bound: Any) -> Any:
 
 @implements(np.clip)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    result = alias(a)
+    array = to_tracer(a)
+    result = alias(array) if array.is_scalar else _copy(array)
     low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
     if result.dtype.kind in "iu":
         limits = np.iinfo(result.dtype)
@@ -195,20 +236,14 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return _limit(_limit(result, np.maximum, low), np.minimum, high)
 
 
-def _get_part(array: Tracer, name: str) -> Tracer:
-    part = map_elements(lambda x: getattr(x, name), get_part_dtype(array.dtype), array)
-    part.is_view = True
-    return part
-
-
 @implements(np.real)
 def _real(val: Tracer) -> Tracer:
-    return _get_part(val, "real") if val.dtype.kind == "c" else val
+    return take_part(val, "real")
 
 
 @implements(np.imag)
 def _imag(val: Tracer) -> Tracer:
-    return _get_part(val, "imag")
+    return take_part(val, "imag")
 
 
 @implements(np.result_type)

@@ -7,8 +7,10 @@ import numpy as np
 
 from . import _native
 from ._dtypes import DType, get_kind, get_working_dtype, to_dtype, verify_same_kind
+from ._formulas import FORMULAS
+from ._scalars import Scalar
 from ._subscripts import build_access
-from ._trace import emit, get_trace
+from ._trace import emit, get_trace, require
 from ._tracer import Tracer, is_weak
 from ._values import cast, get_dtype, holds_tracer, to_operand, to_tracer
 
@@ -32,6 +34,8 @@ _OPS = {
     "max": ("iu.max", "c"),
     "apply": ("iu.apply", ""),
 }
+# These would give another result for an integer that has wrapped around.
+_UNWRAPPED = {"divide": np.divide, "power": np.power, "min": np.minimum, "max": np.maximum}
 
 
 class Settings(NamedTuple):
@@ -112,7 +116,7 @@ def _trace_applied(
     function: Callable[[Any], Any], dtype: DType
 ) -> Callable[[list[_native.Value]], list[_native.Value]]:
     def body(elements: list[_native.Value]) -> list[_native.Value]:
-        with get_trace().enter_scope():
+        with get_trace().enter_scope("function of `apply`"):
             result = prepare_value("apply", function(Tracer(elements[0], dtype)), dtype)
             if result.ndim:
                 raise ValueError("the function of apply must map a scalar to a scalar")
@@ -121,25 +125,61 @@ def _trace_applied(
     return body
 
 
+def combine(
+    formula: Callable[..., Scalar],
+    array: Tracer,
+    key: Any,
+    value: Tracer | None,
+    settings: Settings,
+) -> Tracer:
+    """Replaces each selected element by `formula` of it and of `value`, which keeps its dtype."""
+    dtypes = [array.dtype] if value is None else [array.dtype, value.dtype]
+
+    def body(elements: list[_native.Value]) -> list[_native.Value]:
+        return [formula(*map(Scalar, elements, dtypes)).cast(array.dtype).value]
+
+    flags = settings._replace(unordered=False).get_flags()
+    access = build_access(array, key, settings.get_oob(), flags)
+    operand = None if value is None else value.use()
+    return Tracer(emit().update("iu.apply", access, operand, body, False), array.dtype)
+
+
+def verify_exponent(exponent: Any, dtype: DType) -> None:
+    """NumPy refuses a negative one, for a power that it computes in `dtype`."""
+    if dtype.kind == "i" and get_dtype(exponent).kind == "i":
+        bounds = getattr(exponent, "bounds", None)
+        if not bounds or bounds[0] < 0:
+            message = "Integers to negative integer powers are not allowed."
+            require(np.all(exponent >= 0), ValueError, message)
+
+
+def _build_update(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
+    name, flags, dtype = _OPS[method][0], settings.get_flags(), array.dtype
+    accumulates = settings.accumulates_widely(dtype)
+    if dtype.kind == "u" and method in _UNWRAPPED:
+        flags.append("unsigned")
+    if method == "apply":
+        access = build_access(array, key, settings.get_oob(), flags)
+        return Tracer(emit().update(name, access, None, _trace_applied(value, dtype), False), dtype)
+
+    operand = to_tracer(prepare_value(method, value, dtype))
+    if method == "power":
+        verify_exponent(operand, dtype)
+    is_wider = dtype.kind in "iu" and not (operand.is_weak or np.can_cast(operand.dtype, dtype))
+    if is_wider and method in _UNWRAPPED:
+        common, formula = np.promote_types(dtype, operand.dtype), FORMULAS[_UNWRAPPED[method]]
+        return combine(
+            lambda x, y: formula(x.cast(common), y.cast(common)), array, key, operand, settings
+        )
+    access = build_access(array, key, settings.get_oob(), flags)
+    values = cast(operand, dtype).use()
+    return Tracer(emit().update(name, access, values, None, accumulates), dtype)
+
+
 def update(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
     """For `apply`, `value` is the function."""
-    name, refused = _OPS[method]
-    kind = get_kind(array.dtype)
-    if kind in refused:
+    if get_kind(array.dtype) in _OPS[method][1]:
         raise TypeError(f"{method} is not defined for arrays of {array.dtype}")
     if settings.unordered and method in ("set", "apply"):
         raise ValueError(f"{method} cannot be unordered")
-    accumulates = settings.accumulates_widely(array.dtype)
-
-    flags = settings.get_flags()
-    if kind == "u" and method in ("divide", "power", "min", "max"):
-        flags.append("unsigned")
-    access = build_access(array, key, settings.get_oob(), flags)
-    if method == "apply":
-        updated = emit().update(name, access, None, _trace_applied(value, array.dtype), False)
-    else:
-        operand = cast(to_tracer(prepare_value(method, value, array.dtype)), array.dtype)
-        updated = emit().update(name, access, operand.use(), None, accumulates)
-    result = Tracer(updated, array.dtype)
-    result.watch()
-    return result
+    return _build_update(method, array, key, value, settings)

@@ -12,8 +12,9 @@ import numpy as np
 
 from ._creation import arange, asarray
 from ._dtypes import get_kind
-from ._jit import Jitted, naming_user_line
-from ._subscripts import Unpacked, ds
+from ._errors import naming_user_line
+from ._jit import Jitted
+from ._keys import Unpacked, ds
 
 __all__ = [
     "arange_like",
@@ -113,7 +114,7 @@ def reshape_like(
     array = asarray(lhs)
     begin, end, _ = slice(lhs_begin, lhs_end).indices(array.ndim)
     middle = np.shape(rhs)[rhs_begin:rhs_end]
-    return array.reshape((*array.shape[:begin], *middle, *array.shape[end:]))
+    return array.copy().reshape((*array.shape[:begin], *middle, *array.shape[end:]))
 
 
 @_compiled("method")

@@ -10,7 +10,10 @@ target_compile_options(nanobind-static PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>)
 add_library(IUPython MODULE
   DeviceArray.cpp
   Dispatcher.cpp
+  Guard.cpp
   Module.cpp
+  Operand.cpp
+  Program.cpp
   Trace.cpp
   TraceControlFlow.cpp
   TraceDenseOps.cpp
@@ -19,7 +22,8 @@ add_library(IUPython MODULE
   Tree.cpp)
 iu_use_mlir(IUPython)
 # These are on the path of every call, where nanobind's assertions cost a tenth.
-set_source_files_properties(Dispatcher.cpp Tree.cpp PROPERTIES
+set_source_files_properties(
+  Dispatcher.cpp Guard.cpp Operand.cpp Program.cpp Tree.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O2;-DNDEBUG>")
 nanobind_extension(IUPython)

@@ -7,7 +7,9 @@
 #include "Bindings/Python/DeviceArray.h"
 
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/StridedArray.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
@@ -23,17 +25,32 @@ DeviceArray::DeviceArray(runtime::Result source, nb::object type)
     strides[axis] = stride;
 }
 
-/// Takes over a DLPack capsule. `getDtype` is given its type's code and bits.
-static DeviceArray importCapsule(const nb::capsule &capsule,
-                                 const nb::callable &getDtype) {
-  auto *managed = static_cast<DLManagedTensor *>(capsule.data("dltensor"));
+namespace {
+/// DLPack 1's `DLManagedTensorVersioned`, which its older headers lack.
+struct VersionedTensor {
+  static constexpr uint64_t kReadOnly = 1;
+
+  uint32_t major, minor;
+  void *context;
+  void (*deleter)(VersionedTensor *);
+  uint64_t flags;
+  // NOLINTNEXTLINE(readability-identifier-naming): as in `DLManagedTensor`.
+  DLTensor dl_tensor;
+};
+} // namespace
+
+/// Takes over the tensor of a capsule, which is then renamed to `usedName`.
+template <typename Managed>
+static DeviceArray takeTensor(const nb::capsule &capsule, const char *usedName,
+                              const nb::callable &getDtype) {
+  auto *managed = static_cast<Managed *>(capsule.data());
   const DLTensor &tensor = managed->dl_tensor;
   if (tensor.device.device_type != runtime::kCudaDeviceType ||
       tensor.dtype.lanes != 1)
     throw nb::type_error("expected a tensor of numbers on a CUDA GPU");
   nb::object dtype = getDtype(tensor.dtype.code, tensor.dtype.bits);
 
-  PyCapsule_SetName(capsule.ptr(), "used_dltensor");
+  PyCapsule_SetName(capsule.ptr(), usedName);
   std::byte *data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
   runtime::Storage owner(data, [managed](std::byte *) {
     if (managed->deleter)
@@ -50,6 +67,56 @@ static DeviceArray importCapsule(const nb::capsule &capsule,
   return array;
 }
 
+/// The context of the capsules that this module makes of writable arrays.
+static char writableMark;
+
+/// Takes over a DLPack capsule. `getDtype` is given its type's code and bits.
+/// Before version 1 a capsule cannot say whether its tensor may be written, so
+/// it is read-only unless the caller knows better.
+static DeviceArray importCapsule(const nb::capsule &capsule,
+                                 const nb::callable &getDtype,
+                                 std::optional<bool> isWritable) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
+    const auto *versioned = static_cast<VersionedTensor *>(capsule.data());
+    if (versioned->major != 1)
+      throw nb::type_error("expected a tensor of DLPack 1");
+    DeviceArray array = takeTensor<VersionedTensor>(
+        capsule, "used_dltensor_versioned", getDtype);
+    array.isReadOnly = (versioned->flags & VersionedTensor::kReadOnly) != 0 ||
+                       !isWritable.value_or(true);
+    return array;
+  }
+  if (!PyCapsule_IsValid(capsule.ptr(), "dltensor"))
+    throw nb::type_error("expected an unused DLPack capsule");
+  DeviceArray array =
+      takeTensor<DLManagedTensor>(capsule, "used_dltensor", getDtype);
+  array.isReadOnly = !isWritable.value_or(PyCapsule_GetContext(capsule.ptr()) ==
+                                          &writableMark);
+  return array;
+}
+
+/// Returns the memory that `array` spans as a flat array, which kernels can
+/// update in place, and where its first element lies in that.
+static std::pair<DeviceArray, int64_t> getSpan(const DeviceArray &array) {
+  constexpr uintptr_t kVectorBytes = 16;
+  runtime::Argument argument = array.getArgument();
+  runtime::Parameter type = {{kDLUInt, uint8_t(8 * array.elementBytes), 1},
+                             false,
+                             false,
+                             array.result.shape};
+  auto [begin, end] = runtime::StridedArray(argument, type).getBounds();
+  begin -= begin % kVectorBytes;
+  auto offset = int64_t(reinterpret_cast<uintptr_t>(argument.data) - begin);
+  if (offset % array.elementBytes != 0)
+    throw nb::value_error("cannot assign to a tensor that is not aligned");
+
+  runtime::Result span = array.result;
+  span.data -= offset;
+  span.shape = {int64_t(end - begin) / array.elementBytes};
+  return {DeviceArray(std::move(span), array.dtype),
+          offset / array.elementBytes};
+}
+
 /// Memory is freed on the default stream. If the consumer works on another, its
 /// release waits for the device.
 static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
@@ -64,19 +131,26 @@ static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
   for (size_t axis = 0; axis < array.strides.size(); ++axis)
     managed->dl_tensor.strides[axis] = array.strides[axis] / array.elementBytes;
   // A consumer renames the capsule.
-  return nb::steal(PyCapsule_New(managed, "dltensor", [](PyObject *capsule) {
+  auto destroy = [](PyObject *capsule) {
     if (!PyCapsule_IsValid(capsule, "dltensor"))
       return;
     auto *unused = static_cast<DLManagedTensor *>(
         PyCapsule_GetPointer(capsule, "dltensor"));
     unused->deleter(unused);
-  }));
+  };
+  nb::object capsule = nb::steal(PyCapsule_New(managed, "dltensor", destroy));
+  if (capsule.is_valid() && !array.isReadOnly)
+    PyCapsule_SetContext(capsule.ptr(), &writableMark);
+  return capsule;
 }
 
 void python::bindDeviceArray(nb::module_ &module) {
   nb::class_<DeviceArray>(module, "DeviceArray")
       .def(nb::init<const DeviceArray &>())
-      .def_static("_import", importCapsule)
+      .def_static("_import", importCapsule, nb::arg(), nb::arg(),
+                  nb::arg().none())
+      .def("_get_span", getSpan)
+      .def_ro("_strides", &DeviceArray::strides)
       .def("_export", exportCapsule)
       .def_ro("dtype", &DeviceArray::dtype)
       .def_prop_ro("shape",

@@ -22,8 +22,8 @@ struct DeviceArray {
   DeviceArray(runtime::Result result, nb::object dtype);
 
   runtime::Argument getArgument() const {
-    return {result.data,          result.shape.data(), strides.data(),
-            /*isReadOnly=*/false, /*isSwapped=*/false, result.device};
+    return {result.data, result.shape.data(), strides.data(),
+            isReadOnly,  /*isSwapped=*/false, result.device};
   }
 
   runtime::Result result;
@@ -31,6 +31,7 @@ struct DeviceArray {
   int64_t elementBytes;
   /// In bytes.
   std::vector<int64_t> strides;
+  bool isReadOnly = false;
 };
 
 void bindDeviceArray(nb::module_ &module);

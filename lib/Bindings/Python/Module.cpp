@@ -8,8 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bindings/Python/DeviceArray.h"
 #include "Bindings/Python/Dispatcher.h"
+#include "Bindings/Python/Program.h"
 #include "Bindings/Python/Trace.h"
 
 #include <nanobind/ndarray.h>
@@ -64,23 +64,17 @@ static void bindTree(nb::module_ &module) {
       nb::arg().none());
 }
 
-/// `twin`, if not null, was compiled from the same IR, and lends its code.
-static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
-                       nb::tuple resultDtypes, nb::object explain,
-                       nb::object wrap, const Program *twin) {
-  std::shared_ptr<const JitModule> compiled = twin ? twin->module : nullptr;
-  if (!compiled) {
+static Code compile(Trace &trace) {
+  Code code = {};
+  {
     nb::gil_scoped_release release;
-    compiled = trace.compile();
+    code.module = trace.compile();
   }
-  const runtime::Function *function = nullptr;
-  if (runtime::Status status = compiled->lookup(trace.getName(), function);
+  if (runtime::Status status =
+          code.module->lookup(trace.getName(), code.function);
       status.failed())
     throw TraceError(TraceError::TypeError, status.message);
-  return {std::move(compiled),     function,
-          std::move(constants),    std::move(resultTree),
-          std::move(resultDtypes), std::move(explain),
-          std::move(wrap)};
+  return code;
 }
 
 static void bindTrace(nb::module_ &module) {
@@ -90,7 +84,7 @@ static void bindTrace(nb::module_ &module) {
   nb::class_<Access>(module, "Access")
       .def(nb::init<Value, std::vector<Access::Item>, std::string,
                     std::vector<std::string>>());
-  [[maybe_unused]] nb::class_<Program> program(module, "Program");
+  module.def("depends_on", dependsOn);
   [[maybe_unused]] nb::class_<Outlined> outlined(module, "Outlined");
 
   nb::class_<Trace>(module, "Builder")
@@ -99,8 +93,7 @@ static void bindTrace(nb::module_ &module) {
       .def("add_argument", &Trace::addArgument)
       .def("finish", &Trace::finish)
       .def("print", &Trace::print)
-      .def("compile", compile, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg().none())
+      .def("compile", compile)
       .def("find_copies", &Trace::findCopies)
       .def("constant",
            [](Trace &trace, const std::string &element,
@@ -158,6 +151,9 @@ NB_MODULE(_native, module) {
   bindTree(module);
   bindTrace(module);
   bindDeviceArray(module);
+  bindOperands(module);
+  bindGuards(module);
+  bindProgram(module);
   bindDispatcher(module);
 
   module.attr("version") = IU_VERSION;

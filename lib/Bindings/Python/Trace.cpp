@@ -44,6 +44,26 @@ std::string python::formatTuple(ArrayRef<int64_t> shape) {
          (shape.size() == 1 ? ",)" : ")");
 }
 
+bool python::dependsOn(const Values &results, const Values &sources) {
+  DenseSet<Value> wanted(llvm::from_range, sources);
+  SetVector<Operation *> needed;
+  auto visit = [&](Value value) {
+    if (Operation *op = value.getDefiningOp())
+      needed.insert(op);
+    return wanted.contains(value);
+  };
+  if (llvm::any_of(results, visit))
+    return true;
+  for (size_t i = 0; i < needed.size(); ++i) {
+    for (Region &region : needed[i]->getRegions())
+      for (Block &block : region)
+        needed.insert(block.getTerminator());
+    if (llvm::any_of(needed[i]->getOperands(), visit))
+      return true;
+  }
+  return false;
+}
+
 //===----------------------------------------------------------------------===//
 // The function
 //===----------------------------------------------------------------------===//

@@ -118,7 +118,7 @@ public:
   // Subscripts.
   /// `fill` is the result of `constant`.
   Value read(const Access &access, std::optional<Value> fill);
-  /// `name` is the op's. Only `iu.apply` has a body, and it has no value.
+  /// `name` is the op's. Only `iu.apply` has a body, or may lack a value.
   /// `accumulates` stands for `acc(f32)`.
   Value update(const std::string &name, const Access &access,
                std::optional<Value> value, const std::optional<Body> &body,
@@ -190,6 +190,8 @@ private:
 /// Returns the shape of a tensor, or that of rank 0 for a scalar.
 ArrayRef<int64_t> getShape(Value array);
 Shape getExtents(ArrayRef<int64_t> shape);
+/// Returns whether any of `results` is computed from any of `sources`.
+bool dependsOn(const Values &results, const Values &sources);
 /// Spells a shape as Python does, with `?` for a dynamic extent.
 std::string formatTuple(ArrayRef<int64_t> shape);
 

@@ -124,17 +124,28 @@ Value Trace::update(const std::string &name, const Access &access,
       .getDefiningOp()
       ->erase();
   std::optional<TracedBlock> traced;
-  if (body)
-    traced = traceBlock(getElementTypeOrSelf(access.array), *body);
+  if (body) {
+    SmallVector<Type> elements = {getElementTypeOrSelf(access.array)};
+    if (value)
+      elements.push_back(getElementTypeOrSelf(*value));
+    traced = traceBlock(elements, *body);
+  }
 
   Subscript subscript = getSubscript(access);
   Value tensor = toTensor(access.array);
+  auto finish = [&](Operation *op) {
+    if (std::optional<std::string> fault = findFault(op)) {
+      op->erase();
+      throw TraceError(TraceError::ValueError, *fault);
+    }
+    return toArray(op->getResult(0));
+  };
   if (traced) {
-    auto op = ApplyOp::create(b, tensor, subscript, /*value=*/nullptr,
+    auto op = ApplyOp::create(b, tensor, subscript, value.value_or(nullptr),
                               getOob(access), getFlags(access));
     attach(std::move(*traced), op.getBody(),
            [&](ValueRange results) { YieldOp::create(b, results); });
-    return toArray(op);
+    return finish(op);
   }
 
   // The other updates have the same operands and properties.
@@ -148,10 +159,5 @@ Value Trace::update(const std::string &name, const Access &access,
   state.addAttribute("flags", b.getAttr<FlagsAttr>(getFlags(access)));
   if (accumulates)
     state.addAttribute("acc", TypeAttr::get(b.getF32Type()));
-  Operation *op = b.create(state);
-  if (std::optional<std::string> fault = findFault(op)) {
-    op->erase();
-    throw TraceError(TraceError::ValueError, *fault);
-  }
-  return toArray(op->getResult(0));
+  return finish(b.create(state));
 }

@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/bit.h"
 
 using namespace mlir::iu::python;
@@ -24,21 +25,65 @@ static nb::tuple makeTuple(llvm::ArrayRef<nb::object> items) {
   return tuple;
 }
 
-void CacheKey::addStatic(nb::handle value) {
-  objects.push_back(nb::borrow(value.type()));
-  if (PyFloat_Check(value.ptr()))
-    return add(llvm::bit_cast<int64_t>(PyFloat_AsDouble(value.ptr())));
-  // Zeros of other types are equal too, and differ only when spelled.
-  if (PyNumber_Check(value.ptr()) && !PyLong_Check(value.ptr()))
-    objects.push_back(nb::repr(value));
-  if (!PyTuple_Check(value.ptr()))
-    return objects.push_back(nb::borrow(value));
-  add(PyTuple_GET_SIZE(value.ptr()));
+/// Returns whether two objects of this one's type can be equal.
+static bool comparesByValue(nb::handle value) {
+  return Py_TYPE(value.ptr())->tp_richcompare !=
+         PyBaseObject_Type.tp_richcompare;
+}
+
+static auto enterRecursion() {
   if (Py_EnterRecursiveCall(" in a static argument"))
     nb::raise_python_error();
-  llvm::scope_exit leave(Py_LeaveRecursiveCall);
+  return llvm::scope_exit(Py_LeaveRecursiveCall);
+}
+
+void CacheKey::addStatic(nb::handle value) {
+  if (!PyTuple_Check(value.ptr())) {
+    llvm::SmallPtrSet<PyObject *, 8> seen;
+    addSpelling(value, seen);
+    // A float has its bits in the key, under which a NaN is equal to itself.
+    if (!PyFloat_Check(value.ptr()))
+      objects.push_back(nb::borrow(value));
+    return;
+  }
+  objects.push_back(nb::borrow(value.type()));
+  add(PyTuple_GET_SIZE(value.ptr()));
+  llvm::scope_exit leave = enterRecursion();
   for (nb::handle item : nb::borrow<nb::tuple>(value))
     addStatic(item);
+}
+
+void CacheKey::addSpelling(nb::handle value,
+                           llvm::SmallPtrSetImpl<PyObject *> &seen) {
+  PyObject *object = value.ptr();
+  // Whether an object's attributes have a dict of their own can change.
+  if (!PyDict_CheckExact(object))
+    objects.push_back(nb::borrow(value.type()));
+  if (PyFloat_Check(object))
+    return add(llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object)));
+  if (PyLong_Check(object) || PyUnicode_CheckExact(object))
+    return objects.push_back(nb::borrow(value));
+  if (!comparesByValue(value))
+    return;
+  // Zeros of other types are equal too, and so are empty ranges.
+  if (PyRange_Check(object) ||
+      (PyNumber_Check(object) && !PySequence_Check(object)))
+    return objects.push_back(nb::repr(value));
+  if (!PyObject_IS_GC(object) || !seen.insert(object).second)
+    return;
+
+  llvm::SmallVector<PyObject *> parts;
+  Py_TYPE(object)->tp_traverse(
+      object,
+      [](PyObject *part, void *list) {
+        static_cast<decltype(parts) *>(list)->push_back(part);
+        return 0;
+      },
+      &parts);
+  llvm::scope_exit leave = enterRecursion();
+  for (const nb::object &part : llvm::map_to_vector(
+           parts, [](PyObject *part) { return nb::borrow(part); }))
+    addSpelling(part, seen);
 }
 
 nb::object CacheKey::toPython(nb::bytes &recent) const {
@@ -51,35 +96,55 @@ nb::object CacheKey::toPython(nb::bytes &recent) const {
   return nb::make_tuple(bytes, makeTuple(objects));
 }
 
+/// The module that takes dataclasses and other kinds of dict apart.
+static nb::handle getRecords() {
+  static PyObject *module = nullptr;
+  if (!module)
+    module = nb::module_::import_("indexed_update._records").release().ptr();
+  return module;
+}
+
 Tree::Kind Tree::getKind(nb::handle value) {
   PyObject *object = value.ptr();
-  if (value.is_none())
-    return Kind::None;
+  // Neither NumPy's arrays nor numbers can refer to other objects.
+  if (!PyType_IS_GC(Py_TYPE(object)))
+    return value.is_none() ? Kind::None : Kind::Leaf;
   if (PyTuple_CheckExact(object))
     return Kind::Tuple;
   if (PyTuple_Check(object) && nb::hasattr(value, "_fields"))
     return Kind::NamedTuple;
   if (PyList_CheckExact(object))
     return Kind::List;
-  return PyDict_CheckExact(object) ? Kind::Dict : Kind::Leaf;
+  if (PyDict_CheckExact(object))
+    return Kind::Dict;
+  return nb::cast<bool>(getRecords().attr("is_record")(value)) ? Kind::Record
+                                                               : Kind::Leaf;
 }
 
 void Tree::add(nb::handle value, Leaves &leaves, int depth) {
   Node &node = nodes.emplace_back(Node{getKind(value)});
-  if (node.kind == Kind::Leaf)
+  if (node.kind == Kind::Leaf) {
+    ++numLeaves;
     return leaves.push_back(nb::borrow(value));
+  }
   if (node.kind == Kind::None)
     return;
   if (depth == kMaxDepth)
     throw nb::value_error("containers are nested too deeply");
 
-  nb::tuple children(node.kind == Kind::Dict ? value.attr("values")()
-                                             : nb::borrow(value));
-  node.size = children.size();
-  if (node.kind == Kind::Dict)
+  nb::object items = nb::borrow(value);
+  if (node.kind == Kind::Dict) {
     node.detail = nb::tuple(value);
-  else if (node.kind == Kind::NamedTuple)
+    items = value.attr("values")();
+  } else if (node.kind == Kind::NamedTuple) {
     node.detail = nb::borrow(value.type());
+  } else if (node.kind == Kind::Record) {
+    nb::object pair = getRecords().attr("split")(value);
+    node.detail = pair[0];
+    items = pair[1];
+  }
+  nb::tuple children(items);
+  node.size = children.size();
   for (nb::handle child : children)
     add(child, leaves, depth + 1);
 }
@@ -103,12 +168,13 @@ nb::object Tree::build(const Node *&next, const nb::object *&leaf) {
   nb::object tuple = makeTuple(children);
   if (node.kind == Kind::List)
     return nb::list(tuple);
+  if (node.kind == Kind::Record)
+    return getRecords().attr("join")(node.detail, tuple);
   return node.kind == Kind::Tuple ? tuple : node.detail(*tuple);
 }
 
 nb::object Tree::unflatten(llvm::ArrayRef<nb::object> leaves) const {
-  auto isLeaf = [](const Node &node) { return node.kind == Kind::Leaf; };
-  if (size_t(llvm::count_if(nodes, isLeaf)) != leaves.size())
+  if (numLeaves != leaves.size())
     throw nb::value_error("wrong number of leaves");
   const Node *node = nodes.data();
   const nb::object *leaf = leaves.data();
@@ -125,6 +191,15 @@ bool Tree::match(const Node *&next, nb::handle value, Leaves &leaves) {
   if (node.kind == Kind::Leaf || node.kind == Kind::None)
     return true;
 
+  if (node.kind == Kind::Record) {
+    nb::object pair = getRecords().attr("split")(value);
+    if (!node.detail.equal(pair[0]))
+      return false;
+    for (nb::handle child : nb::tuple(pair[1]))
+      if (!match(next, child, leaves))
+        return false;
+    return true;
+  }
   if (nb::len(value) != node.size)
     return false;
   for (size_t i = 0; i < node.size; ++i) {

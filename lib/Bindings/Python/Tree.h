@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_BINDINGS_PYTHON_TREE_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <nanobind/nanobind.h>
@@ -23,13 +24,19 @@ class CacheKey {
 public:
   void add(int64_t word) { words.push_back(word); }
   /// Adds a value that the function may branch on. Values that are equal but
-  /// behave differently, such as 1 and 1.0, give different keys.
+  /// behave differently, such as 1 and 1.0, give different keys at any depth.
   void addStatic(nb::handle value);
   /// Returns a key for a `dict`. `recent` keeps a part of it, which knows its
   /// hash, for the next key that is alike.
   nb::object toPython(nb::bytes &recent) const;
+  bool hasSameWords(const CacheKey &other) const {
+    return words == other.words;
+  }
 
 private:
+  /// Adds what equality overlooks: types, and the signs of zeros.
+  void addSpelling(nb::handle value, llvm::SmallPtrSetImpl<PyObject *> &seen);
+
   llvm::SmallVector<int64_t, 48> words;
   Leaves objects;
 };
@@ -41,6 +48,7 @@ public:
   /// Appends the leaves of `value`, in order.
   Tree(nb::handle value, Leaves &leaves) { add(value, leaves, /*depth=*/0); }
 
+  size_t getNumLeaves() const { return numLeaves; }
   nb::object unflatten(llvm::ArrayRef<nb::object> leaves) const;
   /// Appends the leaves of `value` in this tree's order, if it has the same
   /// structure. The order of a dict's keys does not matter.
@@ -49,11 +57,20 @@ public:
   static void addTo(CacheKey &key, nb::handle value, Leaves &leaves);
 
 private:
-  enum class Kind : uint8_t { Leaf, None, Tuple, NamedTuple, List, Dict };
+  enum class Kind : uint8_t {
+    Leaf,
+    None,
+    Tuple,
+    NamedTuple,
+    List,
+    Dict,
+    Record
+  };
   struct Node {
     Kind kind;
     size_t size = 0;
-    /// The type of a named tuple, or a tuple of a dict's keys.
+    /// The type of a named tuple, a tuple of a dict's keys, or what a record
+    /// has besides its children.
     nb::object detail = {};
   };
 
@@ -64,6 +81,7 @@ private:
 
   /// In pre-order.
   llvm::SmallVector<Node, 2> nodes;
+  size_t numLeaves = 0;
 };
 
 } // namespace mlir::iu::python

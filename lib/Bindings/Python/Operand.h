@@ -1,0 +1,69 @@
+//===- Operand.h - Arrays that enter and leave a call ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_BINDINGS_PYTHON_OPERAND_H
+#define INDEXEDUPDATE_LIB_BINDINGS_PYTHON_OPERAND_H
+
+#include "Bindings/Python/DeviceArray.h"
+#include "Bindings/Python/Tree.h"
+
+namespace mlir::iu::python {
+
+/// An array or a Python number, as it was when the call began.
+class Operand {
+public:
+  /// What a trace depends on, besides the dtype and the shape.
+  enum Trait : uint8_t {
+    /// A number or a NumPy scalar, rather than an array of rank 0.
+    kScalar = 1,
+    /// The axes do not lie in row-major order, as in a transpose.
+    kPermuted = 2,
+    /// Donated, and its owner allows it to be written.
+    kWritable = 4,
+  };
+
+  /// `convert(leaf, isDonated)` is called on anything else, and returns one of
+  /// those.
+  Operand(nb::object leaf, nb::handle convert, bool isDonated = false);
+
+  void addTo(CacheKey &key) const;
+  runtime::Argument getArgument();
+  const nb::object &getObject() const { return object; }
+  unsigned getTraits() const;
+
+private:
+  /// Python's numbers have no dtype of their own, and no NumPy type number.
+  enum WeakType : int8_t { kBool = -1, kInt = -2, kFloat = -3, kComplex = -4 };
+
+  bool tryRead();
+  bool isReadOnly() const;
+  size_t getRank() const { return layout.size() / 2; }
+
+  nb::object object;
+  const DeviceArray *onDevice = nullptr;
+  int type = 0;
+  bool isScalar = false, isDonated;
+  /// The shape, and then the strides.
+  llvm::SmallVector<int64_t, 8> layout;
+  union {
+    bool boolean;
+    int64_t integer;
+    double real;
+    Py_complex complex;
+  } number = {};
+};
+
+/// Wraps a result without copying it, as a NumPy array or scalar, or as a
+/// `DeviceArray`.
+nb::object wrapResult(runtime::Result &result, nb::handle dtype,
+                      llvm::ArrayRef<Operand> operands);
+
+/// Adds the functions that need NumPy's C interface.
+void bindOperands(nb::module_ &module);
+
+} // namespace mlir::iu::python
+
+#endif // INDEXEDUPDATE_LIB_BINDINGS_PYTHON_OPERAND_H

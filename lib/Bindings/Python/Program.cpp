@@ -1,0 +1,151 @@
+//===- Program.cpp - A traced function, ready to run ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bindings/Python/Program.h"
+
+#include "Runtime/StridedArray.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+using namespace mlir::iu;
+using namespace mlir::iu::python;
+
+void Program::appendCaptured(llvm::SmallVectorImpl<Operand> &operands,
+                             nb::handle convert) const {
+  for (nb::handle array : captured)
+    operands.emplace_back(nb::borrow(array), convert);
+}
+
+static CacheKey getTypes(llvm::ArrayRef<Operand> operands) {
+  CacheKey types;
+  for (const Operand &operand : operands)
+    operand.addTo(types);
+  return types;
+}
+
+bool Program::prepare(llvm::SmallVectorImpl<Operand> &operands,
+                      nb::handle convert) const {
+  for (const Guard &guard : guards)
+    if (!guard.holds())
+      return false;
+  if (captured.empty())
+    return true;
+  size_t numArguments = operands.size();
+  appendCaptured(operands, convert);
+  if (getTypes(llvm::ArrayRef(operands).drop_front(numArguments))
+          .hasSameWords(capturedTypes))
+    return true;
+  operands.truncate(numArguments);
+  return false;
+}
+
+/// Has the handler refuse two assigned arguments that share elements, since the
+/// writes to one would undo those to the other.
+static void verifyApart(const Program &program,
+                        llvm::ArrayRef<Operand> operands,
+                        llvm::ArrayRef<runtime::Argument> arguments) {
+  auto getArray = [&](size_t i) {
+    return runtime::StridedArray(arguments[i],
+                                 program.code.function->signature.arguments[i]);
+  };
+  llvm::ArrayRef<Program::Assignment> rest = program.assignments;
+  while (!rest.empty()) {
+    size_t first = rest.consume_front().first;
+    for (size_t second : llvm::make_first_range(rest))
+      if (getArray(first).overlaps(getArray(second)))
+        program.handler.attr("verify_apart")(operands[first].getObject(),
+                                             operands[second].getObject());
+  }
+}
+
+/// Has the handler copy assigned elements into the caller's arrays.
+static void writeBack(const Program &program, llvm::ArrayRef<Operand> operands,
+                      llvm::ArrayRef<runtime::Result> results, Leaves &leaves) {
+  nb::list given, found, donors;
+  for (const Operand &operand : operands)
+    given.append(operand.getObject());
+  for (auto [result, leaf] : llvm::zip_equal(results, leaves)) {
+    found.append(leaf);
+    donors.append(result.donor);
+  }
+  nb::object kept = program.handler.attr("write_back")(given, found, donors);
+  for (auto [i, leaf] : llvm::enumerate(leaves))
+    leaf = kept[i];
+}
+
+nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
+  if (operands.size() != code.function->signature.arguments.size())
+    throw nb::value_error("the arguments changed during the call");
+  llvm::SmallVector<runtime::Argument, 8> arguments;
+  for (Operand &operand : operands)
+    arguments.push_back(operand.getArgument());
+  verifyApart(*this, operands, arguments);
+
+  std::vector<runtime::Result> results;
+  runtime::Status status;
+  {
+    nb::gil_scoped_release release;
+    status = code.function->call(arguments.data(), results);
+  }
+  if (status.failed()) {
+    nb::object error = handler.attr("explain")(
+        int(status.code),
+        nb::bytes(status.message.data(), status.message.size()));
+    PyErr_SetObject(error.type().ptr(), error.ptr());
+    nb::raise_python_error();
+  }
+
+  Leaves leaves;
+  for (auto [i, result] : llvm::enumerate(results)) {
+    bool isOnDevice = result.device != runtime::kHost;
+    nb::object leaf = wrapResult(result, resultDtypes[i], operands);
+    leaves.push_back(isOnDevice ? handler.attr("wrap")(leaf) : std::move(leaf));
+  }
+  if (llvm::any_of(assignments, [&](const Assignment &assignment) {
+        return results[assignment.second].donor != assignment.first;
+      }))
+    writeBack(*this, operands, results, leaves);
+  return resultTree.unflatten(
+      llvm::ArrayRef(leaves).take_front(resultTree.getNumLeaves()));
+}
+
+/// Shows the collector that a guard may refer to the function itself.
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (!nb::inst_ready(self))
+    return 0;
+  for (const Guard &guard : nb::inst_ptr<Program>(self)->guards)
+    if (int result = guard.traverse(visit, arg))
+      return result;
+  return 0;
+}
+
+void python::bindProgram(nb::module_ &module) {
+  [[maybe_unused]] nb::class_<Code> code(module, "Code");
+  static const PyType_Slot slots[] = {
+      {Py_tp_traverse, reinterpret_cast<void *>(traverse)}, {}};
+  nb::class_<Program>(module, "Program", nb::type_slots(slots))
+      .def("__init__",
+           [](Program *self, Code code, nb::tuple captured,
+              const std::vector<Operand> &capturedOperands,
+              std::vector<Guard> guards,
+              std::vector<Program::Assignment> assignments, Tree resultTree,
+              nb::tuple resultDtypes, nb::object handler) {
+             new (self) Program{std::move(code),
+                                std::move(captured),
+                                getTypes(capturedOperands),
+                                std::move(guards),
+                                std::move(assignments),
+                                std::move(resultTree),
+                                std::move(resultDtypes),
+                                std::move(handler)};
+           })
+      .def("is_current", [](const Program &program) {
+        return llvm::all_of(program.guards, std::mem_fn(&Guard::holds));
+      });
+}
