@@ -7,7 +7,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling gpu-kit docs clean
+.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -26,6 +26,9 @@ cuda:
 
 test: cuda all
 	$(BUILD) --target check-iu
+
+test-imperative: all
+	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python python test/python/package/test_imperative.py 5000
 
 test-packaging:
 	scripts/setup.sh build python peers

@@ -14,7 +14,8 @@ def verify_write_seen(array: Tracer, results: list[_native.Value], name: str, ad
     writes = array.buffer.writes
     if writes and not _native.depends_on(results, [value for value, _ in writes]):
         raise ValueError(
-            f"{writes[0][1]}: this assigns to a copy of {name}, and no result depends on it; {advice}"
+            f"{writes[0][1]}: this assigns to a copy of {name}, and no result depends on it; "
+            + advice
         )
 
 

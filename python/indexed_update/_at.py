@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypedDict, Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._bytecode import get_bytecode
+from ._bytecode import is_result_dropped
 from ._dtypes import to_dtype, to_host_array
 from ._errors import naming_user_line
 from ._jit import Jitted
@@ -89,7 +89,7 @@ _compiled_at = Jitted(_at, static_argnums=0)
 def _warn_if_dropped(depth: int) -> None:
     """Warns if the call that the frame at `depth` is making is a statement of its own."""
     frame = sys._getframe(depth + 1)
-    if get_bytecode(frame.f_code).is_result_dropped(frame) and not is_library(frame):
+    if is_result_dropped(frame) and not is_library(frame):
         warn_dropped(locate(frame))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+_CACHE, _POP_TOP = dis.opmap["CACHE"], dis.opmap["POP_TOP"]
 _SKIPPED = {"EXTENDED_ARG", "KW_NAMES", "NOP", "NOT_TAKEN", "RESUME"}
 # Later versions join two instructions into one, or split one into several kinds.
 _PAIRS = {
@@ -71,10 +72,13 @@ class Bytecode:
     def is_in_loop(self, frame: FrameType) -> bool:
         return any(frame.f_lasti in loop for loop in self._loops)
 
-    def is_result_dropped(self, frame: FrameType) -> bool:
-        """Returns whether the call that `frame` is making is a statement of its own."""
-        following = self.find_current(frame) + 1
-        return any(op.name == "POP_TOP" for op in self.instructions[following : following + 1])
+
+def is_result_dropped(frame: FrameType) -> bool:
+    """Returns whether the call that `frame` is making is a statement of its own."""
+    code, position = frame.f_code.co_code, frame.f_lasti + 2
+    while position < len(code) and code[position] == _CACHE:
+        position += 2
+    return position < len(code) and code[position] == _POP_TOP
 
 
 @functools.lru_cache(maxsize=4096)

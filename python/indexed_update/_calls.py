@@ -21,7 +21,7 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
     if is_on_device(value):
         return to_device_array(value)
     if isinstance(value, int) and not isinstance(value, bool) and not -(2**63) <= value < 2**63:
-        raise OverflowError(f"the argument {value} does not fit in int64; pass a NumPy scalar")
+        raise OverflowError(f"the Python integer {value} does not fit in int64; use a NumPy scalar")
     if isinstance(value, np.generic):
         return value
     if isinstance(value, np.ndarray) or hasattr(value, "__dlpack__"):

@@ -75,7 +75,8 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
         start, stop = 0, start
     given = (start, stop, 1 if step is None else step)
     # The elements of NumPy's arrays decide the length now.
-    bounds = start, stop, step = tuple(x[()] if isinstance(x, np.ndarray) else x for x in given)
+    start, stop, step = (x[()] if isinstance(x, np.ndarray) else x for x in given)
+    bounds: Any = start, stop, step
     if not is_tracing():
         return np.arange(*bounds, dtype=dtype)
     if any(np.ndim(bound) for bound in bounds):

@@ -5,12 +5,12 @@ import traceback
 from types import TracebackType
 from typing import Any
 
-from ._refusals import ConversionError, UnsupportedAttributeError
+from ._refusals import UnsupportedAttributeError, take_hidden_message
 from ._trace import find_user_frame, is_library, locate
 
 _MISTAKES = (
     *(AttributeError, IndexError, NotImplementedError, OverflowError, TypeError, ValueError),
-    *(ConversionError, UnsupportedAttributeError, ZeroDivisionError),
+    *(UnsupportedAttributeError, ZeroDivisionError),
 )
 _LOCATED = re.compile(r".+:\d+: ")
 
@@ -29,14 +29,17 @@ class _NamingUserLine:
         pass
 
     def __exit__(self, kind: Any, error: Any, trail: TracebackType | None) -> None:
-        if kind not in _MISTAKES:
+        if kind not in _MISTAKES or trail is None:
             return
-        # NumPy turns this into "setting an array element with a sequence".
-        if isinstance(cause := error.__cause__, ConversionError):
-            _name_line(cause, trail)
-            raise cause.with_traceback(trail) from None
-        if is_library(list(traceback.walk_tb(trail))[-1][0]):
+        last = trail
+        while last.tb_next:
+            last = last.tb_next
+        message = take_hidden_message(last)
+        if is_library(last.tb_frame):
             _name_line(error, trail)
+        elif message:
+            _name_line(refusal := TypeError(message), trail)
+            raise refusal.with_traceback(trail) from None
 
 
 naming_user_line = _NamingUserLine()

@@ -85,7 +85,7 @@ def _compute_integer(ufunc: np.ufunc, operands: list[Any]) -> Tracer:
         result.bounds = max(bounds[0], limits.min), min(bounds[1], limits.max)
         if result.bounds != bounds:
             # A result that has wrapped is 2**64 or more away from its estimate in floats.
-            floats = [cast(x, FLOAT64) for x in operands]
+            floats: list[Any] = [cast(x, FLOAT64) for x in operands]
             if ufunc is np.left_shift:
                 ufunc, floats[1] = np.multiply, np.exp2(np.minimum(floats[1], 64))
             require(abs(ufunc(*floats) - result) < 2.0**62, OverflowError, _TOO_WIDE)

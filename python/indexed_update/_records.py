@@ -4,7 +4,7 @@ import collections.abc
 import dataclasses
 from typing import Any
 
-_DICTS = (collections.OrderedDict, collections.defaultdict)
+_DICTS: tuple[type, ...] = (collections.OrderedDict, collections.defaultdict)
 
 # The type, the names of the children, and the fields that are passed as they are.
 Form = tuple[type, tuple[Any, ...], tuple[Any, ...]]

@@ -4,6 +4,8 @@ Many mistakes end in the same conversion. The instruction that the user's code i
 them apart.
 """
 
+import threading
+from types import CodeType, TracebackType
 from typing import NoReturn
 
 import numpy as np
@@ -22,8 +24,13 @@ _STATIC = "list the argument in `static_argnums`"
 _CREATORS = {"arange": "arange", "empty": "zeros", "full": "full", "ones": "ones", "zeros": "zeros"}
 
 
-class ConversionError(TypeError):
-    """NumPy may report this as the cause of a vaguer error of its own."""
+class _Latest(threading.local):
+    """The user's instruction that was last refused, and the message."""
+
+    refusal: tuple[CodeType, int, str] | None = None
+
+
+_latest = _Latest()
 
 
 class UnsupportedAttributeError(AttributeError, TypeError):
@@ -50,7 +57,15 @@ def _refuse(message: str) -> NoReturn:
         message = f"`np.{callee}` cannot take a traced value; write `iu.{_CREATORS[callee]}`"
     elif callee == "range":
         message = f"`range` cannot take a traced value; write `iu.fori_loop`, or {_STATIC}"
-    raise ConversionError(message)
+    if frame := find_user_frame():
+        _latest.refusal = frame.f_code, frame.f_lasti, message
+    raise TypeError(message)
+
+
+def take_hidden_message(last: TracebackType) -> str | None:
+    """Returns the refusal that NumPy has replaced by a vaguer error, which ends at `last`."""
+    refusal, _latest.refusal = _latest.refusal, None
+    return refusal[2] if refusal and refusal[:2] == (last.tb_frame.f_code, last.tb_lasti) else None
 
 
 def refuse_array() -> NoReturn:
@@ -74,8 +89,8 @@ def refuse_test() -> NoReturn:
     callee = _find_activity()[1]
     if callee in ("all", "any", "max", "min"):
         advice = {"max": "maximum", "min": "minimum"}.get(callee, callee)
-        raise ConversionError(f"Python's `{callee}` cannot test traced values; write `np.{advice}`")
-    raise ConversionError(
+        raise TypeError(f"Python's `{callee}` cannot test traced values; write `np.{advice}`")
+    raise TypeError(
         "`if`, `while`, `and`, `or` and `not` cannot test a traced value; write `np.where`, "
         f"`iu.cond` or `iu.while_loop`, or {_STATIC}"
     )

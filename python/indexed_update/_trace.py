@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._bytecode import get_bytecode
+from ._bytecode import get_bytecode, is_result_dropped
 from ._dtypes import HostArray, get_element, to_dtype
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class Trace:
     def is_in_python_loop(self) -> bool:
         """Returns whether the current line might have run again, and its result been used."""
         frame = find_user_frame(self._root)
-        if frame is None or get_bytecode(frame.f_code).is_result_dropped(frame):
+        if frame is None or is_result_dropped(frame):
             return False
         while frame is not None and frame is not self._root:
             if not is_library(frame) and get_bytecode(frame.f_code).is_in_loop(frame):

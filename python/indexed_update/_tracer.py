@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -11,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from . import _native, _refusals
 from ._buffers import Buffer
-from ._dtypes import BOOL, INT64, WEAK_DTYPES, DType
+from ._dtypes import BOOL, INT64, WEAK_DTYPES, WEAK_TYPES, DType
 from ._keys import MAX_INDEX
 from ._layout import Layout
 from ._trace import DROPPED, emit, get_trace
@@ -223,6 +224,10 @@ class Tracer:
         return self.dtype.itemsize
 
     @property
+    def nbytes(self) -> Any:
+        return self.size * self.itemsize
+
+    @property
     def at(self) -> "Indexer":
         """Reads and updates: `x.at[i].add(v)` returns an updated array and leaves `x` alone."""
         indexer: Indexer = IMPLEMENTATIONS[Tracer.at](self)
@@ -289,6 +294,15 @@ class Tracer:
 
         def __getattr__(self, name: str) -> NoReturn:
             _refusals.refuse_attribute(name)
+
+        @property
+        def __class__(self) -> type:
+            """Has `isinstance` and `np.isscalar` answer as under NumPy, except in this package."""
+            if sys._getframe(1).f_globals.get("__package__") == __package__:
+                return Tracer
+            if self.is_number:
+                return WEAK_TYPES.get(self.dtype.kind, bool)
+            return self.dtype.type if self.is_scalar else np.ndarray
 
     def __len__(self) -> int:
         if not self.static_shape:

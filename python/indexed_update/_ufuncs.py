@@ -36,7 +36,7 @@ from ._values import (
     to_tracer,
 )
 
-_UPDATES = {
+_UPDATES: dict[Any, str] = {
     np.add: "add",
     np.subtract: "subtract",
     np.multiply: "multiply",

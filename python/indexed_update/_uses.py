@@ -35,6 +35,11 @@ def _is_from(value: Any, modules: tuple[str, ...]) -> bool:
     return any(module.startswith(f"{name}.") for name in modules)
 
 
+def _has_hidden_state(value: Any) -> bool:
+    is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+    return is_iterator or _is_from(type(value), _VOLATILE_MODULES)
+
+
 def _is_among(function: Any, functions: Sequence[Any]) -> bool:
     return any(function is other for other in functions)
 
@@ -43,6 +48,12 @@ def _get_receiver(function: Any) -> Any:
     """Returns the object of a bound method."""
     is_method = isinstance(function, MethodType) or inspect.isbuiltin(function)
     return function.__self__ if is_method and not inspect.ismodule(function.__self__) else None
+
+
+def _get_own_name(function: Any) -> str | None:
+    """A wrapper goes by the name of the function that it wraps."""
+    is_wrapper = inspect.getattr_static(function, "__wrapped__", None) is not None
+    return None if is_wrapper else getattr(function, "__name__", None)
 
 
 def _list_values(mapping: Any) -> tuple[Any, ...]:
@@ -115,9 +126,8 @@ class Uses:
         for leaf in self._open(value, _find_items, _find_state):
             if is_array(leaf):
                 self._captures.sight(leaf, site, is_pure)
-            elif self._guards.is_outside(leaf) and not isinstance(leaf, io.IOBase):
-                if isinstance(leaf, Iterator) or _is_from(type(leaf), _VOLATILE_MODULES):
-                    self._guards.give_up()
+            elif self._guards.is_outside(leaf) and _has_hidden_state(leaf):
+                self._guards.give_up()
 
     def pick(self, value: Any) -> tuple[Any, ...]:
         """Returns whatever may come out of `value`, at any depth."""
@@ -164,7 +174,7 @@ class Uses:
             if isinstance(function, type):
                 self.use(function)
             return None
-        receiver, name = _get_receiver(function), getattr(function, "__name__", None)
+        receiver, name = _get_receiver(function), _get_own_name(function)
         if isinstance(receiver, _CONTAINERS) and name in _PICKING_METHODS:
             return self.pick(receiver)
         if isinstance(receiver, _CONTAINERS) and name in _ADDING_METHODS:

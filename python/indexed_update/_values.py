@@ -142,9 +142,9 @@ def verify_scalar_fits(value: Any, dtype: DType) -> None:
         return
     if isinstance(value, np.generic):
         np.empty((), dtype)[()] = value
-    elif isinstance(value, Tracer) and value.is_scalar and not value.is_number:
-        if get_kind(value.dtype) in "iuf":
-            _require_fit(value, dtype)
+    is_traced = isinstance(value, Tracer) and value.is_scalar and not value.is_number
+    if is_traced and get_kind(value.dtype) in "iuf":
+        _require_fit(value, dtype)
 
 
 def adapt_weak(operand: Any, dtype: DType) -> Tracer:

@@ -317,6 +317,17 @@ func.func @c18_arguments(%x: tensor<3x4xf32>, %v: f32) {
 
 // -----
 
+func.func @c18_value_type(%x: tensor<3x4xf32>, %v: f64) {
+  // expected-error @+1 {{expected region arguments ('f32', 'f64'), but found ('f32', 'f32')}}
+  iu.apply %x[0], %v : tensor<3x4xf32>, f64 {
+  ^bb0(%old: f32, %value: f32):
+    iu.yield %old : f32
+  }
+  return
+}
+
+// -----
+
 func.func @c18_yield(%x: tensor<3x4xf32>, %v: f64) {
   // expected-error @+3 {{expected to yield ('f32'), but found ('f64')}}
   iu.apply %x[0] : tensor<3x4xf32> {

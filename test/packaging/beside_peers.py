@@ -26,6 +26,38 @@ for halves in (jax.numpy.arange(4, dtype="bfloat16"), torch.arange(4, dtype=torc
 
 assert iu.at(torch.tensor([1 + 2j]).conj().imag)[0].get() == -2
 
-tensor = torch.zeros(3)
-iu.jit(lambda x: x.at[1].set(5), donate_argnums=0)(tensor)
-assert tensor.tolist() == [0, 5, 0]
+
+@iu.jit(donate_argnums=0)
+def assign(x):
+    x[1] = 5
+    return x
+
+
+for dtype in (torch.float32, torch.bfloat16):
+    tensor = torch.zeros(3, 2, dtype=dtype)
+    assign(tensor[:, 1])
+    assign(tensor[0])
+    assert tensor.tolist() == [[0, 5], [0, 5], [0, 0]]
+
+# Autograd has saved `tensor` for the gradient of `weights`.
+weights, tensor = torch.ones(3, requires_grad=True), torch.ones(3)
+loss = (weights * tensor).sum()
+assign(tensor)
+with np.testing.assert_raises_regex(RuntimeError, "modified by an inplace operation"):
+    loss.backward()
+
+with torch.inference_mode():
+    tensor = torch.zeros(2)
+    assign(tensor)
+assert tensor.tolist() == [0, 5]
+
+for dtype in ("float32", "bfloat16"):
+    immutable = jax.numpy.zeros(2, dtype)
+    assert (assign(immutable).tolist(), immutable.tolist()) == ([0, 5], [0, 0])
+
+look_up = iu.jit(lambda k: iu.asarray(tensor)[k] + weights.detach().numpy().sum())
+for step in range(2):
+    assert look_up(1) == 8 + 4 * step
+    with torch.inference_mode():
+        tensor += 1
+        weights += 1

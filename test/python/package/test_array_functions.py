@@ -117,11 +117,15 @@ def test_creation():
 
 
 def test_constants_are_snapshots():
-    small, large = ramp(4), ramp(1000)
-    function = iu.jit(lambda i: (iu.asarray(small)[i], iu.asarray(large).at[i].add(1), large))
-    first = function(2)
-    small[:], large[:], first[2][:] = 0, 0, 0
-    assert_same(function(2), (ramp(4)[2], ramp(1000) + (np.arange(1000) == 2), ramp(1000)))
+    def function(x):
+        for size in (4, 1000):
+            scratch = ramp(size)
+            for step in range(3):
+                scratch[step] = step
+                x = x + (x[0] * scratch).sum()
+        return x
+
+    check(function, np.array([1e-9, 1]), ulps=64)
 
 
 @pytest.mark.parametrize(

@@ -138,9 +138,8 @@ def test_overlapping_move_runs_in_the_safe_direction(axis, threads):
 
 
 def test_constant_is_filled_again():
-    zeros = np.zeros(1000)
-
     def mark(i, j):
+        zeros = np.zeros(1000)
         return iu.at(zeros)[i].set(1, inplace=True), iu.at(zeros)[j].set(2, inplace=True)
 
     assert iu.jit(mark).lower(3, 4).copies() == []

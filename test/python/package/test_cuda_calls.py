@@ -93,6 +93,36 @@ def test_views_that_are_strided_or_not_aligned(offset, step, donated):
     assert_same(double(Foreign(iu.device_put(x), 32, offset, step)), 2 * x[offset::step][:32])
 
 
+@pytest.mark.parametrize(("offset", "step"), [(0, 1), (1, 1), (0, 2), (40, -1)])
+def test_assignments_reach_a_donated_view(offset, step):
+    def assign(x):
+        x[::3] += 100
+        return x.at[0].set(7)
+
+    wanted = ramp(64, dtype=np.float32)
+    array = iu.device_put(wanted)
+    found = iu.jit(assign, donate_argnums=0, target="cuda")(Foreign(array, 32, offset, step))
+    view = wanted[offset::step][:32]
+    view[::3] += 100
+    assert_same((array, found), (wanted, np.append(np.float32(7), view[1:])))
+
+
+def test_immutable_array_is_never_written():
+    x = iu.device_put(ramp(5, 4))
+    immutable = type("Array", (Foreign,), {"__module__": "jaxlib._jax"})
+    found = iu.jit(add_rows, donate_argnums=0, target="cuda")(immutable(x), np.array([1]), 1.0)
+    assert_same((x, found), (ramp(5, 4), iu.at(ramp(5, 4))[1].add(1)))
+
+
+def test_ufunc_at_with_a_wider_value():
+    def lower(x, ids, v):
+        np.minimum.at(x, ids, v)
+        return x
+
+    x, ids, v = ramp(9, dtype=np.int32), np.arange(2000) % 9, ramp(2000, dtype=np.int64) << 23
+    assert_same(iu.jit(lower, target="cuda")(x, ids, v), lower(x.copy(), ids, v))
+
+
 def test_arguments_that_are_returned_and_constants():
     table = ramp(300)
     function = iu.jit(lambda i: (i, iu.asarray(table)[i], i.sum(), iu.arange(3)), target="cuda")

@@ -3,13 +3,14 @@
 import ctypes
 import gc
 import inspect
+import math
 import re
 import sys
 import warnings
 
 import numpy as np
 import pytest
-from agreement import assert_same, ramp
+from agreement import assert_same, check, ramp
 
 import indexed_update as iu
 
@@ -40,21 +41,6 @@ def test_failure_outside_jit_names_each_caller():
             caller()
 
 
-def assign_through_temporary(x):
-    x[0][1] = 5
-    return x
-
-
-def add_through_temporary(x):
-    x[0][1] += 5
-    return x
-
-
-def assign_through_reshape(x):
-    x.reshape(-1)[1] = 5
-    return x
-
-
 def branch_on_value(x):
     return x if x[0, 0] > 0 else -x
 
@@ -67,15 +53,22 @@ def assign_to_numpy(x):
     np.zeros(3)[:] = x[0]
 
 
+def store_in_numpy(x):
+    np.zeros(3)[0] = x[0, 0]
+
+
+def store_at_traced_position(x):
+    np.zeros(3)[x.argmax()] = 1
+
+
 @pytest.mark.parametrize(
     ("function", "advice"),
     [
-        (assign_through_temporary, r"write `x\[i, j\] = v`"),
-        (add_through_temporary, r"write `x\[i, j\] = v`"),
-        (assign_through_reshape, "changes only a temporary"),
         (branch_on_value, "`iu.cond`"),
         (assign_to_at, r"write `x = x.at\[i\].set\(v\)`"),
-        (assign_to_numpy, "`iu.asarray"),
+        (assign_to_numpy, "`iu.zeros`"),
+        (store_in_numpy, "`iu.zeros`"),
+        (store_at_traced_position, "`iu.zeros`"),
     ],
 )
 def test_traps_in_statements(function, advice):
@@ -93,6 +86,18 @@ def test_traps_in_statements(function, advice):
         (lambda x: x.at(0), TypeError, "brackets"),
         (lambda x: range(x[0, 0]), TypeError, "`iu.fori_loop`"),
         (lambda x: ramp(3)[x.astype(int)], TypeError, r"`iu.asarray\(table\)\[ids\]`"),
+        (lambda x: [1, 2][x.argmax()], TypeError, r"`iu.asarray\(table\)\[ids\]`$"),
+        (lambda x: int(x[0, 0]), TypeError, r"a Python int; write `x.astype\(int\)`$"),
+        (lambda x: float(x[0, 0]), TypeError, r"a Python float; write `x.astype\(float\)`$"),
+        (lambda x: math.exp(x[0, 0]), TypeError, "write `np.exp`$"),
+        (lambda x: max(x[0]), TypeError, "write `np.maximum`$"),
+        (lambda x: np.zeros(x.argmax()), TypeError, "write `iu.zeros`$"),
+        (lambda x: np.arange(x.argmax()), TypeError, "write `iu.arange`$"),
+        (lambda x: np.asarray(x), TypeError, r"write `iu.asarray\(x\)`$"),
+        (lambda x: x.tolist(), TypeError, r"`tolist\(\)`"),
+        (lambda x: x.std(), TypeError, "numpy.ndarray.std is not supported"),
+        (lambda x: x.std, AttributeError, "numpy.ndarray.std is not supported"),
+        (lambda x: x.stdd, AttributeError, "no attribute 'stdd'"),
         (lambda x: len(x[x > 0]), TypeError, r"`x.shape\[0\]`"),
         (lambda x: x[1.0], IndexError, "valid indices"),
         (lambda x: x[x], IndexError, "array of float64"),
@@ -177,6 +182,7 @@ def test_tracer_cannot_outlive_its_function():
         (np.array(["a"]), "<U1"),
         (np.array([None]), "object"),
         (np.ma.array([1]), "masked"),
+        (np.eye(2).view(np.matrix), "arithmetic of its own"),
     ],
 )
 def test_unsupported_arguments(argument, message):
@@ -221,6 +227,36 @@ def test_kept_update_does_not_warn():
 
     with warnings.catch_warnings(action="error"):
         assert iu.jit(assign)(np.zeros((2, 2)))[1, 1] == iu.at(ramp(3))[0].set(5)[0]
+
+
+@pytest.mark.parametrize("turns", [1, 3])
+def test_last_turn_of_an_unrolled_loop_does_not_warn(turns):
+    def prepare(x):
+        total, y = 0, x.copy()
+        for i in range(turns):
+            total = total + x + y
+            x = x.at[i].set(0)
+            y[i] = 1
+        return total
+
+    def drop(x):
+        for i in range(turns):
+            x.at[i].set(0)
+        return x
+
+    with warnings.catch_warnings(action="error"):
+        iu.jit(prepare)(ramp(3))
+    with pytest.warns(iu.DroppedUpdateWarning):
+        iu.jit(drop)(ramp(3))
+
+
+def test_assignment_to_a_pick_warns():
+    def assign(x):
+        x[[0, 1]][0] = 5
+        return x
+
+    with pytest.warns(iu.DroppedUpdateWarning, match="give a new array"):
+        check(assign, ramp(3))
 
 
 @pytest.mark.parametrize("donated", [(), 0])

@@ -2,8 +2,10 @@
 
 import collections
 import copy
+import dataclasses
 import functools
 import gc
+import numbers
 import os
 import pickle
 import threading
@@ -57,6 +59,36 @@ def test_trees():
     assert [subtract({"a": 5, "b": 1}), subtract({"b": 5, "a": 1})] == [4, -4]
     assert [subtract(a=5, b=1), subtract(b=5, a=1)] == [4, -4]
     assert iu.jit(lambda x: (x, None))(None) == (None, None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Layer:
+    weights: object
+    scale: object = 2
+    name: str = "first"
+
+
+def test_dataclasses_ranges_and_other_dicts():
+    def function(layer, table, rows):
+        total = sum(layer.weights[i] for i in rows) + table["b"] * len(layer.name)
+        return Layer(layer.weights[rows] * layer.scale, total), table
+
+    compiled, table = iu.jit(function), collections.OrderedDict(b=ramp(2), a=1.5)
+    for layer, rows in ((Layer(ramp(4)), range(3)), (Layer(ramp(4), 0.5, "b"), range(3, 0, -2))):
+        (found, other), (wanted, _) = compiled(layer, table, rows), function(layer, table, rows)
+        assert_same((found.weights, found.scale), (wanted.weights, wanted.scale))
+        assert (type(other), list(other)) == (collections.OrderedDict, ["b", "a"])
+    gradient = iu.grad(lambda layer: (layer.weights * layer.scale).sum())(Layer(ramp(3), 2.0))
+    assert_same((gradient.weights, gradient.scale), (np.full(3, 2.0), ramp(3).sum()))
+
+
+def test_type_tests_answer_as_under_numpy():
+    def classify(*values):
+        kinds = (np.ndarray, np.generic, np.floating, bool, int, float, numbers.Number)
+        return [[np.isscalar(x), *(isinstance(x, kind) for kind in kinds)] for x in values]
+
+    check(classify, ramp(2), np.array(1), np.float32(1), np.float64(1), True, 1, 1.0, 1j)
+    assert iu.jit(lambda x: isinstance(x, iu.Tracer))(1)
 
 
 def test_behaves_as_a_function():

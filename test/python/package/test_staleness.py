@@ -1,0 +1,343 @@
+"""A compiled function sees whatever has changed outside it, and otherwise is not traced again."""
+
+import dataclasses
+import functools
+import gc
+import random
+import sys
+import tracemalloc
+import types
+import weakref
+
+import numpy as np
+import pytest
+from agreement import assert_same, ramp
+
+import indexed_update as iu
+
+SETUP = """
+import collections, dataclasses, functools, types
+import numpy as np
+import indexed_update as iu
+
+class Model:
+    shared = 1.0
+    def __init__(self):
+        self.rate, self.weights = 1.0, np.ones(3)
+    @property
+    def doubled(self):
+        return 2 * self.rate
+    def apply(self, x):
+        return x * self.weights + self.rate
+    __call__ = apply
+
+class Slotted:
+    __slots__ = ("rate",)
+
+def make(amount):
+    def add(x):
+        return (lambda: x + amount)()
+    def change(new):
+        nonlocal amount
+        amount = new
+    return add, change
+
+class Operator:
+    pass
+
+def helper(x, given=None):
+    return x * rate + (given.rate if given else 0)
+
+def get_model():
+    return model
+
+@functools.cache
+def load():
+    return np.ones(3)
+
+rate, table, ids, name = 1.0, np.ones(3), np.array([0, 1]), "a"
+matrix, model, slotted = np.arange(9.0).reshape(3, 3), Model(), Slotted()
+slotted.rate = 1.0
+layers, pairs = [Model(), Model()], [(np.ones(3), 1.0)]
+options, module = {"a": 1.0, "b": [np.ones(3)]}, types.ModuleType("settings")
+module.rate, space = 1.0, types.SimpleNamespace(inner=types.SimpleNamespace(rate=1.0))
+add, change = make(1.0)
+Operator.__radd__, change_hidden = (lambda f, g: (lambda _, x: f(x), g))(*make(1.0))
+Operator.__array_ufunc__, operator = None, Operator()
+inner, gradient = iu.jit(helper), iu.grad(lambda x: helper(x).sum())
+bound = functools.partial(helper, given=model)
+"""
+
+# Each of these changes is seen without tracing again.
+LIVE = [
+    ("x + table", "table[1] = 5"),
+    ("iu.asarray(table)[[1, 1, 0]] * x", "table *= 3"),
+    ("x[ids].sum() + x", "ids[0] = 2"),
+    ("x @ matrix.T + matrix[1] + x @ matrix[::-1, :]", "matrix[1, 2] = 0"),
+    ("np.concatenate([x, table])[3:] + np.where(x > 0, table, 0)", "table[0] = 4"),
+    ("model(x) + model.apply(x)", "model.weights[0] = 2"),
+    ("sum(layer(x) for layer in layers)", "layers[1].weights[2] = 2"),
+    ("sum([x * w + b for w, b in pairs])", "pairs[0][0][1] = 2"),
+    ("x * options['b'][0] * table.shape[0] * len(table)", "options['b'][0][1] = table[0] = 2"),
+    ("iu.fori_loop(0, 2, lambda i, y: y * table, x)", "table[2] = 3"),
+    ("iu.grad(lambda y, t: (y * t).sum())(x, table)", "table[2] = 3"),
+    ("x + rate + model.rate", "model.other = options['a'] = 2.0; rate = float('1')"),
+]
+RETRACED = [
+    ("x + rate", "rate = 2.0"),
+    ("x.astype(int) * rate", "rate = 1"),
+    ("x + table", "table = table + 1"),
+    ("x[:, None] + table", "table.resize((1, 3), refcheck=False)"),
+    ("x + table * 2", "table[1] = 5"),
+    ("x * table.sum() + table", "table[1] = 5"),
+    ("x + table[1]", "table[1] = 5"),
+    ("x + sum(t for t in table)", "table[1] = 5"),
+    ("x + np.sum([table, table], 0)", "table[1] = 5"),
+    ("x + sum(a * c for a, _, c in options['b'])", "options['b'][0][0] = 5"),
+    ("x + load()", "load()[0] = 5"),
+    ("helper(x)", "rate = 2.0"),
+    ("helper(x)", "helper = abs"),
+    ("helper(x, model)", "model.rate = 2.0"),
+    ("inner(x)", "rate = 2.0"),
+    ("gradient(x)", "rate = 2.0"),
+    ("bound(x)", "model.rate = 2.0"),
+    ("add(x)", "change(2.0)"),
+    ("operator.__radd__(x)", "change_hidden(2.0)"),
+    ("(lambda: 1 + operator)() + x", "change_hidden(2.0)"),
+    ("abs(x)", "abs = np.negative"),
+    ("x + module.rate", "module.rate = 2.0"),
+    ("x + space.inner.rate", "space.inner.rate = 2.0"),
+    ("x + space.inner.rate", "space.inner = types.SimpleNamespace(rate=3.0)"),
+    ("x + slotted.rate", "slotted.rate = 2.0"),
+    ("x + model.doubled", "model.rate = 2.0"),
+    ("x + model.shared", "Model.shared = 2.0"),
+    ("x + model.shared", "model.shared = 2.0"),
+    ("x + Model().shared", "Model.shared = 2.0"),
+    ("model.apply(x)", "Model.apply = lambda self, x: -x"),
+    ("x + get_model().rate", "model.rate = 2.0"),
+    ("x + getattr(model, 'extra', 0)", "model.extra = 2.0"),
+    ("x + options[name]", "options['a'] = 2.0"),
+    ("x + options.get('c', 0)", "options['c'] = 2.0"),
+    ("x + ('c' in options)", "options['c'] = 2.0"),
+    ("x + len(layers)", "layers.pop()"),
+    ("sum(layer(x) for layer in layers)", "layers.append(model)"),
+    ("sum(layer(x) for _, layer in enumerate(layers[1:]))", "layers[1].rate = 2.0"),
+]
+
+
+@pytest.mark.parametrize(("expression", "change"), LIVE + RETRACED)
+def test_change_is_seen(expression, change):
+    names = {"__name__": "program", "traces": []}
+    exec(f"{SETUP}\ndef function(x):\n    traces.append(0)\n    return {expression}", names)
+    compiled, x = iu.jit(names["function"]), np.array([1.0, -2, 3])
+
+    def count_traces():
+        wanted = names["function"](x)
+        names["traces"].clear()
+        assert_same([compiled(x), compiled(x)], [wanted, wanted])
+        return len(names["traces"])
+
+    assert count_traces() == 1
+    exec(change, names)
+    assert count_traces() == ((expression, change) in RETRACED)
+
+
+def test_counters_and_logs_do_not_trace_again():
+    count, counts, state = 0, {"traces": 0}, types.SimpleNamespace(traces=0)
+
+    @iu.jit
+    def function(x):
+        nonlocal count
+        count += 1
+        counts["traces"] += 1
+        state.traces += 1
+        return x
+
+    assert [function(1), function(2)] == [1, 2]
+    assert count == counts["traces"] == state.traces == 1
+
+
+def test_state_that_the_function_changes_and_reads():
+    count, log, total = 0, [], np.zeros(1)
+
+    def counter(x):
+        nonlocal count
+        count += 1
+        return x * count
+
+    def logger(x):
+        log.append(0)
+        return x * len(log)
+
+    def summer(x):
+        total[0] += 1
+        return x * total
+
+    numbers = iter(range(1, 9))
+    for function in (counter, logger, summer, lambda x: x * next(numbers)):
+        compiled = iu.jit(function)
+        assert [np.sum(compiled(1.0)) for _ in range(3)] == [1, 2, 3]
+
+
+def test_random_numbers_are_drawn_at_each_call():
+    rng = np.random.default_rng(0)
+    for function in (
+        lambda x: x + rng.random(),
+        lambda x: x + np.random.rand(),  # noqa: NPY002
+        lambda x: x + np.random.default_rng().random(),
+        lambda x: x + random.random(),
+    ):
+        compiled = iu.jit(function)
+        assert compiled(0.0) != compiled(0.0)
+
+
+def test_imports_in_the_function(monkeypatch):
+    monkeypatch.setitem(sys.modules, "settings", module := types.ModuleType("settings"))
+
+    @iu.jit
+    def function(x):
+        import settings
+        from settings import shift
+
+        return x * settings.rate + shift
+
+    for module.rate, module.shift in ((1, 0), (2, 0), (2, 5)):
+        assert function(1) == module.rate + module.shift
+
+
+def test_attribute_of_a_static_argument():
+    class Model:
+        @iu.jit(static_argnums=0)
+        def scale(self, x):
+            return x * self.factor
+
+    model = Model()
+    for model.factor in (2, 3):
+        assert model.scale(1) == model.factor
+
+
+@dataclasses.dataclass(frozen=True)
+class Box:
+    item: object
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        (Box, lambda box: box.item),
+        (lambda x: Box((Box(x),)), lambda box: box.item[0].item),
+        (lambda x: frozenset([x]), lambda items: next(iter(items))),
+        (lambda x: functools.partial(abs, x), lambda function: function()),
+    ],
+)
+def test_equal_static_arguments_of_other_types(wrap, unwrap):
+    scale = iu.jit(lambda x, given: x * unwrap(given), static_argnums=1)
+    for factor in (1, 1.0, True, np.int16(1), np.float32(1), 1):
+        assert_same(scale(np.int8(3), wrap(factor)), np.int8(3) * unwrap(wrap(factor)))
+
+
+def test_table_is_neither_copied_nor_kept():
+    table = ramp(500_000)
+    look_up, watcher = iu.jit(lambda ids: iu.asarray(table)[ids]), weakref.ref(table.base)
+    tracemalloc.start()
+    for count in (1, 2, 3):
+        assert_same(look_up(np.arange(count)), table[:count])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < table.nbytes / 4
+
+    table = -table
+    assert_same(look_up(np.arange(1)), table[:1])
+    gc.collect()
+    assert watcher() is None
+
+
+def test_pullback_keeps_the_table_that_it_saw():
+    table = ramp(300)
+    _, pull_back = iu.vjp(lambda x: x * table, np.ones(300))
+    table[:] = 0
+    assert_same(pull_back(np.ones(300)), (ramp(300),))
+
+
+def test_assignment_to_a_closed_over_array_changes_a_copy():
+    table = np.zeros(2)
+
+    def assign(x):
+        iu.asarray(table)[0] = x
+        return x + table
+
+    assert_same((iu.jit(assign)(1.0), table), (np.array([2.0, 1]), np.zeros(2)))
+
+
+TABLE = np.zeros(3)
+
+
+def write_and_drop(x):
+    iu.asarray(TABLE)[0] = x
+    return x
+
+
+def write_and_compute(x):
+    local = np.zeros(3)
+    shared = iu.asarray(local)
+    shared[0] = x
+    return shared + local.sum()
+
+
+def write_and_read_a_view(x):
+    shared = iu.asarray(TABLE)
+    shared[0] = x
+    return shared[:2] + TABLE[:2]
+
+
+def change_the_source(x):
+    local = np.zeros(3)
+    shared = iu.asarray(local)
+    local[0] = 1
+    return x + shared
+
+
+def write_in_a_loop(x):
+    local = np.zeros(3)
+    return iu.fori_loop(0, 2, lambda i, y: y + iu.asarray(local).__iadd__(1)[0], np.float64(x.ndim))
+
+
+def change_after_use(x):
+    y = x + TABLE
+    TABLE[0] += 1
+    return y
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (write_and_drop, "closes over.*return it"),
+        (write_and_compute, "NumPy would read"),
+        (write_and_read_a_view, "has assigned to its elements"),
+        (change_the_source, "has changed since"),
+        (write_in_a_loop, "outside this loop"),
+        (change_after_use, "changes a NumPy array"),
+    ],
+)
+def test_sharing_with_numpy_that_cannot_be_followed(function, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        iu.jit(function)(1.0)
+
+
+def test_another_trace_function_goes_on_working():
+    lines, previous = [], sys.gettrace()
+
+    def function(x):
+        return x + 1
+
+    def record(frame, event, _):
+        lines.extend([event] * (frame.f_code is function.__code__))
+        return record
+
+    sys.settrace(record)
+    try:
+        iu.jit(function)(1)
+        assert sys.gettrace() is record
+    finally:
+        sys.settrace(previous)
+    assert lines == ["call", "line", "return"]
