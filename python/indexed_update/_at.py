@@ -16,7 +16,7 @@ from ._subscripts import Key, to_bound, to_index, to_start
 from ._trace import is_library, is_tracing, locate, warn_dropped
 from ._tracer import IMPLEMENTATIONS, Tracer
 from ._updates import Settings, prepare_value, read, to_fill, update
-from ._values import to_tracer, verify_scalar_fits
+from ._values import is_captured, to_tracer, verify_scalar_fits
 
 _NO_ARRAY = (
     "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
@@ -209,7 +209,7 @@ def at(array: Any) -> Indexer:
     Outside `jit` each form of subscript is compiled once for each set of shapes and dtypes,
     except that `apply` compiles anew for any function but a ufunc.
     """
-    return Indexer(array)
+    return Indexer(to_tracer(array) if is_captured(array) else array)
 
 
 IMPLEMENTATIONS[Tracer.at] = at

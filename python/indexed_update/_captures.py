@@ -59,6 +59,13 @@ def _get_layout(array: HostArray) -> Layout | None:
     return Layout(array.shape, tuple(stride // array.itemsize for stride in array.strides))
 
 
+def _find_packed_order(array: HostArray) -> list[int]:
+    """Returns an order of the axes in which a call takes `array` without a copy, if one does."""
+    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    is_better = not array.flags.c_contiguous and array.transpose(order).flags.c_contiguous
+    return order if is_better else sorted(order)
+
+
 class _Share:
     """A NumPy array, and the traced one that `iu.asarray` has made of it."""
 
@@ -86,21 +93,21 @@ class Captures:
         self.find_site: Callable[[], Site | None] = lambda: None
         # The hidden arguments, each with the order of its axes.
         self._live: dict[Hashable, tuple[Any, _native.Value, list[int]]] = {}
-        # Each instruction that is given an outside array, and those that have traced it.
+        # Each instruction that is given an outside array, and those that have traced a view of it.
         self._sightings: dict[tuple[Hashable, Site | None], Any] = {}
-        self._traced: set[tuple[Hashable, Site | None]] = set()
+        self._traced: set[tuple[int, Site | None]] = set()
         # The arrays that have gone into variables, and ought to be seen again.
         self._expected: dict[Hashable, Any] = {}
         # The elements of those that the function may have changed, from before it could.
         self._before: dict[Hashable, tuple[Any, _native.Guard]] = {}
         self._shares: dict[Hashable, _Share] = {}
         self._written: list[_Share] = []
-        self._late_sightings: dict[tuple[Hashable, Site | None], Location | None] = {}
+        self._late_sightings: dict[tuple[int, Site | None], Location | None] = {}
 
     def sight(self, array: Any, site: Site | None, is_pure: bool) -> None:
         """Notes that an instruction is about to read `array`, and unless `is_pure` to write it."""
         if any(_overlap(array, share.array) for share in self._written):
-            self._late_sightings[_identify(array), site] = self._trace.locate()
+            self._late_sightings[id(get_owner(array)), site] = self._trace.locate()
         if self.is_outside(array):
             key = _identify(array)
             self._sightings[key, site] = array
@@ -119,7 +126,7 @@ class Captures:
         """Returns the elements of a NumPy array or a tensor."""
         key = _identify(given)
         if site := self.find_site():
-            self._traced.add((key, site))
+            self._traced.add((id(get_owner(given)), site))
         for share in self._written:
             if _overlap(given, share.array):
                 if share is not self._shares.get(key) or not share.tracer.buffer.scope.is_open:
@@ -132,13 +139,7 @@ class Captures:
         array, builder = to_host_array(given), emit()
         dtype = to_dtype(array.dtype)
         if key not in self._live and self.is_outside(given) and not self._has_changed(given):
-            order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
-            if (
-                given is not array
-                or array.flags.c_contiguous
-                or not array.transpose(order).flags.c_contiguous
-            ):
-                order = sorted(order)
+            order = _find_packed_order(array) if given is array else [*range(array.ndim)]
             passed = given if order == sorted(order) else array.transpose(order)
             argument = builder.add_argument(get_element(dtype), passed.shape, False, "captured")
             self._trace.captured.append(passed)
@@ -197,7 +198,9 @@ class Captures:
                 )
         seen = {key for key, _ in self._sightings}
         read = {key: x for key, x in self._expected.items() if key not in seen}
-        read |= {pair[0]: x for pair, x in self._sightings.items() if pair not in self._traced}
+        for (key, site), array in self._sightings.items():
+            if (id(get_owner(array)), site) not in self._traced:
+                read[key] = array
         for key, array in read.items():
             self._guards.keep(
                 self._before[key][1] if key in self._before else _guard_elements(array)
@@ -210,7 +213,8 @@ class Captures:
             )
 
         # A constant that is still alive has come from outside unseen, as through a cache.
-        self._shares.clear()
+        for share in (*self._shares.values(), *self._written):
+            share.array = None
         for array in self._trace.find_surviving_constants():
             if not self.is_outside(array):
                 self._guards.keep(_guard_elements(array))

@@ -12,9 +12,9 @@ import numpy as np
 
 from ._captures import is_array
 from ._guards import ATOMS, ATTRIBUTE, CALL, ITEM, Guards, Place, is_watched, runs_watched_code
-from ._reads import Part, Step, Variable
+from ._reads import Part, Step, Variable, get_reads
 from ._tracer import Tracer
-from ._uses import Uses
+from ._uses import Uses, gives_view
 
 # Stands for what cannot be evaluated, or needs no guard.
 UNKNOWN: Any = NotImplemented
@@ -63,13 +63,17 @@ class Lookup:
 
     def __init__(self, guards: Guards, uses: Uses, frame: FrameType, is_new: bool) -> None:
         self._guards, self._uses = guards, uses
-        self._frame, self._variables, self._is_new = frame, frame.f_locals, is_new
+        self.frame, self._variables, self._is_new = frame, frame.f_locals, is_new
 
-    def evaluate(self, root: Variable, steps: Sequence[Step] = ()) -> Any:
-        value = self.accept(self.find(root))
+    def follow(self, root: Found, steps: Sequence[Step] = ()) -> Any:
+        value = self.accept(root)
         for step in steps:
             value = self.accept(self.step(value, step))
         return value
+
+    def find_callee(self, call: int) -> Any:
+        read = get_reads(self.frame.f_code).callees.get(call)
+        return self.follow(self.find(read.root), read.steps) if read else UNKNOWN
 
     def accept(self, found: Found) -> Any:
         if isinstance(found.value, Tracer):
@@ -84,7 +88,7 @@ class Lookup:
         return self._variables.get(variable.name) if variable.load == "LOAD_FAST" else self
 
     def find(self, variable: Variable) -> Found:
-        frame, (load, name) = self._frame, variable
+        frame, (load, name) = self.frame, variable
         if load == "LOAD_GLOBAL":
             value = frame.f_globals.get(name, frame.f_builtins.get(name, UNKNOWN))
             return Found(value, [(ITEM, frame.f_globals, name)])
@@ -109,7 +113,7 @@ class Lookup:
 
     def _build(self, key: Variable | Part) -> Any:
         if isinstance(key, Variable):
-            return self.evaluate(key)
+            return self.accept(self.find(key))
         return key.build(*map(self._build, key.items))
 
     def _step_into_array(self, array: Any, step: Step) -> Any:
@@ -120,8 +124,8 @@ class Lookup:
                     *(ATTRIBUTE, array, step) if is_plain else (CALL, array, _get_shape)
                 )
             return UNKNOWN
-        if is_plain and step == "T":
-            return array.T
+        if isinstance(step, str) and ((is_plain and step == "T") or gives_view(array, step)):
+            return getattr(array, step)
         key = UNKNOWN if isinstance(step, str) else self._build(step)
         if is_plain and _consists_of(key, (int, slice, type(None), type(...))):
             with contextlib.suppress(IndexError, TypeError, ValueError):

@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,7 +77,7 @@ class Guard:
 
 def watch_lines(
     function: Callable[[], Any],
-    is_watched: Callable[[CodeType], bool],
+    is_watched: Callable[[FrameType], bool],
     notify: Callable[[FrameType, str], None],
 ) -> tuple[Any, bool]: ...
 

@@ -49,6 +49,7 @@ class Action(enum.Enum):
     AUGMENT = enum.auto()
     # Reads all of it, and changes nothing.
     COMPUTE = enum.auto()
+    RETURN = enum.auto()
     OTHER = enum.auto()
 
 
@@ -72,6 +73,7 @@ _ACTIONS = {
     **dict.fromkeys(("DICT_MERGE", "LIST_EXTEND", "LIST_TO_TUPLE"), Action.PICK),
     **dict.fromkeys(("GET_ITER", "UNPACK_EX", "UNPACK_SEQUENCE"), Action.UNPACK),
     **dict.fromkeys(("BINARY_OP", "BINARY_SUBSCR", "COMPARE_OP"), Action.COMPUTE),
+    "RETURN_VALUE": Action.RETURN,
     "CALL": Action.PASS,
     "CALL_FUNCTION_EX": Action.SPREAD,
 }
@@ -130,7 +132,8 @@ def _parse_key(ops: list[Instruction], position: int) -> tuple[Variable | Part, 
     return None
 
 
-def _parse_read(bytecode: Bytecode, position: int) -> Read:
+def parse_read(bytecode: Bytecode, position: int) -> Read:
+    """Parses what follows the instruction at `position`, which gives the root."""
     ops = bytecode.instructions
     root = Variable(*ops[position][:2])
     steps: list[Step] = []
@@ -186,7 +189,7 @@ class Reads:
         bound: set[tuple[int | None, str]] = set()
         for position, op in enumerate(ops):
             if op.name in _LOADS:
-                read = _parse_read(self.bytecode, position)
+                read = parse_read(self.bytecode, position)
                 self.by_line[op.line].append(read)
                 if any((op.line, name) in bound for name in _find_names(read.root, *read.steps)):
                     self.late[op.line].append(read)

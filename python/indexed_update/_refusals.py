@@ -53,6 +53,8 @@ def _refuse(message: str) -> NoReturn:
     instruction, callee = _find_activity()
     if instruction in ("BINARY_SUBSCR", "STORE_SUBSCR"):
         message = _INDEX_NUMPY if instruction == "BINARY_SUBSCR" else STORE_IN_NUMPY
+    elif callee == "take":
+        message = _INDEX_NUMPY
     elif callee in _CREATORS:
         message = f"`np.{callee}` cannot take a traced value; write `iu.{_CREATORS[callee]}`"
     elif callee == "range":

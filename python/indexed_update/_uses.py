@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from ._captures import Captures, Site, is_array
 from ._guards import ATOMS, ATTRIBUTE, CALL, ITEM, Guards, Place, is_users, runs_watched_code
 from ._reads import Action, Use, get_reads
@@ -38,6 +40,12 @@ def _is_from(value: Any, modules: tuple[str, ...]) -> bool:
 def _has_hidden_state(value: Any) -> bool:
     is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
     return is_iterator or _is_from(type(value), _VOLATILE_MODULES)
+
+
+def gives_view(array: Any, method: Any) -> bool:
+    """Returns whether a method gives a view of `array`, unless it is told another order."""
+    is_packed = type(array) is np.ndarray and array.flags.c_contiguous
+    return is_packed and method in ("ravel", "reshape", "squeeze", "swapaxes", "transpose")
 
 
 def _is_among(function: Any, functions: Sequence[Any]) -> bool:
@@ -150,6 +158,10 @@ class Uses:
                 value = (value,)
             elif action == Action.CALL and not is_picked:
                 value, is_picked = self._call(value, get_reads(code).count_arguments(site)), True
+            elif action == Action.PICK and is_picked:
+                # This may take an element of an array, and not an array of a container.
+                self.use(value, is_pure=True)
+                return
             elif action == Action.PICK or _is_among(callee, _PICKING_FUNCTIONS):
                 value, is_picked = self.pick(value), True
             elif callee is len and not is_picked and not runs_watched_code(value):
@@ -177,6 +189,8 @@ class Uses:
         receiver, name = _get_receiver(function), _get_own_name(function)
         if isinstance(receiver, _CONTAINERS) and name in _PICKING_METHODS:
             return self.pick(receiver)
+        if gives_view(receiver, name):
+            return (receiver,)
         if isinstance(receiver, _CONTAINERS) and name in _ADDING_METHODS:
             if self._guards.is_outside(receiver):
                 self._guards.note_change(receiver)

@@ -1,5 +1,6 @@
 """Follows the user's code line by line while it is traced, and guards what it reads."""
 
+import gc
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
@@ -7,10 +8,16 @@ from typing import Any
 from . import _native
 from ._captures import Captures, Site, is_array
 from ._guards import ATOMS, Guards, is_watched
-from ._lookups import UNKNOWN, Lookup
-from ._reads import Action, Read, get_reads
+from ._lookups import Found, Lookup
+from ._reads import Action, Read, get_reads, parse_read
 from ._tracer import Tracer
 from ._uses import Uses
+
+
+def _is_watched_frame(frame: FrameType) -> bool:
+    """The methods that named tuples and dataclasses generate have no file to go by."""
+    module = str(frame.f_globals.get("__name__"))
+    return is_watched(frame.f_code) and not module.startswith(("namedtuple_", f"{__package__}."))
 
 
 class Watcher:
@@ -24,7 +31,14 @@ class Watcher:
         captures.find_site = self._find_site
 
     def run(self, function: Callable[[], Any]) -> Any:
-        result, is_complete = _native.watch_lines(function, is_watched, self._notify)
+        # What the collector's callbacks read would count as the function's.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            result, is_complete = _native.watch_lines(function, _is_watched_frame, self._notify)
+        finally:
+            if was_collecting:
+                gc.enable()
         if not is_complete:
             self._guards.give_up()
         return result
@@ -47,29 +61,42 @@ class Watcher:
         if event != "return":
             self._lines[frame] = frame.f_lineno
             due += reads.by_line.get(frame.f_lineno, ())
-        if due:
-            lookup = Lookup(self._guards, self._uses, frame, code in self._defined)
-            for read in due:
-                if not isinstance(lookup.peek(read.root), (*ATOMS, Tracer)):
-                    self._see(lookup, code, read)
+        lookup = self._look_into(frame) if due else None
+        for read in due:
+            if lookup and not isinstance(lookup.peek(read.root), (*ATOMS, Tracer)):
+                self._see(lookup, read, lookup.find(read.root))
 
-    def _see(self, lookup: Lookup, code: CodeType, read: Read) -> None:
-        action, site = read.uses[0]
+    def _look_into(self, frame: FrameType) -> Lookup:
+        return Lookup(self._guards, self._uses, frame, frame.f_code in self._defined)
+
+    def _see(self, lookup: Lookup, read: Read, root: Found) -> None:
+        code, (action, site) = lookup.frame.f_code, read.uses[0]
         if action not in (Action.ASSIGN, Action.AUGMENT):
-
-            def find_callee(call: int) -> Any:
-                callee = get_reads(code).callees.get(call)
-                return lookup.evaluate(callee.root, callee.steps) if callee else UNKNOWN
-
-            self._uses.follow(lookup.evaluate(read.root, read.steps), code, read.uses, find_callee)
+            value = lookup.follow(root, read.steps)
+            if action != Action.RETURN or not self._see_in_caller(lookup.frame, value):
+                self._uses.follow(value, code, read.uses, lookup.find_callee)
             return
 
-        holder = lookup.evaluate(read.root, read.steps[:-1]) if read.steps else None
+        holder = lookup.follow(root, read.steps[:-1]) if read.steps else None
         if is_array(holder):
             self._uses.use(holder)
         elif action == Action.AUGMENT:
-            found = lookup.step(holder, read.steps[-1]) if read.steps else lookup.find(read.root)
+            found = lookup.step(holder, read.steps[-1]) if read.steps else root
             if is_array(found.value):
                 self._uses.use(lookup.accept(found), (code, site))
             for _, changed, key in found.places:
                 self._guards.note_change(changed, key)
+
+    def _see_in_caller(self, frame: FrameType, result: Any) -> bool:
+        """Follows what `frame` returns, if that goes straight to a frame that is watched."""
+        caller = frame.f_back
+        if isinstance(result, ATOMS) or caller is None or caller not in self._lines:
+            return False
+        lookup, bytecode = self._look_into(caller), get_reads(caller.f_code).bytecode
+        site = bytecode.find_current(caller)
+        is_getter = bytecode.instructions[site].name == "LOAD_ATTR"
+        callee = lookup.find_callee(site)
+        if not is_getter and getattr(callee, "__code__", None) is not frame.f_code:
+            return False
+        self._see(lookup, parse_read(bytecode, site), Found(result))
+        return True

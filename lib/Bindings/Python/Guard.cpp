@@ -132,16 +132,17 @@ void LineWatcher::see(PyFrameObject *frame, int event) {
     return;
   nb::object code =
       nb::steal(reinterpret_cast<PyObject *>(PyFrame_GetCode(frame)));
+  nb::handle handle(reinterpret_cast<PyObject *>(frame));
   auto known = verdicts.find(code.ptr());
   if (known == verdicts.end())
     known =
-        verdicts.try_emplace(code.ptr(), code, nb::cast<bool>(isWatched(code)))
+        verdicts
+            .try_emplace(code.ptr(), code, nb::cast<bool>(isWatched(handle)))
             .first;
   if (known->second.second)
-    notify(nb::handle(reinterpret_cast<PyObject *>(frame)),
-           event == PyTrace_CALL   ? "call"
-           : event == PyTrace_LINE ? "line"
-                                   : "return");
+    notify(handle, event == PyTrace_CALL   ? "call"
+                   : event == PyTrace_LINE ? "line"
+                                           : "return");
 }
 
 void mlir::iu::python::bindGuards(nb::module_ &module) {

@@ -27,6 +27,9 @@ class Model:
     @property
     def doubled(self):
         return 2 * self.rate
+    @property
+    def view(self):
+        return self.weights
     def apply(self, x):
         return x * self.weights + self.rate
     __call__ = apply
@@ -81,6 +84,9 @@ LIVE = [
     ("x * options['b'][0] * table.shape[0] * len(table)", "options['b'][0][1] = table[0] = 2"),
     ("iu.fori_loop(0, 2, lambda i, y: y * table, x)", "table[2] = 3"),
     ("iu.grad(lambda y, t: (y * t).sum())(x, table)", "table[2] = 3"),
+    ("iu.at(table)[iu.arange(3)].get() * x", "table[2] = 3"),
+    ("x @ matrix.reshape(3, -1) + get_model().weights", "matrix[0] = model.weights[0] = 2"),
+    ("x * model.view + model.view.shape[0]", "model.weights[0] = 2"),
     ("x + rate + model.rate", "model.other = options['a'] = 2.0; rate = float('1')"),
 ]
 RETRACED = [
@@ -94,6 +100,10 @@ RETRACED = [
     ("x + sum(t for t in table)", "table[1] = 5"),
     ("x + np.sum([table, table], 0)", "table[1] = 5"),
     ("x + sum(a * c for a, _, c in options['b'])", "options['b'][0][0] = 5"),
+    ("x + model.view[1] + table.reshape(-1)[0]", "model.weights[1] = 5"),
+    ("x + table.reshape(-1)[0] + table", "table[0] = 5"),
+    ("x @ matrix.ravel('F').reshape(3, 3)", "matrix[0, 1] = 5"),
+    ("x + sum(map(lambda _: table, 'ab'))", "table[0] = 5"),
     ("x + load()", "load()[0] = 5"),
     ("helper(x)", "rate = 2.0"),
     ("helper(x)", "helper = abs"),
