@@ -7,7 +7,6 @@
 #include "IR/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -110,8 +109,8 @@ static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value number) {
   return {complex::ReOp::create(b, number), complex::ImOp::create(b, number)};
 }
 
-/// Smith's method, scaled by a reciprocal as in NumPy. `complex.div` rounds
-/// differently, and treats infinities differently.
+/// Smith's method, scaled by a reciprocal as in NumPy. Upstream's lowering of
+/// `complex.div` rounds differently, and treats infinities differently.
 static Value divideComplex(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
   auto [lhsRe, lhsIm] = split(b, lhs);
   auto [rhsRe, rhsIm] = split(b, rhs);
@@ -143,23 +142,6 @@ static Value divideComplex(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
   return complex::CreateOp::create(b, lhs.getType(), re, im);
 }
 
-/// `complex.pow` multiplies the error of a logarithm by the exponent, so single
-/// precision is computed in double.
-static Value raiseComplex(ImplicitLocOpBuilder &b, Value base, Value exponent) {
-  auto convert = [&](Value number, Type part) -> Value {
-    auto [re, im] = split(b, number);
-    return complex::CreateOp::create(
-        b, ComplexType::get(part),
-        convertScalarToDtype(b, b.getLoc(), re, part, /*isUnsignedCast=*/false),
-        convertScalarToDtype(b, b.getLoc(), im, part,
-                             /*isUnsignedCast=*/false));
-  };
-  Value wideBase = convert(base, b.getF64Type());
-  Value wideExponent = convert(exponent, b.getF64Type());
-  return convert(complex::PowOp::create(b, wideBase, wideExponent),
-                 cast<ComplexType>(base.getType()).getElementType());
-}
-
 //===----------------------------------------------------------------------===//
 // Any type
 //===----------------------------------------------------------------------===//
@@ -179,5 +161,5 @@ Value iu::buildPower(ImplicitLocOpBuilder &b, Value base, Value exponent,
     return raiseInteger(b, base, exponent, isUnsigned);
   if (base.getType().isFloat())
     return math::PowFOp::create(b, base, exponent);
-  return raiseComplex(b, base, exponent);
+  return complex::PowOp::create(b, base, exponent);
 }

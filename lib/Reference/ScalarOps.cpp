@@ -52,12 +52,33 @@ static Complex divide(Complex x, Complex y, Type part) {
   return {r(r(a * ratio) + b) * scale, r(r(b * ratio) - a) * scale};
 }
 
-static Complex power(Complex base, Complex exponent) {
+/// Small whole powers are products, in NumPy's order.
+static Complex power(Complex base, Complex exponent, Type part) {
   if (exponent == 0.0)
     return 1;
   if (base == 0.0)
     return exponent.real() > 0 ? Complex() : Complex(NAN, NAN);
-  return std::pow(base, exponent);
+  double n = exponent.real();
+  if (exponent != std::trunc(n) || std::abs(n) >= 100) {
+    using Single = std::complex<float>;
+    return part.isF64() ? std::pow(base, exponent)
+                        : Complex(std::pow(Single(base), Single(exponent)));
+  }
+
+  auto times = [&](Complex x, Complex y) -> Complex {
+    Complex exact = multiply(x, y, part);
+    return {roundTo(part, exact.real()), roundTo(part, exact.imag())};
+  };
+  if (n == 1)
+    return base;
+  if (n == 2 || n == 3)
+    return times(base, power(base, n - 1, part));
+  Complex product = 1;
+  for (auto bits = unsigned(std::abs(n)); bits; bits /= 2) {
+    product = bits % 2 ? times(product, base) : product;
+    base = times(base, base);
+  }
+  return n < 0 ? divide(1, product, part) : product;
 }
 
 static APInt power(const APInt &base, const APInt &exponent, bool isUnsigned) {
@@ -222,7 +243,7 @@ static std::optional<Scalar> applyBinary(StringRef name, Complex x, Complex y,
                                          Type type) {
   Type part = cast<ComplexType>(type).getElementType();
   if (name == "pow")
-    return power(x, y);
+    return power(x, y, part);
   return StringSwitch<std::optional<Scalar>>(name)
       .Case("add", x + y)
       .Case("sub", x - y)

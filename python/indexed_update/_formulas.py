@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import BOOL, UINT64
+from ._dtypes import BOOL, UINT64, get_part_dtype
 from ._scalars import Scalar, UnsupportedKindError, by_kind
 
 Formula = Callable[..., Scalar]
@@ -21,8 +21,7 @@ def _negative(x: Scalar) -> Scalar:
 
 def _absolute(x: Scalar) -> Scalar:
     if x.kind == "c":
-        length = x.apply("complex.abs", dtype=x.real.dtype)
-        return _is_infinite(x).select(length.like(np.inf), length)
+        return x.apply("complex.abs", dtype=get_part_dtype(x.dtype))
     return by_kind(bu="", i="math.absi", f="math.absf")(x)
 
 
@@ -120,7 +119,16 @@ def _sign_bit(x: Scalar) -> Scalar:
 def _reciprocal(x: Scalar) -> Scalar:
     if x.kind in "biu":
         raise UnsupportedKindError
-    return x.like(1) / x
+    if x.kind == "f":
+        return x.like(1) / x
+    # This differs from 1 / x at zero, in the signs of zeros, and where the result overflows.
+    is_wide = _absolute(x.imag) <= _absolute(x.real)
+    major, minor = is_wide.select(x.real, x.imag), is_wide.select(x.imag, x.real)
+    ratio = minor / major
+    norm = major + minor * ratio
+    large, small = norm.like(1) / norm, ratio / norm
+    real, imag = is_wide.select(large, small), _negative(is_wide.select(small, large))
+    return real.apply("complex.create", imag, dtype=x.dtype)
 
 
 COMPARISONS: dict[Any, Formula] = {

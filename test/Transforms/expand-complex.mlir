@@ -1,4 +1,4 @@
-// RUN: iu-opt %s --iu-expand-complex | FileCheck %s --implicit-check-not='{{complex.(add|sub|log|tan)}}'
+// RUN: iu-opt %s --iu-expand-complex | FileCheck %s --implicit-check-not='{{complex.(abs|add|div|exp|log|mul|pow|sub|tan)}}'
 
 !z = complex<f32>
 
@@ -34,4 +34,39 @@ func.func @branch_cut(%angle: f32) -> f32 {
 func.func @halves(%a: complex<f16>) -> complex<f16> {
   %tan = complex.tan %a : complex<f16>
   return %tan : complex<f16>
+}
+
+// RUN: %run %s --entry modulus --input -inf --input nan | FileCheck %s --check-prefix=MODULUS
+// MODULUS: {{^}}inf
+
+// CHECK-LABEL: func @modulus
+// CHECK:         math.sqrt {{.*}} : f32
+func.func @modulus(%x: f32, %y: f32) -> f32 {
+  %a = complex.create %x, %y : !z
+  %modulus = complex.abs %a : !z
+  return %modulus : f32
+}
+
+// RUN: %run %s --entry whole_power --input 2 --input 5 | FileCheck %s --check-prefix=POWER
+// POWER: {{^}}-128.0{{$}}
+
+// CHECK-LABEL: func @whole_power
+// CHECK-NOT:     f64
+// CHECK:         return
+func.func @whole_power(%x: f32, %n: !z) -> f32 {
+  %a = complex.create %x, %x : !z
+  %power = complex.pow %a, %n : !z
+  %re = complex.re %power : !z
+  return %re : f32
+}
+
+// RUN: %run %s --entry quotient --input 1 --input 0 | FileCheck %s --check-prefix=QUOTIENT
+// QUOTIENT: {{^}}nan
+
+// CHECK-LABEL: func @quotient
+// CHECK:         arith.divf
+func.func @quotient(%a: !z, %b: !z) -> f32 {
+  %quotient = complex.div %a, %b : !z
+  %im = complex.im %quotient : !z
+  return %im : f32
 }

@@ -134,11 +134,12 @@ def WidenIntegersPass : Pass<"iu-widen-integers"> {
 def ExpandComplexPass : Pass<"iu-expand-complex"> {
   let summary = "Expand the complex ops that upstream would get wrong";
   let description = [{
-    Sums, differences, products, quotients and logarithms become real
-    arithmetic. Upstream folds `(a + b) - b`, `a + 0`, `a * 1` and `log(exp(a))`
-    to `a`, whatever rounding, zeros, infinities and branch cuts make of them.
-    `sin`, `cos`, `tan`, `tanh` and `sqrt` get formulas that keep a small part
-    accurate beside a large one.
+    Sums, differences, products, quotients and powers become real arithmetic,
+    with NumPy's formulas. Upstream folds `(a + b) - b`, `a + 0`, `a * 1` and
+    `log(exp(a))` to `a`, whatever rounding, zeros, infinities and branch cuts
+    make of them. `abs`, `cos`, `exp`, `log`, `sin`, `sqrt`, `tan` and `tanh` get
+    formulas that keep each part accurate over the whole range, and have the
+    special values of Annex G of C99.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];

@@ -195,12 +195,12 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 
 /// LLVM 22 takes a shift that is guarded by a test of its count for PTX's own,
 /// which clamps. But that sees only 32 bits of the count. A mask hides the
-/// test.
+/// test. It keeps the counts above 63, for which libdevice relies on the clamp.
 static void maskShiftCounts(llvm::Function &function) {
   for (llvm::Instruction &shift : llvm::instructions(function))
     if (shift.isLogicalShift() && shift.getType()->isIntOrIntVectorTy(64))
       shift.setOperand(
-          1, llvm::IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
+          1, llvm::IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 0xffff));
 }
 
 /// Returns whether `instruction` computes with or converts to a float, on more

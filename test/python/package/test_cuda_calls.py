@@ -189,3 +189,8 @@ except RuntimeError as error:
 """
     found = run(sys.executable, "-c", script, env=get_environment(chip=chip))
     assert f"cannot use CUDA: {message}" in found
+
+
+def test_huge_exponents_are_even():
+    exponents = 2.0 ** np.arange(53, 1024)
+    assert_same(iu.jit(lambda y: (-1.0) ** y, target="cuda")(exponents), np.ones(len(exponents)))
