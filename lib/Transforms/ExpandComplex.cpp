@@ -107,7 +107,7 @@ static Parts multiplyKeepingInfinity(Parts z, Parts w) {
 }
 
 //===----------------------------------------------------------------------===//
-// The modulus, the logarithm and the root
+// The modulus, the angle, the logarithm and the root
 //===----------------------------------------------------------------------===//
 
 namespace {
@@ -156,6 +156,13 @@ static Number modulus(Parts z) {
   return scaled.modulus / scaled.scale;
 }
 
+/// Upstream folds the `atan2` of two zeros to NaN. A real part of 1 with the
+/// same sign has the angle that they should.
+static Number angle(Parts z) {
+  Value isOrigin = z.isZero();
+  return z.im.apply<math::Atan2Op>(z.re.unless(isOrigin, unitSign(z.re)));
+}
+
 static Parts logarithm(Parts z) {
   TensorBuilder &b = *z.re.b;
   Scaled scaled(z);
@@ -170,7 +177,7 @@ static Parts logarithm(Parts z) {
   // Near the unit circle, the rounding of the modulus outweighs its logarithm.
   Number rest = scaled.getExcess(size) / (size * size * 2);
   rest = rest.onlyIf(absolute(rough) < 0.5).unless(isExtreme, shift);
-  return {rough + rest, z.im.apply<math::Atan2Op>(z.re)};
+  return {rough + rest, angle(z)};
 }
 
 /// Unlike the polar form, this is exact on the axes.
@@ -348,15 +355,17 @@ static void expand(Operation *op) {
       wide->value = b.convert(wide->value, part);
     return result.join().value;
   };
+  auto roundReal = [&](Number result) {
+    return b.convert(result.value, op->getResult(0).getType());
+  };
   Value result =
       TypeSwitch<Operation *, Value>(op)
           .Case([&](complex::AddOp) { return arithmetic(add); })
           .Case([&](complex::SubOp) { return arithmetic(subtract); })
           .Case([&](complex::MulOp) { return arithmetic(multiply); })
           .Case([&](complex::DivOp) { return arithmetic(divide); })
-          .Case([&](complex::AbsOp abs) {
-            return b.convert(modulus(z()).value, abs.getType());
-          })
+          .Case([&](complex::AbsOp) { return roundReal(modulus(z())); })
+          .Case([&](complex::AngleOp) { return roundReal(angle(z())); })
           .Case([&](complex::CosOp) { return round(cosine(z())); })
           .Case([&](complex::ExpOp) { return round(exponential(z())); })
           .Case([&](complex::LogOp) { return round(logarithm(z())); })
@@ -368,6 +377,10 @@ static void expand(Operation *op) {
           .Case([&](complex::SqrtOp) { return round(squareRoot(z())); })
           .Case([&](complex::TanOp) { return round(tangent(z())); })
           .Case([&](complex::TanhOp) { return round(hyperbolicTangent(z())); })
+          .Case([&](math::Atan2Op atan2) {
+            Parts point = {{&b, atan2.getRhs()}, {&b, atan2.getLhs()}};
+            return atan2.getType().isFloat() ? angle(point).value : Value();
+          })
           .Default(Value());
   if (result)
     IRRewriter(op).replaceOp(op, result);

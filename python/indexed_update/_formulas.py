@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import BOOL, UINT64, get_part_dtype
-from ._scalars import Scalar, UnsupportedKindError, by_kind
+from ._dtypes import BOOL, UINT64, DType, get_part_dtype
+from ._scalars import Scalar, UnsupportedKindError, by_kind, is_bfloat16
 
 Formula = Callable[..., Scalar]
 
@@ -207,3 +207,10 @@ FORMULAS: dict[Any, Formula] = {
     np.subtract: operator.sub,
     np.trunc: by_kind(biu="", f="math.trunc"),
 }
+
+
+def get_formula(ufunc: np.ufunc, dtype: DType) -> Formula:
+    """`dtype` is that of the operands before they are widened."""
+    if ufunc is np.sign and is_bfloat16(dtype):
+        return lambda x: _copysign(_sign(x), x)
+    return FORMULAS[ufunc]

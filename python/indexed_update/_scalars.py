@@ -27,6 +27,10 @@ class UnsupportedKindError(TypeError):
     """An operation is not defined on this kind of number."""
 
 
+def is_bfloat16(dtype: DType) -> bool:
+    return get_element(dtype) == "bf16"
+
+
 def by_kind(**names: str) -> Callable[..., "Scalar"]:
     """Makes an operation of one op for each kind. Each keyword lists kinds, as in `iu`."""
     table = {kind: name for kinds, name in names.items() for kind in kinds}
@@ -142,9 +146,12 @@ class Scalar:
         return self.apply("arith.extf" if is_wider else "arith.truncf", dtype=dtype)
 
     def _truncate(self, dtype: DType) -> "Scalar":
-        """Converts a float to an integer. What does not fit gives x86's answer, where the op
-        alone would give poison, and a bounds check of that would mean nothing."""
+        """Converts a float to an integer. What does not fit gives x86's answer, or ml_dtypes' 0,
+        where the op alone would give poison, and a bounds check of that would mean nothing."""
         x = self.cast(FLOAT32) if is_half(self.dtype) else self
+        if is_bfloat16(self.dtype):
+            limits = np.iinfo(dtype)
+            x = ((x >= float(limits.min)) & (x < float(limits.max + 1))).select(x, 0)
         wide = INT32 if np.can_cast(dtype, INT32) else INT64
         lowest = np.iinfo(wide).min
         fits = x.apply("math.absf") < -float(lowest)

@@ -44,15 +44,20 @@ def _is_bool(number: Any) -> bool:
     return number.dtype == BOOL if isinstance(number, Tracer) else type(number) is bool
 
 
+def _operate(ufunc: np.ufunc, *operands: Any, **options: Any) -> Any:
+    """An operator is its ufunc, but for `**`."""
+    return (IMPLEMENTATIONS[pow] if ufunc is np.power else ufunc)(*operands, **options)
+
+
 def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         operands = operands[::-1] if is_reflected else operands
         if not all(map(is_number, operands)):
-            return ufunc(*operands)
+            return _operate(ufunc, *operands)
         # Arithmetic on Python's numbers gives one again, and counts a boolean as an integer.
         if ufunc not in _LOGIC and all(map(_is_bool, operands)):
             operands = tuple(np.add(x, 0) for x in operands)
-        results = ufunc(*operands)
+        results = _operate(ufunc, *operands)
         for result in results if ufunc.nout > 1 else (results,):
             result.is_number = True
         return results
@@ -66,7 +71,7 @@ def _operators(ufunc: np.ufunc) -> tuple[Callable[..., Any], ...]:
 
     def augmented(self: "Tracer", other: Any) -> Any:
         # NumPy's scalars, like Python's, are immutable.
-        return ufunc(self, other, out=self) if self.ndim else plain(self, other)
+        return _operate(ufunc, self, other, out=self) if self.ndim else plain(self, other)
 
     return plain, _operator(ufunc, is_reflected=True), augmented
 

@@ -10,13 +10,13 @@ from ._dtypes import (
     INT64,
     WEAK_TYPES,
     DType,
-    get_kind,
     get_part_dtype,
     get_working_dtype,
     to_dtype,
     verify_same_kind,
 )
-from ._formulas import COMPARISONS, FORMULAS
+from ._formulas import COMPARISONS, FORMULAS, get_formula
+from ._powers import choose_power
 from ._scalars import Scalar, UnsupportedKindError
 from ._tracer import IMPLEMENTATIONS, Tracer, implements, is_weak
 from ._values import (
@@ -37,8 +37,6 @@ _UPDATES = {
     np.minimum: "min",
     np.maximum: "max",
 }
-# NumPy computes these powers of floats exactly.
-_EXACT_POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}
 
 
 def _resolve_dtypes(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[DType]:
@@ -65,17 +63,14 @@ def _prepare_comparison(operands: list[Any]) -> list[Any]:
     return [prepare(x) for x in operands]
 
 
-def _choose_power(exponent: Any, dtype: DType) -> Any:
-    if isinstance(exponent, Tracer):
-        return np.power
-    if dtype.kind == "i" and np.any(exponent < 0):
+def _verify_exponent(exponent: Any, dtype: DType) -> None:
+    if dtype.kind == "i" and not isinstance(exponent, Tracer) and np.any(exponent < 0):
         raise ValueError("Integers to negative integer powers are not allowed.")
-    if get_kind(dtype) in "fc" and np.ndim(exponent) == 0:
-        return _EXACT_POWERS.get(np.asarray(exponent).item(), np.power)
-    return np.power
 
 
-def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) -> Tracer:
+def _apply(
+    ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None, *, is_operator: bool = False
+) -> Tracer:
     operands = [to_operand(x) for x in inputs]
     if ufunc in COMPARISONS:
         operands = _prepare_comparison(operands)
@@ -83,14 +78,17 @@ def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) ->
     if ufunc is np.matmul:
         product: Tracer = IMPLEMENTATIONS[ufunc](*map(cast, operands, dtypes))
         return product
-    chosen = _choose_power(operands[1], result_dtype) if ufunc is np.power else ufunc
+    chosen = get_formula(ufunc, dtypes[0])
+    if ufunc is np.power:
+        _verify_exponent(operands[1], result_dtype)
+        chosen = choose_power(operands[0], operands[1], result_dtype, is_operator=is_operator)
 
     def formula(*elements: Scalar) -> Scalar:
         pairs = zip(elements, dtypes, strict=False)
-        return FORMULAS[chosen](*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
+        return chosen(*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
 
     try:
-        return map_elements(formula, result_dtype, *map(adapt_weak, operands[: chosen.nin], dtypes))
+        return map_elements(formula, result_dtype, *map(adapt_weak, operands, dtypes))
     except UnsupportedKindError:
         raise TypeError(
             f"numpy.{ufunc.__name__} is not supported on traced arrays of {dtypes[0]}"
@@ -145,6 +143,16 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if ufunc is np.matmul:
         _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
     return _store(result, target)
+
+
+@implements(pow)
+def _raise(base: Any, exponent: Any, out: Tracer | None = None) -> Tracer:
+    """`**`. Unlike `np.power`, it squares an array of booleans in `int8`."""
+    if type(exponent) is int and exponent == 2 and base.ndim:
+        result = _apply(np.square, (base,), None)
+    else:
+        result = _apply(np.power, (base, exponent), None, is_operator=True)
+    return result if out is None else _store(result, out)
 
 
 @implements(np.astype)

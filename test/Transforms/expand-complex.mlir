@@ -1,4 +1,4 @@
-// RUN: iu-opt %s --iu-expand-complex | FileCheck %s --implicit-check-not='{{complex.(abs|add|div|exp|log|mul|pow|sub|tan)}}'
+// RUN: iu-opt %s --iu-expand-complex | FileCheck %s --implicit-check-not='{{complex.(abs|add|angle|div|exp|log|mul|pow|sub|tan)}}'
 
 !z = complex<f32>
 
@@ -69,4 +69,19 @@ func.func @quotient(%a: !z, %b: !z) -> f32 {
   %quotient = complex.div %a, %b : !z
   %im = complex.im %quotient : !z
   return %im : f32
+}
+
+// RUN: %run %s --entry origin | FileCheck %s --check-prefix=ORIGIN
+// ORIGIN-COUNT-2: {{^}}3.14159
+
+// CHECK-LABEL: func @origin
+// CHECK:         %[[X:.*]] = arith.select
+// CHECK:         math.atan2 %{{.*}}, %[[X]]
+func.func @origin() -> (f32, f32) {
+  %x = arith.constant -0.0 : f32
+  %y = arith.constant 0.0 : f32
+  %a = complex.create %x, %y : !z
+  %angle = complex.angle %a : !z
+  %atan2 = math.atan2 %y, %x : f32
+  return %angle, %atan2 : f32, f32
 }

@@ -3,7 +3,7 @@ import gc
 
 import pytest
 
-pytest.register_assert_rewrite("agreement", "tools")
+pytest.register_assert_rewrite("agreement", "extremes", "tools")
 
 
 def pytest_addoption(parser):

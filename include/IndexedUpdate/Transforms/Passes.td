@@ -139,7 +139,8 @@ def ExpandComplexPass : Pass<"iu-expand-complex"> {
     `log(exp(a))` to `a`, whatever rounding, zeros, infinities and branch cuts
     make of them. `abs`, `cos`, `exp`, `log`, `sin`, `sqrt`, `tan` and `tanh` get
     formulas that keep each part accurate over the whole range, and have the
-    special values of Annex G of C99.
+    special values of Annex G of C99. `complex.angle` and `math.atan2` are kept
+    away from the origin, where upstream folds them to NaN.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from agreement import COMPLEXES, check, run_plainly
 from device import verify_ptx
+from extremes import assert_parts_agree, in_ulps, join, make_grid, make_pairs
 from tools import Program, assert_same_bits
 
 import indexed_update as iu
@@ -11,58 +12,6 @@ import indexed_update as iu
 pytestmark = pytest.mark.parametrize("dtype", COMPLEXES, ids=str)
 
 FUNCTIONS = [np.absolute, np.cos, np.exp, np.log, np.sin, np.sqrt, np.tan, np.tanh]
-
-
-@pytest.fixture(params=["cpu", "cuda", "reference"])
-def compute(request, tmp_path):
-    """Runs a function that returns a list of arrays."""
-    if request.param == "cuda":
-        request.getfixturevalue("simulator")
-
-    def run(function, *arguments):
-        if request.param != "reference":
-            return iu.jit(function, target=request.param)(*arguments)
-        text = iu.jit(function).lower(*arguments).as_text()
-        count = len(run_plainly(function, *arguments))
-        return Program(tmp_path, text, arguments, count).run("--reference")
-
-    return run
-
-
-def join(real, imag, dtype):
-    z = np.empty(np.shape(real), dtype)
-    z.real, z.imag = real, imag
-    return z.ravel()
-
-
-def make_grid(sizes, dtype):
-    """Returns every number whose parts have those sizes, or are zero, infinite or NaN."""
-    parts = [sign * float(size) for size in (0, *sizes, np.inf) for sign in (1, -1)] + [np.nan]
-    return join(*np.meshgrid(parts, parts), dtype)
-
-
-def make_pairs(first, second):
-    return [x.ravel() for x in np.meshgrid(first, second)]
-
-
-def assert_parts_agree(found, wanted, tolerance, name, *inputs):
-    """Each part is within the tolerance of NumPy's. Infinities and zeros have NumPy's signs."""
-    assert found.dtype == wanted.dtype
-    for x, y in ((found.real, wanted.real), (found.imag, wanted.imag)):
-        with np.errstate(all="ignore"):
-            is_close = (x == y) | (np.isfinite(y) & (abs(x - y) <= tolerance(y)))
-        has_sign = (y != 0) | (np.signbit(x) == np.signbit(y))
-        agrees = np.where(np.isnan(y), np.isnan(x), is_close & has_sign)
-        rows = np.stack([*inputs, found, wanted], axis=1)[~agrees]
-        assert agrees.all(), f"{name}: inputs, found and wanted of {len(rows)} are\n{rows[:8]}"
-
-
-def in_ulps(count):
-    def tolerance(x):
-        limits = np.finfo(x.dtype)
-        return count * (abs(x) * limits.eps + limits.smallest_subnormal)
-
-    return tolerance
 
 
 def check_functions(compute, z):

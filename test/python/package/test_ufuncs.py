@@ -3,79 +3,11 @@
 import itertools
 import operator
 
-import ml_dtypes
 import numpy as np
 import pytest
-from agreement import COMPLEXES, DTYPES, FLOATS, INTEGERS, assert_same, check, ramp, run_plainly
+from agreement import DTYPES, check, ramp
 
 import indexed_update as iu
-from indexed_update._formulas import FORMULAS
-
-# The rest must give NumPy's bits.
-INEXACT = {
-    *(np.arccos, np.arccosh, np.arcsin, np.arcsinh, np.arctan, np.arctan2, np.arctanh, np.cbrt),
-    *(np.cos, np.cosh, np.exp, np.exp2, np.expm1, np.float_power, np.hypot, np.log, np.log10),
-    *(np.log1p, np.log2, np.power, np.sin, np.sinh, np.tan, np.tanh),
-}
-# NumPy's choice between -0 and +0 depends on the CPU.
-PICK_A_ZERO = {np.fmax, np.fmin, np.maximum, np.minimum}
-ON_COMPLEX = {
-    *(np.absolute, np.add, np.conjugate, np.cos, np.divide, np.equal, np.exp, np.isfinite),
-    *(np.isinf, np.isnan, np.log, np.logical_and, np.logical_not, np.multiply, np.negative),
-    *(np.not_equal, np.power, np.reciprocal, np.sin, np.sqrt, np.square, np.subtract, np.tan),
-    np.tanh,
-}
-
-
-def get_samples(dtype):
-    if dtype.kind in "iu":
-        limits = np.iinfo(dtype)
-        small = np.array([0, 1, 2, 3, 7, 8, 63, 64, -1, -2, -7]).astype(dtype)
-        return np.append(small, np.array([limits.min, limits.max], dtype))
-    if dtype.kind == "c":
-        return np.array([1 + 0.5j, -2 + 1j, 0.25 - 1.5j, 2, 0.75j], dtype)
-    if dtype.kind == "b":
-        return np.array([False, True])
-    tiny = ml_dtypes.finfo(dtype).smallest_subnormal
-    return np.array([0, -0.0, 1, -1, 0.3, 2.5, -3.5, 7, tiny, np.inf, -np.inf, np.nan], dtype)
-
-
-def get_operands(ufunc, x, y):
-    if ufunc is np.power and x.dtype.kind == "i":
-        return x, y & 7
-    return (x, y)[: ufunc.nin]
-
-
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_every_ufunc(dtype):
-    x, y = (a.ravel() for a in np.meshgrid(get_samples(dtype), get_samples(dtype)))
-    wanted = {}
-    for ufunc in ON_COMPLEX if dtype.kind == "c" else FORMULAS:
-        try:
-            wanted[ufunc] = run_plainly(ufunc, *get_operands(ufunc, x, y))
-        except TypeError:
-            with pytest.raises(TypeError):
-                iu.jit(lambda x, y, f=ufunc: f(*get_operands(f, x, y))).lower(x, y)
-    if dtype.kind in "biu":
-        del wanted[np.reciprocal]
-    if dtype == ml_dtypes.bfloat16:
-        # ml_dtypes gives -0 the sign -0, where NumPy gives +0 for each of its floats.
-        wanted[np.sign] = np.sign(x.astype(np.float32)).astype(dtype)
-
-    found = iu.jit(lambda x, y: [f(*get_operands(f, x, y)) for f in wanted])(x, y)
-    for result, (ufunc, right) in zip(found, wanted.items(), strict=True):
-        ulps = 8 if ufunc in INEXACT or dtype.kind == "c" else 1e-9 * (ufunc in PICK_A_ZERO)
-        assert_same(result, right, ulps, ufunc.__name__)
-
-
-@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
-@pytest.mark.parametrize("source", DTYPES, ids=str)
-def test_casts(source):
-    x = get_samples(source)
-    # NumPy leaves the cast of a float that does not fit undefined.
-    fits = np.array([0, 0.9, 1.5, 100.99]).astype(source)
-    exact = DTYPES if source.kind in "biu" else [DTYPES[0], *FLOATS, *COMPLEXES]
-    check(lambda x, fits: [*map(x.astype, exact), *map(fits.astype, INTEGERS)], x, fits)
 
 
 def test_float_that_does_not_fit_is_still_a_checked_index():
