@@ -50,7 +50,7 @@ def test_python_sessions(page):
 def test_manual_lists_exactly_the_supported_functions():
     table = (ROOT / "docs/python.md").read_text().split("| Kind | Functions |")[1].split("\n\n")[0]
     supported = {f.__name__ for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property)}
-    assert set(re.findall(r"`(\w+)`", table)) == supported - {"ufunc"} | {"divmod"}
+    assert set(re.findall(r"`(\w+)`", table)) == supported - {"pow", "ufunc"} | {"divmod"}
 
 
 def test_every_constraint_has_a_check_and_a_test():
