@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import BOOL, UINT64
-from ._scalars import Scalar, UnsupportedKindError, by_kind
+from ._dtypes import BOOL, UINT64, DType, get_part_dtype
+from ._scalars import Scalar, UnsupportedKindError, by_kind, is_bfloat16
 
 Formula = Callable[..., Scalar]
 
@@ -21,8 +21,7 @@ def _negative(x: Scalar) -> Scalar:
 
 def _absolute(x: Scalar) -> Scalar:
     if x.kind == "c":
-        length = x.apply("complex.abs", dtype=x.real.dtype)
-        return _is_infinite(x).select(length.like(np.inf), length)
+        return x.apply("complex.abs", dtype=get_part_dtype(x.dtype))
     return by_kind(bu="", i="math.absi", f="math.absf")(x)
 
 
@@ -120,7 +119,16 @@ def _sign_bit(x: Scalar) -> Scalar:
 def _reciprocal(x: Scalar) -> Scalar:
     if x.kind in "biu":
         raise UnsupportedKindError
-    return x.like(1) / x
+    if x.kind == "f":
+        return x.like(1) / x
+    # This differs from 1 / x at zero, in the signs of zeros, and where the result overflows.
+    is_wide = _absolute(x.imag) <= _absolute(x.real)
+    major, minor = is_wide.select(x.real, x.imag), is_wide.select(x.imag, x.real)
+    ratio = minor / major
+    norm = major + minor * ratio
+    large, small = norm.like(1) / norm, ratio / norm
+    real, imag = is_wide.select(large, small), _negative(is_wide.select(small, large))
+    return real.apply("complex.create", imag, dtype=x.dtype)
 
 
 COMPARISONS: dict[Any, Formula] = {
@@ -199,3 +207,10 @@ FORMULAS: dict[Any, Formula] = {
     np.subtract: operator.sub,
     np.trunc: by_kind(biu="", f="math.trunc"),
 }
+
+
+def get_formula(ufunc: np.ufunc, dtype: DType) -> Formula:
+    """`dtype` is that of the operands before they are widened."""
+    if ufunc is np.sign and is_bfloat16(dtype):
+        return lambda x: _copysign(_sign(x), x)
+    return FORMULAS[ufunc]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ._dtypes import BOOL, FLOAT64, INT64
 from ._trace import require
-from ._tracer import Tracer, implements
+from ._tracer import Tracer, implements, operate
 from ._values import cast, get_bounds, get_dtype
 
 _Bounds = tuple[int, int]
@@ -93,7 +93,7 @@ def _compute_integer(ufunc: np.ufunc, operands: list[Any]) -> Tracer:
 
 
 def _raise_float(base: Any, exponent: Any) -> Tracer:
-    result: Tracer = np.power(base, exponent)
+    result: Tracer = operate(np.power, base, exponent)
     is_finite = np.isfinite(base) & np.isfinite(exponent)
     is_pole = np.equal(base, 0) & ((np.real(exponent) < 0) | (np.imag(exponent) != 0))
     require(~(is_finite & is_pole), ZeroDivisionError, "zero cannot be raised to a negative power")

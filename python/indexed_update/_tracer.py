@@ -45,12 +45,17 @@ def is_weak(value: Any) -> bool:
     return value.is_weak if isinstance(value, Tracer) else type(value) in WEAK_DTYPES
 
 
+def operate(ufunc: np.ufunc, *operands: Any, **options: Any) -> Any:
+    """An operator is its ufunc, but for `**`."""
+    return (IMPLEMENTATIONS[pow] if ufunc is np.power else ufunc)(*operands, **options)
+
+
 def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         operands = operands[::-1] if is_reflected else operands
         if all(map(is_number, operands)):
             return IMPLEMENTATIONS[int](ufunc, *operands)
-        return ufunc(*operands)
+        return operate(ufunc, *operands)
 
     return apply
 
@@ -60,7 +65,7 @@ def _operators(ufunc: np.ufunc) -> tuple[Callable[..., Any], ...]:
     plain = _operator(ufunc)
 
     def augmented(self: "Tracer", other: Any) -> Any:
-        return plain(self, other) if self.is_scalar else ufunc(self, other, out=self)
+        return plain(self, other) if self.is_scalar else operate(ufunc, self, other, out=self)
 
     return plain, _operator(ufunc, is_reflected=True), augmented
 

@@ -19,7 +19,8 @@ from ._dtypes import (
     to_dtype,
     verify_same_kind,
 )
-from ._formulas import COMPARISONS, FORMULAS
+from ._formulas import COMPARISONS, FORMULAS, Formula, get_formula
+from ._powers import choose_power
 from ._scalars import Scalar, UnsupportedKindError
 from ._sharing import take_part
 from ._subscripts import Key
@@ -44,8 +45,6 @@ _UPDATES: dict[Any, str] = {
     np.minimum: "min",
     np.maximum: "max",
 }
-# NumPy computes these powers of floats exactly.
-_EXACT_POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}
 
 
 def _resolve_dtypes(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[DType]:
@@ -72,16 +71,9 @@ def _prepare_comparison(operands: list[Any]) -> list[Any]:
     return [prepare(x) for x in operands]
 
 
-def _choose_power(exponent: Any, dtype: DType) -> Any:
-    verify_exponent(exponent, dtype)
-    if get_kind(dtype) in "fc" and not isinstance(exponent, Tracer) and np.ndim(exponent) == 0:
-        return _EXACT_POWERS.get(np.asarray(exponent).item(), np.power)
-    return np.power
-
-
-def _compute(ufunc: np.ufunc, dtypes: list[DType], *elements: Scalar) -> Scalar:
+def _compute(formula: Formula, dtypes: list[DType], *elements: Scalar) -> Scalar:
     pairs = zip(elements, dtypes, strict=False)
-    return FORMULAS[ufunc](*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
+    return formula(*(x.cast(to).cast(get_working_dtype(to)) for x, to in pairs))
 
 
 @contextlib.contextmanager
@@ -94,7 +86,9 @@ def _naming_kind(ufunc: np.ufunc, dtype: DType) -> Iterator[None]:
         ) from None
 
 
-def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) -> Tracer:
+def _apply(
+    ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None, *, is_operator: bool = False
+) -> Tracer:
     operands = [to_operand(x) for x in inputs]
     if ufunc in COMPARISONS:
         operands = _prepare_comparison(operands)
@@ -102,11 +96,14 @@ def _apply(ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None) ->
     if ufunc is np.matmul:
         product: Tracer = IMPLEMENTATIONS[ufunc](*map(cast, operands, dtypes))
         return product
-    chosen = _choose_power(operands[1], result_dtype) if ufunc is np.power else ufunc
+    chosen = get_formula(ufunc, dtypes[0])
+    if ufunc is np.power:
+        verify_exponent(operands[1], result_dtype)
+        chosen = choose_power(operands[0], operands[1], result_dtype, is_operator=is_operator)
 
     formula = functools.partial(_compute, chosen, dtypes)
     with _naming_kind(ufunc, dtypes[0]):
-        return map_elements(formula, result_dtype, *map(adapt_weak, operands[: chosen.nin], dtypes))
+        return map_elements(formula, result_dtype, *map(adapt_weak, operands, dtypes))
 
 
 def _store(result: Tracer, target: Tracer) -> Tracer:
@@ -143,7 +140,11 @@ def _apply_at(ufunc: np.ufunc, target: Any, key: Any, *values: Any) -> None:
 
     def formula(element: Scalar, *others: Scalar) -> Scalar:
         own = getattr(element, array.part) if array.part else element
-        result = _compute(ufunc, dtypes, own, *others).cast(computed).cast(array.dtype)
+        result = (
+            _compute(get_formula(ufunc, dtypes[0]), dtypes, own, *others)
+            .cast(computed)
+            .cast(array.dtype)
+        )
         return replace_part(element, array.part, result) if array.part else result
 
     def change(base: Tracer, items: Any, value: Tracer | None) -> Tracer:
@@ -184,6 +185,16 @@ def _dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if ufunc is np.matmul:
         _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
     return _store(result, target)
+
+
+@implements(pow)
+def _raise(base: Any, exponent: Any, out: Tracer | None = None) -> Tracer:
+    """`**`. Unlike `np.power`, it squares an array of booleans in `int8`."""
+    if type(exponent) is int and exponent == 2 and base.ndim:
+        result = _apply(np.square, (base,), None)
+    else:
+        result = _apply(np.power, (base, exponent), None, is_operator=True)
+    return result if out is None else _store(result, to_target(out))
 
 
 @implements(np.astype)

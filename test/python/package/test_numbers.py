@@ -125,6 +125,10 @@ def test_python_numbers_give_pythons_result_or_raise(function):
             assert_same(found, wanted, ulps=2 * (function is operator.pow), label=f"{x}, {y}")
 
 
+def test_python_integer_is_rounded_through_float64():
+    check(operator.add, np.zeros(1, np.float32), 2**60 + 2**36 + 1)
+
+
 def test_unary_operators_of_python_numbers():
     check(lambda k: (-k, abs(k), ~k, k**-1, divmod(k, 2)), -5)
     for function in (operator.neg, abs):

@@ -129,6 +129,7 @@ def test_view_that_a_loop_body_reads_is_current():
         ("np.broadcast_to(x, (2, 3, 4))[0].T[0] += 1", ValueError, "broadcast"),
         ("np.add.at(np.broadcast_to(x, (3, 4)), 0, 1)", ValueError, "broadcast"),
         ("x.imag[0] = 1", ValueError, "imaginary"),
+        ("np.broadcast_to(x, (3, 4)).__ipow__(2)", ValueError, "broadcast"),
         ("x[0, 0][...] = 1", TypeError, "scalar"),
         ("iu.fori_loop(0, 2, lambda i, y: x[0].__iadd__(y), x[1])", TypeError, "outside this loop"),
         ("iu.while_loop(lambda y: y.__iadd__(1).sum() < 0, abs, x)", ValueError, "test of a loop"),
