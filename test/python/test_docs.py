@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 
+import numpy as np
 import pytest
 from tools import BIN, BUILD, ROOT, FailedError, run, tool
 
@@ -49,8 +50,9 @@ def test_python_sessions(page):
 
 def test_manual_lists_exactly_the_supported_functions():
     table = (ROOT / "docs/python.md").read_text().split("| Kind | Functions |")[1].split("\n\n")[0]
-    supported = {f.__name__ for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property)}
-    assert set(re.findall(r"`(\w+)`", table)) == supported - {"pow", "ufunc"} | {"divmod"}
+    known = [f for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property | type)]
+    supported = {f.__name__ for f in known if getattr(np, f.__name__, None) is f}
+    assert set(re.findall(r"`(\w+)`", table)) == supported | {"divmod"}
 
 
 def test_every_constraint_has_a_check_and_a_test():
