@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _sharing, _views
-from ._creation import arange
+from ._creation import arange, asarray
 from ._refusals import STORE_IN_NUMPY
 from ._scalars import Scalar
 from ._subscripts import Key
@@ -89,7 +89,7 @@ def _assign_attribute(array: Tracer, name: str, value: Any) -> None:
     # `x.real += v` ends with the assignment of `x.real` to itself.
     is_same = isinstance(value, Tracer) and value.buffer is array.buffer and value.part == name
     if not (value is part or (is_same and array.view and value.view is array.view)):
-        part[...] = value
+        part[...] = asarray(value)
 
 
 @implements(np.flatiter)

@@ -1,5 +1,6 @@
 """The parts of a call that are rare, or slow in any case. The rest runs no Python code."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._trace import find_user_frame, locate
 
 # By `IuStatusCode`.
 _EXCEPTIONS = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
+_EXTENT_OF_ONE = re.compile(r"(has size|of sizes( \d+ and)?) 1\b")
 
 
 def to_leaf(value: Any, is_donated: bool = False) -> Any:
@@ -53,6 +55,8 @@ class Handler:
         """Makes an exception of the report of a failed call."""
         place, marker, message = report.decode(errors="replace").rpartition("error: ")
         exception = self._exceptions.get(message, _EXCEPTIONS[code])
+        if exception is ValueError and _EXTENT_OF_ONE.search(message):
+            message += "; an extent that depends on data does not broadcast, so index it by 0"
         # An op has no location if the function that was traced is one of this package's.
         location = place.removesuffix(":0: ") or locate(find_user_frame())
         return exception(f"{location}: {message}" if marker and location else message)

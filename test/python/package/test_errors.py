@@ -108,6 +108,7 @@ def test_traps_in_statements(function, advice):
         (lambda x: x[x[0] > 0], IndexError, "mask"),
         (lambda x: x.at[0].set([1, 2]), ValueError, "broadcast"),
         (lambda x: x.at[x > 0].set([1, 2]), ValueError, "2"),
+        (lambda x: x + x[x == 3], ValueError, "does not broadcast, so index it by 0"),
         (lambda x: x[0, :1].reshape(*[iu.asarray(2**63 - 1)] * 2), ValueError, "reshape"),
         (
             lambda x: np.concatenate([x, iu.zeros((1, iu.asarray(7)))]),

@@ -18,7 +18,7 @@ from imperative import PLAIN, Program, quietly
 import indexed_update as iu
 
 # The errors that may take the place of NumPy's result. Each says what to write.
-REFUSALS = "depends on a memory layout|no result depends on it|length depends on data"
+REFUSALS = "depends on a memory layout|no result depends on it|depends on data"
 
 
 class RefusedError(Exception):
