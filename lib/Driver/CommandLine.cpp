@@ -13,19 +13,25 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <cfenv>
 #include <csignal>
 
 using namespace mlir;
 using namespace mlir::iu;
 
+void iu::prepareProcess() {
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::fesetenv(FE_DFL_ENV);
+}
+
 void iu::prepareTool() {
+  prepareProcess();
   llvm::SmallSetVector<llvm::cl::Option *, 8> options;
   for (auto &[name, option] : llvm::cl::getRegisteredOptions())
     if (name != "h" && name != "help" && name != "version")
       options.insert(option);
   for (llvm::cl::Option *option : options)
     option->removeArgument();
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 LogicalResult iu::report(StringRef tool, llvm::Error error) {

@@ -16,8 +16,12 @@ class MemoryBuffer;
 
 namespace mlir::iu {
 
-/// Removes the thousands of options that libLLVM registers, `--threads` among
-/// them, and makes a file that outgrows its limit an error, not a crash.
+/// Makes a file that outgrows its limit an error, not a crash, and undoes what
+/// a preloaded library has done to the floating-point mode.
+void prepareProcess();
+
+/// Does that, and removes the thousands of options that libLLVM registers,
+/// `--threads` among them.
 void prepareTool();
 
 /// Prints `error`, if it is one, as the tool's last word.

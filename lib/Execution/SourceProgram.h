@@ -13,6 +13,12 @@
 
 namespace mlir::iu {
 
+/// Returns `source` as MLIR's parser needs it, without a byte-order mark. If
+/// the parser could not take it, writes why to `messages` and returns null.
+std::unique_ptr<llvm::MemoryBuffer>
+prepareSource(std::unique_ptr<llvm::MemoryBuffer> source,
+              llvm::raw_ostream &messages);
+
 /// Parses text or bytecode. For as long as it lives, diagnostics about the
 /// program go to `messages`.
 class SourceProgram {

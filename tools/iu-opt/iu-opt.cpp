@@ -4,16 +4,16 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Driver/CommandLine.h"
+#include "Execution/SourceProgram.h"
+#include "Host/Files.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
-#include "Utils/Limits.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
-#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/ToolOutputFile.h"
 
 /// Must run before upstream's passes are registered, which would bury ours.
 static void printHelp() {
@@ -30,24 +30,25 @@ static void printHelp() {
   llvm::outs() << "\n--help-list shows upstream's passes and options too.\n";
 }
 
-/// Does as upstream's driver, but checks the text before parsing it.
+/// Does as upstream's driver, but checks the text before parsing it, and writes
+/// nothing until all has succeeded. So the output may be the input.
 static mlir::LogicalResult optimize(llvm::StringRef inputPath,
                                     llvm::StringRef outputPath,
                                     mlir::DialectRegistry &registry,
                                     const mlir::MlirOptMainConfig &config) {
-  std::string error;
-  auto input = mlir::openInputFile(inputPath, &error);
-  auto output = input ? mlir::openOutputFile(outputPath, &error) : nullptr;
-  if (!output) {
-    llvm::errs() << error << '\n';
+  using namespace mlir::iu;
+  std::unique_ptr<llvm::MemoryBuffer> input;
+  if (failed(report("iu-opt", readProgram(inputPath).moveInto(input))))
     return mlir::failure();
-  }
-  if (failed(mlir::iu::verifyTextLimits(*input, llvm::errs())) ||
-      failed(
-          mlir::MlirOptMain(output->os(), std::move(input), registry, config)))
+  input = prepareSource(std::move(input), llvm::errs());
+  std::string result;
+  llvm::raw_string_ostream buffer(result);
+  if (!input ||
+      failed(mlir::MlirOptMain(buffer, std::move(input), registry, config)))
     return mlir::failure();
-  output->keep();
-  return mlir::success();
+  return report(
+      "iu-opt",
+      writeFiles({{outputPath, [&](llvm::raw_ostream &os) { os << result; }}}));
 }
 
 int main(int argc, char **argv) {
@@ -72,5 +73,6 @@ int main(int argc, char **argv) {
         mlir::MlirOptMain(argc, argv, input, output, registry));
 
   llvm::InitLLVM init(argc, argv);
+  mlir::iu::prepareProcess();
   return mlir::asMainReturnCode(optimize(input, output, registry, config));
 }
