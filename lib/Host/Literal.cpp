@@ -19,57 +19,98 @@ using namespace mlir::iu;
 // Parsing
 //===----------------------------------------------------------------------===//
 
-/// Consumes a float, with its sign, that does not overflow `type`.
-static std::optional<double> consumeReal(StringRef &text, Type type) {
-  if (!text.starts_with("+-"))
-    text.consume_front("+");
-  double value;
-  auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() ||
-      (std::isfinite(value) && std::isinf(roundTo(type, value))))
-    return std::nullopt;
-  text = StringRef(end, text.end() - end);
-  return value;
+namespace {
+/// A number as it is spelled, before it has a type.
+struct Number {
+  double real = 0;
+  std::optional<double> imaginary;
+  /// Whether a part is beyond the range of `f64`.
+  bool isExtreme = false;
+};
+} // namespace
+
+static bool startsWithSign(StringRef text) {
+  return text.starts_with("+") || text.starts_with("-");
 }
 
-/// Parses `1`, `2j`, `1+2j` or `(1+2j)`.
-static std::optional<Scalar> parseComplex(StringRef text, Type part) {
-  if (text.starts_with("(") && text.ends_with(")"))
-    text = text.drop_front().drop_back();
-  std::optional<double> first = consumeReal(text, part);
+/// Consumes `1`, `2j` or `1+2j`. NumPy pads the last, as in `1. +2.j`.
+static std::optional<Number> consumeNumber(StringRef &text) {
+  Number number;
+  auto consumePart = [&](StringRef &rest, bool mayPadSign) {
+    bool isNegative = rest.starts_with("-");
+    if (startsWithSign(rest))
+      rest = rest.drop_front().ltrim(mayPadSign ? " " : "");
+    double value = 0;
+    auto [end, error] = std::from_chars(rest.begin(), rest.end(), value);
+    if (error == std::errc::invalid_argument || startsWithSign(rest))
+      return std::optional<double>();
+    number.isExtreme |= error == std::errc::result_out_of_range;
+    rest = StringRef(end, rest.end() - end);
+    return std::optional(isNegative ? -value : value);
+  };
+
+  std::optional<double> first = consumePart(text, /*mayPadSign=*/false);
   if (!first)
     return std::nullopt;
-  if (text.empty())
-    return std::complex(*first, 0.0);
-  if (text == "j")
-    return std::complex(0.0, *first);
-  bool hasSign = text.starts_with("+") || text.starts_with("-");
-  std::optional<double> second = consumeReal(text, part);
-  if (!hasSign || !second || text != "j")
-    return std::nullopt;
-  return std::complex(*first, *second);
+  if (text.consume_front("j")) {
+    number.imaginary = first;
+    return number;
+  }
+  number.real = *first;
+  Number alone = number;
+  StringRef rest = text.ltrim(' ');
+  if (startsWithSign(rest))
+    number.imaginary = consumePart(rest, /*mayPadSign=*/true);
+  if (!number.imaginary || !rest.consume_front("j"))
+    return alone;
+  text = rest;
+  return number;
 }
 
-static std::optional<Scalar> parseScalar(StringRef text, Type type) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return parseComplex(text, complex.getElementType());
-  if (type.isFloat()) {
-    std::optional<double> value = consumeReal(text, type);
-    return value && text.empty() ? std::optional<Scalar>(*value) : std::nullopt;
-  }
-  if (type.isInteger(1)) {
-    bool isTrue = text.equals_insensitive("true") || text == "1";
-    if (!isTrue && !text.equals_insensitive("false") && text != "0")
-      return std::nullopt;
-    return APInt(1, isTrue);
-  }
+static llvm::Expected<Scalar> parseBoolean(StringRef text) {
+  // NumPy's scalars are `np.True_` and `np.False_`.
+  StringRef word = text;
+  if (word.consume_front("np."))
+    word.consume_back("_");
+  bool isTrue = word.equals_insensitive("true") || text == "1";
+  if (!isTrue && !word.equals_insensitive("false") && text != "0")
+    return makeError("it is neither true nor false");
+  return APInt(1, isTrue);
+}
+
+static llvm::Expected<Scalar> parseInteger(StringRef text, Type type) {
+  StringRef digits = text.drop_front(startsWithSign(text) ? 1 : 0);
+  if (!llvm::all_of(digits, llvm::isDigit))
+    return makeError("it is not written as an integer");
   int64_t value;
-  if (!text.starts_with("+-"))
-    text.consume_front("+");
-  if (text.getAsInteger(10, value) ||
+  if (text.ltrim('+').getAsInteger(10, value) ||
       !llvm::isIntN(getIntegerWidth(type), value))
-    return std::nullopt;
+    return makeError("it is out of range");
   return APInt(getIntegerWidth(type), value, /*isSigned=*/true);
+}
+
+/// An error gives the reason alone.
+static llvm::Expected<Scalar> parseScalar(StringRef text, Type type) {
+  if (type.isInteger(1))
+    return parseBoolean(text);
+  StringRef rest = text;
+  std::optional<Number> number = consumeNumber(rest);
+  if (!number || !rest.empty())
+    return makeError("it is not a number");
+  auto complex = dyn_cast<ComplexType>(type);
+  if (number->imaginary && !complex)
+    return makeError("it is complex");
+  if (type.isIntOrIndex())
+    return parseInteger(text, type);
+
+  std::complex<double> value(number->real, number->imaginary.value_or(0));
+  auto overflows = [&](double part) {
+    return std::isfinite(part) &&
+           std::isinf(roundTo(complex ? complex.getElementType() : type, part));
+  };
+  if (number->isExtreme || overflows(value.real()) || overflows(value.imag()))
+    return makeError("it is out of range");
+  return complex ? Scalar(value) : Scalar(value.real());
 }
 
 namespace {
@@ -92,6 +133,8 @@ private:
   llvm::Error expected(const Twine &what) const;
   llvm::Error parseElement();
   llvm::Error parseAxis(size_t axis);
+  llvm::Error parseStatedShape();
+  llvm::Error parseArrayCall();
 
   StringRef rest;
   Type wanted;
@@ -105,23 +148,38 @@ llvm::Error LiteralParser::expected(const Twine &what) const {
   if (rest.empty())
     return makeError("expected {0}, but the literal ends", what.str());
   return makeError("expected {0}, but found '{1}'", what.str(),
-                   rest.take_front(20));
+                   rest.take_front(20).split('\n').first);
+}
+
+static bool endsElement(char c) {
+  return StringRef(",[])").contains(c) || llvm::isSpace(c);
 }
 
 llvm::Error LiteralParser::parseElement() {
+  // Python prints `(1+2j)`, and NumPy `np.float32(1.5)`.
   rest = rest.ltrim();
-  StringRef token = rest.take_until([](char c) {
-    return c == ',' || c == '[' || c == ']' || llvm::isSpace(c);
-  });
+  StringRef name =
+      rest.starts_with("np.")
+          ? rest.take_front(3 + rest.substr(3).take_while(llvm::isAlnum).size())
+          : "";
+  bool isEnclosed = rest.substr(name.size()).starts_with("(");
+  if (isEnclosed)
+    rest = rest.drop_front(name.size() + 1).ltrim();
+
+  StringRef after = rest;
+  if (!consumeNumber(after))
+    after = rest;
+  StringRef token = rest.drop_back(after.drop_until(endsElement).size());
   if (token.empty())
     return expected("a number");
   Type type = getElementTypeOrSelf(wanted);
-  std::optional<Scalar> element = parseScalar(token, type);
+  llvm::Expected<Scalar> element = parseScalar(token, type);
   if (!element)
-    return makeError("'{0}' is not a value of type {1}", token, type);
+    return makeError("'{0}' is not a value of type {1}: {2}", token, type,
+                     llvm::toString(element.takeError()));
   elements.push_back(*element);
   rest = rest.drop_front(token.size());
-  return llvm::Error::success();
+  return isEnclosed && !consume(")") ? expected("')'") : llvm::Error::success();
 }
 
 llvm::Error LiteralParser::parseAxis(size_t axis) {
@@ -130,11 +188,17 @@ llvm::Error LiteralParser::parseAxis(size_t axis) {
   if (!consume("["))
     return expected("'['");
   int64_t length = 0;
+  bool hasCommas = false;
   for (; !consume("]"); ++length) {
     if (llvm::Error error = parseAxis(axis + 1))
       return error;
-    if (!consume(",") && !rest.starts_with("]"))
-      return expected("',' or ']'");
+    bool hasComma = consume(",");
+    if (rest.empty())
+      return expected(hasComma ? "a number or ']'" : "',' or ']'");
+    // Otherwise `[1,5 2,5]` would have four elements.
+    if (length != 0 && hasComma != hasCommas && !rest.starts_with("]"))
+      return makeError("a list has commas between only some of its items");
+    hasCommas = hasComma;
   }
   if (ShapedType::isStatic(shape[axis]) && shape[axis] != length)
     return makeError("its lists have different lengths, {0} and {1}",
@@ -143,15 +207,49 @@ llvm::Error LiteralParser::parseAxis(size_t axis) {
   return llvm::Error::success();
 }
 
-llvm::Expected<HostTensor> LiteralParser::parse() {
+/// NumPy prints an array of no elements as `[]`, and then states its shape.
+llvm::Error LiteralParser::parseStatedShape() {
+  SmallVector<int64_t> stated;
+  while (!consume(")")) {
+    int64_t &extent = stated.emplace_back();
+    if (rest.starts_with("-") || rest.consumeInteger(10, extent))
+      return expected("an extent");
+    consume(",");
+  }
+  if (elements.empty() ? !llvm::is_contained(stated, 0) : stated != shape)
+    return makeError("its lists do not have the shape that it states");
+  shape = stated;
+  return llvm::Error::success();
+}
+
+/// Parses what follows `array(`. The wanted type stands in for the dtype.
+llvm::Error LiteralParser::parseArrayCall() {
   if (llvm::Error error = parseAxis(0))
+    return error;
+  while (consume(",")) {
+    if (consume("dtype="))
+      rest = rest.drop_until(endsElement);
+    else if (!consume("shape=("))
+      return expected("'dtype=' or 'shape='");
+    else if (llvm::Error error = parseStatedShape())
+      return error;
+  }
+  return consume(")") ? llvm::Error::success() : expected("')'");
+}
+
+llvm::Expected<HostTensor> LiteralParser::parse() {
+  if (rest.contains("..."))
+    return makeError("it is abbreviated with '...'; save the array with "
+                     "numpy.save, and pass that file");
+  bool isCall = consume("array(") || consume("np.array(");
+  if (llvm::Error error = isCall ? parseArrayCall() : parseAxis(0))
     return error;
   rest = rest.ltrim();
   if (!rest.empty())
     return expected("the end of the literal");
 
   // An empty list says nothing of the axes inside it.
-  for (auto [extent, wantedExtent] : llvm::zip_equal(shape, wantedShape))
+  for (auto [extent, wantedExtent] : llvm::zip(shape, wantedShape))
     if (ShapedType::isDynamic(extent))
       extent = std::max<int64_t>(wantedExtent, 0);
 

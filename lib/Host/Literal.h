@@ -12,7 +12,8 @@
 namespace mlir::iu {
 
 /// Parses nested lists, such as `[[1, 2], [3, 4]]`, or a single number, as a
-/// value of type `wanted`. Numbers are spelled as in Python.
+/// value of type `wanted`. It may be spelled as in Python, or as NumPy prints
+/// it.
 llvm::Expected<HostTensor> parseLiteral(StringRef text, Type wanted);
 
 /// Prints `tensor` so that `parseLiteral` gives the same values.
