@@ -20,8 +20,15 @@ struct IuModule {
   std::shared_ptr<const JitModule> compiled;
 };
 
-static Status refuseNull(const char *function) {
-  return {IuTypeError, std::string(function) + " was given a null pointer"};
+/// Names the first of `parameters` whose flag says that it is wrongly null.
+static Status
+refuseNull(const char *function,
+           std::initializer_list<std::pair<const char *, bool>> parameters) {
+  for (auto [name, isNull] : parameters)
+    if (isNull)
+      return {IuTypeError, std::string(function) +
+                               " was given a null pointer for '" + name + "'"};
+  return {};
 }
 
 IuStatus iuModuleCompile(const char *source, size_t size, const char *fileName,
@@ -29,8 +36,10 @@ IuStatus iuModuleCompile(const char *source, size_t size, const char *fileName,
   return runForC([&]() -> Status {
     if (module)
       *module = nullptr;
-    if (!source || !module)
-      return refuseNull("iuModuleCompile");
+    if (Status status = refuseNull("iuModuleCompile",
+                                   {{"source", !source}, {"module", !module}});
+        status.failed())
+      return status;
     if ((options & ~uint32_t(IuCheckPromises | IuTargetCuda)) != 0)
       return {IuValueError, "unknown options " + std::to_string(options)};
 
@@ -57,8 +66,13 @@ void iuModuleDestroy(IuModule *module) { delete module; }
 IuStatus iuModuleGetArity(const IuModule *module, const char *name,
                           size_t *numArguments, size_t *numResults) {
   return runForC([&]() -> Status {
-    if (!module || !name || !numArguments || !numResults)
-      return refuseNull("iuModuleGetArity");
+    if (Status status =
+            refuseNull("iuModuleGetArity", {{"module", !module},
+                                            {"function", !name},
+                                            {"numArguments", !numArguments},
+                                            {"numResults", !numResults}});
+        status.failed())
+      return status;
     const runtime::Function *function = nullptr;
     Status status = module->compiled->lookup(name, function);
     if (function) {
@@ -75,9 +89,13 @@ IuStatus iuModuleCall(const IuModule *module, const char *name,
   return runForC([&]() -> Status {
     if (results)
       std::fill_n(results, numResults, nullptr);
-    if (!module || !name || (!arguments && numArguments != 0) ||
-        (!results && numResults != 0))
-      return refuseNull("iuModuleCall");
+    if (Status status = refuseNull(
+            "iuModuleCall", {{"module", !module},
+                             {"function", !name},
+                             {"arguments", !arguments && numArguments != 0},
+                             {"results", !results && numResults != 0}});
+        status.failed())
+      return status;
 
     const runtime::Function *function = nullptr;
     if (Status status = module->compiled->lookup(name, function); !function)

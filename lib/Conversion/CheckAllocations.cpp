@@ -25,6 +25,10 @@ static void checkAllocation(memref::AllocOp op) {
   SmallVector<Value> sizes =
       getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
 
+  for (Value size : sizes)
+    if (!size.getDefiningOp<memref::DimOp>())
+      b.check(b.le(0, size), FailureKind::Value, "extent {} is negative", size);
+
   // An extent of 0 does not excuse the others, whose product is a stride.
   Value span = b.index(getElementBytes(op));
   Value fits = b.boolean(true);

@@ -38,6 +38,10 @@ static llvm::Expected<std::string> findLinker() {
   for (StringRef name : names)
     if (llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name))
       return *path;
+  if (!chosen.empty())
+    return makeError(
+        "cannot link: '{0}' was not found. Set IU_LINKER to a C compiler",
+        chosen);
   return makeError("cannot link: found none of {0}. Set IU_LINKER to a C "
                    "compiler, or use --emit=obj",
                    llvm::join(names, ", "));
@@ -102,9 +106,11 @@ getPrefix(const AheadOfTimeOptions &options) {
 }
 
 static llvm::Error verifyOptions(const AheadOfTimeOptions &options) {
-  if (options.compile.target != Target::CUDA &&
-      (options.kind == Output::Ptx || !options.compile.chips.empty()))
-    return makeError("--emit=ptx and --chip need --target=cuda");
+  bool isCuda = options.compile.target == Target::CUDA;
+  if (!isCuda && options.kind == Output::Ptx)
+    return makeError("--emit=ptx needs --target=cuda");
+  if (!isCuda && !options.compile.chips.empty())
+    return makeError("--chip needs --target=cuda");
   if (options.kind == Output::Shared && options.output == "-")
     return makeError("name the shared library with -o");
   for (StringRef path : {options.output, options.header})

@@ -59,13 +59,14 @@ static llvm::Expected<func::FuncOp> findEntry(ModuleOp module, StringRef name) {
 
 static llvm::Error verifySignature(func::FuncOp function,
                                    const RunOptions &options) {
-  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
-                                            function.getResultTypes()))
-    if (!isHostType(type))
-      return makeError("@{0} takes or returns {1}, but expected ranked tensors "
-                       "and scalars of signless integers, floats or complex "
-                       "numbers",
-                       function.getName(), type);
+  for (auto [verb, types] : {std::pair("takes", function.getArgumentTypes()),
+                             std::pair("returns", function.getResultTypes())})
+    for (Type type : types)
+      if (!isHostType(type))
+        return makeError("@{0} {1} {2}, but expected ranked tensors and "
+                         "scalars of signless integers, floats or complex "
+                         "numbers",
+                         function.getName(), verb, type);
   if (options.inputs.size() != function.getNumArguments())
     return makeError(
         "expected {0} --input for the arguments of @{1}, but found "
@@ -80,6 +81,13 @@ static llvm::Error verifySignature(func::FuncOp function,
   return llvm::Error::success();
 }
 
+/// Keeps a long literal from burying the message about it.
+static std::string shorten(StringRef input) {
+  constexpr size_t kMaxLength = 200;
+  StringRef start = input.split('\n').first.rtrim('\r').take_front(kMaxLength);
+  return start.str() + (start == input ? "" : " (and more)");
+}
+
 static llvm::Expected<SmallVector<HostTensor>>
 readArguments(func::FuncOp function, const RunOptions &options) {
   if (llvm::Error error = verifySignature(function, options))
@@ -91,7 +99,7 @@ readArguments(func::FuncOp function, const RunOptions &options) {
     if (!argument)
       return makeError("cannot use '{0}' as argument {1} of @{2}, of type {3}: "
                        "{4}",
-                       input, i, function.getName(), type,
+                       shorten(input), i, function.getName(), type,
                        llvm::toString(argument.takeError()));
     arguments.push_back(std::move(*argument));
   }

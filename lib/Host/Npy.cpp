@@ -45,8 +45,9 @@ private:
     return rest.consume_front(token);
   }
   std::optional<StringRef> parseString();
-  std::optional<SmallVector<int64_t>> parseShape();
-  bool parseEntry(Header &header);
+  llvm::Error expected(StringRef what) const;
+  llvm::Error parseShape(SmallVector<int64_t> &shape);
+  llvm::Error parseEntry(Header &header);
 
   StringRef rest;
 };
@@ -54,7 +55,7 @@ private:
 
 std::optional<StringRef> HeaderParser::parseString() {
   for (StringRef quote : {"'", "\""}) {
-    if (!consume(quote) || !rest.contains(quote))
+    if (!rest.ltrim().substr(1).contains(quote) || !consume(quote))
       continue;
     StringRef text;
     std::tie(text, rest) = rest.split(quote);
@@ -63,45 +64,76 @@ std::optional<StringRef> HeaderParser::parseString() {
   return std::nullopt;
 }
 
-std::optional<SmallVector<int64_t>> HeaderParser::parseShape() {
+static llvm::Error malformed(const Twine &reason) {
+  return makeError("its header is malformed: {0}", reason.str());
+}
+
+llvm::Error HeaderParser::expected(StringRef what) const {
+  StringRef found = rest.trim().take_front(20);
+  if (found.empty())
+    return malformed("it ends where " + what + " should be");
+  std::string escaped;
+  llvm::raw_string_ostream(escaped).write_escaped(found);
+  return malformed("it has \"" + escaped + "\" where " + what + " should be");
+}
+
+llvm::Error HeaderParser::parseShape(SmallVector<int64_t> &shape) {
   if (!consume("("))
-    return std::nullopt;
-  SmallVector<int64_t> shape;
+    return expected("a tuple");
   while (!consume(")")) {
     int64_t &extent = shape.emplace_back();
-    if (rest.consumeInteger(10, extent) || extent < 0)
-      return std::nullopt;
+    if (rest.consumeInteger(10, extent))
+      return expected("an extent below 2^63");
+    if (extent < 0)
+      return malformed("extent " + Twine(extent) + " is negative");
     // Python 2 marks long integers.
     consume("L");
     if (!consume(",") && !rest.starts_with(")"))
-      return std::nullopt;
+      return expected("',' or ')'");
   }
-  return shape;
+  return llvm::Error::success();
 }
 
-bool HeaderParser::parseEntry(Header &header) {
+llvm::Error HeaderParser::parseEntry(Header &header) {
+  StringRef start = rest;
   std::optional<StringRef> key = parseString();
-  if (!key || !consume(":"))
-    return false;
-  if (key == "descr")
-    return (header.descr = parseString()).has_value();
+  if (key != "descr" && key != "fortran_order" && key != "shape") {
+    rest = start;
+    return expected("one of NumPy's three keys");
+  }
+  if (!consume(":"))
+    return expected("':'");
   if (key == "shape")
-    return (header.shape = parseShape()).has_value();
-  if (key != "fortran_order")
-    return false;
+    return parseShape(header.shape.emplace());
+  if (key == "descr") {
+    header.descr = parseString();
+    return header.descr ? llvm::Error::success()
+                        : expected("a dtype in quotes");
+  }
   header.isFortranOrder = consume("True");
-  return *header.isFortranOrder || consume("False");
+  if (!*header.isFortranOrder && !consume("False"))
+    return expected("True or False");
+  return llvm::Error::success();
 }
 
 llvm::Expected<Header> HeaderParser::parse() {
   if (rest.contains("'descr': ["))
     return makeError("it holds records");
+  if (!consume("{"))
+    return expected("'{'");
   Header header;
-  bool isValid = consume("{");
-  while (isValid && !consume("}"))
-    isValid = parseEntry(header) && (consume(",") || rest.starts_with("}"));
-  if (!isValid || !header.descr || !header.isFortranOrder || !header.shape)
-    return makeError("its header is malformed");
+  while (!consume("}")) {
+    if (llvm::Error error = parseEntry(header))
+      return error;
+    if (!consume(",") && !rest.starts_with("}"))
+      return expected("',' or '}'");
+  }
+  if (!header.descr)
+    return malformed("it has no 'descr'");
+  if (!header.isFortranOrder)
+    return malformed("it has no 'fortran_order'");
+  if (!header.shape)
+    return malformed("it has no 'shape'");
   return header;
 }
 
@@ -109,6 +141,8 @@ llvm::Expected<Header> HeaderParser::parse() {
 static llvm::Expected<Header> consumeHeader(StringRef &contents) {
   if (contents.starts_with("PK\x03\x04"))
     return makeError("it is a .npz archive; save one array with numpy.save");
+  if (contents.empty())
+    return makeError("it is not a .npy file, but empty");
   if (!contents.consume_front(kMagic))
     return makeError("it is not a .npy file");
   if (contents.size() < 6)

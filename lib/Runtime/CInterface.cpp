@@ -8,8 +8,6 @@
 
 #include "Runtime/CUDA/Session.h"
 
-#include <algorithm>
-
 using namespace mlir::iu::runtime;
 
 IuStatus mlir::iu::runtime::lendToC(Status status) {
@@ -55,9 +53,17 @@ IuStatus iuCallCudaEntryPoint(const char *name, const int64_t *signature,
     for (size_t i = 0; i < numResults; ++i)
       if (results[i])
         *results[i] = nullptr;
-    if (std::count(arguments, arguments + numArguments, nullptr) != 0 ||
-        std::count(results, results + numResults, nullptr) != 0)
-      return {IuTypeError, "@" + function.name + " was given a null pointer"};
+    auto refuseNull = [&](const char *what, size_t number) {
+      return Status{IuTypeError, "@" + function.name +
+                                     " was given a null pointer for " + what +
+                                     std::to_string(number)};
+    };
+    for (size_t i = 0; i < numArguments; ++i)
+      if (!arguments[i])
+        return refuseNull("argument ", i);
+    for (size_t i = 0; i < numResults; ++i)
+      if (!results[i])
+        return refuseNull("result ", i);
 
     std::vector<DLTensor> tensors(numArguments);
     for (size_t i = 0; i < numArguments; ++i)

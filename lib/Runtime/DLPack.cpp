@@ -49,7 +49,9 @@ static std::optional<std::string> findFault(const DLTensor &tensor,
       tensor.device.device_type != kCudaDeviceType)
     return "must be on the CPU or a CUDA GPU, but is on a device of type " +
            std::to_string(tensor.device.device_type);
-  if (tensor.ndim < 0 || (tensor.ndim > 0 && !tensor.shape))
+  if (tensor.ndim < 0)
+    return "has a negative rank";
+  if (tensor.ndim > 0 && !tensor.shape)
     return "has no shape";
   const int64_t *begin = tensor.shape, *end = begin + tensor.ndim;
   if (std::any_of(begin, end, [](int64_t extent) { return extent < 0; }))

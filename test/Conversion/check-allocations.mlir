@@ -1,6 +1,7 @@
 // RUN: iu-opt %s --iu-check-allocations | FileCheck %s
 
 // CHECK-LABEL: func @dynamic
+// CHECK:         iu.check %{{.*}}, value "extent {} is negative"
 // CHECK:         iu.check %{{.*}}, memory "cannot allocate a tensor this large"
 // CHECK-NEXT:    %[[BUFFER:.*]] = memref.alloc
 // CHECK-NEXT:    memref.extract_aligned_pointer_as_index %[[BUFFER]]

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <map>
 #include <mutex>
+#include <unistd.h>
 
 using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::cuda;
@@ -38,8 +39,14 @@ static bool bind(void *library, const char *name, Function *&function) {
 
 static Status loadDriver(Driver &driver) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    return refuse("no NVIDIA driver is installed (libcuda.so.1 was not found)");
+  if (!library) {
+    // Of a file that it has found, the loader gives the whole path.
+    std::string reason = dlerror();
+    return refuse(
+        reason.rfind("libcuda.so.1: ", 0) == 0
+            ? "no NVIDIA driver is installed (libcuda.so.1 was not found)"
+            : "the NVIDIA driver cannot be loaded: " + reason);
+  }
 #define IU_BIND(member, symbol, parameters)                                    \
   if (!bind(library, #symbol, driver.member))                                  \
     return refuse("the NVIDIA driver is too old to have " #symbol);
@@ -105,11 +112,13 @@ static Status loadAlgorithms(Algorithms &algorithms) {
   std::string folder = self.dli_fname ? self.dli_fname : "";
   folder.erase(folder.find_last_of('/') + 1);
   for (const std::string &prefix : {std::string(), folder}) {
-    void *library =
-        dlopen((prefix + kAlgorithmsLibrary).c_str(), RTLD_NOW | RTLD_LOCAL);
+    std::string path = prefix + kAlgorithmsLibrary;
+    void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library && bind(library, "iuCubSort", algorithms.sort) &&
         bind(library, "iuCubScan", algorithms.scan))
       return {};
+    if (library || (!prefix.empty() && access(path.c_str(), F_OK) == 0))
+      return refuse(dlerror());
   }
   return refuse(std::string(kAlgorithmsLibrary) +
                 " was not found. It is built where nvcc is installed");

@@ -239,7 +239,8 @@ static void withSession(Body body) noexcept {
   try {
     body(*call.session);
   } catch (const std::exception &) {
-    call.status.code = IuMemoryError;
+    // Short enough to need no memory.
+    call.status = {IuMemoryError, "out of memory"};
   }
 }
 
