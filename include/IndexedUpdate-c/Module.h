@@ -48,7 +48,8 @@ IuStatus iuModuleGetArity(const IuModule *module, const char *function,
 /// Calls a public function.
 ///
 /// The caller keeps its arguments. They may have any strides, and a scalar is a
-/// tensor of rank 0. Only an argument that is marked `iu.donate` is written.
+/// tensor of rank 0. Only an argument that is marked `iu.donate` is written. A
+/// `DLTensor` has no read-only flag, so such an argument must be writable.
 ///
 /// The caller owns the results, and frees each with its `deleter`. They are in
 /// row-major order. One may lie in a donated argument's memory, which the
@@ -58,7 +59,8 @@ IuStatus iuModuleCall(const IuModule *module, const char *function,
                       DLManagedTensor **results, size_t numResults);
 
 /// Sets how many threads each later call may use. The default is
-/// `IU_NUM_THREADS`, or else one per core.
+/// `IU_NUM_THREADS`, or `OMP_NUM_THREADS`, or else one for each core that the
+/// process's affinity and CPU quota allow.
 IuStatus iuSetNumThreads(int64_t count);
 
 /// Sets the `cudaStream_t` of this thread's later calls of code for CUDA. Null

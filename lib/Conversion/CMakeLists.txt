@@ -1,13 +1,17 @@
 iu_add_library(IUConversion
   CheckAllocations.cpp
+  CheckDivisions.cpp
+  CheckRecursion.cpp
   ConvertToUpstream.cpp
   EmitEntryPoints.cpp
   EraseBFloat16.cpp
+  InsertPolls.cpp
   KernelBody.cpp
   LegalizeScalars.cpp
   LinalgToScatter.cpp
   LowerChecks.cpp
   Prepare.cpp
+  RuntimeCalls.cpp
 
   CPU/ConvertToLoops.cpp
   CPU/ConvertToOpenMP.cpp

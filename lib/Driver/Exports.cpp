@@ -25,8 +25,9 @@ static constexpr StringLiteral kTypesHeader =
 
 static constexpr StringLiteral kPreamble = R"(//
 // Each function returns a status, whose code is IuSuccess or comes with a
-// message. All may be called from many threads at once. IU_NUM_THREADS limits
-// the threads that one call uses.
+// message. All may be called from many threads at once. IU_NUM_THREADS, or else
+// OMP_NUM_THREADS, limits the threads that one call uses. Results do not depend
+// on the thread's rounding or flush-to-zero mode.
 //
 // The caller keeps its arguments. They may have any strides, and a scalar is a
 // tensor of rank 0. Only an argument that is marked as donated is written.

@@ -10,9 +10,11 @@
 #include "Host/HostTensor.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Runtime/CUDA/Format.h"
+#include "Runtime/FloatMode.h"
 #include "Utils/Donation.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -70,12 +72,30 @@ static LogicalResult verifyLowered(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
+/// Reports that the host has asked to stop, if it has.
+static LogicalResult verifyNotInterrupted(Operation *op) {
+  if (runtime::isInterruptRequested())
+    return emitError(op->getLoc(), "the compilation was interrupted");
+  return success();
+}
+
+namespace {
+struct InterruptInstrumentation : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *op) override {
+    if (failed(verifyNotInterrupted(op)))
+      signalPassFailure(pass);
+  }
+};
+} // namespace
+
 FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
+  runtime::DefaultFloatMode mode;
   if (options.grain < 0)
     return emitError(source.getLoc(),
                      "expected a grain of at least 0, but found ")
            << options.grain;
   PassManager pm(source->getName());
+  pm.addInstrumentation(std::make_unique<InterruptInstrumentation>());
   if (options.target == Target::CUDA) {
     CUDAPipelineOptions pipelineOptions;
     pipelineOptions.checkPromises = options.checkPromises;
@@ -155,6 +175,7 @@ std::string CodeGenerator::getPtx() const {
 StringRef CodeGenerator::getCPU() const { return machine->getTargetCPU(); }
 
 llvm::Module *CodeGenerator::translate(StringRef cpu) {
+  runtime::DefaultFloatMode mode;
   if (failed(createTargetMachine(cpu)))
     return nullptr;
   registerBuiltinDialectTranslation(*source.getContext());
@@ -172,8 +193,8 @@ llvm::Module *CodeGenerator::translate(StringRef cpu) {
 /// `default<O3>` makes them no faster, and takes longer to compile.
 static constexpr StringLiteral kOptimizations =
     "cgscc(inline),function("
-    "lower-expect,instsimplify,simplifycfg,early-cse,instcombine<no-verify-"
-    "fixpoint>,"
+    "lower-expect,instsimplify,mem2reg,simplifycfg,early-cse,"
+    "instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
     "loop(loop-idiom,indvars,loop-deletion),"
     "loop-vectorize<interleave-forced-only>,"
@@ -204,8 +225,15 @@ static void keepSelectsBranchless(llvm::Function &function) {
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [isInterrupted = false](StringRef, const llvm::Any &) mutable {
+        isInterrupted = isInterrupted || runtime::isInterruptRequested();
+        return !isInterrupted;
+      });
   // Without the target machine, LLVM's vectorizer would do nothing.
-  llvm::PassBuilder builder(&machine);
+  llvm::PassBuilder builder(&machine, llvm::PipelineTuningOptions(),
+                            std::nullopt, &callbacks);
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
@@ -230,7 +258,10 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 FailureOr<std::string> CodeGenerator::emit(Format format) {
+  runtime::DefaultFloatMode mode;
   optimize(*translated, *machine);
+  if (failed(verifyNotInterrupted(source)))
+    return failure();
 
   SmallString<0> output;
   llvm::raw_svector_ostream os(output);

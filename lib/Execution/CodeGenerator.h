@@ -23,7 +23,8 @@ namespace mlir::iu {
 std::optional<runtime::Signature> getSignature(func::FuncOp function);
 
 /// Takes one module through the stages that the JIT and `iu-compile` share.
-/// Failures are reported as diagnostics.
+/// Failures are reported as diagnostics. The stages fold constants in the
+/// default floating-point mode, and fail if the host interrupts them.
 class CodeGenerator {
 public:
   enum class Format : uint8_t { LLVM, Assembly, Object };

@@ -37,6 +37,8 @@ static void *findExternal(StringRef name) {
           .Case("iuFail", address(iuFail))
           .Case("iuGetStatus", address(iuGetStatus))
           .Case("iuGetMaxThreads", address(iuGetMaxThreads))
+          .Case("iuMayRecurse", address(iuMayRecurse))
+          .Case("iuPoll", address(iuPoll))
           .Case("iuRunTasks", address(iuRunTasks))
           .Case("_mlir_memref_to_llvm_alloc",
                 address(_mlir_memref_to_llvm_alloc))

@@ -36,6 +36,7 @@ static void addRewrites(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createSimplifyPass({checkPromises}));
   pm.addPass(createHoistReadsPass());
   pm.addPass(createCheckDenseOpsPass());
+  pm.addPass(createCheckDivisionsPass());
 }
 
 /// Adds the passes that follow those, up to where copies are decided.
@@ -99,6 +100,10 @@ static void addScalarLowering(OpPassManager &pm) {
 static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
+  if (onFailure == OnFailure::Status) {
+    pm.addPass(createCheckRecursionPass());
+    pm.addPass(createInsertPollsPass());
+  }
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
   // Nothing that folds may run between here and the end of memrefs: a shape

@@ -18,8 +18,8 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::reference;
 
-/// Calls nest on the host's stack.
-static constexpr unsigned kMaxCallDepth = 500;
+/// Calls nest on the host's stack. This is enough for the regions of one.
+static constexpr size_t kCallBytes = size_t(2) << 20;
 
 //===----------------------------------------------------------------------===//
 // Helpers
@@ -27,6 +27,9 @@ static constexpr unsigned kMaxCallDepth = 500;
 
 llvm::Error reference::failAt(Operation *op, IuStatusCode status,
                               const Twine &message) {
+  // The body of a named `linalg` op has no location of its own.
+  if (isa<UnknownLoc>(op->getLoc()) && isa<linalg::LinalgOp>(op->getParentOp()))
+    op = op->getParentOp();
   std::string place;
   if (auto loc = op->getLoc()->findInstanceOf<FileLineColLoc>())
     place = llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().getValue(),
@@ -93,6 +96,9 @@ int64_t reference::getNumber(ArrayRef<int64_t> position,
 llvm::Expected<Data> reference::generate(
     Operation *op, ArrayRef<int64_t> shape,
     function_ref<llvm::Expected<Scalar>(const Position &)> getElement) {
+  for (int64_t extent : shape)
+    if (extent < 0)
+      return fail(op, IuValueError, "extent {0} is negative", extent);
   llvm::Expected<HostTensor> tensor =
       HostTensor::allocate(getElementTypeOrSelf(op->getResult(0)), shape);
   if (!tensor)
@@ -241,13 +247,12 @@ llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
 }
 
 llvm::Expected<Data> Evaluator::call(func::CallOp op) {
-  if (depth == kMaxCallDepth)
-    return fail(op, IuMemoryError, "calls nest more than {0} deep",
-                kMaxCallDepth);
+  if (!runtime::hasStackRoom(kCallBytes))
+    return failAt(op, IuMemoryError,
+                  "calls nest too deeply for the thread's stack");
   auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
       op, op.getCalleeAttr());
-  return Evaluator(checkPromises, depth + 1)
-      .run(callee.getBody(), get(op.getOperands()));
+  return Evaluator(checkPromises).run(callee.getBody(), get(op.getOperands()));
 }
 
 llvm::Expected<SmallVector<HostTensor>>

@@ -22,8 +22,7 @@ using Position = SmallVector<int64_t>;
 /// The values of one call of one function.
 class Evaluator {
 public:
-  explicit Evaluator(bool checkPromises, unsigned depth = 0)
-      : checkPromises(checkPromises), depth(depth) {}
+  explicit Evaluator(bool checkPromises) : checkPromises(checkPromises) {}
 
   /// Runs a region of one block, and returns its terminator's operands.
   llvm::Expected<Data> run(Region &region, ArrayRef<Datum> arguments);
@@ -49,7 +48,6 @@ private:
   llvm::Expected<Data> evaluate(Operation *op);
 
   bool checkPromises;
-  unsigned depth;
   DenseMap<Value, Datum> values;
 };
 

@@ -306,12 +306,25 @@ static std::optional<Scalar> applyOp(Operation *op, ArrayRef<Scalar> x) {
                      type);
 }
 
+static llvm::Error checkDivision(Operation *op, ArrayRef<Scalar> operands) {
+  const auto *x = std::get_if<APInt>(&operands.front());
+  const auto *y = std::get_if<APInt>(&operands.back());
+  if (!x || !y)
+    return llvm::Error::success();
+  StringRef name = op->getName().stripDialect();
+  if (name == "ipowi" ? x->isZero() && y->isNegative()
+                      : isIntegerDivision(name) && y->isZero())
+    return failAt(op, IuValueError, "integer division by zero");
+  if (name.ends_with("divsi") && x->isMinSignedValue() && y->isAllOnes())
+    return failAt(op, IuValueError,
+                  "integer overflow in the division of the lowest value by -1");
+  return llvm::Error::success();
+}
+
 llvm::Expected<Scalar> reference::evaluateScalarOp(Operation *op,
                                                    ArrayRef<Scalar> operands) {
-  const auto *divisor = std::get_if<APInt>(&operands.back());
-  if (divisor && divisor->isZero() &&
-      isIntegerDivision(op->getName().stripDialect()))
-    return fail(op, IuValueError, "integer division by zero");
+  if (llvm::Error error = checkDivision(op, operands))
+    return error;
   std::optional<Scalar> result = applyOp(op, operands);
   if (!result)
     return unsupported(op);

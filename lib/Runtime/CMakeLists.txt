@@ -2,10 +2,13 @@
 add_library(IURuntime STATIC
   Allocator.cpp
   Call.cpp
+  Cgroups.cpp
   CInterface.cpp
   DLPack.cpp
+  FloatMode.cpp
   Function.cpp
   Signature.cpp
+  Stack.cpp
   StridedArray.cpp
   Threads.cpp
 

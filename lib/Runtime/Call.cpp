@@ -8,14 +8,32 @@
 #include "Runtime/Runtime.h"
 
 #include <cassert>
+#include <cfenv>
 #include <cstdarg>
 #include <cstdio>
+#include <ctime>
 #include <new>
 #include <utility>
 
 using namespace mlir::iu::runtime;
 
+/// How often a long call asks whether to stop. A shorter one always finishes.
+static constexpr int64_t kPollMilliseconds = 200;
+
 static thread_local Call *currentCall = nullptr;
+static thread_local const Call *helpedCall = nullptr;
+static std::atomic<bool (*)()> interruptHandler = nullptr;
+
+void mlir::iu::runtime::setInterruptHandler(bool (*handler)()) {
+  interruptHandler = handler;
+}
+
+bool mlir::iu::runtime::isInterruptRequested() {
+  bool (*handler)() = interruptHandler;
+  return handler && handler();
+}
+
+void mlir::iu::runtime::setHelpedCall(const Call &call) { helpedCall = &call; }
 
 Call::Call() : outer(std::exchange(currentCall, this)) {}
 
@@ -24,6 +42,24 @@ Call::~Call() { currentCall = outer; }
 Call &Call::getCurrent() {
   assert(currentCall && "compiled code must run inside a Call");
   return *currentCall;
+}
+
+/// This clock takes a few nanoseconds to read.
+static int64_t getMilliseconds() {
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
+}
+
+void Call::poll() {
+  if (!interruptHandler || interrupted || getMilliseconds() < nextPoll)
+    return;
+  if (nextPoll != 0) {
+    interrupted = isInterruptRequested();
+    // The handler may have run any code, and the call goes on.
+    std::fesetenv(FE_DFL_ENV);
+  }
+  nextPoll = getMilliseconds() + kPollMilliseconds;
 }
 
 void Call::openDevice(int ordinal, cuda::KernelLibrary *library) {
@@ -76,7 +112,15 @@ void iuFail(IuStatusCode code, const char *format, ...) noexcept {
   va_end(facts);
 }
 
-IuStatusCode iuGetStatus() { return Call::getCurrent().status.code; }
+IuStatusCode iuGetStatus() {
+  const Call &call = currentCall ? *currentCall : *helpedCall;
+  return call.isInterrupted() ? IuValueError : call.status.code;
+}
+
+void iuPoll() noexcept {
+  if (currentCall)
+    currentCall->poll();
+}
 
 void *_mlir_memref_to_llvm_alloc(size_t bytes) {
   return Call::getCurrent().allocate(bytes);

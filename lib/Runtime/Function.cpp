@@ -7,6 +7,7 @@
 #include "Runtime/Function.h"
 
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/FloatMode.h"
 #include "Runtime/StridedArray.h"
 
 #include <algorithm>
@@ -85,6 +86,11 @@ static std::byte *copyToDevice(Call &call, const Argument &argument,
   return copy;
 }
 
+static void noteInterrupt(Call &call) {
+  if (call.isInterrupted())
+    call.status = {IuValueError, "error: the call was interrupted"};
+}
+
 Status mlir::iu::runtime::transfer(const Argument &array, const Parameter &type,
                                    int device, Result &copy) {
   Call call;
@@ -93,6 +99,7 @@ Status mlir::iu::runtime::transfer(const Argument &array, const Parameter &type,
     return call.status;
   Storage owner = device == kHost ? gather(call, array, type)
                                   : call.share(copyToDevice(call, array, type));
+  noteInterrupt(call);
   call.session->wait();
   if (!owner && !call.status.failed())
     return {IuMemoryError, "error: cannot allocate a copy of the array"};
@@ -262,6 +269,7 @@ Status Function::call(const Argument *arguments,
   int device = kHost;
   if (Status status = findDevice(*this, arguments, device); status.failed())
     return status;
+  DefaultFloatMode mode;
   Call call;
   if (kernels)
     call.openDevice(device == kHost ? 0 : device, kernels.get());
@@ -274,8 +282,9 @@ Status Function::call(const Argument *arguments,
   for (size_t i = 0; i < numArguments && !call.status.failed(); ++i)
     if (!passArgument(call, signature, arguments, i, slots[i]))
       lackMemory("a copy of argument ", i);
-  if (!call.status.failed())
+  if (!call.status.failed() && !call.isInterrupted())
     entryPoint(slots, slots + numArguments);
+  noteInterrupt(call);
   // What a failed kernel has left undefined must not be copied.
   if (call.session && device == kHost)
     call.session->wait();

@@ -14,6 +14,7 @@
 
 #include "IndexedUpdate-c/Types.h"
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -46,6 +47,16 @@ Status setThreadCount(int64_t count, const char *source);
 /// Fails if the count is left to `IU_NUM_THREADS`, and that makes no sense.
 Status verifyThreadCount();
 
+/// Sets the function that says whether the work of the thread that asks is to
+/// stop. A long call asks a few times a second, and a compilation between
+/// passes.
+void setInterruptHandler(bool (*handler)());
+/// Asks that function, if there is one.
+bool isInterruptRequested();
+
+/// Returns whether this thread's stack has `bytes` to spare, or half of itself.
+bool hasStackRoom(size_t bytes);
+
 /// One call of compiled code, on the thread that constructs this. It owns what
 /// the code allocates, so code that fails can return at once and leak nothing.
 class Call {
@@ -57,6 +68,11 @@ public:
 
   /// Returns the innermost call on this thread.
   static Call &getCurrent();
+
+  /// Asks whether to stop, if it has been a while. Only the call's own thread
+  /// may do so, but any may read the answer.
+  void poll();
+  bool isInterrupted() const { return interrupted; }
 
   /// From now on, allocations are on that GPU. A failure sets `status`.
   void openDevice(int ordinal, cuda::KernelLibrary *library);
@@ -73,17 +89,28 @@ public:
 
 private:
   Call *outer;
+  std::atomic<bool> interrupted = false;
+  /// In milliseconds. The clock is first read by `poll`, so short calls do not.
+  int64_t nextPoll = 0;
   std::map<void *, Storage> allocations;
 };
 
+/// Names the call whose tasks this thread runs, if it has none of its own.
+void setHelpedCall(const Call &call);
+
 } // namespace mlir::iu::runtime
 
-// Compiled code calls these, on the thread of its `Call`.
+// Compiled code calls these, on the thread of its `Call`. A task may also call
+// `iuGetStatus` and `iuPoll`.
 extern "C" {
 /// Records a failure, unless there has been one, with a message in the format
 /// of `printf`.
 void iuFail(IuStatusCode code, const char *format, ...) noexcept;
 IuStatusCode iuGetStatus();
+/// Lets the host interrupt the call, which then counts as failed.
+void iuPoll() noexcept;
+/// Returns whether the stack has room for one more level of recursion.
+int64_t iuMayRecurse();
 
 int64_t iuGetMaxThreads();
 /// Runs `task` for each number below `count`, on as many threads as are free.

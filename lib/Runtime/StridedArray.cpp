@@ -7,8 +7,11 @@
 #include "Runtime/StridedArray.h"
 
 #include <cstring>
+#include <utility>
 
 using namespace mlir::iu::runtime;
+
+static constexpr int64_t kPollBytes = 1 << 20;
 
 bool StridedArray::isNative() const {
   auto stride = int64_t(elementBytes);
@@ -43,13 +46,24 @@ static void packRow(const std::byte *from, int64_t stride, int64_t count,
     std::memcpy(to + (i * Bytes), from + (i * stride), Bytes);
 }
 
-/// Copies the axes from `axis` on, and returns the end of what it wrote.
+/// Polls if the bytes from `begin` to `end` reach a new megabyte.
+static bool isInterrupted(const std::byte *begin, const std::byte *end) {
+  if (reinterpret_cast<uintptr_t>(begin) / kPollBytes ==
+      reinterpret_cast<uintptr_t>(end) / kPollBytes)
+    return false;
+  Call &call = Call::getCurrent();
+  call.poll();
+  return call.isInterrupted();
+}
+
+/// Copies the axes from `axis` on. Returns the end of what it wrote, or null if
+/// it was interrupted.
 std::byte *StridedArray::pack(const std::byte *from, size_t axis,
                               std::byte *to) const {
   int64_t count = rank == 0 ? 1 : argument.shape[axis];
   int64_t stride = rank == 0 ? int64_t(elementBytes) : argument.strides[axis];
   if (axis + 1 < rank) {
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count && to; ++i)
       to = pack(from + (i * stride), axis + 1, to);
     return to;
   }
@@ -57,11 +71,18 @@ std::byte *StridedArray::pack(const std::byte *from, size_t axis,
   // By the logarithm of the element's size.
   static constexpr decltype(&packRow<1>) kPackers[] = {
       packRow<1>, packRow<2>, packRow<4>, packRow<8>, packRow<16>};
-  if (stride == int64_t(elementBytes))
-    std::memcpy(to, from, count * elementBytes);
-  else
-    kPackers[__builtin_ctzll(elementBytes)](from, stride, count, to);
-  return to + (count * elementBytes);
+  for (int64_t first = 0; first < count; first += kPollBytes) {
+    int64_t length = std::min(count - first, kPollBytes);
+    const std::byte *source = from + (first * stride);
+    if (stride == int64_t(elementBytes))
+      std::memcpy(to, source, length * elementBytes);
+    else
+      kPackers[__builtin_ctzll(elementBytes)](source, stride, length, to);
+    std::byte *begin = std::exchange(to, to + (length * elementBytes));
+    if (isInterrupted(begin, to))
+      return nullptr;
+  }
+  return to;
 }
 
 size_t StridedArray::countBytes() const {
@@ -76,7 +97,7 @@ void StridedArray::copyTo(std::byte *packed) const {
   if (isEmpty())
     return;
   std::byte *end = pack(argument.data, 0, packed);
-  if (argument.isSwapped)
+  if (end && argument.isSwapped)
     for (std::byte *part = packed; part != end; part += partBytes)
       std::reverse(part, part + partBytes);
 }

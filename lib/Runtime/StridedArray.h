@@ -32,7 +32,8 @@ public:
   std::pair<uintptr_t, uintptr_t> getBounds() const;
   /// Returns the size of a native copy, or SIZE_MAX.
   size_t countBytes() const;
-  /// Makes a native copy of an array on the host.
+  /// Makes a native copy of an array on the host, unless the thread's call is
+  /// interrupted.
   void copyTo(std::byte *packed) const;
 
 private:

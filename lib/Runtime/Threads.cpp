@@ -10,6 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Runtime/Cgroups.h"
+#include "Runtime/FloatMode.h"
 #include "Runtime/Runtime.h"
 
 #include <algorithm>
@@ -56,7 +58,15 @@ static int64_t countCores() {
   int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : std::thread::hardware_concurrency();
-  return std::clamp<int64_t>(count, 1, kMaxThreads);
+  return std::min(count, getCpuQuota().value_or(count));
+}
+
+/// `OMP_NUM_THREADS` is a list that starts with the outermost count. It is not
+/// ours to refuse, so a value that makes no sense is passed over.
+static int64_t getDefaultCount() {
+  const char *setting = std::getenv("OMP_NUM_THREADS");
+  int64_t count = setting ? std::strtoll(setting, nullptr, 10) : 0;
+  return std::clamp<int64_t>(count > 0 ? count : countCores(), 1, kMaxThreads);
 }
 
 Status mlir::iu::runtime::verifyThreadCount() {
@@ -65,7 +75,7 @@ Status mlir::iu::runtime::verifyThreadCount() {
   constexpr const char *kVariable = "IU_NUM_THREADS";
   const char *setting = std::getenv(kVariable);
   if (!setting || !*setting)
-    return setThreadCount(countCores(), kVariable);
+    return setThreadCount(getDefaultCount(), kVariable);
 
   std::string_view text = setting;
   int64_t count = 0;
@@ -101,7 +111,8 @@ private:
   std::atomic<bool> isBusy = false;
   int64_t numWorkers = 0;
 
-  /// These two may be read only while holding a claim to a task.
+  /// These three may be read only while holding a claim to a task.
+  const Call *call = nullptr;
   Task task = nullptr;
   void *context = nullptr;
   std::atomic<int64_t> unclaimed = 0, unfinished = 0;
@@ -125,6 +136,8 @@ void ThreadPool::hire(int64_t count) {
 }
 
 void ThreadPool::serve() {
+  // A thread inherits the mode of the one that starts it.
+  DefaultFloatMode mode;
   while (true) {
     waitForTasks();
     runUnclaimedTasks();
@@ -148,6 +161,7 @@ void ThreadPool::runUnclaimedTasks() {
   for (int64_t left = unclaimed; left > 0; left = unclaimed) {
     if (!unclaimed.compare_exchange_weak(left, left - 1))
       continue;
+    setHelpedCall(*call);
     task(context, left - 1);
     --unfinished;
   }
@@ -157,6 +171,7 @@ bool ThreadPool::tryRun(int64_t count, Task newTask, void *newContext) {
   if (isBusy.exchange(true))
     return false;
   hire(count - 1);
+  call = &Call::getCurrent();
   task = newTask;
   context = newContext;
   unfinished = count;
@@ -168,8 +183,10 @@ bool ThreadPool::tryRun(int64_t count, Task newTask, void *newContext) {
   }
 
   runUnclaimedTasks();
-  while (unfinished > 0)
+  while (unfinished > 0) {
+    iuPoll();
     std::this_thread::yield();
+  }
   isBusy = false;
   return true;
 }

@@ -333,7 +333,7 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
     if (!isOneInteger(stride)) {
       // Otherwise `last` may have wrapped around.
       Value distance = b.max(stride, b.sub(0, stride));
-      Value reach = b.div(size, b.select(b.eq(stride, 0), 1, distance));
+      Value reach = b.div(size, b.select(b.eq(distance, 0), 1, distance));
       fits = b.both(fits,
                     b.either(b.eq(stride, 0), b.le(b.sub(length, 1), reach)));
     }

@@ -35,8 +35,8 @@ int main(int argc, char **argv) {
           clEnumValN(Target::CUDA, "cuda", "An NVIDIA GPU, sm_80 or later")));
   cl::opt<int64_t> threads(
       "threads", cl::value_desc("count"), cl::cat(own),
-      cl::desc("How many threads to use (default: IU_NUM_THREADS, or one per "
-               "core)"));
+      cl::desc("How many threads to use (default: IU_NUM_THREADS, "
+               "OMP_NUM_THREADS, or one per usable core)"));
   cl::opt<int64_t> grain(
       "grain", cl::value_desc("elements"), cl::init(kDefaultGrain),
       cl::cat(own),

@@ -140,11 +140,60 @@ def PrefetchLoopsPass : Pass<"iu-prefetch-loops"> {
 def CheckAllocationsPass : Pass<"iu-check-allocations"> {
   let summary = "Fail the call if a size overflows or memory runs out";
   let description = [{
-    Puts an `iu.check` of the size in bytes before each `memref.alloc`, and one
-    of the address after it.
+    Puts an `iu.check` of each extent and of the size in bytes before each
+    `memref.alloc`, and one of the address after it.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect"];
+}
+
+def CheckDivisionsPass : Pass<"iu-check-divisions"> {
+  let summary = "Fail the call if an integer division would trap";
+  let description = [{
+    Puts an `iu.check` before each `arith` division or remainder whose divisor
+    may be zero, and before each signed division that may overflow. A constant
+    divisor needs none, nor does one that a `select`, a maximum or an `scf.if`
+    keeps from the bad values. `math.ipowi` divides if its exponent is negative.
+
+    The divisions of a `linalg` op or a `tensor.generate` are checked by an
+    `iu.reduce` in front of it, so that it stays parallel. Those that depend on
+    a running value or on control flow are checked where they stand. Run
+    `iu-check-dense-ops` first.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
+def CheckRecursionPass : Pass<"iu-check-recursion", "::mlir::ModuleOp"> {
+  let summary = "Fail the call before recursion outgrows the stack";
+  let description = [{
+    Before each call that is indirect or part of a cycle, asks the runtime
+    whether the thread's stack has room, and puts an `iu.check` on the answer.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::iu::IUDialect"];
+}
+
+def InsertPollsPass : Pass<"iu-insert-polls", "::mlir::ModuleOp"> {
+  let summary = "Let the host interrupt a long call";
+  let description = [{
+    Makes each function count its work, and call the runtime's `iuPoll` after
+    every `interval` ops or so. The function returns if the host has interrupted
+    the call. Code that is known to be short gets no counter. A short loop body
+    does not count either: its loop is cut into strips, which are counted.
+
+    Runs once tasks and kernels are functions. Code for the GPU is left alone.
+  }];
+  let options = [
+    Option<"interval", "interval", "int64_t", "1 << 20",
+           "About how many ops run between two polls">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect"];
 }
 
 def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {

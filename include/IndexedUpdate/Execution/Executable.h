@@ -58,7 +58,8 @@ private:
 };
 
 /// Sets how many threads each later call may use. The default is
-/// `IU_NUM_THREADS`, or else one per core.
+/// `IU_NUM_THREADS`, or `OMP_NUM_THREADS`, or else one for each core that the
+/// process's affinity and CPU quota allow.
 llvm::Error setNumThreads(int64_t count);
 
 /// Sets the `cudaStream_t` of this thread's later calls of code for CUDA. Null

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Conversion/CPU/Tasks.h"
+#include "Conversion/RuntimeCalls.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -33,18 +34,11 @@ static FailureOr<func::CallOp> callRuntime(IndexBuilder &b,
                                            SymbolTable &symbols, StringRef name,
                                            TypeRange results,
                                            ValueRange operands) {
-  FunctionType type = b.getFunctionType(operands.getTypes(), results);
-  Operation *existing = symbols.lookup(name);
-  auto function = dyn_cast_if_present<func::FuncOp>(existing);
-  if (!existing) {
-    function = func::FuncOp::create(b.getLoc(), name, type);
-    function.setPrivate();
-    symbols.insert(function);
-  } else if (!function || function.getFunctionType() != type) {
-    return existing->emitOpError("has the name '")
-           << name << "', which running tasks needs";
-  }
-  return func::CallOp::create(b, function, operands);
+  FailureOr<func::FuncOp> function = declareRuntimeFunction(
+      symbols, name, b.getFunctionType(operands.getTypes(), results));
+  if (failed(function))
+    return failure();
+  return func::CallOp::create(b, *function, operands);
 }
 
 /// Builds a function that unpacks the captures of `task` and calls it.
