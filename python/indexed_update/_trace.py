@@ -118,7 +118,7 @@ class Trace:
         outer, _local.trace = _local.trace, self
         _native.set_tracing(True)
         try:
-            with self.enter_scope():
+            with _native.DefaultFloatMode(), self.enter_scope():
                 yield
         finally:
             _local.trace, self._root = outer, None

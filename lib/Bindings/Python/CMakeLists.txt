@@ -10,7 +10,9 @@ target_compile_options(nanobind-static PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>)
 add_library(IUPython MODULE
   DeviceArray.cpp
   Dispatcher.cpp
+  Exit.cpp
   Module.cpp
+  Process.cpp
   Trace.cpp
   TraceControlFlow.cpp
   TraceDenseOps.cpp
@@ -26,6 +28,9 @@ nanobind_extension(IUPython)
 iu_export_symbols(IUPython PyInit__native)
 target_link_libraries(IUPython PRIVATE IUExecution nanobind-static Python::NumPy)
 iu_link_mlir_statically(IUPython)
+# Exit.cpp defines the wrappers.
+target_link_options(IUPython PRIVATE
+  LINKER:--wrap=__cxa_atexit,--wrap=__gxx_personality_v0)
 
 # With this folder's parent on PYTHONPATH, the package runs without installing.
 set(package ${PROJECT_BINARY_DIR}/python/indexed_update)

@@ -191,6 +191,8 @@ static nb::object transfer(nb::object array, nb::handle dtype, int device) {
         argument, {{kDLUInt, bits, 1}, false, false, shape}, device, copy);
   }
   if (status.failed()) {
+    if (PyErr_Occurred())
+      nb::raise_python_error();
     PyErr_SetString(
         status.code == IuMemoryError ? PyExc_MemoryError : PyExc_RuntimeError,
         llvm::StringRef(status.message).split("error: ").second.str().c_str());
@@ -217,6 +219,9 @@ static nb::object run(const Program &program,
     status = program.function->call(arguments.data(), results);
   }
   if (status.failed()) {
+    // A signal handler may have ended the call.
+    if (PyErr_Occurred())
+      nb::raise_python_error();
     nb::object error =
         program.explain(int(status.code), nb::bytes(status.message.data(),
                                                     status.message.size()));

@@ -10,6 +10,7 @@
 
 #include "Bindings/Python/DeviceArray.h"
 #include "Bindings/Python/Dispatcher.h"
+#include "Bindings/Python/Process.h"
 #include "Bindings/Python/Trace.h"
 
 #include <nanobind/ndarray.h>
@@ -68,11 +69,8 @@ static void bindTree(nb::module_ &module) {
 static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
                        nb::tuple resultDtypes, nb::object explain,
                        nb::object wrap, const Program *twin) {
-  std::shared_ptr<const JitModule> compiled = twin ? twin->module : nullptr;
-  if (!compiled) {
-    nb::gil_scoped_release release;
-    compiled = trace.compile();
-  }
+  std::shared_ptr<const JitModule> compiled =
+      twin ? twin->module : callInterruptibly(trace, &Trace::compile);
   const runtime::Function *function = nullptr;
   if (runtime::Status status = compiled->lookup(trace.getName(), function);
       status.failed())
@@ -81,6 +79,14 @@ static Program compile(Trace &trace, nb::tuple constants, Tree resultTree,
           std::move(constants),    std::move(resultTree),
           std::move(resultDtypes), std::move(explain),
           std::move(wrap)};
+}
+
+static std::string print(Trace &trace, const std::string &stage,
+                         bool showsLocations) {
+  waitForWork(nb::find(trace));
+  return stage == "iu"
+             ? trace.print(stage, showsLocations)
+             : callInterruptibly(trace, &Trace::print, stage, showsLocations);
 }
 
 static void bindTrace(nb::module_ &module) {
@@ -98,10 +104,13 @@ static void bindTrace(nb::module_ &module) {
       .def("set_location", &Trace::setLocation)
       .def("add_argument", &Trace::addArgument)
       .def("finish", &Trace::finish)
-      .def("print", &Trace::print)
+      .def("print", print)
       .def("compile", compile, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg(), nb::arg().none())
-      .def("find_copies", &Trace::findCopies)
+      .def("find_copies",
+           [](Trace &trace) {
+             return callInterruptibly(trace, &Trace::findCopies);
+           })
       .def("constant",
            [](Trace &trace, const std::string &element,
               const std::vector<int64_t> &shape, const nb::bytes &bytes) {
@@ -159,6 +168,7 @@ NB_MODULE(_native, module) {
   bindTrace(module);
   bindDeviceArray(module);
   bindDispatcher(module);
+  bindProcess(module);
 
   module.attr("version") = IU_VERSION;
   module.def("view_bfloat16", viewBFloat16);
