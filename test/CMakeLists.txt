@@ -10,6 +10,7 @@ find_program(IU_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 iu_add_executable(iu-unit-tests
   unit/BuilderTest.cpp
+  unit/CgroupsTest.cpp
   unit/DerivativeRuleTest.cpp
   unit/ExecutableTest.cpp
   unit/RuntimeTest.cpp

@@ -117,18 +117,18 @@ def test_mismatch_names_file_contents_and_type(array, type_, message):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"", "it is not a .npy file"),
+        (b"", "it is not a .npy file, but empty"),
         (b"1, 2, 3\n", "it is not a .npy file"),
         (b"PK\x03\x04", "it is a .npz archive"),
         (b"\x93NUMPY\x01", "its header is cut short"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff", "its header is cut short"),
         (b"\x93NUMPY\x04\x00\x00\x00\x00\x00", "its format version is 4.0"),
         (npy_bytes(np.zeros(3))[:-1], "23 bytes of data are too few for float64 of shape (3,)"),
-        (with_header("{'descr': '<f8', 'shape': (1,)}"), "its header is malformed"),
-        (with_header("{'descr': '<f8"), "its header is malformed"),
+        (with_header("{'descr': '<f8', 'shape': (1,)}"), "malformed: it has no 'fortran_order'"),
+        (with_header("{'descr': '<f8"), "where a dtype in quotes should be"),
         *(
             (with_header(f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({n},)}}"), message)
-            for n, message in ((-1, "malformed"), (2**64, "malformed"), (2**62, "cut short"))
+            for n, message in ((-1, "-1 is negative"), (2**64, "below 2^63"), (2**62, "cut short"))
         ),
     ],
 )
@@ -169,18 +169,45 @@ def test_literal(type_, literal, printed):
     assert identity(type_, "--input", printed) == printed + "\n"
 
 
+@pytest.mark.parametrize("show", [str, repr])
+@pytest.mark.parametrize(
+    ("element", "x"),
+    [
+        ("f32", np.arange(3.0)),
+        ("f32", np.arange(120.0).reshape(2, 2, 30) / -4),
+        ("f64", [1e-5, -2.5e300, np.nan, -np.inf, -0.0]),
+        ("f16", 1.5),
+        ("i8", [[-100, 2], [3, -4]]),
+        ("i1", [[True, False]]),
+        ("i1", True),
+        ("complex<f32>", [1 + 2.5j, -100 - 2j, -3j, complex(np.nan, np.inf)]),
+        ("complex<f64>", [1e-9 + 2j, 3 - 1e20j]),
+        ("complex<f64>", 1 - 2j),
+        ("i32", np.zeros((0, 3))),
+    ],
+)
+def test_literal_as_numpy_prints_it(show, element, x):
+    x = np.array(x, DTYPES[element])
+    extents = "".join(f"{extent}x" for extent in x.shape)
+    for shown in {show(x), show(x[()])}:
+        assert_same_bits(pass_through(f"tensor<{extents}{element}>", shown), x)
+
+
 @pytest.mark.parametrize(
     ("type_", "literal", "message"),
     [
-        ("i8", "128", "'128' is not a value of type i8"),
-        ("i32", "1.5", "'1.5' is not a value of type i32"),
-        ("i1", "2", "'2' is not a value of type i1"),
-        ("f16", "1e6", "'1e6' is not a value of type f16"),
-        ("f32", "1j", "'1j' is not a value of type f32"),
+        ("i8", "128", "'128' is not a value of type i8: it is out of range"),
+        ("i32", "1.5", "'1.5' is not a value of type i32: it is not written as an integer"),
+        ("i1", "2", "'2' is not a value of type i1: it is neither true nor false"),
+        ("f16", "1e6", "'1e6' is not a value of type f16: it is out of range"),
+        ("f32", "1j", "'1j' is not a value of type f32: it is complex"),
+        ("f32", "1.5.2", "'1.5.2' is not a value of type f32: it is not a number"),
         ("f32", "", "expected a number, but the literal ends"),
         ("f32", "[1]", "expected a number, but found '[1]'"),
         ("tensor<?xf32>", "1", "expected '[', but found '1'"),
-        ("tensor<?xf32>", "[1 2]", "expected ',' or ']', but found '2]'"),
+        ("tensor<?xf32>", "[1,5 2,5]", "a list has commas between only some of its items"),
+        ("tensor<?xi32>", "[1-2]", "'1-2' is not a value of type i32"),
+        ("tensor<?xf32>", str(np.zeros(2000)), "it is abbreviated with '...'"),
         ("tensor<?xf32>", "[1, 2", "expected ',' or ']', but the literal ends"),
         ("tensor<?xf32>", "[1]]", "expected the end of the literal, but found ']'"),
         ("tensor<?x?xf32>", "[[1], [1, 2]]", "its lists have different lengths, 1 and 2"),
@@ -276,7 +303,7 @@ def test_entry():
         ("i8", ["--input=1", "--threads=0"], "expected --threads to be from 1 to 1024"),
         ("i8", ["--input=1", "--grain=-1"], "expected --grain to be at least 0"),
         ("i8", ["--input=1", "--bench", "--reference"], "--bench times compiled code"),
-        ("memref<i8>", ["--input=1"], "@f takes or returns memref<i8>"),
+        ("memref<i8>", ["--input=1"], "@f takes memref<i8>"),
     ],
 )
 def test_bad_options(type_, arguments, message):
@@ -289,16 +316,22 @@ def test_missing_program():
         tool("iu-run", "no.mlir")
 
 
-def test_thread_count():
+def count_threads(*flags, **variables):
     text = """func.func @f() -> index {
       %threads = iu.max_threads
       return %threads : index
     }"""
-    environment = {**os.environ, "IU_NUM_THREADS": "5"}
-    assert tool("iu-run", "-", input=text, env=environment) == "5\n"
-    assert tool("iu-run", "-", "--threads=3", input=text, env=environment) == "3\n"
+    others = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    return int(tool("iu-run", "-", *flags, input=text, env=others | variables))
+
+
+def test_thread_count():
+    assert count_threads(IU_NUM_THREADS="5", OMP_NUM_THREADS="7") == 5
+    assert count_threads("--threads=3", IU_NUM_THREADS="5") == 3
+    assert count_threads(OMP_NUM_THREADS="7") == count_threads(OMP_NUM_THREADS="7,2") == 7
+    assert count_threads(OMP_NUM_THREADS="many") == count_threads() <= len(os.sched_getaffinity(0))
     with refuses("expected IU_NUM_THREADS to be from 1 to 1024, but found 'many'"):
-        tool("iu-run", "-", input=text, env={**os.environ, "IU_NUM_THREADS": "many"})
+        count_threads(IU_NUM_THREADS="many")
 
 
 def test_bench_restores_donated_arguments():
@@ -327,5 +360,5 @@ def test_machine_with_no_gpu(tmp_path):
     with pytest.raises(FailedError, match=r"cannot use CUDA: the NVIDIA driver finds no GPU\n$"):
         program.run("--target=cuda", env=get_environment(chip=0))
     (tmp_path / "libcuda.so.1").write_text("no library")
-    with pytest.raises(FailedError, match="cannot use CUDA: no NVIDIA driver is installed"):
+    with pytest.raises(FailedError, match="cannot use CUDA: the NVIDIA driver cannot be loaded"):
         program.run("--target=cuda", env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})
