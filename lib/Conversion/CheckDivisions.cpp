@@ -155,7 +155,9 @@ static Faults defuse(Operation *op) {
   IndexBuilder b(op);
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   unsigned width = getWidth(op);
-  auto constant = [&](const APInt &number) {
+  auto constant = [&](const APInt &number) -> Value {
+    if (lhs.getType().isIndex())
+      return b.index(number.getSExtValue());
     return createScalarOrSplatConstant(b, b.getLoc(), lhs.getType(), number);
   };
   bool isPower = isa<math::IPowIOp>(op);
