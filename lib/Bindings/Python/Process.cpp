@@ -8,6 +8,7 @@
 
 #include "Runtime/FloatMode.h"
 #include "Runtime/Runtime.h"
+#include "llvm/ADT/STLExtras.h"
 
 #include <algorithm>
 #include <future>
@@ -52,8 +53,12 @@ struct OwnedJob {
 } // namespace
 
 static thread_local const Job *currentJob = nullptr;
-/// The jobs that may still be running. The GIL guards this.
-static auto &jobs = *new std::list<OwnedJob>;
+
+/// Returns the jobs that may still be running. The GIL guards them.
+static std::list<OwnedJob> &getJobs() {
+  static auto *jobs = new std::list<OwnedJob>;
+  return *jobs;
+}
 
 void Job::wait() const {
   while (true) {
@@ -86,7 +91,7 @@ static bool start(const std::shared_ptr<Job> &job, pthread_t &thread) {
 }
 
 static void forgetEndedJobs() {
-  jobs.remove_if([](const OwnedJob &entry) {
+  getJobs().remove_if([](const OwnedJob &entry) {
     return entry.job->process == getpid() && entry.job->waitFor({});
   });
 }
@@ -94,10 +99,10 @@ static void forgetEndedJobs() {
 void python::waitForWork(nb::handle owner) {
   while (true) {
     forgetEndedJobs();
-    auto found = std::find_if(jobs.begin(), jobs.end(), [&](OwnedJob &entry) {
+    auto found = llvm::find_if(getJobs(), [&](OwnedJob &entry) {
       return entry.owner.is(owner) && entry.job->process == getpid();
     });
-    if (found == jobs.end())
+    if (found == getJobs().end())
       return;
     // Other threads may change the list meanwhile.
     std::shared_ptr(found->job)->wait();
@@ -110,7 +115,7 @@ static bool isMainThread() { return gettid() == getpid(); }
 void python::runInterruptibly(nb::handle owner, std::function<void()> work) {
   waitForWork(owner);
   auto job = std::make_shared<Job>(std::move(work));
-  jobs.push_back({nb::borrow(owner), job});
+  getJobs().push_back({nb::borrow(owner), job});
   if (pthread_t thread; isMainThread() && start(job, thread)) {
     try {
       job->wait();
