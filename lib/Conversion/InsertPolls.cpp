@@ -113,6 +113,27 @@ static void cutIntoStrips(scf::ForOp loop, int64_t length,
                [&](ValueRange state) { scf::YieldOp::create(b, state); });
 }
 
+/// Has a copy of `loop` run instead if the counter advances by at most
+/// `length`.
+static void splitOffShortRuns(scf::ForOp loop, int64_t length) {
+  IndexBuilder b(loop);
+  Value span = b.sub(loop.getUpperBound(), loop.getLowerBound());
+  Value isShort = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ule, span,
+      arith::ConstantOp::create(b, b.getIntegerAttr(span.getType(), length)));
+  auto branch =
+      scf::IfOp::create(b, loop.getResultTypes(),
+                        LLVM::ExpectOp::create(b, isShort, b.boolean(true)),
+                        /*addThenBlock=*/false, /*addElseBlock=*/false);
+  loop->replaceAllUsesWith(branch);
+  b.fillRegion(branch.getThenRegion(), {}, [&](ValueRange) {
+    scf::YieldOp::create(b, b.clone(*loop)->getResults());
+  });
+  b.fillRegion(branch.getElseRegion(), {}, [&](ValueRange) {
+    loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
+  });
+}
+
 /// Leaves `scf.for` and `scf.while` as the only loops.
 static LogicalResult serializeLoops(func::FuncOp function,
                                     const FrozenRewritePatternSet &patterns) {
@@ -270,10 +291,15 @@ int64_t PollInserter::visitFor(scf::ForOp loop) {
   }
   int64_t workPerUnit = llvm::divideCeilSigned(work, step);
   int64_t trips = llvm::divideCeilSigned(interval, workPerUnit * step);
+  // Beside a few iterations, as for a narrow row, even one strip costs much.
+  bool mayBeRow = !loop.getStaticTripCount() &&
+                  loop->getParentOfType<LoopLikeOpInterface>();
+  if (mayBeRow)
+    splitOffShortRuns(loop, kLongBody / workPerUnit);
   cutIntoStrips(loop, trips * step, [&](IndexBuilder &b, Value span) {
     charge(b, b.mul(span, workPerUnit));
   });
-  return 1;
+  return mayBeRow ? kLongBody : 1;
 }
 
 int64_t PollInserter::visitWhile(scf::WhileOp loop) {

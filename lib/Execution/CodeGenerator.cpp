@@ -101,12 +101,14 @@ FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
     pipelineOptions.checkPromises = options.checkPromises;
     pipelineOptions.grain = options.grain;
     pipelineOptions.chips = options.chips;
+    pipelineOptions.interruptible = runtime::hasInterruptHandler();
     buildLowerToCUDAPipeline(pm, pipelineOptions);
   } else {
     CPUPipelineOptions pipelineOptions;
     pipelineOptions.checkPromises = options.checkPromises;
     pipelineOptions.grain = options.grain;
     pipelineOptions.onFailure = OnFailure::Status;
+    pipelineOptions.interruptible = runtime::hasInterruptHandler();
     buildLowerToCPUPipeline(pm, pipelineOptions);
   }
   lowered = source.clone();

@@ -97,12 +97,14 @@ static void addScalarLowering(OpPassManager &pm) {
   pm.addPass(createLegalizeScalarsPass());
 }
 
-static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure) {
+static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure,
+                              bool interruptible) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   if (onFailure == OnFailure::Status) {
     pm.addPass(createCheckRecursionPass());
-    pm.addPass(createInsertPollsPass());
+    if (interruptible)
+      pm.addPass(createInsertPollsPass());
   }
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
@@ -134,7 +136,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createSplitLongBlocksPass());
   pm.addPass(usesRuntime ? createConvertToRuntimePass()
                          : createConvertToOpenMPPass());
-  addLLVMConversion(pm, options.onFailure);
+  addLLVMConversion(pm, options.onFailure, options.interruptible);
 }
 
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
@@ -154,7 +156,7 @@ void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
   addScalarLowering(pm);
   pm.addPass(createCheckAllocationsPass());
   pm.addPass(createOutlineKernelsPass());
-  addLLVMConversion(pm, OnFailure::Status);
+  addLLVMConversion(pm, OnFailure::Status, options.interruptible);
   pm.addPass(createSerializeKernelsPass({chips}));
 }
 

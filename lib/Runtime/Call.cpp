@@ -28,6 +28,8 @@ void mlir::iu::runtime::setInterruptHandler(bool (*handler)()) {
   interruptHandler = handler;
 }
 
+bool mlir::iu::runtime::hasInterruptHandler() { return interruptHandler; }
+
 bool mlir::iu::runtime::isInterruptRequested() {
   bool (*handler)() = interruptHandler;
   return handler && handler();

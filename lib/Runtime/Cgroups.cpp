@@ -35,9 +35,8 @@ static Words split(std::string_view text, char separator) {
   return words;
 }
 
-static bool listsCpu(std::string_view controllers) {
-  Words names = split(controllers, ',');
-  return std::count(names.begin(), names.end(), "cpu") != 0;
+static bool listsCpu(const std::string &controllers) {
+  return ("," + controllers + ",").find(",cpu,") != std::string::npos;
 }
 
 /// Undoes the escapes of `mountinfo`, such as `\040` for a space.

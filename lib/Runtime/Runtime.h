@@ -48,9 +48,10 @@ Status setThreadCount(int64_t count, const char *source);
 Status verifyThreadCount();
 
 /// Sets the function that says whether the work of the thread that asks is to
-/// stop. A long call asks a few times a second, and a compilation between
-/// passes.
+/// stop. A compilation asks between passes, and a long call of code that is
+/// compiled from now on asks a few times a second.
 void setInterruptHandler(bool (*handler)());
+bool hasInterruptHandler();
 /// Asks that function, if there is one.
 bool isInterruptRequested();
 

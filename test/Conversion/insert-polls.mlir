@@ -1,5 +1,8 @@
 // RUN: iu-opt %s --iu-insert-polls | FileCheck %s
 
+// RUN: iu-opt %s --iu-lower-to-cpu='on-failure=status interruptible' | grep iuPoll
+// RUN: iu-opt %s --iu-lower-to-cpu='on-failure=status' | not grep iuPoll
+
 // CHECK-LABEL: func @short
 // CHECK-NOT:     {{llvm.alloca|iuPoll}}
 // CHECK:         return
@@ -26,6 +29,26 @@ func.func @strips(%x: memref<?xindex>, %n: index) {
   %c1 = arith.constant 1 : index
   scf.for %i = %c0 to %n step %c1 {
     memref.store %i, %x[%i] : memref<?xindex>
+  }
+  return
+}
+
+// CHECK-LABEL: func @rows
+// CHECK:         scf.for
+// CHECK:           scf.if
+// CHECK-NEXT:        scf.for
+// CHECK-NOT:         iuPoll
+// CHECK:           } else {
+// CHECK:             scf.while
+// CHECK:               call @iuPoll()
+// CHECK:           call @iuPoll()
+func.func @rows(%x: memref<?x?xindex>, %m: index, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %m step %c1 {
+    scf.for %j = %c0 to %n step %c1 {
+      memref.store %i, %x[%i, %j] : memref<?x?xindex>
+    }
   }
   return
 }

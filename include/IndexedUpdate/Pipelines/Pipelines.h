@@ -35,6 +35,11 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
       llvm::cl::desc("What a failed check does; 'status' also gives the module "
                      "the runtime's entry points, allocator and threads"),
       llvm::cl::init(OnFailure::Abort), getOnFailureValues()};
+  Option<bool> interruptible{
+      *this, "interruptible",
+      llvm::cl::desc(
+          "With 'status', have long loops ask the runtime whether to stop"),
+      llvm::cl::init(false)};
 };
 
 struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
@@ -49,6 +54,11 @@ struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
   ListOption<std::string> chips{
       *this, "chip",
       llvm::cl::desc("The chips to emit PTX for; sm_80 by default")};
+  Option<bool> interruptible{
+      *this, "interruptible",
+      llvm::cl::desc(
+          "Have long loops on the host ask the runtime whether to stop"),
+      llvm::cl::init(false)};
 };
 
 // Each pipeline runs on a `builtin.module`.

@@ -6,8 +6,11 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from tools import run, tool
+
+import indexed_update as iu
 
 PRELUDE = """
 import ctypes, signal, sys, threading, time
@@ -158,6 +161,19 @@ def test_ctrl_c_ends_a_call(body):
         assert np.array_equal(iu.jit(np.negative)(x), -x)
         """,
     )
+
+
+@pytest.mark.parametrize("first", [-5, 2**31 - 3_000_001])
+@pytest.mark.parametrize("count", [-7, 0, 1, 50, 1000, 3_000_000])
+def test_polling_skips_and_repeats_no_iteration(first, count):
+    def add_up(low, high):
+        def inner(_, total):
+            return iu.fori_loop(low, high, lambda i, s: s + i, total)
+
+        return iu.fori_loop(0, 3, inner, np.int64(0))
+
+    bounds = np.int32(first), np.int32(first + count)
+    assert iu.jit(add_up)(*bounds) == 3 * sum(range(*bounds))
 
 
 def test_handler_that_returns_lets_the_call_finish():
