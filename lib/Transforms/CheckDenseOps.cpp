@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -367,6 +368,23 @@ static void checkInsertedSizes(IndexBuilder &b, OpT op) {
   }
 }
 
+/// Upstream takes a loop whose span overflows to be empty.
+static void checkLoop(IndexBuilder &b, scf::ForOp loop) {
+  // With a small step, so long a loop would never end.
+  constexpr int64_t kSmallStep = 1024;
+  int64_t known = getConstantIntValue(loop.getStep()).value_or(0);
+  if (loop.getUnsignedCmp() || (known > 0 && known <= kSmallStep))
+    return;
+  Value low = b.toIndex(loop.getLowerBound());
+  Value high = b.toIndex(loop.getUpperBound());
+  Value step = b.toIndex(loop.getStep());
+  b.check(b.lt(0, step), FailureKind::Value, "loop step {} is not positive",
+          step);
+  b.check(b.either(b.le(high, low), b.lt(0, b.sub(high, low))),
+          FailureKind::Value, "loop bounds {} and {} lie 2^63 or more apart",
+          {low, high});
+}
+
 namespace {
 struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
@@ -378,6 +396,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
       IndexBuilder b(op);
       llvm::TypeSwitch<Operation *>(op)
           .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
+          .Case([&](scf::ForOp op) { checkLoop(b, op); })
           .Case([&](tensor::CastOp op) { checkCast(b, op); })
           .Case([&](tensor::ConcatOp op) { checkConcat(b, op); })
           .Case([&](tensor::DimOp op) { checkAxis(b, op); })
