@@ -36,6 +36,7 @@ static void addRewrites(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createSimplifyPass({checkPromises}));
   pm.addPass(createHoistReadsPass());
   pm.addPass(createCheckDenseOpsPass());
+  pm.addPass(createCheckDivisionsPass());
 }
 
 /// Adds the passes that follow those, up to where copies are decided.
@@ -96,9 +97,15 @@ static void addScalarLowering(OpPassManager &pm) {
   pm.addPass(createLegalizeScalarsPass());
 }
 
-static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure) {
+static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure,
+                              bool interruptible) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
+  if (onFailure == OnFailure::Status) {
+    pm.addPass(createCheckRecursionPass());
+    if (interruptible)
+      pm.addPass(createInsertPollsPass());
+  }
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
   // Nothing that folds may run between here and the end of memrefs: a shape
@@ -129,7 +136,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createSplitLongBlocksPass());
   pm.addPass(usesRuntime ? createConvertToRuntimePass()
                          : createConvertToOpenMPPass());
-  addLLVMConversion(pm, options.onFailure);
+  addLLVMConversion(pm, options.onFailure, options.interruptible);
 }
 
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
@@ -149,7 +156,7 @@ void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
   addScalarLowering(pm);
   pm.addPass(createCheckAllocationsPass());
   pm.addPass(createOutlineKernelsPass());
-  addLLVMConversion(pm, OnFailure::Status);
+  addLLVMConversion(pm, OnFailure::Status, options.interruptible);
   pm.addPass(createSerializeKernelsPass({chips}));
 }
 

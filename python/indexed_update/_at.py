@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypedDict, Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
+from . import _native
 from ._bytecode import is_result_dropped
 from ._dtypes import to_dtype, to_host_array
 from ._errors import naming_user_line
@@ -154,7 +155,7 @@ class Selection:
             settings = Settings(fill_value=fill_value, **options)
             return _access(method, to_tracer(self._array), self._key, value, settings)
 
-        with naming_user_line:
+        with naming_user_line, _native.DefaultFloatMode():
             array = to_host_array(self._array)
             dtype = to_dtype(array.dtype)
             form, numbers = _split_key(self._key)

@@ -229,6 +229,7 @@ def IU_ApplyOp : IU_UpdateOp<"apply", IU_Elements, [
   let description = [{
     The region receives an element, and its value if the op has one, and yields
     the new element. It runs once for each time that a position is selected.
+    The value may have another element type than the tensor.
 
     ```mlir
     %y = iu.apply %x[::-2] : tensor<9xf32> {

@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bindings/Python/Dispatcher.h"
+#include "Bindings/Python/Process.h"
 #include "Bindings/Python/Program.h"
 #include "Bindings/Python/Trace.h"
 
@@ -65,16 +66,20 @@ static void bindTree(nb::module_ &module) {
 }
 
 static Code compile(Trace &trace) {
-  Code code = {};
-  {
-    nb::gil_scoped_release release;
-    code.module = trace.compile();
-  }
+  Code code = {callInterruptibly(trace, &Trace::compile), nullptr};
   if (runtime::Status status =
           code.module->lookup(trace.getName(), code.function);
       status.failed())
     throw TraceError(TraceError::TypeError, status.message);
   return code;
+}
+
+static std::string print(Trace &trace, const std::string &stage,
+                         bool showsLocations) {
+  waitForWork(nb::find(trace));
+  return stage == "iu"
+             ? trace.print(stage, showsLocations)
+             : callInterruptibly(trace, &Trace::print, stage, showsLocations);
 }
 
 static void bindTrace(nb::module_ &module) {
@@ -92,9 +97,12 @@ static void bindTrace(nb::module_ &module) {
       .def("set_location", &Trace::setLocation)
       .def("add_argument", &Trace::addArgument)
       .def("finish", &Trace::finish)
-      .def("print", &Trace::print)
+      .def("print", print)
       .def("compile", compile)
-      .def("find_copies", &Trace::findCopies)
+      .def("find_copies",
+           [](Trace &trace) {
+             return callInterruptibly(trace, &Trace::findCopies);
+           })
       .def("constant",
            [](Trace &trace, const std::string &element,
               const std::vector<int64_t> &shape, const nb::bytes &bytes) {
@@ -155,6 +163,7 @@ NB_MODULE(_native, module) {
   bindGuards(module);
   bindProgram(module);
   bindDispatcher(module);
+  bindProcess(module);
 
   module.attr("version") = IU_VERSION;
   module.def("view_bfloat16", viewBFloat16);

@@ -184,6 +184,8 @@ static nb::object transfer(nb::object array, nb::handle dtype, int device) {
         argument, {{kDLUInt, bits, 1}, false, false, shape}, device, copy);
   }
   if (status.failed()) {
+    if (PyErr_Occurred())
+      nb::raise_python_error();
     PyErr_SetString(
         status.code == IuMemoryError ? PyExc_MemoryError : PyExc_RuntimeError,
         llvm::StringRef(status.message).split("error: ").second.str().c_str());

@@ -93,6 +93,9 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
     status = code.function->call(arguments.data(), results);
   }
   if (status.failed()) {
+    // A signal handler may have ended the call.
+    if (PyErr_Occurred())
+      nb::raise_python_error();
     nb::object error = handler.attr("explain")(
         int(status.code),
         nb::bytes(status.message.data(), status.message.size()));
