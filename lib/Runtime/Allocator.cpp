@@ -5,8 +5,9 @@
 //===----------------------------------------------------------------------===//
 //
 // Touching fresh pages costs several times more than filling them, and malloc
-// returns large blocks to the system as soon as they are freed. So large blocks
-// are kept for reuse, and are backed by huge pages where the system has them.
+// returns large blocks to the system as soon as they are freed. So their pages
+// are kept for reuse, and are huge pages where the system has them. Free ranges
+// split and merge, which lets a block of one size serve requests of another.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,10 +15,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <deque>
+#include <map>
 #include <mutex>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 using namespace mlir::iu::runtime;
 
@@ -27,97 +29,137 @@ static constexpr size_t kHugePageBytes = size_t(2) << 20;
 static constexpr size_t kLargeBytes = size_t(128) << 10;
 /// The most that the cache holds.
 static constexpr size_t kCacheBytes = size_t(512) << 20;
-
-namespace {
-class BlockCache {
-public:
-  /// Returns the block of `size` bytes that was freed last, or null.
-  void *take(size_t size);
-  void give(void *address, size_t size);
-  void clear();
-
-  std::mutex mutex;
-
-private:
-  struct Block {
-    void *address;
-    size_t size;
-  };
-
-  void shrinkTo(size_t limit);
-
-  /// Oldest first.
-  std::deque<Block> blocks;
-  size_t totalBytes = 0;
-};
-} // namespace
-
-void *BlockCache::take(size_t size) {
-  std::scoped_lock lock(mutex);
-  auto found = std::find_if(blocks.rbegin(), blocks.rend(),
-                            [&](Block block) { return block.size == size; });
-  if (found == blocks.rend())
-    return nullptr;
-  void *address = found->address;
-  blocks.erase(std::next(found).base());
-  totalBytes -= size;
-  return address;
-}
-
-void BlockCache::give(void *address, size_t size) {
-  if (size > kCacheBytes)
-    return std::free(address);
-  std::scoped_lock lock(mutex);
-  shrinkTo(kCacheBytes - size);
-  blocks.push_back({address, size});
-  totalBytes += size;
-}
-
-void BlockCache::clear() {
-  std::scoped_lock lock(mutex);
-  shrinkTo(0);
-}
-
-void BlockCache::shrinkTo(size_t limit) {
-  for (; totalBytes > limit; blocks.pop_front()) {
-    std::free(blocks.front().address);
-    totalBytes -= blocks.front().size;
-  }
-}
-
-/// The cache is never destroyed, so storage may be freed during exit.
-static BlockCache &getCache() {
-  static auto *cache = [] {
-    // No other thread may hold the lock while the process forks.
-    auto unlock = [] { getCache().mutex.unlock(); };
-    pthread_atfork([] { getCache().mutex.lock(); }, unlock, unlock);
-    return new BlockCache;
-  }();
-  return *cache;
-}
+/// The cache and the blocks in use together exceed the most that was ever in
+/// use by a quarter of that, or by this if it is more.
+static constexpr size_t kLeastSlackBytes = size_t(16) << 20;
 
 static size_t roundUp(size_t bytes, size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
-/// Rounds up by at most an eighth, so that similar sizes share blocks.
+static std::byte *mapPages(size_t size) {
+  size_t padding = size >= 2 * kHugePageBytes ? kHugePageBytes : 0;
+  void *mapping = mmap(nullptr, size + padding, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return nullptr;
+  auto *pages = static_cast<std::byte *>(mapping);
+  if (padding == 0)
+    return pages;
+  size_t skipped = -reinterpret_cast<uintptr_t>(pages) % kHugePageBytes;
+  if (skipped != 0)
+    munmap(pages, skipped);
+  pages += skipped;
+  munmap(pages + size, padding - skipped);
+#ifdef MADV_HUGEPAGE
+  madvise(pages, size, MADV_HUGEPAGE);
+#endif
+  return pages;
+}
+
+namespace {
+/// Hands out blocks of whole pages.
+class PageCache {
+public:
+  std::byte *allocate(size_t size);
+  void free(std::byte *block, size_t size);
+
+  std::mutex mutex;
+
+private:
+  /// Cuts a block from the smallest range that has room, or returns null.
+  std::byte *take(size_t size);
+  /// Returns pages to the system, those of the smallest ranges first.
+  void shrinkTo(size_t limit);
+  auto findSmallest(size_t least) {
+    return std::min_element(ranges.begin(), ranges.end(), [&](auto x, auto y) {
+      return std::pair(x.second < least, x.second) <
+             std::pair(y.second < least, y.second);
+    });
+  }
+
+  /// The size of each free range, by its end. No two of them are adjacent.
+  std::map<std::byte *, size_t> ranges;
+  size_t cachedBytes = 0, usedBytes = 0, peakBytes = 0;
+};
+} // namespace
+
+std::byte *PageCache::take(size_t size) {
+  auto range = findSmallest(size);
+  if (range == ranges.end() || range->second < size)
+    return nullptr;
+  std::byte *block = range->first - range->second;
+  cachedBytes -= size;
+  range->second -= size;
+  if (range->second == 0)
+    ranges.erase(range);
+  return block;
+}
+
+void PageCache::shrinkTo(size_t limit) {
+  while (cachedBytes > limit) {
+    size_t size = findSmallest(0)->second;
+    munmap(take(size), size);
+  }
+}
+
+std::byte *PageCache::allocate(size_t size) {
+  std::scoped_lock lock(mutex);
+  size_t needed = usedBytes + size, peak = std::max(peakBytes, needed);
+  std::byte *block = take(size);
+  if (!block) {
+    shrinkTo(peak - needed + std::max(peak / 4, kLeastSlackBytes));
+    block = mapPages(size);
+  }
+  if (!block) {
+    shrinkTo(0);
+    block = mapPages(size);
+  }
+  if (block) {
+    usedBytes = needed;
+    peakBytes = peak;
+  }
+  return block;
+}
+
+void PageCache::free(std::byte *block, size_t size) {
+  std::scoped_lock lock(mutex);
+  usedBytes -= size;
+  if (size > kCacheBytes) {
+    munmap(block, size);
+    return;
+  }
+  shrinkTo(kCacheBytes - size);
+  cachedBytes += size;
+  std::byte *end = block + size;
+  if (auto before = ranges.extract(block))
+    size += before.mapped();
+  auto after = ranges.upper_bound(end);
+  if (after != ranges.end() && after->first - after->second == end)
+    after->second += size;
+  else
+    ranges.emplace(end, size);
+}
+
+/// The cache is never destroyed, so storage may be freed during exit.
+static PageCache &getCache() {
+  static auto *cache = [] {
+    // No other thread may hold the lock while the process forks.
+    auto unlock = [] { getCache().mutex.unlock(); };
+    pthread_atfork([] { getCache().mutex.lock(); }, unlock, unlock);
+    return new PageCache;
+  }();
+  return *cache;
+}
+
+/// Rounds up to whole pages, and by at most an eighth, so that a block still
+/// serves a request that is a little larger.
 static size_t getSizeClass(size_t bytes) {
-  size_t unit = kLineBytes;
+  static const size_t pageBytes = sysconf(_SC_PAGESIZE);
+  size_t unit = pageBytes;
   while (unit <= bytes / 16)
     unit *= 2;
   return roundUp(bytes, unit);
-}
-
-static void *allocateBlock(size_t size) {
-  bool isHuge = size >= 2 * kHugePageBytes;
-  void *address = nullptr;
-  if (posix_memalign(&address, isHuge ? kHugePageBytes : kLineBytes, size) != 0)
-    return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (isHuge)
-    madvise(address, size, MADV_HUGEPAGE);
-#endif
-  return address;
 }
 
 /// `posix_memalign` would bypass the quick paths of `malloc`.
@@ -136,7 +178,7 @@ Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
     return nullptr;
 #ifdef IU_SANITIZE
   // Slack would hide an access past the end, and the cache one after a release.
-  if (void *exact = allocateBlock(bytes))
+  if (void *exact; posix_memalign(&exact, kLineBytes, bytes) == 0)
     return {static_cast<std::byte *>(exact), std::free};
   return nullptr;
 #endif
@@ -144,15 +186,8 @@ Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
     return small;
 
   size_t size = getSizeClass(std::max(bytes, kLineBytes));
-  void *address = getCache().take(size);
-  if (!address)
-    address = allocateBlock(size);
-  if (!address) {
-    getCache().clear();
-    address = allocateBlock(size);
-  }
-  if (!address)
+  std::byte *block = getCache().allocate(size);
+  if (!block)
     return nullptr;
-  return {static_cast<std::byte *>(address),
-          [size](void *freed) { getCache().give(freed, size); }};
+  return {block, [size](std::byte *freed) { getCache().free(freed, size); }};
 }

@@ -8,10 +8,12 @@ iu_add_library(IUTransforms
   Deallocate.cpp
   ExpandComplex.cpp
   ExpandDenseOps.cpp
+  Footprint.cpp
   ForwardedResults.cpp
   Fuse.cpp
   FusionCost.cpp
   GuardUpdates.cpp
+  HoistAllocations.cpp
   HoistChecks.cpp
   HoistReads.cpp
   Inline.cpp

@@ -237,11 +237,17 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
         return failure();
     } while (dropForwardedResults(module, dropped));
 
-    module.walk(planLifetimes);
+    hoistAllocations(module);
     module.walk(castResultsThatLeaveBlocks);
-    if (failed(withoutOpaqueOps(module,
-                                [&] { return assignOwnership(module); })) ||
-        failed(runPasses(
+    if (failed(
+            withoutOpaqueOps(module, [&] { return assignOwnership(module); })))
+      return failure();
+    // Outer blocks come first, since a free would hide what a buffer's uses
+    // are.
+    SmallVector<bufferization::DeallocOp> ends;
+    module.walk([&](bufferization::DeallocOp op) { ends.push_back(op); });
+    llvm::for_each(llvm::reverse(ends), freeEarly);
+    if (failed(runPasses(
             createBufferCanonicalizerPass(),
             bufferization::createBufferDeallocationSimplificationPass())))
       return failure();

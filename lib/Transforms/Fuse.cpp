@@ -12,6 +12,7 @@
 #include "Analysis/InPlaceAnalysis.h"
 #include "Analysis/Overlap.h"
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Footprint.h"
 #include "Transforms/FusionCost.h"
 #include "Transforms/MapCopies.h"
 #include "Transforms/Producer.h"
@@ -47,14 +48,15 @@ struct Recorder : OpBuilder::Listener {
   SmallVector<Operation *> ops;
 };
 
-/// One sweep over the producers, consumers first. A producer never moves past
-/// its *deadline*, the next write to a tensor that it reads.
+/// One sweep over the producers of a function, consumers first. A producer
+/// never moves past its *deadline*, the next write to a tensor that it reads.
 class Fuser {
 public:
   /// With `looksUpstream`, the deadlines of a producer's own producers count
   /// too. An expression then stays in one piece, in front of the write, rather
   /// than leave a temporary for each of its loads.
-  Fuser(ModuleOp module, bool looksUpstream, bool ordersLoops);
+  Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
+        bool looksUpstream, bool ordersLoops);
 
   void run();
 
@@ -71,7 +73,8 @@ private:
                          ArrayRef<tensor::ExtractOp> loads, Operation *writer);
   void fuse(const Producer &producer);
 
-  InPlaceAnalysis analysis;
+  const InPlaceAnalysis &analysis;
+  Footprint footprint;
   bool looksUpstream, ordersLoops;
   SmallVector<Producer> producers;
   /// The positions of ops that are newer than the analysis.
@@ -79,32 +82,31 @@ private:
 };
 } // namespace
 
-Fuser::Fuser(ModuleOp module, bool looksUpstream, bool ordersLoops)
-    : analysis(module), looksUpstream(looksUpstream), ordersLoops(ordersLoops) {
+Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
+             bool looksUpstream, bool ordersLoops)
+    : analysis(analysis), footprint(function, analysis),
+      looksUpstream(looksUpstream), ordersLoops(ordersLoops) {
   DenseMap<Value, Position> upstream;
-  for (auto function : module.getOps<func::FuncOp>()) {
-    function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
-        [&](Operation *op) {
-          if (isTransparent(op) && upstream.contains(op->getOperand(0)))
-            upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
-          auto dense = dyn_cast<linalg::LinalgOp>(op);
-          if (!dense || !isProducer(dense))
-            return;
-          Position position = analysis.getPosition(op);
-          Position deadline = InPlaceAnalysis::kNever;
-          for (Value input : getInputs(op)) {
-            if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
-              continue;
-            deadline =
-                std::min(deadline, analysis.getDeadline(input, position));
-            if (Position next = upstream.lookup(input); next > position)
-              deadline = std::min(deadline, next);
-          }
-          producers.push_back({dense, position, deadline});
-          if (looksUpstream)
-            upstream[op->getResult(0)] = deadline;
-        });
-  }
+  function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
+      [&](Operation *op) {
+        if (isTransparent(op) && upstream.contains(op->getOperand(0)))
+          upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
+        auto dense = dyn_cast<linalg::LinalgOp>(op);
+        if (!dense || !isProducer(dense))
+          return;
+        Position position = analysis.getPosition(op);
+        Position deadline = InPlaceAnalysis::kNever;
+        for (Value input : getInputs(op)) {
+          if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
+            continue;
+          deadline = std::min(deadline, analysis.getDeadline(input, position));
+          if (Position next = upstream.lookup(input); next > position)
+            deadline = std::min(deadline, next);
+        }
+        producers.push_back({dense, position, deadline});
+        if (looksUpstream)
+          upstream[op->getResult(0)] = deadline;
+      });
 }
 
 Position Fuser::getPosition(Operation *op) const {
@@ -266,9 +268,13 @@ void Fuser::fuse(const Producer &producer) {
     return !looksUpstream && kernel->getNumResults() == 1 &&
            isa<ScatterOp, linalg::LinalgOp>(kernel);
   };
+  Position target = 0;
+  for (OpOperand *read : reads)
+    target = std::max(target, getPosition(read->getOwner()));
   if (!isFree(op) &&
       !(areAll && op->getParentRegion()->hasOneBlock() &&
-        llvm::all_of(reads, mayMoveTo) && isWorthFusing(op, reads)))
+        llvm::all_of(reads, mayMoveTo) && isWorthFusing(op, reads) &&
+        !footprint.growsByMoving(op, target)))
     return;
 
   SmallVector<tensor::ExtractOp> risky, safe;
@@ -280,6 +286,7 @@ void Fuser::fuse(const Producer &producer) {
   (void)inlineAt(producer, safe, /*writer=*/nullptr);
   if (!areAll)
     return;
+  footprint.noteMove(op, target);
   // The uses that are left need only a shape.
   result.replaceAllUsesWith(op.getDpsInits().front());
   op.erase();
@@ -345,7 +352,10 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
     module.walk(raiseIndices);
     module.walk(detachInit);
     for (bool looksUpstream : {true, false}) {
-      Fuser(module, looksUpstream, orderLoops).run();
+      InPlaceAnalysis analysis(module);
+      for (auto function : module.getOps<func::FuncOp>())
+        if (!function.isExternal())
+          Fuser(function, analysis, looksUpstream, orderLoops).run();
       (void)applyPatternsGreedily(
           module, cleanup,
           GreedyRewriteConfig().setRegionSimplificationLevel(

@@ -7,14 +7,20 @@
 #ifndef INDEXEDUPDATE_LIB_TRANSFORMS_LIFETIMES_H
 #define INDEXEDUPDATE_LIB_TRANSFORMS_LIFETIMES_H
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 
 namespace mlir::iu {
 
-/// Moves allocations out of loops, and frees each buffer that stays in its
-/// block right after its last use. Upstream's deallocation, which would free
-/// everything at the end of the block, is left with the others.
-void planLifetimes(func::FuncOp function);
+/// Returns whether the buffer may be used, after `use`, in ways that no
+/// analysis of aliases can see.
+bool losesBuffer(OpOperand &use);
+
+/// Moves allocations out of the loops under `root`.
+void hoistAllocations(Operation *root);
+
+/// Upstream's deallocation ends each block with `op`, which frees all that the
+/// block owns. This frees each buffer right after its last use instead.
+void freeEarly(bufferization::DeallocOp op);
 
 } // namespace mlir::iu
 
