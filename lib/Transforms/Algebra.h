@@ -24,8 +24,8 @@ LogicalResult convertToReshape(AtOp read);
 /// has branches make, or take back, the updates that they choose between.
 void guardChoices(Operation *root);
 
-/// If `op` adds a multiple of a gradient to a table, has the gradient's
-/// `adjoint` additions go to the table instead. This erases nothing after it.
+/// If `op` adds a multiple of a gradient to a table, has it update only the
+/// rows that `adjoint` additions reach. This erases nothing after it.
 void makeStepSparse(linalg::LinalgOp op);
 
 /// Replaces each `iu.stop_gradient` under `root` by its operand.

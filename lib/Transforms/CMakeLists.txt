@@ -1,5 +1,6 @@
 iu_add_library(IUTransforms
   Access.cpp
+  Accumulation.cpp
   Algebra.cpp
   BufferizableOpInterfaceImpl.cpp
   Canonicalize.cpp
@@ -28,6 +29,7 @@ iu_add_library(IUTransforms
   Simplify.cpp
   SparseSteps.cpp
   SplitReductions.cpp
+  Terms.cpp
   VerifyLimits.cpp
   WidenIntegers.cpp
   WidenSums.cpp

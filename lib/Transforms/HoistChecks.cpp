@@ -33,16 +33,20 @@ static bool onlyChecks(Operation *op) {
   return !op->walk(visit).wasInterrupted();
 }
 
-static bool isUpdatedAgain(Value tensor) {
-  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
+/// Returns whether `tensor` goes on through more than `count` updates.
+static bool hasMoreUpdates(Value tensor, unsigned count) {
+  return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
     auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
-    return update && update.isDpsInit(&use);
+    return update && update.isDpsInit(&use) &&
+           (count == 0 ||
+            hasMoreUpdates(update.getTiedOpResult(&use), count - 1));
   });
 }
 
-/// Returns whether `op` is, or holds outside any loop, the one update of a
-/// donated argument.
-static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
+/// Returns whether `op` is, or holds outside any loop, the first of the one or
+/// two updates of a donated argument. A sparse step makes two. In front of a
+/// long chain, the indices of all its updates would be alive at once.
+static bool holdsFirstUpdate(Operation *op, func::FuncOp function) {
   if (isa<LoopLikeOpInterface>(op))
     return false;
   if (isa<ScatterOp, linalg::LinalgOp>(op) && op->getNumResults() == 1) {
@@ -54,11 +58,11 @@ static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
     auto argument = dyn_cast<BlockArgument>(tensor);
     return argument && argument.getOwner() == &function.front() &&
            isDonated(function, argument.getArgNumber()) &&
-           !isUpdatedAgain(op->getResult(0));
+           !hasMoreUpdates(op->getResult(0), 1);
   }
   return llvm::any_of(op->getRegions(), [&](Region &region) {
     return llvm::any_of(region.getOps(), [&](Operation &nested) {
-      return holdsOnlyUpdate(&nested, function);
+      return holdsFirstUpdate(&nested, function);
     });
   });
 }
@@ -85,7 +89,7 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
         op.moveBefore(update);
         return true;
       };
-      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op))
+      if (holdsFirstUpdate(&op, function) && onlyChecks(&op))
         updates.push_back(&op);
       else if (!isMemoryEffectFree(&op))
         updates.erase(updates.begin(), llvm::find_if(updates, hoist));

@@ -5,20 +5,19 @@
 //===----------------------------------------------------------------------===//
 //
 // The gradient of reads is a tensor of zeros with `adjoint` additions. Given
-// such a tensor, `table - rate * gradient` becomes those additions, scaled, to
-// the table itself.
+// such a tensor, `table - rate * gradient` lists the terms instead, sums those
+// of each row, and computes only those rows of the result. The bits are those
+// of the dense step.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Transforms/Accumulation.h"
 #include "Transforms/Algebra.h"
-#include "Transforms/Repeats.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -36,13 +35,6 @@ static Value getYielded(LinalgOp op) {
   return op.getBlock()->back().getOperand(0);
 }
 
-static Value skipConversions(Value number) {
-  while (
-      isa_and_present<arith::ExtFOp, arith::TruncFOp>(number.getDefiningOp()))
-    number = number.getDefiningOp()->getOperand(0);
-  return number;
-}
-
 /// Returns the operand whose element `value` is, or null.
 static OpOperand *getOperandOf(Value value, LinalgOp op) {
   auto argument = dyn_cast<BlockArgument>(value);
@@ -52,11 +44,23 @@ static OpOperand *getOperandOf(Value value, LinalgOp op) {
 }
 
 /// As `getOperandOf`, for a tensor that is read at the position of the result.
-static Value getAlignedTensor(Value value, LinalgOp op) {
+static OpOperand *getAlignedOperand(Value value, LinalgOp op) {
   OpOperand *operand = getOperandOf(value, op);
-  return operand && op.getMatchingIndexingMap(operand).isIdentity()
-             ? operand->get()
-             : Value();
+  return operand && op.getMatchingIndexingMap(operand).isIdentity() ? operand
+                                                                    : nullptr;
+}
+
+/// Clones the op that defines `value`, and folds real arithmetic. Upstream's
+/// folds of complex numbers disregard the sign of zero.
+static Value rebuild(IndexBuilder &b, Value value, IRMapping &mapping) {
+  auto result = cast<OpResult>(value);
+  Operation *clone = b.clone(*result.getOwner(), mapping);
+  SmallVector<Value> folded;
+  if (!isa<arith::ArithDialect>(clone->getDialect()) ||
+      failed(b.tryFold(clone, folded)) || folded.empty())
+    return clone->getResult(result.getResultNumber());
+  clone->erase();
+  return folded[result.getResultNumber()];
 }
 
 //===----------------------------------------------------------------------===//
@@ -80,41 +84,37 @@ static Value buildInvariant(IndexBuilder &b, Value value, LinalgOp op) {
     return value;
   if (OpOperand *operand = getOperandOf(value, op))
     return buildScalar(b, operand->get());
-  auto result = cast<OpResult>(value);
   IRMapping mapping;
-  for (Value operand : result.getOwner()->getOperands())
+  for (Value operand : value.getDefiningOp()->getOperands())
     mapping.map(operand, buildInvariant(b, operand, op));
-  return b.clone(*result.getOwner(), mapping)
-      ->getResult(result.getResultNumber());
+  return rebuild(b, value, mapping);
 }
 
-namespace {
-/// The scalar ops that multiply a tensor by a number.
-class Scaling {
-public:
-  /// Finds the tensor whose multiple `element`, in the body of `op`, is.
-  Value match(Value element, LinalgOp op);
-  /// Builds the factors, outside any body.
-  SmallVector<Value> buildFactors(IndexBuilder &b);
-  Value apply(TensorBuilder &b, Value element);
+//===----------------------------------------------------------------------===//
+// The formula of a step
+//===----------------------------------------------------------------------===//
 
-  /// The op that reads the tensor.
-  Operation *reader = nullptr;
+namespace {
+/// The scalar ops that add a multiple of a gradient to a table.
+class Formula {
+public:
+  /// `side` is the operand of the sum that is to come from the table.
+  LogicalResult match(LinalgOp op, unsigned side);
+  /// Builds the factors, outside any body.
+  void buildFactors(IndexBuilder &b);
+  /// Builds the new element, from one of the table and one of the gradient.
+  Value apply(TensorBuilder &b, Value old, Value slope) const;
+
+  OpOperand *table = nullptr, *gradient = nullptr;
 
 private:
-  /// The operand of each op that depends on the tensor, the last op first.
+  LogicalResult matchMultiple(Value element, LinalgOp op);
+
+  /// The operand of each op that depends on the gradient, the last op first.
   SmallVector<OpOperand *> steps;
+  /// The operand of the sum that comes from the table.
+  OpOperand *addend = nullptr;
   IRMapping factors;
-};
-
-/// A tensor of zeros, and the additions, loops and branches that it has been
-/// through.
-struct Accumulation {
-  LogicalResult match(Value gradient, Operation *reader);
-
-  SmallVector<AddOp> additions;
-  SmallVector<OpOperand *> zeros;
-  SetVector<Value> versions;
 };
 } // namespace
 
@@ -124,19 +124,20 @@ static bool isUsedOnlyBy(Value tensor, Operation *op) {
   });
 }
 
-Value Scaling::match(Value element, LinalgOp op) {
-  if (Value tensor = getAlignedTensor(element, op)) {
-    reader = op;
-    auto producer = tensor.getDefiningOp<LinalgOp>();
+LogicalResult Formula::matchMultiple(Value element, LinalgOp op) {
+  if (OpOperand *operand = getAlignedOperand(element, op)) {
+    gradient = operand;
+    auto producer = operand->get().getDefiningOp<LinalgOp>();
     if (!isElementwise(producer))
-      return tensor;
-    return isUsedOnlyBy(tensor, op) ? match(getYielded(producer), producer)
-                                    : Value();
+      return success();
+    return isUsedOnlyBy(operand->get(), op)
+               ? matchMultiple(getYielded(producer), producer)
+               : failure();
   }
 
   Operation *step = element.getDefiningOp();
   if (!step || step->getBlock() != op.getBlock())
-    return nullptr;
+    return failure();
   bool isProduct = isa<arith::MulFOp, complex::MulOp>(step);
   unsigned varying = isProduct && isInvariant(step->getOperand(0), op);
   bool isLinear =
@@ -145,188 +146,136 @@ Value Scaling::match(Value element, LinalgOp op) {
           : isa<arith::ExtFOp, arith::NegFOp, arith::TruncFOp, complex::NegOp>(
                 step);
   if (!isLinear)
-    return nullptr;
+    return failure();
   steps.push_back(&step->getOpOperand(varying));
-  return match(step->getOperand(varying), op);
+  return matchMultiple(step->getOperand(varying), op);
 }
 
-SmallVector<Value> Scaling::buildFactors(IndexBuilder &b) {
-  SmallVector<Value> built;
+LogicalResult Formula::match(LinalgOp op, unsigned side) {
+  Operation *sum = getYielded(op).getDefiningOp();
+  if (isa_and_present<arith::TruncFOp>(sum)) {
+    steps.push_back(&sum->getOpOperand(0));
+    sum = sum->getOperand(0).getDefiningOp();
+  }
+  if (!isa_and_present<arith::AddFOp, complex::AddOp>(sum) &&
+      (side != 0 || !isa_and_present<arith::SubFOp, complex::SubOp>(sum)))
+    return failure();
+  addend = &sum->getOpOperand(side);
+  Value old = addend->get();
+  if (auto widened = old.getDefiningOp<arith::ExtFOp>())
+    old = widened.getIn();
+  table = getAlignedOperand(old, op);
+  steps.push_back(&sum->getOpOperand(1 - side));
+  if (!table || failed(matchMultiple(steps.back()->get(), op)))
+    return failure();
+  return success(table->get().getType() == op->getResultTypes().front() &&
+                 getStaticShape(table->get()) ==
+                     getStaticShape(gradient->get()) &&
+                 gradient->getOwner()->getBlock() == op->getBlock());
+}
+
+void Formula::buildFactors(IndexBuilder &b) {
   for (OpOperand *step : steps) {
     Operation *op = step->getOwner();
-    if (op->getNumOperands() == 1)
+    if (op->getNumOperands() == 1 || op == addend->getOwner())
       continue;
     Value factor = op->getOperand(1 - step->getOperandNumber());
-    built.push_back(
-        buildInvariant(b, factor, cast<LinalgOp>(op->getParentOp())));
-    factors.map(factor, built.back());
+    factors.map(factor,
+                buildInvariant(b, factor, cast<LinalgOp>(op->getParentOp())));
   }
-  return built;
 }
 
-Value Scaling::apply(TensorBuilder &b, Value element) {
+Value Formula::apply(TensorBuilder &b, Value old, Value slope) const {
+  IRMapping mapping = factors;
+  Type wide = addend->get().getType();
+  mapping.map(addend->get(), old.getType() == wide
+                                 ? old
+                                 : b.createOrFold<arith::ExtFOp>(wide, old));
+  Value element = b.convert(slope, steps.back()->get().getType());
   for (OpOperand *step : llvm::reverse(steps)) {
-    factors.map(step->get(), element);
-    element = b.clone(*step->getOwner(), factors)->getResult(0);
+    mapping.map(step->get(), element);
+    element = rebuild(b, step->getOwner()->getResult(0), mapping);
   }
   return element;
 }
 
 //===----------------------------------------------------------------------===//
-// Gradients
+// The step
 //===----------------------------------------------------------------------===//
 
-static bool isZeros(Value tensor) {
-  if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
-    tensor = fill.value();
-  auto isZero = [](Attribute part) {
-    return matchPattern(part, m_AnyZeroFloat());
+/// Returns whether a gradient of zero leaves every element as it is. It does
+/// not if a factor makes a NaN of it, or if +0 is added to a -0.
+static Value buildIgnoresZero(TensorBuilder &b, const Formula &formula,
+                              Value zero) {
+  Type type = getElementTypeOrSelf(formula.table->get());
+  auto complexType = dyn_cast<ComplexType>(type);
+  Type real = complexType ? complexType.getElementType() : type;
+  auto getBits = [&](Value number) {
+    return b.createOrFold<arith::BitcastOp>(
+        b.getIntegerType(real.getIntOrFloatBitWidth()), number);
   };
-  if (auto number = tensor.getDefiningOp<complex::ConstantOp>())
-    return llvm::all_of(number.getValue(), isZero);
-  return matchPattern(tensor, m_AnyZeroFloat());
+  Value probe = b.constant(real, -0.0);
+  auto isProbe = [&](Value part) {
+    return b.eq(getBits(part), getBits(probe));
+  };
+  if (!complexType)
+    return isProbe(formula.apply(b, probe, zero));
+  Value result =
+      formula.apply(b, complex::CreateOp::create(b, type, probe, probe), zero);
+  Value keepsReal = isProbe(complex::ReOp::create(b, result));
+  return b.both(keepsReal, isProbe(complex::ImOp::create(b, result)));
 }
 
-LogicalResult Accumulation::match(Value gradient, Operation *reader) {
-  SmallPtrSet<OpOperand *, 8> links;
-  auto follow = [&](OpOperand &use) {
-    if (!links.insert(&use).second)
-      return;
-    if (isZeros(use.get()))
-      zeros.push_back(&use);
-    else
-      versions.insert(use.get());
-  };
-
-  versions.insert(gradient);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
-  for (size_t i = 0; i < versions.size(); ++i) {
-    Value version = versions[i];
-    auto result = dyn_cast<OpResult>(version);
-    Operation *op =
-        result ? result.getOwner() : version.getParentBlock()->getParentOp();
-    if (!reader->getBlock()->findAncestorOpInBlock(*op))
-      return failure();
-
-    if (auto add = dyn_cast<AddOp>(op); add && add.hasFlag(Flags::Adjoint)) {
-      additions.push_back(add);
-      follow(add.getTensorMutable());
-    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      BlockArgument carried = result ? loop.getTiedLoopRegionIterArg(result)
-                                     : cast<BlockArgument>(version);
-      versions.insert(carried);
-      versions.insert(loop.getTiedLoopResult(carried));
-      follow(*loop.getTiedLoopInit(carried));
-      follow(*loop.getTiedLoopYieldedValue(carried));
-    } else if (isa<scf::IfOp>(op)) {
-      for (Region &region : op->getRegions())
-        follow(region.front().back().getOpOperand(result.getResultNumber()));
-    } else {
-      return failure();
-    }
-  }
-
-  // Nothing else may see that the versions have changed.
-  for (Value version : versions)
-    for (OpOperand &use : version.getUses())
-      if (!links.contains(&use) && !isa<tensor::DimOp>(use.getOwner()) &&
-          (version != gradient || use.getOwner() != reader))
-        return failure();
-  return success(!additions.empty());
+/// Applies the formula with a gradient of zero to the whole table, in the rare
+/// case that this changes anything.
+static Value stepUnreadRows(TensorBuilder &b, const Formula &formula) {
+  Value table = formula.table->get();
+  Value zero = b.constant(getElementTypeOrSelf(formula.gradient->get()), 0);
+  Value ignoresZero = buildIgnoresZero(b, formula, zero);
+  if (isKnownTrue(ignoresZero))
+    return table;
+  Value stop = b.select(ignoresZero, 0, b.getSize(table, 0));
+  auto apply =
+      ApplyOp::create(b, table, {SubscriptItem::slice({}, stop)}, Value());
+  b.fillRegion(apply.getBody(), getElementTypeOrSelf(table),
+               [&](ValueRange old) {
+                 YieldOp::create(b, formula.apply(b, old.front(), zero));
+               });
+  return apply;
 }
 
-/// Moves ops so that `values` are defined before all of `accumulation`.
-static LogicalResult order(const Accumulation &accumulation, ValueRange values,
-                           Operation *step) {
-  Block *block = step->getBlock();
-  SmallVector<Operation *> ops;
-  for (Value version : accumulation.versions)
-    if (version.getParentBlock() == block)
-      ops.push_back(version.getDefiningOp());
-  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
-  if (llvm::all_of(ops, llvm::IsaPred<AddOp>) &&
-      llvm::all_of(ops, std::mem_fn(&Operation::hasOneUse))) {
-    for (Operation *op : ops)
-      op->moveBefore(step);
+static LogicalResult makeSparse(LinalgOp op, unsigned side) {
+  Formula formula;
+  if (failed(formula.match(op, side)))
+    return failure();
+  FailureOr<Accumulation> accumulation = Accumulation::match(*formula.gradient);
+  if (failed(accumulation))
+    return failure();
+  if (!accumulation->isSparse()) {
+    // A donated table still gets the result.
+    if (!op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
+      op.setDpsInitOperand(0, formula.table->get());
     return success();
   }
-  IRRewriter rewriter(step);
-  return moveValueDefinitions(rewriter, values, ops.front());
-}
 
-/// Returns a value for `add` in which one point of each position has the sum of
-/// all, and the others have zero.
-static Value sumByPosition(TensorBuilder &b, AddOp add) {
-  Access access = Access::get(add);
-  Access toSlots = Repeats(b, access, add.getTensor()).buildSlotAccess();
-  Value slots = b.zerosLike(access.read(b, add.getTensor()));
-  auto sum = AddOp::create(b, slots, toSlots.subscript, add.getValue(),
-                           toSlots.oob, toSlots.flags);
-  sum.setAcc(add.getAcc());
-  add.removeAccAttr();
-  return sum;
-}
-
-static LogicalResult makeSparse(LinalgOp op, Value table, Value change,
-                                bool subtracts) {
-  Scaling scaling;
-  Accumulation accumulation;
-  Value gradient = table ? scaling.match(change, op) : Value();
-  if (!gradient || gradient == table || gradient.getType() != table.getType() ||
-      table.getType() != op->getResultTypes().front() ||
-      scaling.reader->getBlock() != op->getBlock() ||
-      failed(accumulation.match(gradient, scaling.reader)))
-    return failure();
-
-  // In half precision a term would often vanish, were it rounded into the table
-  // on its own. So there may be only one addition, whose terms are summed
-  // first.
-  Type element = getElementTypeOrSelf(table);
-  if ((element.isF16() || element.isBF16()) &&
-      accumulation.versions.size() != 1)
-    return failure();
-
+  Terms terms = std::move(*accumulation).takeTerms();
+  Value table = formula.table->get();
   TensorBuilder b(op);
-  SmallVector<Value> needed = scaling.buildFactors(b);
-  needed.push_back(table);
-  if (failed(order(accumulation, needed, op)))
-    return failure();
-
-  for (OpOperand *zeros : accumulation.zeros) {
-    b.setInsertionPoint(zeros->getOwner());
-    for (auto [size, other] :
-         llvm::zip_equal(b.getSizes(table), b.getSizes(zeros->get())))
-      b.check(b.eq(size, other), FailureKind::Value,
-              "operands of sizes {} and {} do not match", {size, other});
-    zeros->set(table);
-  }
-  for (AddOp add : accumulation.additions) {
-    b.setInsertionPoint(add);
-    if (accumulatesWidely(add))
-      add.getValueMutable().set(sumByPosition(b, add));
-    add.getValueMutable().set(b.map(add.getValue(), [&](ValueRange x) {
-      Value term = b.convert(scaling.apply(b, x[0]), x[0].getType());
-      return subtracts ? b.minus(term) : term;
-    }));
-  }
-  replaceAndPrune(op, gradient);
+  for (auto [size, other] :
+       llvm::zip_equal(b.getSizes(table), b.getSizes(formula.gradient->get())))
+    b.check(b.eq(size, other), FailureKind::Value,
+            "operands of sizes {} and {} do not match", {size, other});
+  formula.buildFactors(b);
+  Terms sums = terms.sumByKey(b);
+  Access rows = sums.getRows(b, table);
+  Value stepped = b.map({rows.read(b, table), sums.values}, [&](ValueRange x) {
+    return formula.apply(b, x[0], x[1]);
+  });
+  replaceAndPrune(op, rows.set(b, stepUnreadRows(b, formula), stepped));
   return success();
 }
 
 void iu::makeStepSparse(LinalgOp op) {
-  if (!isElementwise(op))
-    return;
-  Operation *sum = skipConversions(getYielded(op)).getDefiningOp();
-  bool subtracts = isa_and_present<arith::SubFOp, complex::SubOp>(sum);
-  if (!subtracts && !isa_and_present<arith::AddFOp, complex::AddOp>(sum))
-    return;
-  auto tryTable = [&](unsigned side) {
-    Value element = sum->getOperand(side);
-    if (auto widened = element.getDefiningOp<arith::ExtFOp>())
-      element = widened.getIn();
-    return makeSparse(op, getAlignedTensor(element, op),
-                      sum->getOperand(1 - side), subtracts);
-  };
-  if (failed(tryTable(0)) && !subtracts)
-    (void)tryTable(1);
+  if (isElementwise(op) && failed(makeSparse(op, /*side=*/0)))
+    (void)makeSparse(op, /*side=*/1);
 }
