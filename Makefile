@@ -7,7 +7,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling gpu-kit docs clean
+.PHONY: all configure cuda demo test test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -58,6 +58,9 @@ bench-sweep: all
 
 bench-scaling: all
 	PYTHONPATH=build/python python benchmarks/scaling.py
+
+bench-memory: all
+	PYTHONPATH=build/python python benchmarks/memory.py $(ARGS)
 
 gpu-kit: cuda all
 	rm -rf build/gpu-kit

@@ -39,6 +39,30 @@ def branch_in_a_row(x: Any, steps: int) -> Any:
     return x
 
 
+def while_in_a_row(x: Any, steps: int) -> Any:
+    def step(state: Any) -> Any:
+        return state[0] + 1, state[1][::-1] * 0.5 + 1
+
+    for k in range(steps):
+        _, x = iu.while_loop(lambda state, k=k: state[0] < k % 3, step, (0, x))
+    return x
+
+
+def update_in_a_row(x: Any, steps: int) -> Any:
+    for k in range(steps):
+        x = iu.at(x)[k:].set(x[k:][::-1] * 0.5 + 1)
+    return x
+
+
+def read_an_old_version(x: Any, steps: int) -> Any:
+    old = x + 1
+    s = iu.at(old)[0].set(0)
+    for k in range(steps):
+        e = np.exp(old * (k / steps))
+        s = s + e / e.sum()
+    return s
+
+
 def normalize_in_a_loop(x: Any, steps: int) -> Any:
     return iu.fori_loop(0, 2, lambda _, x: normalize(x, steps), x)
 
@@ -63,6 +87,9 @@ PROGRAMS: dict[str, Callable[[Any, int], Any]] = {
         normalize,
         loop_in_a_row,
         branch_in_a_row,
+        while_in_a_row,
+        update_in_a_row,
+        read_an_old_version,
         normalize_in_a_loop,
         loop_in_a_loop,
         vary_sizes,

@@ -10,12 +10,16 @@
 #include "Execution/CodeGenerator.h"
 #include "Runtime/CUDA/Session.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h"
 
 #include <dlfcn.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -128,6 +132,11 @@ JitModule::compile(ModuleOp module, const CompileOptions &given) {
     options.chips = {device->chip >= 90 ? "sm_90" : "sm_80"};
   }
 
+#ifdef __GLIBC__
+  // The compiler's memory is freed in small pieces, which malloc would keep
+  // while the program runs.
+  llvm::scope_exit trim([] { malloc_trim(0); });
+#endif
   CodeGenerator generator(module);
   FailureOr<ModuleOp> lowered = generator.lower(options);
   if (failed(lowered) || failed(verifyDefined(*lowered)) ||

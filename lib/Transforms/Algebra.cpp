@@ -296,9 +296,13 @@ static void convertToDense(UpdateOpInterface op) {
 
   IndexBuilder b(op);
   bool isSet = isa<SetOp>(op), hasTensor = value && isTensor(value);
-  if (isSet && value.getType() == tensor.getType())
-    return replaceAndPrune(
-        op, linalg::CopyOp::create(b, value, tensor).getResults());
+  if (isSet && value.getType() == tensor.getType()) {
+    // Another version of the tensor has its buffer already.
+    if (getShapeSource(value) != getShapeSource(tensor))
+      value = linalg::CopyOp::create(b, value, tensor).getResult(0);
+    op->replaceAllUsesWith(ValueRange(value));
+    return op->erase();
+  }
 
   AffineMap identity = b.getMultiDimIdentityMap(shape.size());
   SmallVector<Value> inputs;

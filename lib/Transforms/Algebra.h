@@ -20,6 +20,12 @@ void applyAlgebra(IndexedOpInterface op);
 /// order.
 LogicalResult convertToReshape(AtOp read);
 
+/// Returns whether `op` expands or collapses a tensor of static shape.
+bool isStaticReshape(Operation *op);
+
+/// Leaves `block` at most one such reshape of a tensor to each other shape.
+void mergeReshapes(Block *block);
+
 /// Turns each choice of all of one tensor or of another into an `scf.if`, and
 /// has branches make, or take back, the updates that they choose between.
 void guardChoices(Operation *root);

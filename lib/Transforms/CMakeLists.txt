@@ -20,6 +20,7 @@ iu_add_library(IUTransforms
   Inline.cpp
   Lifetimes.cpp
   MapCopies.cpp
+  MergeReshapes.cpp
   Normalize.cpp
   OneShotBufferize.cpp
   Producer.cpp

@@ -39,7 +39,7 @@ static double estimateBytes(Value value) {
   return bytes;
 }
 
-static bool isView(Operation *op) {
+bool iu::isView(Operation *op) {
   return isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
                          tensor::ExpandShapeOp, tensor::ExtractSliceOp,
                          tensor::ReshapeOp>(op);

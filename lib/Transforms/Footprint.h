@@ -14,6 +14,9 @@
 
 namespace mlir::iu {
 
+/// Returns whether the result of `op` lies in the memory of its first operand.
+bool isView(Operation *op);
+
 /// Where the tensors of a function are allocated, and where they are last used.
 /// Fusion moves a producer down to its reads, and so keeps its inputs alive in
 /// the place of its result. Over a chain of producers, that adds up.

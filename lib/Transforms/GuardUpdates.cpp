@@ -124,12 +124,27 @@ static void convertChoiceToBranch(Operation *op) {
 // Branches make or undo updates
 //===----------------------------------------------------------------------===//
 
-/// Builds, at the start of `region`, the tensor that the updates were applied
-/// to. They are given last first.
-static Value buildUndo(ArrayRef<UpdateOpInterface> updates, Region &region) {
-  Value tensor = updates.front()->getResult(0);
+static Value undoReshape(OpBuilder &b, Operation *op, Value tensor) {
+  Type type = op->getOperand(0).getType();
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
+    return tensor::CollapseShapeOp::create(b, op->getLoc(), type, tensor,
+                                           expand.getReassociationIndices());
+  return tensor::ExpandShapeOp::create(
+      b, op->getLoc(), type, tensor,
+      cast<tensor::CollapseShapeOp>(op).getReassociationIndices());
+}
+
+/// Builds, at the start of `region`, the tensor that some updates and reshapes
+/// were applied to. They are given last first.
+static Value buildUndo(ArrayRef<Operation *> steps, Region &region) {
+  Value tensor = steps.front()->getResult(0);
   OpBuilder undoer(region);
-  for (UpdateOpInterface update : updates) {
+  for (Operation *step : steps) {
+    auto update = dyn_cast<UpdateOpInterface>(step);
+    if (!update) {
+      tensor = undoReshape(undoer, step, tensor);
+      continue;
+    }
     Flags flags = update.getFlags() & Flags::Absolute;
     ImplicitLocOpBuilder b(update.getLoc(), update);
     auto saved = AtOp::create(b, update.getTensor(), update.getSubscript(),
@@ -147,16 +162,17 @@ static Value buildUndo(ArrayRef<UpdateOpInterface> updates, Region &region) {
 /// version by undoing.
 static void undoUpdates(Value updated, Region &region,
                         const SetVector<Value> &used) {
-  constexpr size_t kMaxUpdates = 64;
-  SmallVector<UpdateOpInterface> updates;
+  constexpr size_t kMaxSteps = 64;
+  SmallVector<Operation *> steps;
   Value old = updated;
   while (!used.contains(old)) {
-    auto update = old.getDefiningOp<UpdateOpInterface>();
-    if (!update || updates.size() == kMaxUpdates ||
-        update->getBlock() != region.getParentOp()->getBlock())
+    Operation *step = old.getDefiningOp();
+    if (!(isa_and_present<UpdateOpInterface>(step) || isStaticReshape(step)) ||
+        steps.size() == kMaxSteps ||
+        step->getBlock() != region.getParentOp()->getBlock())
       return;
-    updates.push_back(update);
-    old = update.getTensor();
+    steps.push_back(step);
+    old = step->getOperand(0);
   }
   SmallVector<OpOperand *> uses;
   for (OpOperand &use : old.getUses())
@@ -165,9 +181,9 @@ static void undoUpdates(Value updated, Region &region,
   auto needsWhole = [](OpOperand *use) {
     return isa<scf::YieldOp>(use->getOwner()) || makesVersion(use->getOwner());
   };
-  if (updates.empty() || llvm::none_of(uses, needsWhole))
+  if (llvm::all_of(steps, isStaticReshape) || llvm::none_of(uses, needsWhole))
     return;
-  Value restored = buildUndo(updates, region);
+  Value restored = buildUndo(steps, region);
   for (OpOperand *use : uses)
     use->set(restored);
 }

@@ -6,6 +6,7 @@
 
 #include "Analysis/InPlaceAnalysis.h"
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Footprint.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -201,8 +202,7 @@ void Hoist::apply(SetVector<Operation *> &orphans) {
 static LogicalResult findReaders(OpOperand &use,
                                  SetVector<Operation *> &readers) {
   Operation *op = use.getOwner();
-  if (isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
-          tensor::ExtractSliceOp, tensor::ReshapeOp>(op)) {
+  if (isView(op)) {
     readers.insert(op);
     return success(llvm::all_of(op->getUses(), [&](OpOperand &next) {
       return isa<tensor::DimOp>(next.getOwner()) ||
@@ -231,11 +231,36 @@ static std::optional<Hoist> planOutermost(Operation *reader,
   return Hoist::plan(reader, writer);
 }
 
-static bool isLarger(Value lhs, Value rhs) {
-  auto first = dyn_cast<ShapedType>(lhs.getType());
-  auto second = cast<ShapedType>(rhs.getType());
-  return first && first.hasStaticShape() && second.hasStaticShape() &&
-         first.getNumElements() > second.getNumElements();
+/// Returns the size of what `reader` saves, over that of `tensor`. If extents
+/// do not tell, a read is taken to select little, and a dense op to keep all.
+static double getShare(Operation *reader, Value tensor) {
+  auto whole = cast<ShapedType>(tensor.getType());
+  double share = 0;
+  for (Type type : reader->getResultTypes()) {
+    auto saved = dyn_cast<RankedTensorType>(type);
+    if (!saved || isView(reader))
+      continue;
+    if (saved.hasStaticShape() && whole.hasStaticShape())
+      share += double(saved.getNumElements()) /
+               double(std::max<int64_t>(whole.getNumElements(), 1));
+    else if (!saved.hasStaticShape() && isa<linalg::LinalgOp>(reader))
+      share += 1;
+  }
+  return share;
+}
+
+/// Returns whether what `readers` save would cost more than a copy of `tensor`.
+/// All of it is alive at once, where it might have been needed piece by piece.
+static bool savesTooMuch(ArrayRef<Operation *> readers, Value tensor) {
+  constexpr double kMaxTotalShare = 4;
+  double total = 0;
+  for (Operation *reader : readers) {
+    double share = getShare(reader, tensor);
+    if (isa<AtOp>(reader) && share > 1)
+      return true;
+    total += share;
+  }
+  return total > kMaxTotalShare;
 }
 
 /// Returns whether it changed anything.
@@ -254,13 +279,12 @@ static bool avoid(const Copy &copy, SetVector<Operation *> &orphans) {
       return false;
   }
   readers.remove_if([&](Operation *op) { return orphans.contains(op); });
-  for (Operation *reader : readers) {
-    // What a read saves may cost more than the copy.
-    bool isCostly = isa<AtOp>(reader) && !isMarkedInPlace(copy.update) &&
-                    isLarger(reader->getResult(0), copy.use->get());
-    if (isCostly || !planOutermost(reader, writer))
-      return false;
-  }
+  if ((!isMarkedInPlace(copy.update) &&
+       savesTooMuch(readers.getArrayRef(), copy.use->get())) ||
+      !llvm::all_of(readers, [&](Operation *reader) {
+        return planOutermost(reader, writer).has_value();
+      }))
+    return false;
 
   // A value or an index is no larger than the selection.
   for (OpOperand *use : ownOperands) {

@@ -64,6 +64,7 @@ struct SimplifyPass : iu::impl::SimplifyPassBase<SimplifyPass> {
     root->walk([](tensor::DimOp op) {
       op.getSourceMutable().set(getShapeSource(op.getSource()));
     });
+    root->walk(mergeReshapes);
     // A gradient behind an `iu.stop_gradient` is to stay dense.
     root->walk(makeStepSparse);
     eraseStopGradients(root);

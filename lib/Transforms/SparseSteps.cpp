@@ -6,8 +6,8 @@
 //
 // The gradient of reads is a tensor of zeros with `adjoint` additions. Given
 // such a tensor, `table - rate * gradient` lists the terms instead, sums those
-// of each row, and computes only those rows of the result. The bits are those
-// of the dense step.
+// of each row, and computes only those rows of the result. The values are
+// those of the dense step.
 //
 //===----------------------------------------------------------------------===//
 
@@ -203,38 +203,30 @@ Value Formula::apply(TensorBuilder &b, Value old, Value slope) const {
 // The step
 //===----------------------------------------------------------------------===//
 
-/// Returns whether a gradient of zero leaves every element as it is. It does
-/// not if a factor makes a NaN of it, or if +0 is added to a -0.
-static Value buildIgnoresZero(TensorBuilder &b, const Formula &formula,
-                              Value zero) {
-  Type type = getElementTypeOrSelf(formula.table->get());
-  auto complexType = dyn_cast<ComplexType>(type);
-  Type real = complexType ? complexType.getElementType() : type;
-  auto getBits = [&](Value number) {
-    return b.createOrFold<arith::BitcastOp>(
-        b.getIntegerType(real.getIntOrFloatBitWidth()), number);
-  };
-  Value probe = b.constant(real, -0.0);
-  auto isProbe = [&](Value part) {
-    return b.eq(getBits(part), getBits(probe));
-  };
-  if (!complexType)
-    return isProbe(formula.apply(b, probe, zero));
-  Value result =
-      formula.apply(b, complex::CreateOp::create(b, type, probe, probe), zero);
-  Value keepsReal = isProbe(complex::ReOp::create(b, result));
-  return b.both(keepsReal, isProbe(complex::ImOp::create(b, result)));
+/// Returns whether the formula makes a NaN of a gradient of `zero`, as it does
+/// with an infinite factor.
+static Value buildMakesNaN(TensorBuilder &b, const Formula &formula,
+                           Value zero) {
+  Value result = formula.apply(
+      b, b.constant(getElementTypeOrSelf(formula.table->get()), 0), zero);
+  Value real = result, imaginary = result;
+  if (isa<ComplexType>(result.getType())) {
+    real = complex::ReOp::create(b, result);
+    imaginary = complex::ImOp::create(b, result);
+  }
+  return b.createOrFold<arith::CmpFOp>(arith::CmpFPredicate::UNO, real,
+                                       imaginary);
 }
 
 /// Applies the formula with a gradient of zero to the whole table, in the rare
-/// case that this changes anything.
+/// case that this changes any value.
 static Value stepUnreadRows(TensorBuilder &b, const Formula &formula) {
   Value table = formula.table->get();
   Value zero = b.constant(getElementTypeOrSelf(formula.gradient->get()), 0);
-  Value ignoresZero = buildIgnoresZero(b, formula, zero);
-  if (isKnownTrue(ignoresZero))
+  Value makesNaN = buildMakesNaN(b, formula, zero);
+  if (matchPattern(makesNaN, m_Zero()))
     return table;
-  Value stop = b.select(ignoresZero, 0, b.getSize(table, 0));
+  Value stop = b.select(makesNaN, b.getSize(table, 0), 0);
   auto apply =
       ApplyOp::create(b, table, {SubscriptItem::slice({}, stop)}, Value());
   b.fillRegion(apply.getBody(), getElementTypeOrSelf(table),

@@ -61,10 +61,25 @@ Value iu::skipCasts(Value value) {
   return value;
 }
 
+/// Looks through updates, also those that are made in another static shape.
+static Value skipUpdates(Value tensor) {
+  Value earliest = tensor;
+  auto type = dyn_cast<ShapedType>(tensor.getType());
+  for (Operation *op = tensor.getDefiningOp();
+       isa_and_present<UpdateOpInterface>(op) ||
+       (isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op) &&
+        type.hasStaticShape());
+       op = tensor.getDefiningOp()) {
+    tensor = op->getOperand(0);
+    if (tensor.getType() == type)
+      earliest = tensor;
+  }
+  return earliest;
+}
+
 /// `depth` is how many more loops and branches may be looked into.
 static Value findShapeSource(Value tensor, unsigned depth) {
-  while (auto update = tensor.getDefiningOp<UpdateOpInterface>())
-    tensor = update.getTensor();
+  tensor = skipUpdates(tensor);
   auto result = dyn_cast<OpResult>(tensor);
   if (!result || depth == 0)
     return tensor;

@@ -41,6 +41,22 @@ TEST(RuntimeTest, LargeBlocksKeepTheirPages) {
   allocateStorage(kBytes).get()[kBytes / 2] = std::byte(42);
   EXPECT_EQ(allocateStorage(kBytes - 100).get()[kBytes / 2], std::byte(42));
 }
+
+TEST(RuntimeTest, FreedPagesServeOtherSizes) {
+  // Larger than anything that another test leaves in the cache.
+  constexpr size_t kHalf = size_t(128) << 20;
+  allocateStorage(2 * kHalf).reset();
+  std::byte *whole = nullptr;
+  {
+    Storage first = allocateStorage(kHalf), second = allocateStorage(kHalf);
+    EXPECT_EQ(second.get(), first.get() + kHalf);
+    whole = first.get();
+    second.get()[0] = std::byte(42);
+  }
+  Storage merged = allocateStorage(2 * kHalf);
+  EXPECT_EQ(merged.get(), whole);
+  EXPECT_EQ(merged.get()[kHalf], std::byte(42));
+}
 #endif
 
 TEST(RuntimeTest, ImpossibleSizesGiveNull) {
