@@ -26,6 +26,7 @@ iu_add_library(IUTransforms
   Producer.cpp
   Promises.cpp
   Repeats.cpp
+  ReuseInputs.cpp
   Selection.cpp
   Simplify.cpp
   SparseSteps.cpp

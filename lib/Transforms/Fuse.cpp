@@ -16,6 +16,7 @@
 #include "Transforms/FusionCost.h"
 #include "Transforms/MapCopies.h"
 #include "Transforms/Producer.h"
+#include "Transforms/ReuseInputs.h"
 #include "Utils/Donation.h"
 #include "Utils/IndexBuilder.h"
 #include "Utils/UpstreamOps.h"
@@ -363,6 +364,7 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
     }
     module.walk(mapBeforeWrite);
     mergeReductions(module);
+    module.walk(reuseInputs);
   }
 };
 } // namespace

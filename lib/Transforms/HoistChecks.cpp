@@ -33,20 +33,16 @@ static bool onlyChecks(Operation *op) {
   return !op->walk(visit).wasInterrupted();
 }
 
-/// Returns whether `tensor` goes on through more than `count` updates.
-static bool hasMoreUpdates(Value tensor, unsigned count) {
-  return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
+static bool isUpdatedAgain(Value tensor) {
+  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
     auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
-    return update && update.isDpsInit(&use) &&
-           (count == 0 ||
-            hasMoreUpdates(update.getTiedOpResult(&use), count - 1));
+    return update && update.isDpsInit(&use);
   });
 }
 
-/// Returns whether `op` is, or holds outside any loop, the first of the one or
-/// two updates of a donated argument. A sparse step makes two. In front of a
-/// long chain, the indices of all its updates would be alive at once.
-static bool holdsFirstUpdate(Operation *op, func::FuncOp function) {
+/// Returns whether `op` is, or holds outside any loop, the one update of a
+/// donated argument.
+static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   if (isa<LoopLikeOpInterface>(op))
     return false;
   if (isa<ScatterOp, linalg::LinalgOp>(op) && op->getNumResults() == 1) {
@@ -58,11 +54,11 @@ static bool holdsFirstUpdate(Operation *op, func::FuncOp function) {
     auto argument = dyn_cast<BlockArgument>(tensor);
     return argument && argument.getOwner() == &function.front() &&
            isDonated(function, argument.getArgNumber()) &&
-           !hasMoreUpdates(op->getResult(0), 1);
+           !isUpdatedAgain(op->getResult(0));
   }
   return llvm::any_of(op->getRegions(), [&](Region &region) {
     return llvm::any_of(region.getOps(), [&](Operation &nested) {
-      return holdsFirstUpdate(&nested, function);
+      return holdsOnlyUpdate(&nested, function);
     });
   });
 }
@@ -89,7 +85,7 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
         op.moveBefore(update);
         return true;
       };
-      if (holdsFirstUpdate(&op, function) && onlyChecks(&op))
+      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op))
         updates.push_back(&op);
       else if (!isMemoryEffectFree(&op))
         updates.erase(updates.begin(), llvm::find_if(updates, hoist));

@@ -16,6 +16,7 @@
 #include "Utils/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -218,22 +219,43 @@ static Value buildMakesNaN(TensorBuilder &b, const Formula &formula,
                                        imaginary);
 }
 
-/// Applies the formula with a gradient of zero to the whole table, in the rare
-/// case that this changes any value.
-static Value stepUnreadRows(TensorBuilder &b, const Formula &formula) {
+/// Returns the table after the step, given the summed terms of the gradient.
+static Value buildStep(TensorBuilder &b, const Formula &formula,
+                       const Terms &sums) {
   Value table = formula.table->get();
   Value zero = b.constant(getElementTypeOrSelf(formula.gradient->get()), 0);
   Value makesNaN = buildMakesNaN(b, formula, zero);
+  Access rows = sums.getRows(b, table);
+  auto stepRows = [&] {
+    return b.map({rows.read(b, table), sums.values},
+                 [&](ValueRange x) { return formula.apply(b, x[0], x[1]); });
+  };
+  auto buildSparse = [&] { return rows.set(b, table, stepRows()); };
+  // The rows that have no term change too, if a zero makes a NaN. The others
+  // must then be saved first, which the usual case is spared.
+  auto buildWhole = [&] {
+    Value stepped = stepRows();
+    Value stop = b.select(makesNaN, b.getSize(table, 0), 0);
+    auto rest =
+        ApplyOp::create(b, table, {SubscriptItem::slice({}, stop)}, Value());
+    b.fillRegion(rest.getBody(), getElementTypeOrSelf(table),
+                 [&](ValueRange old) {
+                   YieldOp::create(b, formula.apply(b, old.front(), zero));
+                 });
+    return rows.set(b, rest, stepped);
+  };
+
   if (matchPattern(makesNaN, m_Zero()))
-    return table;
-  Value stop = b.select(makesNaN, b.getSize(table, 0), 0);
-  auto apply =
-      ApplyOp::create(b, table, {SubscriptItem::slice({}, stop)}, Value());
-  b.fillRegion(apply.getBody(), getElementTypeOrSelf(table),
-               [&](ValueRange old) {
-                 YieldOp::create(b, formula.apply(b, old.front(), zero));
-               });
-  return apply;
+    return buildSparse();
+  return scf::IfOp::create(
+             b, makesNaN,
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(b, buildWhole());
+             },
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(b, buildSparse());
+             })
+      .getResult(0);
 }
 
 static LogicalResult makeSparse(LinalgOp op, unsigned side) {
@@ -258,12 +280,7 @@ static LogicalResult makeSparse(LinalgOp op, unsigned side) {
     b.check(b.eq(size, other), FailureKind::Value,
             "operands of sizes {} and {} do not match", {size, other});
   formula.buildFactors(b);
-  Terms sums = terms.sumByKey(b);
-  Access rows = sums.getRows(b, table);
-  Value stepped = b.map({rows.read(b, table), sums.values}, [&](ValueRange x) {
-    return formula.apply(b, x[0], x[1]);
-  });
-  replaceAndPrune(op, rows.set(b, stepUnreadRows(b, formula), stepped));
+  replaceAndPrune(op, buildStep(b, formula, terms.sumByKey(b)));
   return success();
 }
 

@@ -117,7 +117,8 @@ def test_step_touches_only_what_was_read(name, loss, dtype):
 
     compiled = iu.jit(step, donate_argnums=0)
     text = compiled.lower(table, ROW_NUMBERS, 0.25).as_text()
-    assert max(size for size, _ in find_buffers(text)) <= ROWS
+    # Each term has a place in a list, and four in a hash table.
+    assert max(size for size, _ in find_buffers(text)) <= 4 * len(ROW_NUMBERS) * (WIDTH + 1)
     assert find_dense_work(text, f"{ROWS}x{WIDTH}", only_in_loops=False) == []
     wanted = STEPS[name](table, gradient(table, ROW_NUMBERS), 0.25).astype(dtype)
     assert_same(compiled(table.copy(), ROW_NUMBERS, 0.25) + 0, wanted + 0)
