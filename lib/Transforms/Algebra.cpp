@@ -284,6 +284,24 @@ static bool selectsAllInOrder(const SubscriptLayout &layout,
   });
 }
 
+/// In `x *= 2; x += 1`, the first result is needed only to compute the second,
+/// which replaces it. It need not be written then, and the two become one pass.
+static void skipOverwrittenCopy(Operation *overwrite) {
+  Value tensor = overwrite->getOperand(0);
+  auto copy = tensor.getDefiningOp<linalg::CopyOp>();
+  if (!copy || !tensor.hasNUses(2) || copy->getBlock() != overwrite->getBlock() ||
+      copy.getInputs().front().getType() != tensor.getType())
+    return;
+  for (OpOperand &use : tensor.getUses()) {
+    auto reader = dyn_cast<linalg::LinalgOp>(use.getOwner());
+    if (!reader || !reader.isAllParallelLoops() || !reader.isDpsInput(&use) ||
+        !reader.getMatchingIndexingMap(&use).isIdentity())
+      continue;
+    overwrite->setOperand(0, copy.getOutputs().front());
+    return replaceAndPrune(copy, copy.getInputs());
+  }
+}
+
 /// The tensor stays the destination, so a donated buffer still gets the result.
 /// As it is overwritten whole, any other is not copied first.
 static void convertToDense(UpdateOpInterface op) {
@@ -298,8 +316,10 @@ static void convertToDense(UpdateOpInterface op) {
   bool isSet = isa<SetOp>(op), hasTensor = value && isTensor(value);
   if (isSet && value.getType() == tensor.getType()) {
     // Another version of the tensor has its buffer already.
-    if (getShapeSource(value) != getShapeSource(tensor))
-      value = linalg::CopyOp::create(b, value, tensor).getResult(0);
+    if (getShapeSource(value) != getShapeSource(tensor)) {
+      skipOverwrittenCopy(op);
+      value = linalg::CopyOp::create(b, value, op.getTensor()).getResult(0);
+    }
     op->replaceAllUsesWith(ValueRange(value));
     return op->erase();
   }

@@ -90,7 +90,7 @@ Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
   DenseMap<Value, Position> upstream;
   function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
       [&](Operation *op) {
-        if (isTransparent(op) && upstream.contains(op->getOperand(0)))
+        if ((isTransparent(op) || mergesAxes(op)) && upstream.contains(op->getOperand(0)))
           upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
         auto dense = dyn_cast<linalg::LinalgOp>(op);
         if (!dense || !isProducer(dense))
@@ -124,13 +124,21 @@ bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
     auto dense = dyn_cast<linalg::LinalgOp>(user);
     bool isInput = dense && dense.isDpsInput(&use) && getKernel(user) == user &&
                    dense.hasPureTensorSemantics();
-    if (isTransparent(user))
+    if (isTransparent(user)) {
       areAll &= findReads(user->getResult(0), reads);
-    else if (isa<tensor::ExtractOp>(user) ||
-             (isInput && dense.payloadUsesValueFromOperand(&use)))
+    } else if (mergesAxes(user)) {
+      SmallVector<OpOperand *> behind;
+      if (findReads(user->getResult(0), behind) &&
+          takeLittle(behind, cast<ShapedType>(tensor.getType())))
+        reads.append(behind);
+      else
+        areAll = false;
+    } else if (isa<tensor::ExtractOp>(user) ||
+               (isInput && dense.payloadUsesValueFromOperand(&use))) {
       reads.push_back(&use);
-    else
+    } else {
       areAll &= isInput || isa<tensor::DimOp>(user);
+    }
   }
   return areAll;
 }

@@ -31,6 +31,8 @@ static constexpr double kDivision = 8;
 /// A call of the math library, a loop, or arithmetic on one half-precision
 /// number at a time.
 static constexpr double kLibraryCall = 64;
+/// A load whose position takes divisions, and so is made without vectors.
+static constexpr double kDividedLoad = 256;
 /// Allocating a temporary, and writing it out to memory.
 static constexpr double kStore = 48;
 
@@ -284,6 +286,17 @@ bool iu::readsAlike(OpOperand &lhs, OpOperand &rhs) {
   return lhs.getOwner() == rhs.getOwner() && lhs.get() == rhs.get() &&
          dense.getMatchingIndexingMap(&lhs) ==
              dense.getMatchingIndexingMap(&rhs);
+}
+
+bool iu::takeLittle(ArrayRef<OpOperand *> reads, ShapedType type) {
+  double count = 0;
+  for (OpOperand *read : reads) {
+    SmallVector<int64_t> extents = getExtents(getKernel(read->getOwner()));
+    if (!ShapedType::isStaticShape(extents))
+      return false;
+    count += double(ShapedType::getNumElements(extents));
+  }
+  return count * kDividedLoad <= double(type.getNumElements()) * kStore;
 }
 
 bool iu::isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads) {

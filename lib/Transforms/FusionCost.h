@@ -23,6 +23,10 @@ bool isFree(linalg::LinalgOp producer);
 /// Returns whether two reads are in one block, and give the same element.
 bool readsAlike(OpOperand &lhs, OpOperand &rhs);
 
+/// Returns whether `reads` are known to take so little of a tensor of `type`
+/// that dividing to find each element costs less than storing them all.
+bool takeLittle(ArrayRef<OpOperand *> reads, ShapedType type);
+
 /// Returns whether computing an element at each of `reads` costs less than
 /// storing all elements once.
 bool isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads);

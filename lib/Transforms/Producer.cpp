@@ -39,7 +39,13 @@ bool iu::isTransparent(Operation *op) {
          isa<RankedTensorType>(op->getResult(0).getType());
 }
 
-/// Returns the position in the source of a transparent op.
+bool iu::mergesAxes(Operation *op) {
+  auto collapse = dyn_cast<tensor::CollapseShapeOp>(op);
+  return collapse && collapse.getSrcType().hasStaticShape() &&
+         collapse.getSrcType().getNumElements() != 0 && !isTransparent(op);
+}
+
+/// Returns the position in the source of `view`.
 static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
                                     ValueRange position) {
   if (auto guard = dyn_cast<GuardOp>(view))
@@ -58,12 +64,21 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(view);
   if (!collapse)
     return position;
-  source.resize(collapse.getSrcType().getRank(), b.index(0));
+  ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
+  source.resize(shape.size(), b.index(0));
   for (auto [group, x] :
-       llvm::zip_equal(collapse.getReassociationIndices(), position))
-    for (int64_t axis : group)
-      if (collapse.getSrcType().getDimSize(axis) != 1)
-        source[axis] = x;
+       llvm::zip_equal(collapse.getReassociationIndices(), position)) {
+    Value rest = x;
+    auto axes = llvm::filter_to_vector(
+        group, [&](int64_t axis) { return shape[axis] != 1; });
+    if (axes.empty())
+      continue;
+    for (int64_t axis : llvm::reverse(llvm::drop_begin(axes))) {
+      source[axis] = arith::RemUIOp::create(b, rest, b.index(shape[axis]));
+      rest = b.div(rest, shape[axis]);
+    }
+    source[axes.front()] = rest;
+  }
   return source;
 }
 

@@ -20,12 +20,16 @@ bool isProducer(linalg::LinalgOp op);
 /// cheap to translate.
 bool isTransparent(Operation *op);
 
+/// Returns whether `op` merges static axes, so that it takes divisions to
+/// translate a position.
+bool mergesAxes(Operation *op);
+
 /// Builds the load that `op` makes of `operand` at `point`.
 tensor::ExtractOp buildLoad(IndexBuilder &b, linalg::LinalgOp op,
                             OpOperand &operand, ValueRange point);
 
-/// Builds, in front of `read`, the element that it gives. Only transparent ops
-/// may lie between the two.
+/// Builds, in front of `read`, the element that it gives. Only ops that are
+/// transparent or merge axes may lie between the two.
 Value buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
                    OpBuilder::Listener *listener);
 

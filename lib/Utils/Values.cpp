@@ -91,6 +91,15 @@ static Value findShapeSource(Value tensor, unsigned depth) {
     Value source = findYielded(branch.getThenRegion());
     return source == findYielded(branch.getElseRegion()) ? source : tensor;
   }
+  if (auto loop = dyn_cast<scf::WhileOp>(result.getOwner())) {
+    unsigned i = result.getResultNumber();
+    bool keepsShape =
+        i < loop.getInits().size() &&
+        findShapeSource(loop.getConditionOp().getArgs()[i], depth - 1) ==
+            loop.getBeforeArguments()[i] &&
+        findYielded(loop.getAfter()) == loop.getAfterArguments()[i];
+    return keepsShape ? findShapeSource(loop.getInits()[i], depth - 1) : tensor;
+  }
   auto loop = dyn_cast<scf::ForOp>(result.getOwner());
   if (loop &&
       findYielded(loop.getRegion()) == loop.getTiedLoopRegionIterArg(result))
