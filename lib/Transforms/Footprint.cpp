@@ -9,6 +9,7 @@
 #include "IR/CoreOps.h"
 #include "Transforms/FusionCost.h"
 #include "Utils/Values.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -57,13 +58,13 @@ static bool holdsElements(Operation *op) {
          !op->hasTrait<OpTrait::ConstantLike>();
 }
 
-Footprint::Footprint(func::FuncOp function, const InPlaceAnalysis &analysis)
+Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
     : analysis(analysis) {
   auto noteAllocation = [&](Value tensor, Operation *op) {
     if (double bytes = estimateBytes(tensor); bytes >= kFewBytes)
       allocations[analysis.getPosition(op)] += bytes;
   };
-  function.getBody().walk([&](Operation *op) {
+  auto visit = [&](Operation *op) {
     if (isa<tensor::DimOp>(op))
       return;
     noteUses(op->getOperands(), analysis.getPosition(getKernel(op)));
@@ -73,10 +74,11 @@ Footprint::Footprint(func::FuncOp function, const InPlaceAnalysis &analysis)
              RegionBranchOpInterface>(op))
       for (Value result : op->getResults())
         noteAllocation(result, op);
-  });
+  };
+  for (auto function : module.getOps<func::FuncOp>())
+    function.getBody().walk(visit);
   for (const Copy &copy : analysis.getCopies())
-    if (function->isAncestor(copy.use->getOwner()))
-      noteAllocation(copy.use->get(), copy.use->getOwner());
+    noteAllocation(copy.use->get(), copy.use->getOwner());
 }
 
 void Footprint::noteUses(ValueRange inputs, Position position) {

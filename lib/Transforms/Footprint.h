@@ -8,7 +8,6 @@
 #define INDEXEDUPDATE_LIB_TRANSFORMS_FOOTPRINT_H
 
 #include "Analysis/InPlaceAnalysis.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 #include <map>
 
@@ -17,14 +16,14 @@ namespace mlir::iu {
 /// Returns whether the result of `op` lies in the memory of its first operand.
 bool isView(Operation *op);
 
-/// Where the tensors of a function are allocated, and where they are last used.
+/// Where the tensors of a module are allocated, and where they are last used.
 /// Fusion moves a producer down to its reads, and so keeps its inputs alive in
 /// the place of its result. Over a chain of producers, that adds up.
 class Footprint {
 public:
   using Position = InPlaceAnalysis::Position;
 
-  Footprint(func::FuncOp function, const InPlaceAnalysis &analysis);
+  Footprint(ModuleOp module, const InPlaceAnalysis &analysis);
 
   /// Returns whether moving `producer` down to `target` would keep more memory
   /// alive while other tensors of some size are allocated.

@@ -57,7 +57,7 @@ public:
   /// too. An expression then stays in one piece, in front of the write, rather
   /// than leave a temporary for each of its loads.
   Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-        bool looksUpstream, bool ordersLoops);
+        Footprint &footprint, bool looksUpstream, bool ordersLoops);
 
   void run();
 
@@ -75,7 +75,7 @@ private:
   void fuse(const Producer &producer);
 
   const InPlaceAnalysis &analysis;
-  Footprint footprint;
+  Footprint &footprint;
   bool looksUpstream, ordersLoops;
   SmallVector<Producer> producers;
   /// The positions of ops that are newer than the analysis.
@@ -84,8 +84,8 @@ private:
 } // namespace
 
 Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-             bool looksUpstream, bool ordersLoops)
-    : analysis(analysis), footprint(function, analysis),
+             Footprint &footprint, bool looksUpstream, bool ordersLoops)
+    : analysis(analysis), footprint(footprint),
       looksUpstream(looksUpstream), ordersLoops(ordersLoops) {
   DenseMap<Value, Position> upstream;
   function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
@@ -362,9 +362,10 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
     module.walk(detachInit);
     for (bool looksUpstream : {true, false}) {
       InPlaceAnalysis analysis(module);
+      Footprint footprint(module, analysis);
       for (auto function : module.getOps<func::FuncOp>())
         if (!function.isExternal())
-          Fuser(function, analysis, looksUpstream, orderLoops).run();
+          Fuser(function, analysis, footprint, looksUpstream, orderLoops).run();
       (void)applyPatternsGreedily(
           module, cleanup,
           GreedyRewriteConfig().setRegionSimplificationLevel(

@@ -68,16 +68,16 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
   source.resize(shape.size(), b.index(0));
   for (auto [group, x] :
        llvm::zip_equal(collapse.getReassociationIndices(), position)) {
-    Value rest = x;
     auto axes = llvm::filter_to_vector(
         group, [&](int64_t axis) { return shape[axis] != 1; });
-    if (axes.empty())
-      continue;
-    for (int64_t axis : llvm::reverse(llvm::drop_begin(axes))) {
-      source[axis] = arith::RemUIOp::create(b, rest, b.index(shape[axis]));
-      rest = b.div(rest, shape[axis]);
-    }
-    source[axes.front()] = rest;
+    SmallVector<Value> coordinates = {x};
+    if (axes.size() > 1)
+      coordinates =
+          b.delinearize(x, llvm::map_to_vector(axes, [&](int64_t axis) {
+                          return b.index(shape[axis]);
+                        }));
+    for (auto [axis, coordinate] : llvm::zip(axes, coordinates))
+      source[axis] = coordinate;
   }
   return source;
 }

@@ -63,3 +63,51 @@ func.func @any_size_is_not_allocated_on_a_guess(%x: memref<?xf32>, %lo: index, %
   }
   return
 }
+
+// Which buffer a branch gives is known at run time. The other is freed at once.
+// CHECK-LABEL: func @result_of_a_branch_dies_early
+// CHECK:         %[[FIRST:.*]] = memref.alloc
+// CHECK:         %[[CHOSEN:.*]] = scf.if
+// CHECK:         arith.cmpi
+// CHECK:           memref.dealloc %[[FIRST]]
+// CHECK:         memref.copy %[[CHOSEN]], %arg0
+// CHECK:           memref.dealloc %[[CHOSEN]]
+// CHECK:         memref.store
+// CHECK-NEXT:    return
+func.func @result_of_a_branch_dies_early(%x: memref<9xf32>, %c: i1, %i: index, %v: f32) {
+  %first = memref.alloc() : memref<9xf32>
+  memref.copy %x, %first : memref<9xf32> to memref<9xf32>
+  %chosen = scf.if %c -> memref<9xf32> {
+    %second = memref.alloc() : memref<9xf32>
+    linalg.add ins(%first, %x : memref<9xf32>, memref<9xf32>) outs(%second : memref<9xf32>)
+    scf.yield %second : memref<9xf32>
+  } else {
+    scf.yield %first : memref<9xf32>
+  }
+  memref.copy %chosen, %x : memref<9xf32> to memref<9xf32>
+  memref.store %v, %x[%i] : memref<9xf32>
+  return
+}
+
+!large = memref<100000xf32>
+
+// In front of the loop, these would all be alive at once.
+// CHECK-LABEL: func @many_large_temporaries_stay_in_their_loop
+// CHECK-NOT:     memref.alloc
+// CHECK:         scf.for
+// CHECK-NEXT:      %[[A:.*]] = memref.alloc
+// CHECK:           memref.dealloc %[[A]]
+// CHECK-NEXT:      memref.alloc
+func.func @many_large_temporaries_stay_in_their_loop(%x: !large, %lo: index, %hi: index) {
+  scf.for %i = %lo to %hi step %hi {
+    %a = memref.alloc() : !large
+    linalg.add ins(%a, %a : !large, !large) outs(%x : !large)
+    %b = memref.alloc() : !large
+    linalg.add ins(%b, %b : !large, !large) outs(%x : !large)
+    %c = memref.alloc() : !large
+    linalg.add ins(%c, %c : !large, !large) outs(%x : !large)
+    %d = memref.alloc() : !large
+    linalg.add ins(%d, %d : !large, !large) outs(%x : !large)
+  }
+  return
+}
