@@ -63,6 +63,14 @@ def read_an_old_version(x: Any, steps: int) -> Any:
     return s
 
 
+def choose_at_the_end(x: Any, steps: int) -> Any:
+    s = x + 1
+    for k in range(steps):
+        e = np.exp(x * (k / steps))
+        s = iu.at(s)[1:].add(e[1:] / e.sum())
+    return np.where(x[0] > -1, s, x)
+
+
 def normalize_in_a_loop(x: Any, steps: int) -> Any:
     return iu.fori_loop(0, 2, lambda _, x: normalize(x, steps), x)
 
@@ -90,6 +98,7 @@ PROGRAMS: dict[str, Callable[[Any, int], Any]] = {
         while_in_a_row,
         update_in_a_row,
         read_an_old_version,
+        choose_at_the_end,
         normalize_in_a_loop,
         loop_in_a_loop,
         vary_sizes,
@@ -127,7 +136,9 @@ def main() -> None:
             for steps in options.steps:
                 call, _ = pool.submit(measure, name, steps, compiles_only=False).result()
                 size, seconds = pool.submit(measure, name, steps, compiles_only=True).result()
-                print(f"| `{name}` | {steps} | {call:.1f} | {size:.1f} | {seconds:.2g} |", flush=True)
+                print(
+                    f"| `{name}` | {steps} | {call:.1f} | {size:.1f} | {seconds:.2g} |", flush=True
+                )
 
 
 if __name__ == "__main__":

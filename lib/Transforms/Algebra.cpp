@@ -289,7 +289,8 @@ static bool selectsAllInOrder(const SubscriptLayout &layout,
 static void skipOverwrittenCopy(Operation *overwrite) {
   Value tensor = overwrite->getOperand(0);
   auto copy = tensor.getDefiningOp<linalg::CopyOp>();
-  if (!copy || !tensor.hasNUses(2) || copy->getBlock() != overwrite->getBlock() ||
+  if (!copy || !tensor.hasNUses(2) ||
+      copy->getBlock() != overwrite->getBlock() ||
       copy.getInputs().front().getType() != tensor.getType())
     return;
   for (OpOperand &use : tensor.getUses()) {

@@ -22,11 +22,11 @@ static constexpr double kAssumedExtent = 1 << 20;
 /// A move may pass allocations of up to this share of what it keeps alive.
 static constexpr double kHarmlessShare = 0.25;
 
-static double estimateBytes(Value value) {
-  auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (!type)
+double iu::estimateBytes(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
     return 0;
-  Type element = type.getElementType();
+  Type element = tensor.getElementType();
   double bytes = 1;
   if (auto complexType = dyn_cast<ComplexType>(element)) {
     element = complexType.getElementType();
@@ -35,7 +35,7 @@ static double estimateBytes(Value value) {
   bytes *= element.isIntOrFloat()
                ? llvm::divideCeil(element.getIntOrFloatBitWidth(), CHAR_BIT)
                : sizeof(int64_t);
-  for (int64_t extent : type.getShape())
+  for (int64_t extent : tensor.getShape())
     bytes *= ShapedType::isStatic(extent) ? double(extent) : kAssumedExtent;
   return bytes;
 }
@@ -52,8 +52,7 @@ static Value skipViews(Value tensor) {
   return tensor;
 }
 
-/// Returns whether the results of `op` take memory that a free would give back.
-static bool holdsElements(Operation *op) {
+bool iu::holdsElements(Operation *op) {
   return !isView(op) && !isa<tensor::EmptyOp>(op) &&
          !op->hasTrait<OpTrait::ConstantLike>();
 }
@@ -61,7 +60,7 @@ static bool holdsElements(Operation *op) {
 Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
     : analysis(analysis) {
   auto noteAllocation = [&](Value tensor, Operation *op) {
-    if (double bytes = estimateBytes(tensor); bytes >= kFewBytes)
+    if (double bytes = estimateBytes(tensor.getType()); bytes >= kFewBytes)
       allocations[analysis.getPosition(op)] += bytes;
   };
   auto visit = [&](Operation *op) {
@@ -89,7 +88,7 @@ void Footprint::noteUses(ValueRange inputs, Position position) {
 }
 
 bool Footprint::growsByMoving(Operation *producer, Position target) const {
-  double growth = -estimateBytes(producer->getResult(0));
+  double growth = -estimateBytes(producer->getResult(0).getType());
   SmallPtrSet<Value, 8> seen;
   for (Value input : getInputs(producer)) {
     Value tensor = skipViews(input);
@@ -97,7 +96,7 @@ bool Footprint::growsByMoving(Operation *producer, Position target) const {
     if (source && source->getBlock() == producer->getBlock() &&
         holdsElements(source) && lastUses.lookup(tensor) < target &&
         seen.insert(tensor).second)
-      growth += estimateBytes(tensor);
+      growth += estimateBytes(tensor.getType());
   }
   if (growth < kFewBytes)
     return false;

@@ -16,6 +16,13 @@ namespace mlir::iu {
 /// Returns whether the result of `op` lies in the memory of its first operand.
 bool isView(Operation *op);
 
+/// Returns whether the results of `op` take memory that a free would give back.
+bool holdsElements(Operation *op);
+
+/// Returns the size of a tensor, in which dynamic extents are large, or 0 for a
+/// scalar.
+double estimateBytes(Type type);
+
 /// Where the tensors of a module are allocated, and where they are last used.
 /// Fusion moves a producer down to its reads, and so keeps its inputs alive in
 /// the place of its result. Over a chain of producers, that adds up.

@@ -85,12 +85,13 @@ private:
 
 Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
              Footprint &footprint, bool looksUpstream, bool ordersLoops)
-    : analysis(analysis), footprint(footprint),
-      looksUpstream(looksUpstream), ordersLoops(ordersLoops) {
+    : analysis(analysis), footprint(footprint), looksUpstream(looksUpstream),
+      ordersLoops(ordersLoops) {
   DenseMap<Value, Position> upstream;
   function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
       [&](Operation *op) {
-        if ((isTransparent(op) || mergesAxes(op)) && upstream.contains(op->getOperand(0)))
+        if ((isTransparent(op) || mergesAxes(op)) &&
+            upstream.contains(op->getOperand(0)))
           upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
         auto dense = dyn_cast<linalg::LinalgOp>(op);
         if (!dense || !isProducer(dense))

@@ -10,7 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/IndexAnalysis.h"
 #include "Transforms/Algebra.h"
+#include "Transforms/Footprint.h"
 #include "Utils/TensorBuilder.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -124,6 +126,39 @@ static void convertChoiceToBranch(Operation *op) {
 // Branches make or undo updates
 //===----------------------------------------------------------------------===//
 
+/// Returns whether a copy of the tensor that `steps` work on is a better deal
+/// than keeping `bytes` alive. It never is for an update marked `inplace`.
+static bool costsMoreThanCopies(double bytes, ArrayRef<Operation *> steps) {
+  constexpr double kMaxCopies = 4, kHarmlessBytes = 1 << 20;
+  double largest = 0;
+  for (Operation *step : steps)
+    for (Value result : step->getResults())
+      largest = std::max(largest, estimateBytes(result.getType()));
+  auto findMarked = [](Operation *op) {
+    return isMarkedInPlace(op) ? WalkResult::interrupt()
+                               : WalkResult::advance();
+  };
+  return bytes > std::max(kMaxCopies * largest, kHarmlessBytes) &&
+         llvm::none_of(steps, [&](Operation *step) {
+           return step->walk(findMarked).wasInterrupted();
+         });
+}
+
+/// Returns the size of what `steps` overwrite, as far as that is static.
+static double countOverwrittenBytes(ArrayRef<Operation *> steps) {
+  double bytes = 0;
+  for (Operation *step : steps) {
+    auto update = dyn_cast<UpdateOpInterface>(step);
+    if (!update)
+      continue;
+    SmallVector<int64_t> shape = IndexAnalysis(update).getLayout().shape;
+    RankedTensorType type = update.getTensor().getType();
+    if (ShapedType::isStaticShape(shape))
+      bytes += estimateBytes(type.clone(shape));
+  }
+  return bytes;
+}
+
 static Value undoReshape(OpBuilder &b, Operation *op, Value tensor) {
   Type type = op->getOperand(0).getType();
   if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
@@ -181,7 +216,8 @@ static void undoUpdates(Value updated, Region &region,
   auto needsWhole = [](OpOperand *use) {
     return isa<scf::YieldOp>(use->getOwner()) || makesVersion(use->getOwner());
   };
-  if (llvm::all_of(steps, isStaticReshape) || llvm::none_of(uses, needsWhole))
+  if (llvm::all_of(steps, isStaticReshape) || llvm::none_of(uses, needsWhole) ||
+      costsMoreThanCopies(countOverwrittenBytes(steps), steps))
     return;
   Value restored = buildUndo(steps, region);
   for (OpOperand *use : uses)
@@ -191,20 +227,38 @@ static void undoUpdates(Value updated, Region &region,
 /// Moves into `region` the versions of tensors that nothing else needs.
 /// Upstream's `controlFlowSink` does not follow what a moved op's regions use.
 static void sinkVersions(Region &region) {
-  SetVector<Value> pending;
+  Block *block = region.getParentOp()->getBlock();
+  SetVector<Value> pending, inputs;
   getUsedValuesDefinedAbove(region, pending);
+  SetVector<Operation *> sunk;
   auto isInside = [&](Operation *user) {
-    return region.isAncestor(user->getParentRegion());
+    return region.isAncestor(user->getParentRegion()) ||
+           sunk.contains(block->findAncestorOpInBlock(*user));
   };
   while (!pending.empty()) {
     Operation *op = pending.pop_back_val().getDefiningOp();
-    if (!op || op->getBlock() != region.getParentOp()->getBlock() ||
+    if (!op || op->getBlock() != block ||
         !(makesVersion(op) || isa<linalg::LinalgOp>(op)) ||
-        !llvm::all_of(op->getUsers(), isInside) || !hasNoEffects(op))
+        !llvm::all_of(op->getUsers(), isInside) || !hasNoEffects(op) ||
+        !sunk.insert(op))
       continue;
-    op->moveBefore(&region.front().front());
     pending.insert_range(getInputs(op));
+    inputs.insert_range(getInputs(op));
   }
+
+  // What stays behind must live until the branch.
+  double keptBytes = 0;
+  for (Value input : inputs)
+    if (Operation *op = input.getDefiningOp();
+        op && op->getBlock() == block && !sunk.contains(op) &&
+        holdsElements(op) && !isUniform(input))
+      keptBytes += estimateBytes(input.getType());
+  SmallVector<Operation *> ops = sunk.takeVector();
+  if (costsMoreThanCopies(keptBytes, ops))
+    return;
+  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
+  for (Operation *op : llvm::reverse(ops))
+    op->moveBefore(&region.front().front());
 }
 
 static void guardUpdates(Operation *branch) {

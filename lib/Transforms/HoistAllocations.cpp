@@ -21,10 +21,10 @@ using namespace mlir::iu;
 static constexpr size_t kMaxHolders = 3;
 /// A larger buffer is not allocated until it is certain to be needed.
 static constexpr int64_t kMaxElements = 1 << 30;
-/// Buffers in front of a loop are all alive at once. So those of more elements
-/// than this, whose allocation costs little beside their use, move only if the
-/// loop needs no more of them than `kMaxLargeBuffers`.
-static constexpr int64_t kSmallElements = 4096;
+/// Buffers in front of a loop are all alive at once. Small ones always move,
+/// and so do others within a budget for the loop. The rest, whose allocation
+/// costs little beside their use, move only if they are few.
+static constexpr uint64_t kSmallElements = 4096, kBudgetElements = 1 << 19;
 static constexpr size_t kMaxLargeBuffers = 3;
 /// How many ops deep the computation of a size is followed.
 static constexpr unsigned kMaxDepth = 16;
@@ -62,6 +62,8 @@ struct Pool {
   /// The dynamic sizes, and whether they are those of `alloc` or only bounds.
   SmallVector<Value> sizes = {};
   bool isExact = true;
+  /// The size of each buffer, if it is static.
+  std::optional<uint64_t> elements = {};
   bool isLarge = false;
 };
 } // namespace
@@ -192,6 +194,7 @@ std::optional<Pool> Pool::plan(memref::AllocOp alloc, Region &body,
   IndexBuilder b(body.getParentOp());
   SizeHoister hoister(body.getParentOp());
   uint64_t elements = 1;
+  bool isStatic = true;
   for (OpFoldResult size : alloc.getMixedSizes()) {
     if (auto dynamic = dyn_cast<Value>(size)) {
       Value most = hoister.bound(dynamic), exact = hoister.hoist(dynamic);
@@ -203,12 +206,13 @@ std::optional<Pool> Pool::plan(memref::AllocOp alloc, Region &body,
       size = most;
     }
     std::optional<int64_t> known = getConstantIntValue(size);
-    pool.isLarge |= !known;
+    isStatic &= known.has_value();
     elements = llvm::SaturatingMultiply<uint64_t>(elements, known.value_or(1));
   }
   if (elements > kMaxElements)
     return std::nullopt;
-  pool.isLarge |= elements > kSmallElements;
+  if (isStatic)
+    pool.elements = elements;
   return pool;
 }
 
@@ -248,6 +252,7 @@ static void hoistOutOf(Operation *loop, DenseSet<Operation *> &settled) {
   BufferViewFlowAnalysis aliases(loop);
   SmallVector<Pool> pools;
   size_t numLarge = 0;
+  uint64_t budget = kBudgetElements;
   for (Region &body : loop->getRegions()) {
     SmallVector<memref::AllocOp> allocs;
     findAllocations(body, allocs);
@@ -257,6 +262,10 @@ static void hoistOutOf(Operation *loop, DenseSet<Operation *> &settled) {
                                      : Pool::plan(alloc, body, aliases);
       if (!pool)
         continue;
+      if (pool->elements && *pool->elements * pool->size() <= budget)
+        budget -= *pool->elements * pool->size();
+      else
+        pool->isLarge = !pool->elements || *pool->elements > kSmallElements;
       numLarge += pool->isLarge ? pool->size() : 0;
       pools.push_back(std::move(*pool));
     }

@@ -89,7 +89,7 @@ func.func @result_of_a_branch_dies_early(%x: memref<9xf32>, %c: i1, %i: index, %
   return
 }
 
-!large = memref<100000xf32>
+!large = memref<1000000xf32>
 
 // In front of the loop, these would all be alive at once.
 // CHECK-LABEL: func @many_large_temporaries_stay_in_their_loop

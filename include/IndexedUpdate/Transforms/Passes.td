@@ -41,6 +41,9 @@ def SimplifyPass : Pass<"iu-simplify"> {
     A choice between a tensor and its update becomes an `scf.if` that holds the
     update. If the choice needs the updated tensor, the update saves what it
     overwrites, and the other branch puts that back.
+
+    A step `table - rate * gradient`, whose gradient comes from `adjoint`
+    additions, sums the terms of each row and then updates only those rows.
   }];
   let options = [
     Option<"keepPromises", "keep-promises", "bool", "false",
@@ -70,7 +73,9 @@ def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
   let description = [{
     Inlines reads, elementwise ops, casts and broadcasts into the updates,
     checks, compactions and linalg ops that use them, unless recomputing would
-    cost more than the temporary. Runs after `iu-normalize`.
+    cost more than the temporary, or their inputs would raise the peak of
+    memory. A large result that is stored overwrites a temporary that dies with
+    it. Runs after `iu-normalize`.
 
     Fusion never adds a copy. An update takes in a read of its own tensor only if
     each element is read before it is written; where the two are slices a fixed
@@ -221,12 +226,12 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
 def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
   let summary = "Free buffers, without cloning results that are donated";
   let description = [{
-    Moves allocations of a fixed size out of loops, frees temporaries after
-    their last use, and leaves the rest to upstream's ownership-based
-    deallocation. That gives the caller ownership of every result, and so clones
-    one that is an argument. This pass exempts private functions, and donated
-    arguments. The caller of a public function frees each result whose address
-    is not that of an argument which it donated.
+    Moves allocations of a fixed size out of loops, runs upstream's
+    ownership-based deallocation, and moves each free from the end of its block
+    to the buffer's last use. Upstream gives the caller ownership of every
+    result, and so clones one that is an argument. This pass exempts private
+    functions, and donated arguments. The caller of a public function frees each
+    result whose address is not that of an argument which it donated.
   }];
   let options = [
     Option<"cloneResults", "clone-results", "bool", "true",

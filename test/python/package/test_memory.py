@@ -32,7 +32,13 @@ def count_live_arrays(program, steps):
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("normalize", 2), ("update_in_a_row", 2), ("read_an_old_version", 3), ("loop_in_a_row", 3)],
+    [
+        ("normalize", 2),
+        ("update_in_a_row", 2),
+        ("read_an_old_version", 3),
+        ("choose_at_the_end", 3),
+        ("loop_in_a_row", 3),
+    ],
 )
 def test_few_arrays_are_alive_at_once(name, most):
     assert 0 < count_live_arrays(PROGRAMS[name], 40) <= most
