@@ -7,6 +7,7 @@
 #include "IR/CoreOps.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Utils/Donation.h"
+#include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
@@ -63,6 +64,21 @@ static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   });
 }
 
+/// Returns whether `update` can run after `op` instead, and keeps no temporary
+/// alive by that. Hoisting `op` would, for all that it needs.
+static bool canWaitFor(Operation *update, Operation *op) {
+  auto destination = dyn_cast<DestinationStyleOpInterface>(update);
+  auto isKeptAnyway = [&](Value input) {
+    return !isTensor(input) || isBorrowed(skipCasts(input)) ||
+           input == destination.getDpsInits().front();
+  };
+  return destination && llvm::all_of(getInputs(update), isKeptAnyway) &&
+         llvm::all_of(update->getUsers(), [&](Operation *user) {
+           return op->isBeforeInBlock(
+               op->getBlock()->findAncestorOpInBlock(*user));
+         });
+}
+
 namespace {
 struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
   void runOnOperation() override {
@@ -85,10 +101,19 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
         op.moveBefore(update);
         return true;
       };
-      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op))
+      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op)) {
         updates.push_back(&op);
-      else if (!isMemoryEffectFree(&op))
-        updates.erase(updates.begin(), llvm::find_if(updates, hoist));
+        continue;
+      }
+      if (isMemoryEffectFree(&op))
+        continue;
+      SmallVector<Operation *> fixed, waiting;
+      for (Operation *update : updates)
+        (canWaitFor(update, &op) ? waiting : fixed).push_back(update);
+      for (Operation *update : llvm::reverse(waiting))
+        update->moveAfter(&op);
+      updates.assign(llvm::find_if(fixed, hoist), fixed.end());
+      updates.append(waiting);
     }
   }
 };

@@ -33,3 +33,21 @@ func.func @not_donated(%x: !v, %i: i64, %j: i64) -> (!v, i64) {
   %r = iu.at %y[%j] : !v[i64] -> i64
   return %y, %r : !v, i64
 }
+
+// Moving the check up would part the temporary from its last use.
+// CHECK-LABEL: func @update_waits
+// CHECK:         linalg.add
+// CHECK:         iu.check
+// CHECK:         linalg.mul
+// CHECK:         iu.check
+// CHECK:         iu.scatter %arg0
+func.func @update_waits(%count: tensor<4xi64> {iu.donate}, %x: tensor<4xi64>, %i: i64) -> (tensor<4xi64>, tensor<4xi64>, i64, i64) {
+  %counted = iu.add %count[0], %i : tensor<4xi64>, i64
+  %empty = tensor.empty() : tensor<4xi64>
+  %sum = linalg.add ins(%x, %x : tensor<4xi64>, tensor<4xi64>) outs(%empty : tensor<4xi64>) -> tensor<4xi64>
+  %j = iu.at %sum[0] : tensor<4xi64> -> i64
+  %first = iu.at %x[%j] : tensor<4xi64>[i64] -> i64
+  %product = linalg.mul ins(%sum, %x : tensor<4xi64>, tensor<4xi64>) outs(%empty : tensor<4xi64>) -> tensor<4xi64>
+  %second = iu.at %x[%i] : tensor<4xi64>[i64] -> i64
+  return %counted, %product, %first, %second : tensor<4xi64>, tensor<4xi64>, i64, i64
+}

@@ -193,9 +193,10 @@ def HoistChecksPass : Pass<"iu-hoist-checks"> {
   let summary = "Run what can fail before the one update of a donated argument";
   let description = [{
     Moves each later op that has an effect, such as `iu.check`, above the update
-    unless it needs the updated elements. A failure then leaves the argument as
-    it was. Runs after `iu-normalize`, and after canonicalization has made the
-    extents of an updated tensor those of its operand.
+    unless it needs the updated elements. An update that reads no temporary
+    moves down instead, if it can. A failure then leaves the argument as it was.
+    Runs after `iu-normalize`, and after canonicalization has made the extents
+    of an updated tensor those of its operand.
   }];
 }
 
