@@ -5,6 +5,7 @@ resident set grows, in arrays: during a first call, which compiles, and of that,
 """
 
 import argparse
+import functools
 import re
 import time
 from collections.abc import Callable
@@ -28,9 +29,10 @@ def normalize(x: Any, steps: int) -> Any:
 
 
 def loop_in_a_row(x: Any, steps: int) -> Any:
-    for k in range(steps):
-        x = iu.fori_loop(0, 3, lambda _, x, k=k: x[::-1] * 0.5 + k, x)
-    return x
+    def run(x: Any, k: int) -> Any:
+        return iu.fori_loop(0, 3, lambda _, x: x[::-1] * 0.5 + k, x)
+
+    return functools.reduce(run, range(steps), x)
 
 
 def branch_in_a_row(x: Any, steps: int) -> Any:
@@ -43,9 +45,10 @@ def while_in_a_row(x: Any, steps: int) -> Any:
     def step(state: Any) -> Any:
         return state[0] + 1, state[1][::-1] * 0.5 + 1
 
-    for k in range(steps):
-        _, x = iu.while_loop(lambda state, k=k: state[0] < k % 3, step, (0, x))
-    return x
+    def run(x: Any, k: int) -> Any:
+        return iu.while_loop(lambda state: state[0] < k % 3, step, (0, x))[1]
+
+    return functools.reduce(run, range(steps), x)
 
 
 def update_in_a_row(x: Any, steps: int) -> Any:
