@@ -72,6 +72,7 @@ private:
   /// Returns pages to the system, those of the smallest ranges first.
   void shrinkTo(size_t limit);
   auto findSmallest(size_t least) {
+    // NOLINTNEXTLINE(llvm-use-ranges): the runtime does not use LLVM.
     return std::min_element(ranges.begin(), ranges.end(), [&](auto x, auto y) {
       return std::pair(x.second < least, x.second) <
              std::pair(y.second < least, y.second);

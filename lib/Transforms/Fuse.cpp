@@ -282,9 +282,9 @@ void Fuser::fuse(const Producer &producer) {
   for (OpOperand *read : reads)
     target = std::max(target, getPosition(read->getOwner()));
   if (!isFree(op) &&
-      !(areAll && op->getParentRegion()->hasOneBlock() &&
-        llvm::all_of(reads, mayMoveTo) && isWorthFusing(op, reads) &&
-        !footprint.growsByMoving(op, target)))
+      (!areAll || !op->getParentRegion()->hasOneBlock() ||
+       !llvm::all_of(reads, mayMoveTo) || !isWorthFusing(op, reads) ||
+       footprint.growsByMoving(op, target)))
     return;
 
   SmallVector<tensor::ExtractOp> risky, safe;
