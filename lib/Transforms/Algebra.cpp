@@ -284,6 +284,25 @@ static bool selectsAllInOrder(const SubscriptLayout &layout,
   });
 }
 
+/// In `x *= 2; x += 1`, the first result is needed only to compute the second,
+/// which replaces it. It need not be written then, and the two become one pass.
+static void skipOverwrittenCopy(Operation *overwrite) {
+  Value tensor = overwrite->getOperand(0);
+  auto copy = tensor.getDefiningOp<linalg::CopyOp>();
+  if (!copy || !tensor.hasNUses(2) ||
+      copy->getBlock() != overwrite->getBlock() ||
+      copy.getInputs().front().getType() != tensor.getType())
+    return;
+  for (OpOperand &use : tensor.getUses()) {
+    auto reader = dyn_cast<linalg::LinalgOp>(use.getOwner());
+    if (!reader || !reader.isAllParallelLoops() || !reader.isDpsInput(&use) ||
+        !reader.getMatchingIndexingMap(&use).isIdentity())
+      continue;
+    overwrite->setOperand(0, copy.getOutputs().front());
+    return replaceAndPrune(copy, copy.getInputs());
+  }
+}
+
 /// The tensor stays the destination, so a donated buffer still gets the result.
 /// As it is overwritten whole, any other is not copied first.
 static void convertToDense(UpdateOpInterface op) {
@@ -296,9 +315,15 @@ static void convertToDense(UpdateOpInterface op) {
 
   IndexBuilder b(op);
   bool isSet = isa<SetOp>(op), hasTensor = value && isTensor(value);
-  if (isSet && value.getType() == tensor.getType())
-    return replaceAndPrune(
-        op, linalg::CopyOp::create(b, value, tensor).getResults());
+  if (isSet && value.getType() == tensor.getType()) {
+    // Another version of the tensor has its buffer already.
+    if (getShapeSource(value) != getShapeSource(tensor)) {
+      skipOverwrittenCopy(op);
+      value = linalg::CopyOp::create(b, value, op.getTensor()).getResult(0);
+    }
+    op->replaceAllUsesWith(ValueRange(value));
+    return op->erase();
+  }
 
   AffineMap identity = b.getMultiDimIdentityMap(shape.size());
   SmallVector<Value> inputs;

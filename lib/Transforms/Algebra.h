@@ -20,12 +20,18 @@ void applyAlgebra(IndexedOpInterface op);
 /// order.
 LogicalResult convertToReshape(AtOp read);
 
+/// Returns whether `op` expands or collapses a tensor of static shape.
+bool isStaticReshape(Operation *op);
+
+/// Leaves `block` at most one such reshape of a tensor to each other shape.
+void mergeReshapes(Block *block);
+
 /// Turns each choice of all of one tensor or of another into an `scf.if`, and
 /// has branches make, or take back, the updates that they choose between.
 void guardChoices(Operation *root);
 
-/// If `op` adds a multiple of a gradient to a table, has the gradient's
-/// `adjoint` additions go to the table instead. This erases nothing after it.
+/// If `op` adds a multiple of a gradient to a table, has it update only the
+/// rows that `adjoint` additions reach. This erases nothing after it.
 void makeStepSparse(linalg::LinalgOp op);
 
 /// Replaces each `iu.stop_gradient` under `root` by its operand.

@@ -1,5 +1,6 @@
 iu_add_library(IUTransforms
   Access.cpp
+  Accumulation.cpp
   Algebra.cpp
   BufferizableOpInterfaceImpl.cpp
   Canonicalize.cpp
@@ -8,24 +9,29 @@ iu_add_library(IUTransforms
   Deallocate.cpp
   ExpandComplex.cpp
   ExpandDenseOps.cpp
+  Footprint.cpp
   ForwardedResults.cpp
   Fuse.cpp
   FusionCost.cpp
   GuardUpdates.cpp
+  HoistAllocations.cpp
   HoistChecks.cpp
   HoistReads.cpp
   Inline.cpp
   Lifetimes.cpp
   MapCopies.cpp
+  MergeReshapes.cpp
   Normalize.cpp
   OneShotBufferize.cpp
   Producer.cpp
   Promises.cpp
   Repeats.cpp
+  ReuseInputs.cpp
   Selection.cpp
   Simplify.cpp
   SparseSteps.cpp
   SplitReductions.cpp
+  Terms.cpp
   VerifyLimits.cpp
   WidenIntegers.cpp
   WidenSums.cpp

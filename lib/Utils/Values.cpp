@@ -61,10 +61,25 @@ Value iu::skipCasts(Value value) {
   return value;
 }
 
+/// Looks through updates, also those that are made in another static shape.
+static Value skipUpdates(Value tensor) {
+  Value earliest = tensor;
+  auto type = dyn_cast<ShapedType>(tensor.getType());
+  for (Operation *op = tensor.getDefiningOp();
+       isa_and_present<UpdateOpInterface>(op) ||
+       (isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op) &&
+        type.hasStaticShape());
+       op = tensor.getDefiningOp()) {
+    tensor = op->getOperand(0);
+    if (tensor.getType() == type)
+      earliest = tensor;
+  }
+  return earliest;
+}
+
 /// `depth` is how many more loops and branches may be looked into.
 static Value findShapeSource(Value tensor, unsigned depth) {
-  while (auto update = tensor.getDefiningOp<UpdateOpInterface>())
-    tensor = update.getTensor();
+  tensor = skipUpdates(tensor);
   auto result = dyn_cast<OpResult>(tensor);
   if (!result || depth == 0)
     return tensor;
@@ -75,6 +90,15 @@ static Value findShapeSource(Value tensor, unsigned depth) {
   if (auto branch = dyn_cast<scf::IfOp>(result.getOwner())) {
     Value source = findYielded(branch.getThenRegion());
     return source == findYielded(branch.getElseRegion()) ? source : tensor;
+  }
+  if (auto loop = dyn_cast<scf::WhileOp>(result.getOwner())) {
+    unsigned i = result.getResultNumber();
+    bool keepsShape =
+        i < loop.getInits().size() &&
+        findShapeSource(loop.getConditionOp().getArgs()[i], depth - 1) ==
+            loop.getBeforeArguments()[i] &&
+        findYielded(loop.getAfter()) == loop.getAfterArguments()[i];
+    return keepsShape ? findShapeSource(loop.getInits()[i], depth - 1) : tensor;
   }
   auto loop = dyn_cast<scf::ForOp>(result.getOwner());
   if (loop &&
