@@ -22,5 +22,16 @@ func.func @short(%x: memref<4xf32>, %i: index) -> f32 {
   return %a : f32
 }
 
+// CHECK-LABEL: func @masks
+// CHECK:         call {{.*}} : (memref<vector<4xi1>>) -> vector<4xi8>
+// CHECK:         call {{.*}} : (vector<4xi8>, memref<vector<4xi1>>) -> ()
+func.func @masks(%x: memref<vector<4xi1>>) {
+  %a = memref.load %x[] : memref<vector<4xi1>>
+  memref.store %a, %x[] : memref<vector<4xi1>>
+  memref.store %a, %x[] : memref<vector<4xi1>>
+  memref.store %a, %x[] : memref<vector<4xi1>>
+  return
+}
+
 // CHECK:       func private @iu.part({{.*}} passthrough = ["noinline"]
 // CHECK-NEXT:    arith.constant 0

@@ -185,7 +185,8 @@ def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
            "The accesses, checks, loops and branches that make one part">
   ];
   let dependentDialects = [
-    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect"];
 }
 
 def ConvertToRuntimePass : Pass<"convert-iu-to-runtime", "::mlir::ModuleOp"> {

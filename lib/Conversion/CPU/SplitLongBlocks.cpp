@@ -7,6 +7,7 @@
 #include "Conversion/CPU/Tasks.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "Utils/Values.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -42,6 +43,22 @@ static bool needsFrame(Operation *op) {
       .wasInterrupted();
 }
 
+/// With AVX-512, LLVM fails on calls that pass vectors of `i1`, so those travel
+/// as bytes.
+static Value pack(OpBuilder &builder, Value value) {
+  auto type = dyn_cast<VectorType>(value.getType());
+  if (!type || !type.getElementType().isInteger(1))
+    return value;
+  return arith::ExtUIOp::create(builder, value.getLoc(),
+                                type.clone(builder.getI8Type()), value);
+}
+
+static Value unpack(OpBuilder &builder, Value packed, Type type) {
+  if (packed.getType() == type)
+    return packed;
+  return arith::TruncIOp::create(builder, packed.getLoc(), type, packed);
+}
+
 /// Replaces consecutive `ops` with a call of a function that holds them.
 static void outline(ArrayRef<Operation *> ops, SymbolTable &symbols) {
   Location loc = ops.front()->getLoc();
@@ -65,8 +82,10 @@ static void outline(ArrayRef<Operation *> ops, SymbolTable &symbols) {
       if (!inner.contains(value) && matchPattern(value, m_Constant())) {
         builder.clone(*value.getDefiningOp(), inner);
       } else if (!inner.contains(value)) {
-        inner.map(value, body->addArgument(value.getType(), value.getLoc()));
-        arguments.push_back(value);
+        arguments.push_back(pack(caller, value));
+        Value argument =
+            body->addArgument(arguments.back().getType(), value.getLoc());
+        inner.map(value, unpack(builder, argument, value.getType()));
       }
       use.set(inner.lookup(value));
     }
@@ -78,12 +97,15 @@ static void outline(ArrayRef<Operation *> ops, SymbolTable &symbols) {
       if (!llvm::all_of(result.getUses(), isInside))
         results.push_back(result);
   builder.setInsertionPointToEnd(body);
-  func::ReturnOp::create(builder, loc, results);
+  SmallVector<Value> packed = llvm::map_to_vector(
+      results, [&](Value result) { return pack(builder, result); });
+  func::ReturnOp::create(builder, loc, packed);
   function.setType(builder.getFunctionType(body->getArgumentTypes(),
-                                           ValueRange(results).getTypes()));
+                                           ValueRange(packed).getTypes()));
   auto call = func::CallOp::create(caller, loc, function, arguments);
   for (auto [result, returned] : llvm::zip_equal(results, call.getResults()))
-    result.replaceUsesWithIf(returned, std::not_fn(isInside));
+    result.replaceUsesWithIf(unpack(caller, returned, result.getType()),
+                             std::not_fn(isInside));
 }
 
 static void split(Block *block, int64_t partWeight, SymbolTable &symbols) {
