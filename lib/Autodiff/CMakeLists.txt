@@ -1,11 +1,14 @@
 iu_add_library(IUAutodiff
   Activity.cpp
+  Coverage.cpp
+  Derivative.cpp
   Expand.cpp
   Loop.cpp
   Passes.cpp
   Prune.cpp
   Residuals.cpp
   Sandbox.cpp
+  Sink.cpp
   Sweeps.cpp
   Tape.cpp
   Versions.cpp

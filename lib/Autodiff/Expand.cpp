@@ -65,11 +65,11 @@ static void replaceOp(Operation *op, ValueRange replaced,
 }
 
 static LogicalResult expandVjp(VjpOp op, func::FuncOp callee) {
-  SmallVector<Value> seeds;
+  SmallVector<Derivative> seeds;
   OperandRange given = op.getSeeds();
   for (Type type : callee.getResultTypes()) {
     bool isSeeded = isDifferentiable(type) && !given.empty();
-    seeds.push_back(isSeeded ? given.front() : Value());
+    seeds.push_back({isSeeded ? given.front() : Value()});
     given = given.drop_front(isSeeded);
   }
   // A gradient that nothing uses is not computed.
@@ -91,8 +91,8 @@ static LogicalResult expandVjp(VjpOp op, func::FuncOp callee) {
   {
     Sandbox sandbox(b, body, op.getArguments(), getArguments(callee, wrt),
                     body.back().getOperands());
-    sandbox.simplify([&](unsigned i) { return bool(seeds[i]); });
-    if (failed(sandbox.pullBack(seeds, intos)))
+    sandbox.simplify([&](unsigned i) { return bool(seeds[i].numbers); });
+    if (failed(sandbox.pullBack(seeds, Sandbox::Form::Rounded, intos)))
       return failure();
     results = sandbox.finish(
         [&](unsigned i) {
@@ -113,7 +113,9 @@ static LogicalResult expandJvp(JvpOp op, func::FuncOp callee) {
   Sandbox sandbox(b, body, op.getArguments(), getArguments(callee, op.getWrt()),
                   body.back().getOperands());
   sandbox.simplify([](unsigned) { return true; });
-  if (failed(sandbox.pushForward(op.getTangents())))
+  auto tangents = llvm::map_to_vector(
+      op.getTangents(), [](Value numbers) { return Derivative{numbers}; });
+  if (failed(sandbox.pushForward(tangents, Sandbox::Form::Rounded)))
     return failure();
   replaceOp(op, op.getResults(), sandbox.finish([&](unsigned i) {
     return !op.getResult(i).use_empty();

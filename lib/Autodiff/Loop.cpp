@@ -47,6 +47,13 @@ Block *Loop::getTest() const {
   return tested ? tested.getBeforeBody() : nullptr;
 }
 
+int64_t Loop::getKnownTripCount() const {
+  auto counted = dyn_cast<scf::ForOp>(getOp());
+  std::optional<APInt> count =
+      counted ? counted.getStaticTripCount() : std::nullopt;
+  return count ? int64_t(count->getLimitedValue(INT64_MAX)) : 0;
+}
+
 unsigned Loop::append(Value init) {
   for (Block *block : {body, getTest()}) {
     if (!block)

@@ -25,6 +25,8 @@ public:
   Block &getBody() const { return *body; }
   /// Returns the block that tests a `while` loop's condition, or null.
   Block *getTest() const;
+  /// Returns how often the loop runs, or 0 if that is not known.
+  int64_t getKnownTripCount() const;
 
   unsigned size() const { return getOp()->getNumResults(); }
   OperandRange getInits() const {

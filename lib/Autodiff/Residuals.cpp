@@ -9,7 +9,7 @@
 // - restored, if it is a version of a tensor that the block updates: the
 //   backward code starts from the last version and takes the updates back;
 // - recomputed, if that is cheap and needs nothing as large to be saved;
-// - saved on a tape.
+// - saved on a tape, and by a branch if only the backward code of that uses it.
 //
 // So what is saved follows the work that was done, not the size of the tensors.
 //
@@ -24,7 +24,9 @@
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -63,6 +65,8 @@ namespace {
 /// For a carried argument that has been restored: the backward loop, and which
 /// of its results is the forward loop's init.
 using RestoredCarries = DenseMap<Value, std::pair<Loop, unsigned>>;
+/// The forward block of each backward block.
+using Counterparts = DenseMap<Block *, Block *>;
 
 /// Supplies the residuals of one reversal.
 class Supplier {
@@ -71,6 +75,10 @@ public:
   Supplier(Reversal reversal, Tape &tape, RestoredCarries *restoredCarries);
 
   LogicalResult run();
+  /// Instead of that, returns the uses of each tensor that costs its size to
+  /// supply.
+  SmallVector<SmallVector<OpOperand *>>
+  findCostlyUses(const Counterparts &counterparts);
 
   /// What taking updates back has built. Their residuals are not yet supplied.
   SmallVector<Reversal> newReversals;
@@ -97,6 +105,8 @@ private:
     return plans.lookup_or(residual, Plan::Save);
   }
   bool canRecompute(Operation *op);
+  void planRecomputation();
+  void recomputeInBranch(Operation *op);
 
   void findChains();
   Value restore(TensorBuilder &b, Chain &chain, size_t position);
@@ -174,6 +184,85 @@ bool Supplier::canRecompute(Operation *op) {
     if (dense.getMatchingIndexingMap(&operand).isPermutation())
       large.insert(operand.get());
   return dense.isAllParallelLoops() && llvm::all_of(large, isFree);
+}
+
+void Supplier::planRecomputation() {
+  for (Operation &op : forward) {
+    if (auto dim = dyn_cast<tensor::DimOp>(op))
+      measureEarly(dim);
+    if (canRecompute(&op))
+      for (Value result : op.getResults())
+        plans.try_emplace(result, Plan::Recompute);
+  }
+  for (Operation &op : llvm::reverse(forward))
+    if (op.getNumResults() == 1 && !Tape::isSmall(op.getResult(0)) &&
+        getPlan(op.getResult(0)) == Plan::Recompute)
+      recomputeInBranch(&op);
+}
+
+/// If just one backward branch needs the result of `op`, the sides that use it
+/// compute it. What that takes is then needed by those sides alone.
+void Supplier::recomputeInBranch(Operation *op) {
+  Operation *branch = nullptr;
+  llvm::MapVector<Block *, SmallVector<OpOperand *>> sides;
+  for (OpOperand &use : op->getUses()) {
+    Operation *outer = backward.findAncestorOpInBlock(*use.getOwner());
+    if (!outer || isa<tensor::DimOp>(use.getOwner()))
+      continue;
+    if (!isa<scf::IfOp>(outer) || (branch && branch != outer))
+      return;
+    branch = outer;
+    // The innermost side that no loop repeats.
+    Block *side = use.getOwner()->getBlock();
+    for (Operation *holder = side->getParentOp(); holder != branch;
+         holder = holder->getParentOp())
+      if (!isa<scf::IfOp>(holder))
+        side = holder->getBlock();
+    sides[side].push_back(&use);
+  }
+  for (auto &[side, uses] : sides) {
+    Value copy = OpBuilder::atBlockBegin(side).clone(*op)->getResult(0);
+    for (OpOperand *use : uses)
+      use->set(copy);
+  }
+}
+
+/// Returns whether `use` lies in the backward code of `side`.
+static bool isFor(Block *side, OpOperand &use,
+                  const Counterparts &counterparts) {
+  for (Operation *op = use.getOwner(); op; op = op->getParentOp())
+    if (counterparts.lookup(op->getBlock()) == side)
+      return true;
+  return false;
+}
+
+SmallVector<SmallVector<OpOperand *>>
+Supplier::findCostlyUses(const Counterparts &counterparts) {
+  for (const Chain &chain : chains)
+    if (overwritesMuch(chain.versions))
+      for (Value version : chain.versions)
+        plans[version] = Plan::Save;
+  planRecomputation();
+
+  llvm::MapVector<Value, SmallVector<OpOperand *>> uses;
+  backward.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
+      if (isResidual(use.get()) && !Tape::isSmall(use.get()) &&
+          !isa<tensor::DimOp>(op))
+        uses[use.get()].push_back(&use);
+  });
+  // A side that replaces a tensor copies it on every run, for it to be
+  // restored. If it is the only user, it may need the tensor less often.
+  for (const Chain &chain : chains)
+    for (auto [newer, older] :
+         llvm::zip(chain.versions, llvm::drop_begin(chain.versions)))
+      if (Block *side = getReplacingSide(newer);
+          side && llvm::all_of(uses.lookup(older), [&](OpOperand *use) {
+            return isFor(side, *use, counterparts);
+          }))
+        plans[older] = Plan::Save;
+  uses.remove_if([&](const auto &entry) { return isFree(entry.first); });
+  return llvm::to_vector(llvm::make_second_range(uses));
 }
 
 //===----------------------------------------------------------------------===//
@@ -310,14 +399,7 @@ LogicalResult Supplier::supplyTo(Operation *op) {
 }
 
 LogicalResult Supplier::run() {
-  for (Operation &op : forward) {
-    if (auto dim = dyn_cast<tensor::DimOp>(op))
-      measureEarly(dim);
-    if (canRecompute(&op))
-      for (Value result : op.getResults())
-        plans.try_emplace(result, Plan::Recompute);
-  }
-
+  planRecomputation();
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(backward)))
     if (failed(supplyTo(op)))
       return failure();
@@ -340,10 +422,94 @@ LogicalResult Supplier::run() {
   return success();
 }
 
+//===----------------------------------------------------------------------===//
+// Branches
+//===----------------------------------------------------------------------===//
+
+/// Returns the reversal of the side of a branch, directly in `outer`, whose
+/// backward code makes `use`, if the value is at hand in its forward code.
+static std::optional<Reversal> findSide(OpOperand &use, Reversal outer,
+                                        const Counterparts &counterparts) {
+  Block *backward = use.getOwner()->getBlock();
+  while (backward != outer.backward &&
+         backward->getParentOp()->getBlock() != outer.backward)
+    backward = backward->getParentOp()->getBlock();
+  Block *forward = counterparts.lookup(backward);
+  auto branch = dyn_cast_if_present<scf::IfOp>(forward ? forward->getParentOp()
+                                                       : nullptr);
+  Operation *definition = use.get().getDefiningOp();
+  if (!branch || branch->getBlock() != outer.forward ||
+      (definition && branch->isBeforeInBlock(definition)))
+    return std::nullopt;
+  return Reversal{forward, backward};
+}
+
+/// If `uses` of a tensor all lie in branches, and some runs of `outer` may have
+/// none, points them at snapshots that the branches take. Returns those sides.
+static SmallVector<Reversal> takeSnapshots(ArrayRef<OpOperand *> uses,
+                                           Reversal outer,
+                                           const Counterparts &counterparts) {
+  Value tensor = uses.front()->get();
+  if (!Tape::canHold(tensor.getType()) ||
+      getElementTypeOrSelf(tensor).isIndex())
+    return {};
+  SmallVector<Reversal> sides;
+  DenseMap<Operation *, Block *> chosen;
+  for (OpOperand *use : uses) {
+    std::optional<Reversal> side = findSide(*use, outer, counterparts);
+    if (!side || chosen.try_emplace(side->forward->getParentOp(), side->forward)
+                         .first->second != side->forward)
+      return {};
+    sides.push_back(*side);
+  }
+
+  DenseMap<Block *, Value> snapshots;
+  for (auto [use, side] : llvm::zip_equal(uses, sides)) {
+    Value &snapshot = snapshots[side.forward];
+    if (!snapshot) {
+      Operation &yield = side.forward->back();
+      bool isResult = tensor.getDefiningOp() == yield.getParentOp();
+      TensorBuilder b(isResult ? &yield : &side.forward->front());
+      snapshot = buildSnapshot(
+          b, isResult
+                 ? yield.getOperand(cast<OpResult>(tensor).getResultNumber())
+                 : tensor);
+    }
+    use->set(snapshot);
+  }
+  return sides;
+}
+
+/// Has the branches in `reversal` save the tensors that only they need.
+static LogicalResult saveInBranches(Reversal reversal, Tape &tape,
+                                    RestoredCarries *restoredCarries,
+                                    const Counterparts &counterparts) {
+  if (!tape.repeats())
+    return success();
+  llvm::MapVector<Block *, Reversal> sides;
+  for (ArrayRef<OpOperand *> uses :
+       Supplier(reversal, tape, restoredCarries).findCostlyUses(counterparts))
+    for (Reversal side : takeSnapshots(uses, reversal, counterparts))
+      sides.try_emplace(side.backward, side);
+  for (Reversal side : llvm::make_second_range(sides)) {
+    Tape sideTape(side);
+    if (failed(saveInBranches(side, sideTape, nullptr, counterparts)) ||
+        failed(Supplier(side, sideTape, nullptr).run()))
+      return failure();
+  }
+  return success();
+}
+
 LogicalResult iu::supplyResiduals(ArrayRef<Reversal> reversals) {
+  Counterparts counterparts;
+  for (Reversal reversal : reversals)
+    counterparts[reversal.backward] = reversal.forward;
+
   RestoredCarries restoredCarries;
   for (Reversal reversal : reversals) {
     Tape tape(reversal);
+    if (failed(saveInBranches(reversal, tape, &restoredCarries, counterparts)))
+      return failure();
     Supplier first(reversal, tape, &restoredCarries);
     if (failed(first.run()))
       return failure();

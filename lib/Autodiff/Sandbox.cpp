@@ -8,6 +8,7 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Prune.h"
+#include "Autodiff/Sink.h"
 #include "Autodiff/Sweeps.h"
 #include "Transforms/Algebra.h"
 #include "Transforms/ExpandDenseOps.h"
@@ -106,6 +107,8 @@ void Sandbox::simplify(function_ref<bool(unsigned)> isOutput) {
   }
 
   holder.walk(hoistViews);
+  branchOnCostlyChoices(getBlock());
+  sinkIntoBranches(getBlock(), Activity(getBlock(), isOutput));
   // The backward code may need a value that an update overwrites.
   holder.walk([](UpdateOpInterface op) {
     op->setAttr("flags",
@@ -123,62 +126,97 @@ static void requireShape(TensorBuilder &b, Value given, Value value,
       cf::AssertOp::create(b, agrees, what);
 }
 
-LogicalResult Sandbox::pushForward(ValueRange tangents) {
+/// Returns those of `values` whose `derivatives` are whole.
+static SmallVector<Value> findWhole(ValueRange values,
+                                    ArrayRef<Derivative> derivatives) {
+  SmallVector<Value> whole;
+  for (auto [value, derivative] : llvm::zip_equal(values, derivatives))
+    if (derivative.numbers && !derivative.mask)
+      whole.push_back(value);
+  return whole;
+}
+
+LogicalResult Sandbox::pushForward(ArrayRef<Derivative> tangents, Form form) {
   Block &block = getBlock();
   Activity activity(block, [](unsigned) { return true; });
   if (failed(activity.verify()))
     return failure();
+  Coverage coverage(
+      block, activity, Mode::Forward, findWhole(block.getArguments(), tangents),
+      form == Form::Masked ? block.back().getOperands() : ValueRange());
 
   TensorBuilder inner(holder);
   inner.setInsertionPointToStart(&block);
-  Tangents sweep(inner, activity);
+  Tangents sweep(inner, activity, coverage);
   for (auto [input, tangent] :
        llvm::zip_equal(block.getArguments(), tangents)) {
-    requireShape(inner, tangent, input,
+    requireShape(inner, tangent.numbers, input,
                  "a tangent does not have the shape of its argument");
-    sweep.setTangent(input, tangent);
+    sweep.set(Layer::Numbers, input, tangent.numbers);
+    if (tangent.mask)
+      sweep.set(Layer::Mask, input, tangent.mask);
   }
   if (failed(sweep.sweep(block)))
     return failure();
-  for (Value output : llvm::to_vector(block.back().getOperands()))
-    if (isDifferentiable(output.getType()))
-      addResult(sweep.getTangent(output));
+
+  SmallVector<Value> outputs =
+      llvm::filter_to_vector(block.back().getOperands(), [](Value output) {
+        return isDifferentiable(output.getType());
+      });
+  for (Value output : outputs)
+    addResult(form == Form::Rounded ? sweep.getTangent(output)
+                                    : sweep.get(Layer::Numbers, output));
+  if (form == Form::Masked)
+    for (Value output : outputs)
+      addResult(sweep.get(Layer::Mask, output));
   return success();
 }
 
-LogicalResult Sandbox::pullBack(ArrayRef<Value> seeds, ArrayRef<Value> intos) {
+LogicalResult Sandbox::pullBack(ArrayRef<Derivative> seeds, Form form,
+                                ArrayRef<Value> intos) {
   Block &block = getBlock();
-  Activity activity(block, [&](unsigned i) { return bool(seeds[i]); });
+  Activity activity(block, [&](unsigned i) { return bool(seeds[i].numbers); });
   if (failed(activity.verify()))
     return failure();
+  Coverage coverage(block, activity, Mode::Reverse,
+                    findWhole(block.back().getOperands(), seeds),
+                    form == Form::Masked ? block.getArguments() : ValueRange());
 
   TensorBuilder inner(block.getTerminator());
   // Pruning leaves an op that has an effect alone.
   divider = cf::AssertOp::create(inner, inner.boolean(true), "");
   SmallVector<Reversal> reversals;
-  Adjoints sweep(inner, activity, reversals);
+  Adjoints sweep(inner, activity, coverage, reversals);
   for (auto [input, into] : llvm::zip(block.getArguments(), intos)) {
     if (!into)
       continue;
     requireShape(inner, into, input,
                  "a gradient is added into a tensor of another shape");
-    sweep.addToAdjoint(input, into);
+    sweep.add(Layer::Numbers, input, into);
   }
   for (auto [output, seed] :
        llvm::zip_equal(block.back().getOperands(), seeds)) {
-    if (!seed)
+    if (!seed.numbers)
       continue;
-    requireShape(inner, seed, output,
+    requireShape(inner, seed.numbers, output,
                  "a seed does not have the shape of its result");
-    sweep.addToAdjoint(output, seed);
+    sweep.add(Layer::Numbers, output, seed.numbers);
+    if (seed.mask)
+      sweep.add(Layer::Mask, output, seed.mask);
   }
   if (failed(sweep.sweep(block)))
     return failure();
 
   for (auto [i, input] : llvm::enumerate(block.getArguments())) {
-    bool isUnchanged = !intos.empty() && intos[i] && !activity.isActive(input);
-    addResult(isUnchanged ? intos[i] : sweep.getAdjoint(input));
+    if (!intos.empty() && intos[i] && !activity.isActive(input))
+      addResult(intos[i]);
+    else
+      addResult(form == Form::Rounded ? sweep.getRounded(input)
+                                      : sweep.get(Layer::Numbers, input));
   }
+  if (form == Form::Masked)
+    for (Value input : block.getArguments())
+      addResult(sweep.get(Layer::Mask, input));
   return supplyResiduals(reversals);
 }
 

@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_AUTODIFF_SANDBOX_H
 #define INDEXEDUPDATE_LIB_AUTODIFF_SANDBOX_H
 
-#include "Utils/TensorBuilder.h"
+#include "Autodiff/Derivative.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::iu {
@@ -28,11 +28,22 @@ public:
   /// Decomposes ops until the rest have rules, for the outputs of `isOutput`.
   void simplify(function_ref<bool(unsigned)> isOutput);
 
+  /// What is added to the results for derivatives.
+  enum class Form : uint8_t {
+    /// Their numbers, in the types of their values.
+    Rounded,
+    /// Their numbers.
+    Numbers,
+    /// Their numbers, and after all of those their masks.
+    Masked
+  };
+
   /// Adds the tangents of the float and complex outputs.
-  LogicalResult pushForward(ValueRange tangents);
-  /// Adds the gradients of the inputs. There is a seed or null for each output,
-  /// and `intos` is empty or has a value or null for each input.
-  LogicalResult pullBack(ArrayRef<Value> seeds, ArrayRef<Value> intos = {});
+  LogicalResult pushForward(ArrayRef<Derivative> tangents, Form form);
+  /// Adds the gradients of the inputs. There is a seed for each output, and
+  /// `intos` is empty or has a value or null for each input.
+  LogicalResult pullBack(ArrayRef<Derivative> seeds, Form form,
+                         ArrayRef<Value> intos = {});
 
   /// Has the derivative use `known`, which equals an output, in place of it.
   void reuse(unsigned output, Value known);

@@ -8,6 +8,7 @@
 
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -24,6 +25,31 @@ getActiveOps(Block &block, const Activity &activity) {
   return ops;
 }
 
+SmallVector<Layer, 2> Sweep::getLayers(ValueRange values) const {
+  SmallVector<Layer, 2> layers;
+  for (Layer layer : {Layer::Numbers, Layer::Mask})
+    if (llvm::any_of(values, [&](Value x) { return needs(layer, x); }))
+      layers.push_back(layer);
+  return layers;
+}
+
+/// Returns whether any of `masks` holds anywhere, or null if one is null.
+static Value buildAny(TensorBuilder &b, ArrayRef<Value> masks) {
+  if (llvm::is_contained(masks, Value()))
+    return nullptr;
+  Value any = b.boolean(false);
+  for (Value mask : masks)
+    any = b.either(b.castTo(sumLike(b, mask, any), any.getType()), any);
+  return any;
+}
+
+/// Gives `array`, a layer of a derivative of `value`, the same static extents.
+static Value castLike(TensorBuilder &b, Value array, Value value) {
+  Type element = getElementTypeOrSelf(array);
+  auto shaped = dyn_cast<ShapedType>(value.getType());
+  return b.castTo(array, shaped ? shaped.clone(element) : element);
+}
+
 //===----------------------------------------------------------------------===//
 // Forward mode
 //===----------------------------------------------------------------------===//
@@ -32,6 +58,7 @@ LogicalResult Tangents::sweep(Block &block) {
   for (DifferentiableOpInterface op : getActiveOps(block, activity)) {
     b.setLoc(op.getLoc());
     b.setInsertionPointAfter(op);
+    current = op;
     if (failed(op.buildJvp(*this)))
       return failure();
   }
@@ -39,8 +66,31 @@ LogicalResult Tangents::sweep(Block &block) {
   return success();
 }
 
+Value Tangents::peek(Layer layer, Value value) {
+  Derivative tangent = tangents.lookup(value);
+  Value array = layer == Layer::Mask ? tangent.mask : tangent.numbers;
+  return array ? array : buildUniform(b, layer, value, hasTangent(value));
+}
+
+void Tangents::set(Layer layer, Value result, Value array) {
+  Derivative &tangent = tangents[result];
+  (layer == Layer::Mask ? tangent.mask : tangent.numbers) =
+      castLike(b, array, result);
+}
+
 Value Tangents::getTangent(Value value) {
-  return hasTangent(value) ? tangents.at(value) : b.zerosLike(value);
+  return convertElements(b, peek(Layer::Numbers, value), value.getType());
+}
+
+void Tangents::setTangent(Value result, Value tangent) {
+  SmallVector<Value> masks;
+  for (Value input : getInputs(current))
+    if (hasTangent(input))
+      masks.push_back(getMask(input));
+  Value any = buildAny(b, masks);
+  set(Layer::Numbers, result, applyMask(b, tangent, any));
+  if (any)
+    set(Layer::Mask, result, b.full(b.getShape(result), any));
 }
 
 //===----------------------------------------------------------------------===//
@@ -78,6 +128,7 @@ LogicalResult Adjoints::sweep(Block &block) {
   advanceLoops(ops, activity);
   for (DifferentiableOpInterface op : llvm::reverse(ops)) {
     b.setLoc(op.getLoc());
+    current = op;
     if (llvm::any_of(op->getResults(),
                      [&](Value result) { return hasAdjoint(result); }) &&
         failed(op.buildVjp(*this)))
@@ -98,42 +149,107 @@ Value iu::applyAdditions(TensorBuilder &b, const Adjoints::Sum &sum,
   return base;
 }
 
-Adjoints::Sum Adjoints::take(Value value) {
-  Sum sum = std::move(sums[value]);
-  sums.erase(value);
+Adjoints::Sum Adjoints::take(Layer layer, Value value) {
+  Sum sum = std::move(sums[{value, layer}]);
+  sums.erase({value, layer});
   return sum;
 }
 
-Value Adjoints::takeDense(Value value) {
-  return hasAdjoint(value) ? std::exchange(sums[value].dense, {}) : Value();
+bool Adjoints::hasDense(Layer layer, Value value) const {
+  auto entry = sums.find({value, layer});
+  return entry != sums.end() && entry->second.dense;
 }
 
-Value Adjoints::getAdjoint(Value result) {
-  Sum sum = take(result);
-  Value total =
-      applyAdditions(b, sum, sum.dense ? sum.dense : b.zerosLike(result));
-  return sums[result].dense = total;
+Value Adjoints::takeDense(Layer layer, Value value) {
+  return hasDense(layer, value) ? std::exchange(sums[{value, layer}].dense, {})
+                                : Value();
 }
 
-void Adjoints::addToAdjoint(Value operand, Value term) {
-  if (!isActive(operand))
+Value Adjoints::peek(Layer layer, Value result) {
+  if (layer == Layer::Mask && coverage.isWhole(result))
+    return buildUniform(b, layer, result, 1);
+  Sum sum = take(layer, result);
+  Value total = sum.dense ? sum.dense : buildUniform(b, layer, result, 0);
+  if (!sum.additions.empty())
+    total = applyAdditions(b, sum, widen(b, total));
+  return sums[{result, layer}].dense = total;
+}
+
+Value Adjoints::get(Layer layer, Value result) {
+  return widen(b, peek(layer, result));
+}
+
+Value Adjoints::getMask(Value result) {
+  return needs(Layer::Mask, result) ? get(Layer::Mask, result) : Value();
+}
+
+Value Adjoints::getRounded(Value value) {
+  // One update rounds each position once, and so needs no wider tensor.
+  Sum &sum = sums[{value, Layer::Numbers}];
+  if (sum.numUpdates == 1 &&
+      (!sum.dense || sum.dense.getType() == value.getType())) {
+    Sum last = take(Layer::Numbers, value);
+    return applyAdditions(b, last,
+                          last.dense ? last.dense : b.zerosLike(value));
+  }
+  return getAdjoint(value);
+}
+
+void Adjoints::add(Layer layer, Value operand, Value term) {
+  if (!needs(layer, operand))
     return;
-  term = b.castTo(term, operand.getType());
-  Value earlier = takeDense(operand);
-  if (earlier) {
-    term = b.map({earlier, term},
-                 [&](ValueRange x) { return b.plus(x[0], x[1]); });
+  term = castLike(b, term, operand);
+  if (Value earlier = takeDense(layer, operand)) {
+    term = addArrays(b, earlier, term);
     // The sum keeps a buffer that exists anyway, such as a loop's or a
     // caller's.
     auto sum = term.getDefiningOp<linalg::GenericOp>();
-    if (sum && !earlier.getDefiningOp<linalg::LinalgOp>())
+    if (sum && !earlier.getDefiningOp<linalg::LinalgOp>() &&
+        earlier.getType() == term.getType())
       sum.setDpsInitOperand(0, earlier);
   }
-  sums[operand].dense = b.castTo(term, operand.getType());
+  sums[{operand, layer}].dense = castLike(b, term, operand);
 }
 
-void Adjoints::addToAdjointInPlace(Value operand,
-                                   std::function<Value(Value)> add) {
-  if (isActive(operand))
-    sums[operand].additions.emplace_back(b.getLoc(), std::move(add));
+void Adjoints::addInPlace(Layer layer, Value operand, Addition addition,
+                          size_t numUpdates) {
+  if (!needs(layer, operand))
+    return;
+  Sum &sum = sums[{operand, layer}];
+  sum.additions.emplace_back(b.getLoc(), std::move(addition));
+  sum.numUpdates += numUpdates;
+}
+
+Value Adjoints::passMasksTo(Value operand) {
+  SmallVector<Value> masks;
+  for (Value result : current->getResults())
+    if (hasAdjoint(result))
+      masks.push_back(getMask(result));
+  Value any = buildAny(b, masks);
+  if (needs(Layer::Mask, operand))
+    add(Layer::Mask, operand,
+        b.full(b.getShape(operand), any ? any : b.boolean(true)));
+  return any;
+}
+
+Value Adjoints::getAdjoint(Value result) {
+  return convertElements(b, peek(Layer::Numbers, result), result.getType());
+}
+
+void Adjoints::addToAdjoint(Value operand, Value term) {
+  add(Layer::Numbers, operand, applyMask(b, term, passMasksTo(operand)));
+}
+
+void Adjoints::addToAdjointInPlace(Value operand, Addition addition) {
+  auto addIfReached = [&b = b, addition = std::move(addition), operand,
+                       any = passMasksTo(operand)](Value sum) {
+    auto addTerm = [&] {
+      return b.castTo(sum.getType() == operand.getType()
+                          ? addition(sum)
+                          : addArrays(b, sum, addition(b.zerosLike(operand))),
+                      sum.getType());
+    };
+    return any ? b.ifElse(any, addTerm, sum) : addTerm();
+  };
+  addInPlace(Layer::Numbers, operand, addIfReached);
 }

@@ -17,16 +17,38 @@ using namespace mlir::iu;
 /// A branch that is not taken yields no larger tensor than this.
 static constexpr int64_t kMaxPlaceholderElements = 256;
 
-Tape::Tape(Reversal reversal)
-    : reversal(reversal), loop(Loop::match(reversal.forward->getParentOp())) {
-  if (!loop)
+/// Adds a result to the branch of `side`, which yields `value` for it.
+static Value addResult(Block &side, Value value,
+                       function_ref<Value(TensorBuilder &)> buildOther) {
+  Operation *branch = side.getParentOp();
+  for (Region &region : branch->getRegions()) {
+    Operation *terminator = region.front().getTerminator();
+    TensorBuilder b(terminator);
+    terminator->insertOperands(terminator->getNumOperands(),
+                               &region.front() == &side ? value
+                                                        : buildOther(b));
+  }
+  return changeResults(branch, /*erased=*/{}, value.getType())
+      ->getResults()
+      .back();
+}
+
+Tape::Tape(Reversal reversal) : reversal(reversal) {
+  Block *body = reversal.forward;
+  while (isa<scf::IfOp>(body->getParentOp()))
+    body = body->getParentOp()->getBlock();
+  if (!body->getParentOp()->isAncestor(reversal.backward->getParentOp()))
+    loop = Loop::match(body->getParentOp());
+  if (!loop || body != reversal.forward)
     return;
   TensorBuilder reader(loop->getOp());
   reader.setInsertionPointToStart(reversal.backward);
-  if (auto counted = dyn_cast<scf::ForOp>(loop->getOp()))
+  if (auto counted = dyn_cast<scf::ForOp>(loop->getOp())) {
     countForLoop(counted, reader);
-  else
-    countWhileLoop(reader);
+    return;
+  }
+  unsigned counter = countRuns();
+  setCount(reader, loop->getResults()[counter]);
 }
 
 bool Tape::canHold(Type type) {
@@ -34,6 +56,13 @@ bool Tape::canHold(Type type) {
   Type element = tensorType ? tensorType.getElementType() : type;
   return (element.isIndex() || isElementType(element)) &&
          !(tensorType && tensorType.getEncoding());
+}
+
+bool Tape::isSmall(Value value) {
+  constexpr int64_t kFewElements = 64;
+  ArrayRef<int64_t> shape = getStaticShape(value);
+  return ShapedType::isStaticShape(shape) &&
+         ShapedType::getNumElements(shape) <= kFewElements;
 }
 
 //===----------------------------------------------------------------------===//
@@ -72,18 +101,27 @@ void Tape::countForLoop(scf::ForOp op, TensorBuilder &reader) {
       lower);
 }
 
-void Tape::countWhileLoop(TensorBuilder &reader) {
+unsigned Tape::countRuns() {
   TensorBuilder b(loop->getOp());
   unsigned counter = loop->append(b.index(0));
   forwardStep = loop->getArguments()[counter];
   b.setInsertionPoint(reversal.forward->getTerminator());
-  loop->setYielded(counter, b.add(forwardStep, 1));
-  setCount(reader, loop->getResults()[counter]);
+  carryOn(counter, b.add(forwardStep, 1));
+  return counter;
 }
 
 //===----------------------------------------------------------------------===//
 // Loops
 //===----------------------------------------------------------------------===//
+
+void Tape::carryOn(unsigned carry, Value value) {
+  for (Block *side = reversal.forward; side != &loop->getBody();
+       side = value.getParentBlock())
+    value = addResult(*side, value, [&](TensorBuilder &) {
+      return loop->getArguments()[carry];
+    });
+  loop->setYielded(carry, value);
+}
 
 /// Builds a tensor with no rows yet, whose type lets it grow.
 static Value buildGrowable(TensorBuilder &b, ArrayRef<int64_t> row,
@@ -107,6 +145,11 @@ static Value reserve(TensorBuilder &b, Value tape, Value rows) {
 
 Value Tape::storeRow(TensorBuilder &writer, TensorBuilder &reader,
                      Value value) {
+  // The loop saves a branch's count, as it does any other number of its body.
+  if (!forwardStep) {
+    countRuns();
+    backwardStep = forwardStep;
+  }
   TensorBuilder before(loop->getOp());
   Type element = getElementTypeOrSelf(value);
   SmallVector<Value> shape = {knownCount};
@@ -118,8 +161,8 @@ Value Tape::storeRow(TensorBuilder &writer, TensorBuilder &reader,
   Value tape = loop->getArguments()[carry];
   if (!knownCount)
     tape = reserve(writer, tape, writer.add(forwardStep, 1));
-  loop->setYielded(carry, Access::trusted(SubscriptItem::index(forwardStep))
-                              .set(writer, tape, value));
+  carryOn(carry, Access::trusted(SubscriptItem::index(forwardStep))
+                     .set(writer, tape, value));
   return Access::trusted(SubscriptItem::index(backwardStep))
       .read(reader, loop->getResults()[carry]);
 }
@@ -140,9 +183,9 @@ Value Tape::storeFlat(TensorBuilder &writer, TensorBuilder &reader,
     flat = tensor::CollapseShapeOp::create(
         writer, value, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
   Value tape = reserve(writer, loop->getArguments()[carry], end);
-  loop->setYielded(cursor, end);
-  loop->setYielded(carry, Access::trusted(SubscriptItem::slice(begin, end))
-                              .set(writer, tape, flat));
+  carryOn(cursor, end);
+  carryOn(carry, Access::trusted(SubscriptItem::slice(begin, end))
+                     .set(writer, tape, flat));
 
   flat = Access::trusted(SubscriptItem::slice(begin, getEnd(reader)))
              .read(reader, loop->getResults()[carry]);
@@ -157,7 +200,7 @@ static Value castIndices(TensorBuilder &b, Value array, Type element) {
 }
 
 Value Tape::save(TensorBuilder &b, Value value) {
-  if (!loop)
+  if (!loop || (reversal.forward != &loop->getBody() && isSmall(value)))
     return b.castTo(yield(value), value.getType());
 
   // A tensor is stored before an update can overwrite it.
@@ -165,7 +208,7 @@ Value Tape::save(TensorBuilder &b, Value value) {
   writer.setLoc(value.getLoc());
   if (isTensor(value))
     writer.setInsertionPointAfterValue(value);
-  if (Operation *step = forwardStep.getDefiningOp();
+  if (Operation *step = forwardStep ? forwardStep.getDefiningOp() : nullptr;
       step && step->getBlock() == reversal.forward &&
       !step->isBeforeInBlock(&*writer.getInsertionPoint()))
     writer.setInsertionPointAfter(step);
@@ -207,13 +250,7 @@ Value Tape::yield(Value value) {
     shape.front() = ShapedType::kDynamic;
     type = tensorType.clone(shape);
   }
-  for (Region &region : branch->getRegions()) {
-    Operation *terminator = region.front().getTerminator();
-    TensorBuilder b(terminator);
-    terminator->insertOperands(terminator->getNumOperands(),
-                               &region.front() == reversal.forward
-                                   ? b.castTo(value, type)
-                                   : buildPlaceholder(b, type));
-  }
-  return changeResults(branch, /*erased=*/{}, type)->getResults().back();
+  TensorBuilder writer(reversal.forward->getTerminator());
+  return addResult(*reversal.forward, writer.castTo(value, type),
+                   [&](TensorBuilder &b) { return buildPlaceholder(b, type); });
 }

@@ -6,6 +6,7 @@
 
 #include "Autodiff/Versions.h"
 
+#include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Loop.h"
 #include "Transforms/Access.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -26,18 +27,32 @@ static SmallVector<Value> getYieldedVersions(Block &block, OpResult result) {
   return getVersions(block.back().getOperand(result.getResultNumber()), block);
 }
 
+/// Returns the tensor that the sides of `branch` update, or that one updates
+/// and the other replaces by a new tensor or one from further out.
+static Value getPrevious(scf::IfOp branch, OpResult version) {
+  Value first = getYieldedVersions(*branch.thenBlock(), version).back();
+  Value second = getYieldedVersions(*branch.elseBlock(), version).back();
+  if (first == second)
+    return first;
+  auto isNew = [&](Value x) {
+    return x.getParentBlock()->getParentOp() == branch;
+  };
+  for (auto [kept, other] : {std::pair(first, second), {second, first}})
+    if (!isNew(kept) && isElementType(getElementTypeOrSelf(kept)) &&
+        (isNew(other) ||
+         other.getParentRegion()->isProperAncestor(kept.getParentRegion())))
+      return kept;
+  return nullptr;
+}
+
 static Value getPrevious(OpResult version) {
   Operation *op = version.getOwner();
   if (Value tensor = getUpdatedTensor(op))
     return isElementType(getElementTypeOrSelf(tensor)) ? tensor : nullptr;
   if (isReshape(op))
     return op->getOperand(0);
-  if (auto branch = dyn_cast<scf::IfOp>(op)) {
-    Value oldest = getYieldedVersions(*branch.thenBlock(), version).back();
-    return oldest == getYieldedVersions(*branch.elseBlock(), version).back()
-               ? oldest
-               : nullptr;
-  }
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return getPrevious(branch, version);
   std::optional<Loop> loop = Loop::match(op);
   unsigned carry = version.getResultNumber();
   if (loop && getYieldedVersions(loop->getBody(), version).back() ==
@@ -55,6 +70,54 @@ SmallVector<Value> iu::getVersions(Value newest, Block &block) {
                                                           : nullptr;
   }
   return versions;
+}
+
+Block *iu::getReplacingSide(Value version) {
+  auto branch = version.getDefiningOp<scf::IfOp>();
+  if (!branch)
+    return nullptr;
+  auto result = cast<OpResult>(version);
+  Value previous = getPrevious(branch, result);
+  for (Block *side : {branch.thenBlock(), branch.elseBlock()})
+    if (getYieldedVersions(*side, result).back() != previous)
+      return side;
+  return nullptr;
+}
+
+/// Returns how many elements are known to be overwritten between `versions`.
+static uint64_t countOverwritten(ArrayRef<Value> versions) {
+  uint64_t total = 0;
+  for (Value version : versions.drop_back()) {
+    Operation *op = version.getDefiningOp();
+    uint64_t count = 0;
+    if (std::optional<Loop> loop = Loop::match(op)) {
+      count = llvm::SaturatingMultiply<uint64_t>(
+          loop->getKnownTripCount(),
+          countOverwritten(
+              getYieldedVersions(loop->getBody(), cast<OpResult>(version))));
+    } else if (getUpdatedTensor(op)) {
+      auto indexed = dyn_cast<IndexedOpInterface>(op);
+      SmallVector<int64_t> shape(
+          indexed ? ArrayRef(IndexAnalysis(indexed).getLayout().shape)
+                  : getStaticShape(op->getOperand(0)));
+      if (ShapedType::isStaticShape(shape))
+        count = ShapedType::getNumElements(shape);
+    }
+    total = llvm::SaturatingAdd(total, count);
+  }
+  return total;
+}
+
+bool iu::overwritesMuch(ArrayRef<Value> versions) {
+  constexpr uint64_t kFraction = 4;
+  auto type = cast<ShapedType>(versions.front().getType());
+  return type.hasStaticShape() &&
+         countOverwritten(versions) > type.getNumElements() / kFraction;
+}
+
+Value iu::buildSnapshot(TensorBuilder &b, Value tensor) {
+  return b.castTo(Access::trusted(SubscriptItem::ellipsis()).read(b, tensor),
+                  tensor.getType());
 }
 
 Value iu::buildUndo(TensorBuilder &b, Value version, Value elements,
@@ -83,9 +146,15 @@ Value iu::buildUndo(TensorBuilder &b, Value version, Value elements,
                               return {undoBlock(loop->getBody(), carried[0])};
                             })
         .front();
-  return buildReverseBranch(b, cast<scf::IfOp>(op),
-                            [&](Block &block) -> SmallVector<Value> {
-                              return {undoBlock(block, elements)};
-                            })
-      .front();
+  auto branch = cast<scf::IfOp>(op);
+  Value previous = getPrevious(branch, cast<OpResult>(version));
+  Block *replacing = getReplacingSide(version);
+  auto undoSide = [&](Block &block) -> SmallVector<Value> {
+    if (&block != replacing)
+      return {undoBlock(block, elements)};
+    reversals.push_back({&block, b.getInsertionBlock()});
+    TensorBuilder forward(&block.front());
+    return {buildSnapshot(forward, previous)};
+  };
+  return buildReverseBranch(b, branch, undoSide).front();
 }

@@ -24,32 +24,40 @@ static func::FuncOp getCallee(func::CallOp op) {
                                                             op.getCalleeAttr());
 }
 
-/// Adds derivatives to a sandbox, given the tangents or the seeds.
-using Differentiate = function_ref<LogicalResult(Sandbox &, ArrayRef<Value>)>;
-
-/// Calls a function that takes the operands of `op` and those of `directions`
-/// that are not null, and returns derivatives of `types`. The function is made
-/// at its first use.
-static FailureOr<ValueRange>
-callDerivative(TensorBuilder &b, func::CallOp op, StringRef mode,
-               ArrayRef<int64_t> wrt, ArrayRef<Value> directions,
-               TypeRange types, Differentiate differentiate) {
+/// Calls a function that takes the operands of `op` and the layers that
+/// `directions`, its tangents or its seeds, have. That returns each of `layers`
+/// for all of `targets`, and is made at its first use.
+static FailureOr<ValueRange> callDerivative(TensorBuilder &b, func::CallOp op,
+                                            Mode mode, ArrayRef<int64_t> wrt,
+                                            ArrayRef<Derivative> directions,
+                                            ArrayRef<Layer> layers,
+                                            ValueRange targets) {
   func::FuncOp callee = getCallee(op);
   if (!callee.getBody().hasOneBlock())
     return op.emitOpError("cannot be differentiated, as @")
            << callee.getName()
            << (callee.isExternal() ? " has no body" : " has several blocks");
-  std::string name = (callee.getName() + "$" + mode).str();
+  std::string name =
+      (callee.getName() + (mode == Mode::Forward ? "$jvp" : "$vjp")).str();
   SmallVector<Value> operands = op.getOperands(), inputs;
-  for (Value direction : directions) {
-    name += direction ? '1' : '0';
-    if (direction)
-      operands.push_back(direction);
+  for (Derivative direction : directions) {
+    size_t before = operands.size();
+    for (Value array : {direction.numbers, direction.mask})
+      if (array)
+        operands.push_back(array);
+    name += std::to_string(operands.size() - before);
   }
   for (int64_t number : wrt) {
     name += "." + std::to_string(number);
     inputs.push_back(callee.getArgument(number));
   }
+  bool isMasked = llvm::is_contained(layers, Layer::Mask);
+  if (isMasked)
+    name += ".masked";
+  SmallVector<Type> types;
+  for (Layer layer : layers)
+    for (Value target : targets)
+      types.push_back(getLayerType(layer, target.getType()));
 
   if (!SymbolTable::lookupNearestSymbolFrom(callee, b.getStringAttr(name))) {
     TensorBuilder inner(callee);
@@ -64,10 +72,16 @@ callDerivative(TensorBuilder &b, func::CallOp op, StringRef mode,
     Sandbox sandbox(inner, callee.front(),
                     derivative.getArguments().take_front(next), inputs,
                     callee.front().back().getOperands());
-    if (failed(differentiate(
-            sandbox, llvm::map_to_vector(directions, [&](Value x) {
-              return x ? derivative.getArgument(next++) : Value();
-            }))))
+    SmallVector<Derivative> given(directions);
+    for (Derivative &direction : given)
+      for (Value *array : {&direction.numbers, &direction.mask})
+        if (*array)
+          *array = derivative.getArgument(next++);
+    sandbox.simplify(
+        [&](unsigned i) { return mode == Mode::Forward || given[i].numbers; });
+    auto form = isMasked ? Sandbox::Form::Masked : Sandbox::Form::Numbers;
+    if (failed(mode == Mode::Forward ? sandbox.pushForward(given, form)
+                                     : sandbox.pullBack(given, form)))
       return failure();
     unsigned first = op.getNumResults();
     ret->setOperands(ArrayRef(sandbox.finish([&](unsigned i) {
@@ -107,21 +121,20 @@ struct CallRule : Rule<CallRule, func::CallOp> {
                                    Tangents &tangents) {
     SmallVector<int64_t> wrt =
         findOperands(op, [&](Value x) { return tangents.hasTangent(x); });
-    FailureOr<ValueRange> results = callDerivative(
-        b, op, "jvp", wrt,
-        llvm::map_to_vector(
-            wrt,
-            [&](int64_t i) { return tangents.getTangent(op.getOperand(i)); }),
-        llvm::filter_to_vector(op.getResultTypes(), isDifferentiable),
-        [](Sandbox &sandbox, ArrayRef<Value> given) {
-          sandbox.simplify([](unsigned) { return true; });
-          return sandbox.pushForward(given);
-        });
+    auto directions = llvm::map_to_vector(wrt, [&](int64_t i) {
+      return Derivative{tangents.get(Layer::Numbers, op.getOperand(i)),
+                        tangents.getMask(op.getOperand(i))};
+    });
+    SmallVector<Value> targets = getDifferentiableResults(op);
+    SmallVector<Layer, 2> layers = tangents.getLayers(targets);
+    FailureOr<ValueRange> results =
+        callDerivative(b, op, Mode::Forward, wrt, directions, layers, targets);
     if (failed(results))
       return failure();
-    for (auto [result, tangent] :
-         llvm::zip_equal(getDifferentiableResults(op), *results))
-      tangents.setTangent(result, tangent);
+    auto next = results->begin();
+    for (Layer layer : layers)
+      for (Value target : targets)
+        tangents.set(layer, target, *next++);
     return success();
   }
 
@@ -129,24 +142,21 @@ struct CallRule : Rule<CallRule, func::CallOp> {
                                 Adjoints &adjoints) {
     SmallVector<int64_t> wrt =
         findOperands(op, [&](Value x) { return adjoints.isActive(x); });
-    FailureOr<ValueRange> results = callDerivative(
-        b, op, "vjp", wrt,
-        llvm::map_to_vector(op.getResults(),
-                            [&](Value result) {
-                              return adjoints.hasAdjoint(result)
-                                         ? adjoints.getAdjoint(result)
-                                         : Value();
-                            }),
-        llvm::map_to_vector(
-            wrt, [&](int64_t i) { return op.getOperand(i).getType(); }),
-        [](Sandbox &sandbox, ArrayRef<Value> seeds) {
-          sandbox.simplify([&](unsigned i) { return bool(seeds[i]); });
-          return sandbox.pullBack(seeds);
-        });
+    SmallVector<Derivative> seeds(op.getNumResults());
+    for (auto [result, seed] : llvm::zip_equal(op.getResults(), seeds))
+      if (adjoints.hasAdjoint(result))
+        seed = {adjoints.get(Layer::Numbers, result), adjoints.getMask(result)};
+    SmallVector<Value> targets =
+        llvm::map_to_vector(wrt, [&](int64_t i) { return op.getOperand(i); });
+    SmallVector<Layer, 2> layers = adjoints.getLayers(targets);
+    FailureOr<ValueRange> results =
+        callDerivative(b, op, Mode::Reverse, wrt, seeds, layers, targets);
     if (failed(results))
       return failure();
-    for (auto [i, gradient] : llvm::zip_equal(wrt, *results))
-      adjoints.addToAdjoint(op.getOperand(i), gradient);
+    auto next = results->begin();
+    for (Layer layer : layers)
+      for (Value target : targets)
+        adjoints.add(layer, target, *next++);
     return success();
   }
 };

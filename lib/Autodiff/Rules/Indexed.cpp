@@ -48,8 +48,10 @@ struct ReadRule : Rule<ReadRule<OpT>, OpT> {
                                    Tangents &tangents) {
     if (failed(verifyStrides(op)))
       return failure();
-    tangents.setTangent(
-        op, getAccess(op).read(b, tangents.getTangent(op->getOperand(0))));
+    Access access = getAccess(op);
+    for (Layer layer : tangents.getLayers(op->getResults()))
+      tangents.set(layer, op,
+                   access.read(b, tangents.peek(layer, op->getOperand(0))));
     return success();
   }
 
@@ -58,19 +60,29 @@ struct ReadRule : Rule<ReadRule<OpT>, OpT> {
       return failure();
     Value tensor = op->getOperand(0);
     if (isa<tensor::ExtractOp>(op) && getStaticShape(tensor).empty()) {
-      adjoints.addToAdjoint(tensor, adjoints.getAdjoint(op));
+      for (Layer layer : adjoints.getLayers(tensor))
+        adjoints.add(layer, tensor, adjoints.peek(layer, op));
       return success();
     }
-    auto add = [&b, access = getAccess(op),
-                adjoint = adjoints.getAdjoint(op)](Value sum) -> Value {
-      auto update = AddOp::create(b, sum, access.subscript, adjoint, access.oob,
-                                  access.flags | Flags::Adjoint);
+    Access access = getAccess(op);
+    auto add = [&b, access,
+                adjoint = adjoints.peek(Layer::Numbers, op)](Value sum) {
+      auto update = AddOp::create(b, sum, access.subscript,
+                                  convertElements(b, adjoint, sum.getType()),
+                                  access.oob, access.flags | Flags::Adjoint);
       Type element = getElementTypeOrSelf(sum);
       if (access.mayRepeat && (element.isF16() || element.isBF16()))
         update.setAcc(b.getF32Type());
       return update;
     };
-    adjoints.addToAdjointInPlace(tensor, add);
+    adjoints.addInPlace(Layer::Numbers, tensor, add);
+    auto mark = [&b, access, mask = adjoints.getMask(op)](Value sum) -> Value {
+      if (!mask)
+        return access.set(b, sum, b.boolean(true));
+      return AddOp::create(b, sum, access.subscript, mask, access.oob,
+                           access.flags);
+    };
+    adjoints.addInPlace(Layer::Mask, tensor, mark);
     return success();
   }
 };
@@ -81,11 +93,18 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
                                    Tangents &tangents) {
     if (failed(verifyStrides(op)))
       return failure();
-    Value tensor = tangents.getTangent(getUpdatedTensor(op));
-    Value value = tangents.hasTangent(getValue(op))
-                      ? tangents.getTangent(getValue(op))
-                      : buildZero(b, op);
-    tangents.setTangent(op, getAccess(op).set(b, tensor, value));
+    Access access = getAccess(op);
+    for (Layer layer : tangents.getLayers(op->getResults())) {
+      Value tensor = tangents.peek(layer, getUpdatedTensor(op));
+      Value value = tangents.hasTangent(getValue(op))
+                        ? tangents.peek(layer, getValue(op))
+                        : buildZero(b, tensor);
+      if (getElementTypeOrSelf(tensor) != getElementTypeOrSelf(value)) {
+        tensor = widen(b, tensor);
+        value = widen(b, value);
+      }
+      tangents.set(layer, op, access.set(b, tensor, value));
+    }
     return success();
   }
 
@@ -93,45 +112,61 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
     if (failed(verifyStrides(op)))
       return failure();
     Access access = getAccess(op);
-    Value adjoint = adjoints.getAdjoint(op), zero = buildZero(b, op);
-    if (Value value = getValue(op); adjoints.isActive(value)) {
-      Value selected = access.read(b, adjoint);
-      // Of the values that go to one position, only the last has an effect.
-      if (access.mayRepeat)
-        selected =
-            b.map({Repeats(b, access, adjoint).buildIsOwner(), selected},
-                  [&](ValueRange x) { return b.select(x[0], x[1], zero); });
-      adjoints.addToAdjoint(value, b.sumLike(selected, value));
+    Value tensor = getUpdatedTensor(op), value = getValue(op);
+    // Of the values that go to one position, only the last has an effect.
+    Value isOwner;
+    if (access.mayRepeat && adjoints.isActive(value))
+      isOwner =
+          Repeats(b, access, adjoints.peek(Layer::Numbers, op)).buildIsOwner();
+    for (Layer layer : adjoints.getLayers({tensor, value})) {
+      Value adjoint = adjoints.peek(layer, op);
+      if (adjoints.needs(layer, value))
+        adjoints.add(
+            layer, value,
+            sumLike(b, applyMask(b, access.read(b, adjoint), isOwner), value));
+      adjoints.add(layer, tensor,
+                   access.set(b, adjoint, buildZero(b, adjoint)));
     }
-    adjoints.addToAdjoint(getUpdatedTensor(op), access.set(b, adjoint, zero));
     return success();
   }
 };
 
 template <typename OpT>
 struct SumRule : Rule<SumRule<OpT>, OpT> {
+  template <typename UpdateT>
+  static Value build(TensorBuilder &b, OpT op, Value tensor, Value value) {
+    return UpdateT::create(b, tensor, op.getSubscript(), value, op.getOob(),
+                           op.getFlags());
+  }
+
   static LogicalResult pushForward(OpT op, TensorBuilder &b,
                                    Tangents &tangents) {
-    Value tangent = tangents.getTangent(op.getTensor());
-    if (tangents.hasTangent(op.getValue())) {
-      auto clone = cast<OpT>(b.clone(*op));
-      clone.getTensorMutable().set(tangent);
-      clone.getValueMutable().set(tangents.getTangent(op.getValue()));
-      tangent = clone;
+    for (Layer layer : tangents.getLayers(op->getResults())) {
+      if (!tangents.hasTangent(op.getValue())) {
+        tangents.set(layer, op, tangents.peek(layer, op.getTensor()));
+        continue;
+      }
+      Value tensor = tangents.get(layer, op.getTensor());
+      Value value = tangents.get(layer, op.getValue());
+      tangents.set(layer, op,
+                   layer == Layer::Mask ? build<AddOp>(b, op, tensor, value)
+                                        : build<OpT>(b, op, tensor, value));
     }
-    tangents.setTangent(op, tangent);
     return success();
   }
 
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
-    Value adjoint = adjoints.getAdjoint(op), value = op.getValue();
-    if (adjoints.isActive(value)) {
-      Value term = b.sumLike(getAccess(op).read(b, adjoint), value);
-      if (isa<SubOp>(op))
-        term = b.map(term, [&](ValueRange x) { return b.minus(x[0]); });
-      adjoints.addToAdjoint(value, term);
+    Value value = op.getValue();
+    for (Layer layer : adjoints.getLayers({op.getTensor(), value})) {
+      Value adjoint = adjoints.peek(layer, op);
+      if (adjoints.needs(layer, value)) {
+        Value term = sumLike(b, getAccess(op).read(b, adjoint), value);
+        if (isa<SubOp>(op) && layer == Layer::Numbers)
+          term = b.map(term, [&](ValueRange x) { return b.minus(x[0]); });
+        adjoints.add(layer, value, term);
+      }
+      adjoints.add(layer, op.getTensor(), adjoint);
     }
-    adjoints.addToAdjoint(op.getTensor(), adjoint);
     return success();
   }
 };
@@ -167,8 +202,8 @@ private:
 /// Gives `value` the shape of `selected`, checking it as an update does.
 static Value broadcastValue(TensorBuilder &b, Value value, Value selected) {
   if (!isTensor(selected))
-    return b.castTo(value, selected.getType());
-  if (value.getType() == selected.getType() &&
+    return b.castTo(value, getElementTypeOrSelf(value));
+  if (isTensor(value) && getStaticShape(value) == getStaticShape(selected) &&
       ShapedType::isStaticShape(getStaticShape(value)))
     return value;
   Value empty = b.empty(b.getShape(selected), getElementTypeOrSelf(value));
@@ -207,16 +242,19 @@ struct ExtremumRule : Rule<ExtremumRule<OpT>, OpT> {
                                    Tangents &tangents) {
     Access access = getAccess(op);
     Ties ties(b, op, access);
-    Value tangent = tangents.getTangent(op.getTensor());
-    Value old = access.read(b, tangent);
-    tangent = access.set(b, tangent, ties.shareOfOld(b, old));
-    if (tangents.hasTangent(op.getValue())) {
-      Value value = broadcastValue(b, tangents.getTangent(op.getValue()), old);
-      tangent =
-          AddOp::create(b, tangent, access.subscript,
-                        ties.shareOfValue(b, value), access.oob, access.flags);
+    for (Layer layer : tangents.getLayers(op->getResults())) {
+      Value tangent = tangents.get(layer, op.getTensor());
+      Value old = access.read(b, tangent);
+      tangent = access.set(b, tangent, ties.shareOfOld(b, old));
+      if (tangents.hasTangent(op.getValue())) {
+        Value value =
+            broadcastValue(b, tangents.get(layer, op.getValue()), old);
+        tangent = AddOp::create(b, tangent, access.subscript,
+                                ties.shareOfValue(b, value), access.oob,
+                                access.flags);
+      }
+      tangents.set(layer, op, tangent);
     }
-    tangents.setTangent(op, tangent);
     return success();
   }
 
@@ -225,12 +263,15 @@ struct ExtremumRule : Rule<ExtremumRule<OpT>, OpT> {
     TensorBuilder after(op);
     after.setInsertionPointAfter(op);
     Ties ties(after, op, access);
-    Value adjoint = adjoints.getAdjoint(op), value = op.getValue();
-    Value selected = access.read(b, adjoint);
-    adjoints.addToAdjoint(value,
-                          b.sumLike(ties.shareOfValue(b, selected), value));
-    adjoints.addToAdjoint(op.getTensor(),
-                          access.set(b, adjoint, ties.shareOfOld(b, selected)));
+    Value value = op.getValue();
+    for (Layer layer : adjoints.getLayers({op.getTensor(), value})) {
+      Value adjoint = adjoints.get(layer, op);
+      Value selected = access.read(b, adjoint);
+      adjoints.add(layer, value,
+                   sumLike(b, ties.shareOfValue(b, selected), value));
+      adjoints.add(layer, op.getTensor(),
+                   access.set(b, adjoint, ties.shareOfOld(b, selected)));
+    }
     return success();
   }
 };

@@ -108,12 +108,8 @@ static void widenSum(LinalgOp op) {
     return;
   TensorBuilder b(op);
   Type narrow = add.getType(), wide = b.getF64Type();
-  auto convert = [&](Value array, Type element) {
-    return b.castTo(
-        b.map(array, [&](ValueRange x) { return b.convert(x[0], element); }),
-        cast<ShapedType>(array.getType()).clone(element));
-  };
-  Value init = convert(op.getDpsInits()[0], wide), sum = op->getResult(0);
+  Value init = convertElements(b, op.getDpsInits()[0], wide),
+        sum = op->getResult(0);
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(sum.getUses()));
   op.setDpsInitOperand(0, init);
   sum.setType(init.getType());
@@ -123,7 +119,7 @@ static void widenSum(LinalgOp op) {
     operand.set(b.convert(operand.get(), wide));
   add.getResult().setType(wide);
   b.setInsertionPointAfter(op);
-  Value rounded = convert(sum, narrow);
+  Value rounded = convertElements(b, sum, narrow);
   for (OpOperand *use : uses)
     use->set(rounded);
 }
@@ -198,6 +194,17 @@ private:
     return elements.take_front(op.getBlock()->getNumArguments());
   }
   void reuseResults(Sandbox &sandbox, ValueRange elements);
+
+  /// The numbers of the inputs that hold the layers of a derivative.
+  struct Direction {
+    std::optional<size_t> numbers, mask;
+  };
+  Direction addDirection(Derivative derivative, AffineMap map);
+  /// Returns whether there is one term, and no choice ever keeps the derivative
+  /// of `source` from passing to or from it.
+  bool isDirect(const Source &source) const;
+  /// Gives the mask of `direction` to an array that is directly connected.
+  Value spread(Direction direction, Input like);
 
   Value buildTermTie(ValueRange elements);
   Value buildInitTie(Value init, Value extremum);
@@ -295,70 +302,139 @@ void Structure::reuseResults(Sandbox &sandbox, ValueRange elements) {
       sandbox.reuse(i, elements[results + i]);
 }
 
+Structure::Direction Structure::addDirection(Derivative derivative,
+                                             AffineMap map) {
+  Direction direction;
+  direction.numbers = addInput({derivative.numbers, map});
+  if (derivative.mask)
+    direction.mask = addInput({derivative.mask, map});
+  return direction;
+}
+
+bool Structure::isDirect(const Source &source) const {
+  if (counts || terms.size() != 1)
+    return false;
+  DenseSet<Value> reached = {source.element};
+  for (auto step : op.getBlock()->getOps<DifferentiableOpInterface>()) {
+    if (isChoice(step) || step->getNumRegions() != 0 ||
+        isa<CallOpInterface>(*step))
+      continue;
+    step.getDependencies([&](Value from, Value to) {
+      if (reached.contains(from) && isDifferentiable(to.getType()))
+        reached.insert(to);
+    });
+  }
+  return reached.contains(terms.front());
+}
+
+Value Structure::spread(Direction direction, Input like) {
+  Input mask = direction.mask
+                   ? inputs[*direction.mask]
+                   : Input{b.boolean(true),
+                           AffineMap::get(extents.size(), 0, b.getContext())};
+  return spreadMask(b, extents, mask, like);
+}
+
+static Sandbox::Form getForm(Layer layer) {
+  return layer == Layer::Mask ? Sandbox::Form::Masked : Sandbox::Form::Numbers;
+}
+
 LogicalResult Structure::pushForward(Tangents &tangents) {
-  size_t first = inputs.size();
+  SmallVector<Direction> directions;
   SmallVector<Value> varied;
   for (const Source &source : sources) {
-    addInput({tangents.getTangent(source.input.array), source.input.map});
+    Value array = source.input.array;
+    directions.push_back(addDirection(
+        {tangents.get(Layer::Numbers, array), tangents.getMask(array)},
+        source.input.map));
     varied.push_back(source.element);
   }
+  SmallVector<OpResult> targets =
+      llvm::filter_to_vector(op->getResults(), [](Value result) {
+        return isDifferentiable(result.getType());
+      });
 
   LogicalResult status = success();
-  size_t position = terms.size();
-  for (OpResult result : op->getResults()) {
-    if (!isDifferentiable(result.getType()))
-      continue;
-    size_t wanted = position++;
-    if (!tangents.isActive(result))
-      continue;
-    auto body = [&](ValueRange x) {
+  auto build = [&](Layer layer, size_t target) {
+    Input like = getResult(targets[target].getResultNumber());
+    if (layer == Layer::Mask && combiner &&
+        llvm::all_of(sources, [&](const Source &x) { return isDirect(x); })) {
+      Value mask = buildUniform(b, layer, like.array, 0);
+      for (Direction direction : directions)
+        mask = addArrays(b, mask, spread(direction, like));
+      return mask;
+    }
+    size_t wanted =
+        terms.size() + (layer == Layer::Mask ? targets.size() : 0) + target;
+    return contractLike(b, layer, extents, inputs, like, [&](ValueRange x) {
+      auto given = llvm::map_to_vector(directions, [&](Direction direction) {
+        return Derivative{x[*direction.numbers],
+                          direction.mask ? x[*direction.mask] : Value()};
+      });
       Sandbox sandbox(b, *op.getBlock(), getArguments(x), varied, terms);
       if (succeeded(status))
-        status = sandbox.pushForward(x.drop_front(first));
+        status = sandbox.pushForward(given, getForm(layer));
       if (failed(status))
-        return x[results + result.getResultNumber()];
+        return buildUniform(b, layer,
+                            x[results + targets[target].getResultNumber()], 0);
       reuseResults(sandbox, x);
       return shareOfTerm(
           sandbox.finish([&](unsigned i) { return i == wanted; })[wanted], x);
-    };
-    Value tangent = b.contract(extents, inputs,
-                               getResult(result.getResultNumber()).map, body);
-    if (Value init = op.getDpsInits()[0]; combiner && tangents.hasTangent(init))
-      tangent = b.map({shareOfInit(tangents.getTangent(init)), tangent},
-                      [&](ValueRange x) { return b.plus(x[0], x[1]); });
-    tangents.setTangent(result, tangent);
+    });
+  };
+  for (auto [target, result] : llvm::enumerate(targets)) {
+    for (Layer layer : tangents.getLayers(result)) {
+      Value tangent = build(layer, target), init = op.getDpsInits()[0];
+      if (combiner && tangents.hasTangent(init))
+        tangent = addArrays(b, shareOfInit(tangents.get(layer, init)), tangent);
+      tangents.set(layer, result, tangent);
+    }
   }
   return status;
 }
 
 LogicalResult Structure::pullBack(Adjoints &adjoints) {
-  SmallVector<std::optional<size_t>> seeded(terms.size());
+  SmallVector<Direction> directions(terms.size());
   for (auto [i, result] : llvm::enumerate(op->getResults()))
     if (adjoints.hasAdjoint(result))
-      seeded[i] = addInput({adjoints.getAdjoint(result), getResult(i).map});
+      directions[i] = addDirection(
+          {adjoints.get(Layer::Numbers, result), adjoints.getMask(result)},
+          getResult(i).map);
 
+  auto getSeed = [&](Direction direction, ValueRange x) -> Derivative {
+    if (!direction.numbers)
+      return {};
+    Value mask = direction.mask ? x[*direction.mask] : Value();
+    if (counts)
+      mask = shareOfTerm(mask ? mask : b.boolean(true), x);
+    return {shareOfTerm(x[*direction.numbers], x), mask};
+  };
   LogicalResult status = success();
-  for (const Source &source : sources) {
+  auto build = [&](Layer layer, const Source &source) {
+    if (layer == Layer::Mask && isDirect(source))
+      return spread(directions.front(), source.input);
     auto body = [&](ValueRange x) {
-      SmallVector<Value> seeds = llvm::map_to_vector(seeded, [&](auto seed) {
-        return seed ? shareOfTerm(x[*seed], x) : Value();
-      });
+      auto seeds = llvm::map_to_vector(
+          directions, [&](Direction seed) { return getSeed(seed, x); });
       Sandbox sandbox(b, *op.getBlock(), getArguments(x), source.element,
                       terms);
-      status = sandbox.pullBack(seeds);
+      if (succeeded(status))
+        status = sandbox.pullBack(seeds, getForm(layer));
       if (failed(status))
-        return b.constant(source.element.getType(), 0);
+        return buildUniform(b, layer, source.element, 0);
       reuseResults(sandbox, x);
       return sandbox.finishWithLastResult();
     };
-    Value term = b.contractLike(extents, inputs, source.input, body);
-    if (failed(status))
-      return failure();
-    adjoints.addToAdjoint(source.input.array, term);
-  }
-  if (Value init = op.getDpsInits()[0]; combiner && adjoints.isActive(init))
-    adjoints.addToAdjoint(init, shareOfInit(inputs.back().array));
-  return success();
+    return contractLike(b, layer, extents, inputs, source.input, body);
+  };
+  for (const Source &source : sources)
+    for (Layer layer : adjoints.getLayers(source.input.array))
+      adjoints.add(layer, source.input.array, build(layer, source));
+  if (Value init = op.getDpsInits()[0]; combiner)
+    for (Layer layer : adjoints.getLayers(init))
+      adjoints.add(layer, init,
+                   shareOfInit(adjoints.get(layer, op->getResult(0))));
+  return status;
 }
 
 namespace {

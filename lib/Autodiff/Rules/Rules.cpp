@@ -30,14 +30,12 @@ Value iu::buildTie(TensorBuilder &b, Value candidate, Value extremum) {
 
 Value iu::buildShare(TensorBuilder &b, Value derivative, Value tie,
                      Value count) {
-  // A count may be too large for half precision.
-  Type type = derivative.getType(), wide = type.isF64() ? type : b.getF32Type();
-  Value one = b.constant(count.getType(), 1);
-  Value divisor = arith::SIToFPOp::create(b, wide, b.max(count, one));
-  Value share = b.convert(
-      arith::DivFOp::create(b, b.convert(derivative, wide), divisor), type);
-  Value ties = b.le(one, tie);
-  return b.select(ties, share, b.constant(type, 0));
+  Value one = b.constant(count.getType(), 1), ties = b.le(one, tie);
+  if (isMask(derivative))
+    return b.both(ties, derivative);
+  Value divisor =
+      arith::SIToFPOp::create(b, derivative.getType(), b.max(count, one));
+  return applyMask(b, arith::DivFOp::create(b, derivative, divisor), ties);
 }
 
 void iu::registerDerivativeRules(DialectRegistry &registry) {

@@ -49,7 +49,8 @@ SmallVector<Value> getActiveCaptures(Operation *op, IsActive isActive);
 
 /// Returns an `i64` that is 1 if `candidate` ties for `extremum`, and else 0.
 Value buildTie(TensorBuilder &b, Value candidate, Value extremum);
-/// Returns `derivative / count` if `tie` is not 0, and otherwise 0.
+/// Returns `derivative / count` if `tie` is not 0, and otherwise 0. The element
+/// of a mask is not divided.
 Value buildShare(TensorBuilder &b, Value derivative, Value tie, Value count);
 
 void registerFuncRules(DialectRegistry &registry);

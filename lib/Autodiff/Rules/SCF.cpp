@@ -16,12 +16,37 @@ static void addPairs(AddDependency add, ValueRange from, ValueRange to) {
     add(source, target);
 }
 
-static SmallVector<unsigned> getActiveCarries(const Loop &loop,
-                                              IsActive isActive) {
-  return llvm::filter_to_vector(llvm::seq(loop.size()), [&](unsigned carry) {
-    return isActive(loop.getArguments()[carry]) ||
-           isActive(loop.getResults()[carry]);
-  });
+/// Returns the layers that the derivative of `loop` carries, each with the
+/// number of its carried value.
+static SmallVector<std::pair<Layer, unsigned>>
+getCarriedLayers(const Loop &loop, const Sweep &sweep, Mode mode) {
+  SmallVector<std::pair<Layer, unsigned>> carried;
+  for (unsigned carry : llvm::seq(loop.size())) {
+    SmallVector<Value, 2> targets = {loop.getArguments()[carry],
+                                     loop.getResults()[carry]};
+    if (sweep.getLayers(targets).empty())
+      continue;
+    carried.emplace_back(Layer::Numbers, carry);
+    if (mode == Mode::Reverse)
+      targets = {loop.getInits()[carry], loop.getYielded()[carry]};
+    if (llvm::is_contained(sweep.getLayers(targets), Layer::Mask))
+      carried.emplace_back(Layer::Mask, carry);
+  }
+  return carried;
+}
+
+/// A layer of the adjoint of a value.
+using Slot = std::pair<Layer, Value>;
+
+/// Returns the slots of what the regions of `op` use from above.
+static SmallVector<Slot> getCapturedSlots(Operation *op,
+                                          const Adjoints &adjoints) {
+  SmallVector<Slot> slots;
+  for (Value capture : getActiveCaptures(
+           op, [&](Value value) { return adjoints.isActive(value); }))
+    for (Layer layer : adjoints.getLayers(capture))
+      slots.emplace_back(layer, capture);
+  return slots;
 }
 
 /// Gives a `while` loop a first region that only tests: the old one runs before
@@ -69,20 +94,20 @@ struct LoopRule : Rule<LoopRule<OpT>, OpT> {
   static LogicalResult pushForward(OpT op, TensorBuilder &b,
                                    Tangents &tangents) {
     Loop loop = *Loop::match(op);
-    SmallVector<std::pair<unsigned, unsigned>> pairs;
-    for (unsigned carry : getActiveCarries(
-             loop, [&](Value value) { return tangents.isActive(value); })) {
+    SmallVector<std::tuple<Layer, unsigned, unsigned>> carried;
+    for (auto [layer, carry] :
+         getCarriedLayers(loop, tangents, Mode::Forward)) {
       b.setInsertionPoint(loop.getOp());
-      unsigned added = loop.append(tangents.getTangent(loop.getInits()[carry]));
-      tangents.setTangent(loop.getArguments()[carry],
-                          loop.getArguments()[added]);
-      pairs.emplace_back(carry, added);
+      unsigned added = loop.append(tangents.get(layer, loop.getInits()[carry]));
+      tangents.set(layer, loop.getArguments()[carry],
+                   loop.getArguments()[added]);
+      carried.emplace_back(layer, carry, added);
     }
     if (failed(tangents.sweep(loop.getBody())))
       return failure();
-    for (auto [carry, added] : pairs) {
-      loop.setYielded(added, tangents.getTangent(loop.getYielded()[carry]));
-      tangents.setTangent(loop.getResults()[carry], loop.getResults()[added]);
+    for (auto [layer, carry, added] : carried) {
+      loop.setYielded(added, tangents.get(layer, loop.getYielded()[carry]));
+      tangents.set(layer, loop.getResults()[carry], loop.getResults()[added]);
     }
     return success();
   }
@@ -91,21 +116,23 @@ struct LoopRule : Rule<LoopRule<OpT>, OpT> {
   /// of what it uses from above, so that reads add to those in place.
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
     Loop loop = *Loop::match(op);
-    auto isActive = [&](Value value) { return adjoints.isActive(value); };
     // Each adjoint enters the body as that of one value, and leaves it as that
     // of another. At the end it belongs to a third.
-    SmallVector<Value> inits, entering, leaving, owners;
-    for (unsigned carry : getActiveCarries(loop, isActive)) {
-      inits.push_back(adjoints.getAdjoint(loop.getResults()[carry]));
-      entering.push_back(loop.getYielded()[carry]);
-      leaving.push_back(loop.getArguments()[carry]);
-      owners.push_back(loop.getInits()[carry]);
+    SmallVector<Value> inits;
+    SmallVector<Slot> entering, leaving, owners;
+    for (auto [layer, carry] :
+         getCarriedLayers(loop, adjoints, Mode::Reverse)) {
+      inits.push_back(adjoints.get(layer, loop.getResults()[carry]));
+      entering.emplace_back(layer, loop.getYielded()[carry]);
+      leaving.emplace_back(layer, loop.getArguments()[carry]);
+      owners.emplace_back(layer, loop.getInits()[carry]);
     }
-    for (Value capture : getActiveCaptures(op, isActive)) {
-      Value dense = adjoints.takeDense(capture);
-      inits.push_back(dense ? dense : b.zerosLike(capture));
+    for (auto [layer, capture] : getCapturedSlots(op, adjoints)) {
+      Value dense = adjoints.takeDense(layer, capture);
+      inits.push_back(dense ? widen(b, dense)
+                            : buildUniform(b, layer, capture, 0));
       for (auto *list : {&entering, &leaving, &owners})
-        list->push_back(capture);
+        list->emplace_back(layer, capture);
     }
 
     LogicalResult status = success();
@@ -113,17 +140,19 @@ struct LoopRule : Rule<LoopRule<OpT>, OpT> {
         buildReverseLoop(b, inits, [&](ValueRange carried) {
           Adjoints inner = adjoints.nest();
           // A running sum comes first, and so keeps its buffer.
-          for (auto [value, term] :
+          for (auto [slot, term] :
                llvm::reverse(llvm::zip_equal(entering, carried)))
-            inner.addToAdjoint(value, term);
+            inner.add(slot.first, slot.second, term);
           status = inner.sweep(loop.getBody());
-          SmallVector<Value> next = llvm::map_to_vector(
-              leaving, [&](Value value) { return inner.getAdjoint(value); });
+          SmallVector<Value> next =
+              llvm::map_to_vector(leaving, [&](Slot slot) {
+                return inner.get(slot.first, slot.second);
+              });
           inner.addReversal(loop.getBody(), *b.getInsertionBlock());
           return next;
         });
     for (auto [owner, result] : llvm::reverse(llvm::zip_equal(owners, results)))
-      adjoints.addToAdjoint(owner, result);
+      adjoints.add(owner.first, owner.second, result);
     return status;
   }
 };
@@ -135,16 +164,18 @@ struct Side {
 };
 } // namespace
 
-/// If the sides of `op` only add to the adjoint of `capture` in place, that
-/// happens in a further branch, once there is something to add to.
-static void deferAdditions(scf::IfOp op, Value capture,
+/// If the sides of `op` only add to a layer of the adjoint of `capture` in
+/// place, that happens in a further branch, once there is something to add to.
+static void deferAdditions(scf::IfOp op, Layer layer, Value capture,
                            MutableArrayRef<Side> sides, Adjoints &adjoints) {
   DenseMap<Block *, std::pair<Block *, Adjoints::Sum>> work;
-  for (Side &side : sides)
-    work[side.forward] = {side.backward, side.adjoints.take(capture)};
-  if (llvm::all_of(work.values(), [](const auto &entry) {
-        return entry.second.additions.empty();
-      }))
+  size_t numUpdates = 0;
+  for (Side &side : sides) {
+    Adjoints::Sum sum = side.adjoints.take(layer, capture);
+    numUpdates = std::max(numUpdates, sum.numUpdates);
+    work[side.forward] = {side.backward, std::move(sum)};
+  }
+  if (numUpdates == 0)
     return;
   auto add = [op, work, scope = adjoints.nest()](Value base) mutable {
     TensorBuilder &b = scope.getBuilder();
@@ -158,7 +189,7 @@ static void deferAdditions(scf::IfOp op, Value capture,
     };
     return buildReverseBranch(b, op, addOnSide).front();
   };
-  adjoints.addToAdjointInPlace(capture, add);
+  adjoints.addInPlace(layer, capture, add, numUpdates);
 }
 
 namespace {
@@ -172,77 +203,78 @@ struct BranchRule : Rule<BranchRule<OpT>, OpT> {
 
   static LogicalResult pushForward(OpT op, TensorBuilder &,
                                    Tangents &tangents) {
-    SmallVector<unsigned> active =
-        llvm::filter_to_vector(llvm::seq(op.getNumResults()), [&](unsigned i) {
-          return tangents.isActive(op.getResult(i));
-        });
+    SmallVector<std::pair<Layer, unsigned>> active;
+    for (OpResult result : op.getResults())
+      for (Layer layer : tangents.getLayers(result))
+        active.emplace_back(layer, result.getResultNumber());
     for (Region &region : op->getRegions()) {
       if (failed(tangents.sweep(region.front())))
         return failure();
       Operation *yield = region.front().getTerminator();
-      for (unsigned i : active)
+      for (auto [layer, i] : active)
         yield->insertOperands(yield->getNumOperands(),
-                              tangents.getTangent(yield->getOperand(i)));
+                              tangents.get(layer, yield->getOperand(i)));
     }
     Operation *branch = changeResults(
         op, /*erased=*/{},
         op.thenYield().getOperands().take_back(active.size()).getTypes());
-    for (auto [i, tangent] :
+    for (auto [slot, tangent] :
          llvm::zip_equal(active, branch->getResults().take_back(active.size())))
-      tangents.setTangent(branch->getResult(i), tangent);
+      tangents.set(slot.first, branch->getResult(slot.second), tangent);
     return success();
   }
 
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
-    SmallVector<Value> seeds =
-        llvm::map_to_vector(op.getResults(), [&](Value result) {
-          return adjoints.hasAdjoint(result) ? adjoints.getAdjoint(result)
-                                             : Value();
-        });
-    SmallVector<Value> captures = getActiveCaptures(
-        op, [&](Value value) { return adjoints.isActive(value); });
+    SmallVector<std::tuple<Layer, unsigned, Value>> seeds;
+    for (auto [i, result] : llvm::enumerate(op.getResults()))
+      if (adjoints.hasAdjoint(result))
+        for (Layer layer : adjoints.getLayers(
+                 {op.thenYield().getOperand(i), op.elseYield().getOperand(i)}))
+          seeds.emplace_back(layer, i, adjoints.get(layer, result));
+    SmallVector<Slot> captures = getCapturedSlots(op, adjoints);
     // The sums so far pass through the branch, which adds to them in place.
-    SmallVector<Value> sums = llvm::map_to_vector(
-        captures, [&](Value capture) { return adjoints.takeDense(capture); });
+    SmallVector<Value> sums = llvm::map_to_vector(captures, [&](Slot slot) {
+      return adjoints.takeDense(slot.first, slot.second);
+    });
 
     LogicalResult status = success();
     SmallVector<Side, 2> sides;
     buildReverseBranch(b, op, [&](Block &block) {
       sides.push_back({&block, b.getInsertionBlock(), adjoints.nest()});
       Adjoints &inner = sides.back().adjoints;
-      auto addAll = [&](ValueRange values, ArrayRef<Value> terms) {
-        for (auto [value, term] : llvm::zip_equal(values, terms))
-          if (term)
-            inner.addToAdjoint(value, term);
-      };
-      addAll(captures, sums);
-      addAll(block.back().getOperands(), seeds);
+      for (auto [slot, sum] : llvm::zip_equal(captures, sums))
+        if (sum)
+          inner.add(slot.first, slot.second, sum);
+      for (auto [layer, i, seed] : seeds)
+        inner.add(layer, block.back().getOperand(i), seed);
       if (succeeded(status))
         status = inner.sweep(block);
       return SmallVector<Value>();
     });
 
-    SmallVector<Value> dense, sparse;
-    for (Value capture : captures) {
-      bool isDense = llvm::any_of(
-          sides, [&](Side &side) { return side.adjoints.hasDense(capture); });
-      (isDense ? dense : sparse).push_back(capture);
+    SmallVector<Slot> dense, sparse;
+    for (Slot slot : captures) {
+      bool isDense = llvm::any_of(sides, [&](Side &side) {
+        return side.adjoints.hasDense(slot.first, slot.second);
+      });
+      (isDense ? dense : sparse).push_back(slot);
     }
     for (Side &side : sides) {
       OpBuilder::InsertionGuard restore(b);
       Operation *yield = side.backward->getTerminator();
       b.setInsertionPoint(yield);
-      yield->setOperands(llvm::map_to_vector(
-          dense, [&](Value x) { return side.adjoints.getAdjoint(x); }));
+      yield->setOperands(llvm::map_to_vector(dense, [&](Slot slot) {
+        return side.adjoints.get(slot.first, slot.second);
+      }));
       adjoints.addReversal(*side.forward, *side.backward);
     }
-    Operation *reverse =
-        changeResults(sides.front().backward->getParentOp(),
-                      /*erased=*/{}, ValueRange(dense).getTypes());
-    for (auto [capture, sum] : llvm::zip_equal(dense, reverse->getResults()))
-      adjoints.addToAdjoint(capture, sum);
-    for (Value capture : sparse)
-      deferAdditions(op, capture, sides, adjoints);
+    Block *backward = sides.front().backward;
+    Operation *reverse = changeResults(backward->getParentOp(), /*erased=*/{},
+                                       backward->back().getOperandTypes());
+    for (auto [slot, sum] : llvm::zip_equal(dense, reverse->getResults()))
+      adjoints.add(slot.first, slot.second, sum);
+    for (auto [layer, capture] : sparse)
+      deferAdditions(op, layer, capture, sides, adjoints);
     return status;
   }
 };

@@ -205,17 +205,38 @@ static Partial getPartial(OpOperand &operand) {
       operand.getOwner()->getName().getStringRef())[operand.getOperandNumber()];
 }
 
-/// Multiplies `derivative` by a partial derivative, to give one of `type`.
+/// Multiplies `derivative`, whose mask is `mask`, by a partial derivative, to
+/// give a derivative of `target`.
 static Value chain(TensorBuilder &b, OpOperand &operand, Value derivative,
-                   Type type) {
+                   Value mask, Value target) {
   Operation *op = operand.getOwner();
   auto get = [&](unsigned i) {
-    return Number{&b, i < op->getNumOperands() ? op->getOperand(i) : Value()};
+    return Number{&b, i < op->getNumOperands() ? widen(b, op->getOperand(i))
+                                               : Value()};
   };
+  Type type = getLayerType(Layer::Numbers, target.getType());
   if (isa<ComplexType>(type))
     derivative = b.convert(derivative, type);
-  Site site = {get(0), get(1), {&b, op->getResult(0)}};
-  return b.convert(getPartial(operand)(site, {&b, derivative}).value, type);
+  Site site = {get(0), get(1), {&b, widen(b, op->getResult(0))}};
+  Value term =
+      b.convert(getPartial(operand)(site, {&b, derivative}).value, type);
+  return keepsZeros(op) ? term : applyMask(b, term, mask);
+}
+
+/// Passes `mask`, which may be null, between `operand` and the result.
+static Value chainMask(TensorBuilder &b, OpOperand &operand, Value mask) {
+  Operation *op = operand.getOwner();
+  if (!mask)
+    mask = b.boolean(true);
+  if (!isChoice(op))
+    return mask;
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return b.both(&operand == &select.getTrueValueMutable()
+                      ? select.getCondition()
+                      : b.negate(select.getCondition()),
+                  mask);
+  Value tie = buildTie(b, operand.get(), op->getResult(0));
+  return buildShare(b, mask, tie, tie);
 }
 
 namespace {
@@ -229,26 +250,38 @@ struct ScalarRule : Rule<ScalarRule, DifferentiableOpInterface> {
 
   static LogicalResult pushForward(Operation *op, TensorBuilder &b,
                                    Tangents &tangents) {
-    Value sum, result = op->getResult(0);
-    for (OpOperand &operand : op->getOpOperands()) {
-      if (!getPartial(operand) || !tangents.hasTangent(operand.get()))
-        continue;
-      Value term = chain(b, operand, tangents.getTangent(operand.get()),
-                         result.getType());
-      sum = sum ? b.plus(sum, term) : term;
+    Value result = op->getResult(0);
+    for (Layer layer : tangents.getLayers(result)) {
+      Value sum;
+      for (OpOperand &operand : op->getOpOperands()) {
+        if (!getPartial(operand) || !tangents.hasTangent(operand.get()))
+          continue;
+        Value mask = tangents.getMask(operand.get());
+        Value term = layer == Layer::Mask
+                         ? chainMask(b, operand, mask)
+                         : chain(b, operand, tangents.get(layer, operand.get()),
+                                 mask, result);
+        sum = sum ? addArrays(b, sum, term) : term;
+      }
+      if (sum)
+        tangents.set(layer, result, sum);
     }
-    if (sum)
-      tangents.setTangent(result, sum);
     return success();
   }
 
   static LogicalResult pullBack(Operation *op, TensorBuilder &b,
                                 Adjoints &adjoints) {
-    Value adjoint = adjoints.getAdjoint(op->getResult(0));
-    for (OpOperand &operand : op->getOpOperands())
-      if (getPartial(operand) && adjoints.isActive(operand.get()))
-        adjoints.addToAdjoint(
-            operand.get(), chain(b, operand, adjoint, operand.get().getType()));
+    Value adjoint = adjoints.get(Layer::Numbers, op->getResult(0));
+    Value mask = adjoints.getMask(op->getResult(0));
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!getPartial(operand))
+        continue;
+      for (Layer layer : adjoints.getLayers(operand.get()))
+        adjoints.add(layer, operand.get(),
+                     layer == Layer::Mask
+                         ? chainMask(b, operand, mask)
+                         : chain(b, operand, adjoint, mask, operand.get()));
+    }
     return success();
   }
 };

@@ -13,44 +13,53 @@
 #include "Transforms/Access.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Builds an op that is linear in its float operands, on their tangents.
-static LogicalResult cloneOnTangents(Operation *op, TensorBuilder &b,
-                                     Tangents &tangents) {
+/// Clones `op`, which only moves elements, with `getArray` of each float or
+/// complex operand in place of that.
+static Value cloneOn(TensorBuilder &b, Operation *op,
+                     function_ref<Value(Value)> getArray) {
   IRMapping mapping;
   for (Value operand : op->getOperands())
     if (isDifferentiable(operand.getType()))
-      mapping.map(operand, tangents.getTangent(operand));
-  tangents.setTangent(op->getResult(0), b.clone(*op, mapping)->getResult(0));
+      mapping.map(operand, getArray(operand));
+  Operation *clone = b.clone(*op, mapping);
+  Value result = clone->getResult(0);
+  result.setType(cast<ShapedType>(result.getType())
+                     .clone(getElementTypeOrSelf(clone->getOperand(0))));
+  return result;
+}
+
+static LogicalResult cloneOnTangents(Operation *op, TensorBuilder &b,
+                                     Tangents &tangents) {
+  for (Layer layer : tangents.getLayers(op->getResults()))
+    tangents.set(layer, op->getResult(0), cloneOn(b, op, [&](Value operand) {
+                   return isTensor(operand) ? tangents.peek(layer, operand)
+                                            : tangents.get(layer, operand);
+                 }));
   return success();
 }
 
 /// Gives `array`, which is like the result of `op`, the shape of its source.
 static Value reshapeBack(TensorBuilder &b, Operation *op, Value array) {
   Value source = op->getOperand(0);
+  Type element = getElementTypeOrSelf(array);
+  Type type = cast<ShapedType>(source.getType()).clone(element);
   if (isa<tensor::CastOp>(op))
-    return b.castTo(array, source.getType());
+    return b.castTo(array, type);
   if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
     return b.castTo(tensor::CollapseShapeOp::create(
                         b, array, expand.getReassociationIndices()),
-                    source.getType());
+                    type);
   if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return tensor::ExpandShapeOp::create(b, source.getType(), array,
+    return tensor::ExpandShapeOp::create(b, type, array,
                                          collapse.getReassociationIndices(),
                                          getAsOpFoldResult(b.getShape(source)));
-  return b.reshapeLike(array, source);
-}
-
-/// Gives `array`, which is like the source of `op`, the shape of its result.
-static Value reshapeForth(TensorBuilder &b, Operation *op, Value array) {
-  IRMapping mapping;
-  mapping.map(op->getOperand(0), array);
-  return b.clone(*op, mapping)->getResult(0);
+  return b.reshapeLike(array, buildStandIn(b, source, element));
 }
 
 /// Builds an array of `shape` from the region of `op`.
@@ -110,15 +119,23 @@ struct ReshapeRule : Rule<ReshapeRule<OpT>, OpT> {
 
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
     Value source = op->getOperand(0);
-    if (Value dense = adjoints.takeDense(op))
-      adjoints.addToAdjoint(source, reshapeBack(b, op, dense));
-    // A read through a reshape costs no more than any other.
-    Adjoints::Sum sum = adjoints.take(op);
-    if (!sum.additions.empty())
-      adjoints.addToAdjointInPlace(source, [&b, op, sum](Value base) {
-        return reshapeBack(b, op,
-                           applyAdditions(b, sum, reshapeForth(b, op, base)));
-      });
+    for (Layer layer : adjoints.getLayers(source)) {
+      // If the result's adjoint is whole, this block has a whole term.
+      if (!adjoints.needs(layer, op)) {
+        adjoints.add(layer, source, buildUniform(b, layer, source, 1));
+        continue;
+      }
+      if (Value dense = adjoints.takeDense(layer, op))
+        adjoints.add(layer, source, reshapeBack(b, op, dense));
+      // A read through a reshape costs no more than any other.
+      Adjoints::Sum sum = adjoints.take(layer, op);
+      auto add = [&b, op, sum](Value base) {
+        Value reshaped = cloneOn(b, op, [&](Value) { return base; });
+        return reshapeBack(b, op, applyAdditions(b, sum, reshaped));
+      };
+      if (!sum.additions.empty())
+        adjoints.addInPlace(layer, source, add, sum.numUpdates);
+    }
     return success();
   }
 };
@@ -128,8 +145,9 @@ struct SplatRule : Rule<SplatRule<OpT>, OpT> {
   static constexpr auto pushForward = cloneOnTangents;
 
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
-    adjoints.addToAdjoint(op.getInput(),
-                          b.sumLike(adjoints.getAdjoint(op), op.getInput()));
+    for (Layer layer : adjoints.getLayers(op.getInput()))
+      adjoints.add(layer, op.getInput(),
+                   sumLike(b, adjoints.get(layer, op), op.getInput()));
     return success();
   }
 };
@@ -139,13 +157,13 @@ struct FromElementsRule : Rule<FromElementsRule<OpT>, OpT> {
   static constexpr auto pushForward = cloneOnTangents;
 
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
-    Value adjoint = adjoints.getAdjoint(op);
     SmallVector<Value> shape = b.getShape(op);
     for (auto [number, element] : llvm::enumerate(op.getElements()))
-      if (adjoints.isActive(element))
-        adjoints.addToAdjoint(
-            element, tensor::ExtractOp::create(
-                         b, adjoint, b.delinearize(b.index(number), shape)));
+      for (Layer layer : adjoints.getLayers(element))
+        adjoints.add(
+            layer, element,
+            tensor::ExtractOp::create(b, adjoints.peek(layer, op),
+                                      b.delinearize(b.index(number), shape)));
     return success();
   }
 };

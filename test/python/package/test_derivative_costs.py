@@ -166,3 +166,44 @@ def test_gradient_that_is_seen_elsewhere_stays_whole():
     gradient = iu.grad(read_twice)(table, ROW_NUMBERS)
     wanted = table - gradient, (gradient * gradient).sum(), table - table * gradient
     assert_same(iu.jit(step, donate_argnums=0)(table.copy(), ROW_NUMBERS), wanted)
+
+
+def clip_norm(i, x):
+    norm = np.sqrt((x * x).sum())
+    return iu.cond(norm > 11.5 + i % 50, lambda: x / norm, lambda: x)
+
+
+def rarely(change):
+    return lambda i, x: iu.cond(i % 50 == 7, lambda: change(x), lambda: x)
+
+
+RARE_BRANCHES = {
+    "replaces": rarely(np.tanh),
+    "normalizes": rarely(lambda x: x / np.sqrt((x * x).sum())),
+    "reads": rarely(lambda x: x.at[0, 0].add(np.sin(x).mean())),
+    "overwrites": rarely(lambda x: x.at[:].set(np.sin(x))),
+    "loops": rarely(lambda x: iu.fori_loop(0, 2, lambda _, x: np.sin(x), x)),
+    "nests": lambda i, x: iu.cond(i > 3, lambda: rarely(np.tanh)(i, x * 0.9), lambda: x),
+    "chooses an array": lambda i, x: np.where(i % 50 == 7, np.tanh(x), x),
+    "chooses a number": lambda i, x: x.at[0, 0].add(np.where(i % 50 == 7, np.sin(x).mean(), 0)),
+    "tests what it divides by": clip_norm,
+}
+COMMON_STEPS = {
+    "row": lambda i, x: x.at[i].set(np.sin(x[i + 1])),
+    "dense": lambda i, x: x * 0.99 + 0.001,
+}
+
+
+@pytest.mark.parametrize("common", COMMON_STEPS)
+@pytest.mark.parametrize("rare", RARE_BRANCHES)
+def test_branch_saves_only_when_it_is_taken(rare, common):
+    def loss(x):
+        x = iu.fori_loop(0, 99, lambda i, x: RARE_BRANCHES[rare](i, COMMON_STEPS[common](i, x)), x)
+        return (x * x).sum()
+
+    point, t = np.random.default_rng(0).uniform(-1, 1, (2, 1, ROWS, WIDTH))
+    gradient = iu.jit(iu.grad(loss))
+    sizes = [size for size, _ in find_buffers(gradient.lower(*point).as_text(), True)]
+    # A tape that grows has no static size.
+    assert max(size for size in sizes if size < np.inf) <= 2 * ROWS * WIDTH
+    assert_close([dot([gradient(*point)], t)], differentiate(iu.jit(lambda x: [loss(x)]), point, t))
