@@ -7,6 +7,8 @@
 #include "Autodiff/Sink.h"
 
 #include "Autodiff/Versions.h"
+#include "IndexedUpdate/IR/Ops.h"
+#include "Transforms/Algebra.h"
 #include "Utils/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -55,9 +57,14 @@ static Region *findSoleSide(Operation *op, const DenseSet<Operation *> &idle) {
   return side;
 }
 
-/// Returns whether a dense op in `block` runs for `number` alone.
-static bool isCostly(Value number, Block *block) {
-  SmallVector<Value> pending = {number};
+static bool isInLoop(Operation *op, Block &root) {
+  Operation *loop = getEnclosingLoop(op);
+  return loop && root.findAncestorOpInBlock(*loop);
+}
+
+/// Returns whether a dense op in `block` runs for `side` alone.
+static bool isCostly(Value side, Block *block) {
+  SmallVector<Value> pending = {side};
   while (!pending.empty()) {
     Value value = pending.pop_back_val();
     Operation *op = value.getDefiningOp();
@@ -71,20 +78,26 @@ static bool isCostly(Value number, Block *block) {
 }
 
 void iu::branchOnCostlyChoices(Block &root) {
-  root.walk([&](arith::SelectOp op) {
-    Operation *loop = getEnclosingLoop(op);
-    if (!loop || !root.findAncestorOpInBlock(*loop) ||
-        !isa<ComplexType, FloatType>(op.getType()) ||
-        llvm::none_of(op->getOperands().drop_front(), [&](Value number) {
-          return isCostly(number, op->getBlock());
-        }))
-      return;
-    TensorBuilder b(op);
-    op.replaceAllUsesWith(b.ifElse(
-        op.getCondition(), [&] { return op.getTrueValue(); },
-        op.getFalseValue()));
-    op.erase();
+  SmallVector<Operation *> repeated;
+  root.walk([&](Operation *op) {
+    if (isa<arith::SelectOp, linalg::LinalgOp>(op) &&
+        !op->getParentOfType<linalg::LinalgOp>() && isInLoop(op, root))
+      repeated.push_back(op);
   });
+  for (Operation *op : repeated) {
+    auto gains = [&](Value side) {
+      return isDifferentiable(side.getType()) && isCostly(side, op->getBlock());
+    };
+    auto select = dyn_cast<arith::SelectOp>(op);
+    if (!select || isTensor(select)) {
+      convertChoiceToBranch(op, gains);
+    } else if (llvm::any_of(op->getOperands(), gains)) {
+      select.replaceAllUsesWith(TensorBuilder(op).ifElse(
+          select.getCondition(), [&] { return select.getTrueValue(); },
+          select.getFalseValue()));
+      select.erase();
+    }
+  }
 }
 
 void iu::sinkIntoBranches(Block &root, const Activity &activity) {
@@ -94,8 +107,7 @@ void iu::sinkIntoBranches(Block &root, const Activity &activity) {
   root.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (!activity.isActive(op) && !op->hasTrait<OpTrait::IsTerminator>())
       idle.insert(op);
-    else if (isa<scf::IfOp>(op) && getEnclosingLoop(op) &&
-             root.findAncestorOpInBlock(*getEnclosingLoop(op)))
+    else if (isa<scf::IfOp>(op) && isInLoop(op, root))
       blocks.insert(op->getBlock());
   });
 

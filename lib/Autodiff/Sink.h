@@ -11,8 +11,8 @@
 
 namespace mlir::iu {
 
-/// Makes a branch of each choice, in a loop, of a number that takes a dense op
-/// to compute.
+/// Makes a branch of each choice, in a loop, of a number or a whole tensor that
+/// takes a dense op to compute.
 void branchOnCostlyChoices(Block &root);
 
 /// Has a branch in a loop compute again each value whose derivative only that

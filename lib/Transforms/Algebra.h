@@ -16,6 +16,10 @@ namespace mlir::iu {
 /// after it.
 void applyAlgebra(IndexedOpInterface op);
 
+/// Replaces `op` by an `scf.if` if it chooses all of one tensor or of another.
+/// An elementwise op is replaced only if one of the two `gains` by that.
+void convertChoiceToBranch(Operation *op, function_ref<bool(Value)> gains);
+
 /// Replaces `read` by its tensor or a reshape of that, if it takes all in
 /// order.
 LogicalResult convertToReshape(AtOp read);

@@ -37,8 +37,9 @@ static bool makesVersion(Operation *op) {
 //===----------------------------------------------------------------------===//
 
 /// Returns the condition and the two tensors, if `op` is an elementwise select
-/// whose condition is the same everywhere.
-static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
+/// whose condition is the same everywhere, and one of its sides `gains`.
+static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op,
+                                             function_ref<bool(Value)> gains) {
   if (op->getNumResults() != 1 || !op.isAllParallelLoops() ||
       op.hasIndexSemantics() ||
       !op.getIndexingMapsArray().back().isIdentity() ||
@@ -76,14 +77,7 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
       cast<ShapedType>(op->getResultTypes()[0]).hasStaticShape() ||
       !llvm::all_of(sides, isTensor) ||
       getShapeSource(sides[0]) == getShapeSource(sides[1]);
-  auto isVersion = [](Value side) {
-    if (!isTensor(side))
-      return false;
-    if (Operation *definition = side.getDefiningOp())
-      return makesVersion(definition);
-    return isa<scf::ForOp, scf::WhileOp>(side.getParentBlock()->getParentOp());
-  };
-  if (!haveOneShape || llvm::none_of(sides, isVersion) ||
+  if (!haveOneShape || llvm::none_of(sides, gains) ||
       !llvm::all_of(others, [](OpOperand *x) { return isUniform(x->get()); }))
     return {};
 
@@ -102,10 +96,18 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op) {
   return {mapping.lookupOrDefault(select.getCondition()), sides[0], sides[1]};
 }
 
-static void convertChoiceToBranch(Operation *op) {
+static bool isVersion(Value side) {
+  if (!isTensor(side))
+    return false;
+  if (Operation *definition = side.getDefiningOp())
+    return makesVersion(definition);
+  return isa<scf::ForOp, scf::WhileOp>(side.getParentBlock()->getParentOp());
+}
+
+void iu::convertChoiceToBranch(Operation *op, function_ref<bool(Value)> gains) {
   SmallVector<Value> choice;
   if (auto dense = dyn_cast<linalg::LinalgOp>(op))
-    choice = matchUniformSelect(dense);
+    choice = matchUniformSelect(dense, gains);
   else if (isa<arith::SelectOp>(op) && isTensor(op->getResult(0)) &&
            !isTensor(op->getOperand(0)))
     choice = op->getOperands();
@@ -205,7 +207,7 @@ static void guardUpdates(Operation *branch) {
 }
 
 void iu::guardChoices(Operation *root) {
-  root->walk(convertChoiceToBranch);
+  root->walk([](Operation *op) { convertChoiceToBranch(op, isVersion); });
   SmallVector<scf::IfOp> branches;
   root->walk([&](scf::IfOp op) { branches.push_back(op); });
   // An outer branch, or a later one, may pass updates on to those before it.
