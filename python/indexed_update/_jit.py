@@ -238,5 +238,5 @@ def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **opti
 
 
 def set_num_threads(count: int) -> None:
-    """Sets how many threads a call may use. The default is `IU_NUM_THREADS`, or one per core."""
+    """Sets how many threads a call may use. The default follows `IU_NUM_THREADS`."""
     _native.set_num_threads(operator.index(count))
