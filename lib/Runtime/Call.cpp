@@ -73,17 +73,24 @@ void Call::openDevice(int ordinal, cuda::KernelLibrary *library) {
 
 void *Call::allocate(size_t bytes) noexcept try {
   Storage storage = session ? session->allocate(bytes) : allocateStorage(bytes);
-  void *address = storage.get();
-  if (address)
-    allocations.emplace(address, std::move(storage));
-  return address;
+  if (newest)
+    allocations.emplace(newest.get(), newest);
+  newest = std::move(storage);
+  return newest.get();
 } catch (const std::bad_alloc &) {
   return nullptr;
 }
 
-void Call::deallocate(void *address) { allocations.erase(address); }
+void Call::deallocate(void *address) {
+  if (address == newest.get())
+    newest.reset();
+  else
+    allocations.erase(address);
+}
 
 Storage Call::share(void *address) const {
+  if (address == newest.get())
+    return newest;
   auto found = allocations.find(address);
   return found == allocations.end() ? nullptr : found->second;
 }

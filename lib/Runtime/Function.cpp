@@ -289,7 +289,9 @@ Status Function::call(const Argument *arguments,
   if (call.session && device == kHost)
     call.session->wait();
 
-  results = std::vector<Result>(signature.results.size());
+  results.resize(signature.results.size());
+  for (Result &result : results)
+    result.reset();
   for (size_t i = 0; i < results.size() && !call.status.failed(); ++i)
     if (!receive(slots[numArguments + i], signature.results[i], call, signature,
                  arguments, device, results[i]))

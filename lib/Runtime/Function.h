@@ -69,6 +69,15 @@ struct Result {
   Storage owner;
   std::optional<size_t> donor;
   int device = kHost;
+
+  /// Keeps the capacity of the shape, for a caller that reuses its results.
+  void reset() {
+    data = nullptr;
+    shape.clear();
+    owner.reset();
+    donor.reset();
+    device = kHost;
+  }
 };
 
 /// Each pointer leads to a memref descriptor or to a scalar.

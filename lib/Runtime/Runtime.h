@@ -94,6 +94,9 @@ private:
   /// In milliseconds. The clock is first read by `poll`, so short calls do not.
   int64_t nextPoll = 0;
   std::map<void *, Storage> allocations;
+  /// The newest allocation stays out of the map, since a small call has no
+  /// other.
+  Storage newest;
 };
 
 /// Names the call whose tasks this thread runs, if it has none of its own.

@@ -11,7 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._captures import is_array
-from ._guards import ATOMS, ATTRIBUTE, CALL, ITEM, Guards, Place, is_watched, runs_watched_code
+from ._guards import (
+    ATOMS,
+    ATTRIBUTE,
+    CALL,
+    ITEM,
+    Guards,
+    Place,
+    is_users,
+    is_watched,
+    runs_watched_code,
+)
 from ._reads import Part, Step, Variable, get_reads
 from ._tracer import Tracer
 from ._uses import Uses, gives_view
@@ -139,7 +149,9 @@ class Lookup:
     def _get_attribute(self, holder: Any, name: str) -> Found:
         is_outside, own = self._guards.is_outside(holder), _get_own(holder)
         if isinstance(holder, ModuleType) and name in own:
-            return Found(own[name], [(ITEM, own, name)])
+            # A function such as `np.exp` is taken to stay, which saves most guards.
+            is_fixed = callable(own[name]) and not is_users(holder)
+            return Found(own[name], [] if is_fixed else [(ITEM, own, name)])
         if getter := _find_getter(holder, name):
             self._guards.learn(getter)
             if not is_watched(getter.__code__):

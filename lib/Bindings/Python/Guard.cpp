@@ -40,6 +40,22 @@ static bool isSame(PyObject *x, PyObject *y) {
          PyObject_RichCompareBool(x, y, Py_EQ) == 1;
 }
 
+/// Beyond this many items, finding the position of each would take too long.
+static constexpr Py_ssize_t kMaxSearchedItems = 4096;
+
+Guard::Guard(Kind kind, nb::object holder, nb::object key)
+    : kind(kind), holder(std::move(holder)), key(std::move(key)),
+      expected(read()) {
+  PyObject *dict = this->holder.ptr(), *name = nullptr;
+  if (kind != Kind::Item || !PyDict_Check(dict) ||
+      PyDict_Size(dict) > kMaxSearchedItems)
+    return;
+  for (Py_ssize_t at = 0, next = 0;
+       !position && PyDict_Next(dict, &next, &name, nullptr); at = next)
+    if (name == this->key.ptr())
+      position = at;
+}
+
 nb::object Guard::read() const {
   PyObject *found = nullptr;
   if (kind == Kind::Call)
@@ -60,7 +76,17 @@ nb::object Guard::read() const {
   return nb::steal(found);
 }
 
-bool Guard::holds() const { return isSame(read().ptr(), expected.ptr()); }
+bool Guard::holds() const {
+  PyObject *name = nullptr, *value = nullptr;
+  if (std::optional<Py_ssize_t> next = position)
+    if (PyDict_Next(holder.ptr(), &*next, &name, &value) && name == key.ptr() &&
+        value == expected.ptr())
+      return true;
+  if (PyCell_Check(holder.ptr()) && kind == Kind::Attribute &&
+      PyCell_GET(holder.ptr()) == expected.ptr())
+    return true;
+  return isSame(read().ptr(), expected.ptr());
+}
 
 int Guard::traverse(visitproc visit, void *arg) const {
   Py_VISIT(holder.ptr());

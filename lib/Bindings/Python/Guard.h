@@ -9,6 +9,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <optional>
+
 namespace mlir::iu::python {
 
 namespace nb = nanobind;
@@ -20,9 +22,7 @@ public:
   /// What is read: `holder[key]`, `getattr(holder, key)` or `key(holder)`.
   enum class Kind : uint8_t { Item, Attribute, Call };
 
-  Guard(Kind kind, nb::object holder, nb::object key)
-      : kind(kind), holder(std::move(holder)), key(std::move(key)),
-        expected(read()) {}
+  Guard(Kind kind, nb::object holder, nb::object key);
 
   bool holds() const;
   /// For Python's cycle collector.
@@ -34,6 +34,8 @@ private:
 
   Kind kind;
   nb::object holder, key, expected;
+  /// Where `PyDict_Next` found the item, which is quicker than a lookup.
+  std::optional<Py_ssize_t> position;
 };
 
 /// Adds `Guard`, and `watch_lines`, with which the tracer finds what to guard.

@@ -25,6 +25,9 @@ public:
     kWritable = 4,
   };
 
+  /// NumPy's number for the dtype, and the shape and the strides.
+  using Type = std::pair<int, llvm::SmallVector<int64_t, 8>>;
+
   /// `convert(leaf, isDonated)` is called on anything else, and returns one of
   /// those.
   Operand(nb::object leaf, nb::handle convert, bool isDonated = false);
@@ -33,6 +36,10 @@ public:
   runtime::Argument getArgument();
   const nb::object &getObject() const { return object; }
   unsigned getTraits() const;
+  Type getType() const { return {type, layout}; }
+  bool hasType(const Type &other) const {
+    return type == other.first && layout == other.second;
+  }
 
 private:
   /// Python's numbers have no dtype of their own, and no NumPy type number.

@@ -8,6 +8,9 @@
 
 #include "Runtime/StridedArray.h"
 
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
@@ -21,13 +24,6 @@ void Program::appendCaptured(llvm::SmallVectorImpl<Operand> &operands,
     operands.emplace_back(nb::borrow(array), convert);
 }
 
-static CacheKey getTypes(llvm::ArrayRef<Operand> operands) {
-  CacheKey types;
-  for (const Operand &operand : operands)
-    operand.addTo(types);
-  return types;
-}
-
 bool Program::prepare(llvm::SmallVectorImpl<Operand> &operands,
                       nb::handle convert) const {
   for (const Guard &guard : guards)
@@ -37,8 +33,8 @@ bool Program::prepare(llvm::SmallVectorImpl<Operand> &operands,
     return true;
   size_t numArguments = operands.size();
   appendCaptured(operands, convert);
-  if (getTypes(llvm::ArrayRef(operands).drop_front(numArguments))
-          .hasSameWords(capturedTypes))
+  if (llvm::equal(llvm::drop_begin(operands, numArguments), capturedTypes,
+                  std::mem_fn(&Operand::hasType)))
     return true;
   operands.truncate(numArguments);
   return false;
@@ -84,9 +80,16 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   llvm::SmallVector<runtime::Argument, 8> arguments;
   for (Operand &operand : operands)
     arguments.push_back(operand.getArgument());
-  verifyApart(*this, operands, arguments);
+  if (assignments.size() > 1)
+    verifyApart(*this, operands, arguments);
 
-  std::vector<runtime::Result> results;
+  // The GIL guards `spareResults`. Other calls find it empty in the meantime.
+  std::vector<runtime::Result> results = std::move(spareResults);
+  llvm::scope_exit recycle([&] {
+    for (runtime::Result &result : results)
+      result.reset();
+    spareResults = std::move(results);
+  });
   runtime::Status status;
   {
     nb::gil_scoped_release release;
@@ -139,14 +142,16 @@ void python::bindProgram(nb::module_ &module) {
               std::vector<Guard> guards,
               std::vector<Program::Assignment> assignments, Tree resultTree,
               nb::tuple resultDtypes, nb::object handler) {
-             new (self) Program{std::move(code),
-                                std::move(captured),
-                                getTypes(capturedOperands),
-                                std::move(guards),
-                                std::move(assignments),
-                                std::move(resultTree),
-                                std::move(resultDtypes),
-                                std::move(handler)};
+             new (self)
+                 Program{std::move(code),
+                         std::move(captured),
+                         llvm::map_to_vector(capturedOperands,
+                                             std::mem_fn(&Operand::getType)),
+                         std::move(guards),
+                         std::move(assignments),
+                         std::move(resultTree),
+                         std::move(resultDtypes),
+                         std::move(handler)};
            })
       .def("is_current", [](const Program &program) {
         return llvm::all_of(program.guards, std::mem_fn(&Guard::holds));

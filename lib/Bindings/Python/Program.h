@@ -38,7 +38,7 @@ struct Program {
   /// Arrays that the function closes over. They follow its own arguments.
   nb::tuple captured;
   /// Their dtypes and shapes, when they were traced.
-  CacheKey capturedTypes;
+  llvm::SmallVector<Operand::Type> capturedTypes;
   std::vector<Guard> guards;
   std::vector<Assignment> assignments;
   /// The structure of the first results. Any others are only for `assignments`.
@@ -46,6 +46,8 @@ struct Program {
   nb::tuple resultDtypes;
   /// An `indexed_update._calls.Handler`, for what is rare or slow in any case.
   nb::object handler;
+  /// Spares each call some allocations.
+  mutable std::vector<runtime::Result> spareResults = {};
 };
 
 void bindProgram(nb::module_ &module);

@@ -29,9 +29,6 @@ public:
   /// Returns a key for a `dict`. `recent` keeps a part of it, which knows its
   /// hash, for the next key that is alike.
   nb::object toPython(nb::bytes &recent) const;
-  bool hasSameWords(const CacheKey &other) const {
-    return words == other.words;
-  }
 
 private:
   /// Adds what equality overlooks: types, and the signs of zeros.
