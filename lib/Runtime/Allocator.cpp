@@ -14,7 +14,6 @@
 #include "Runtime/Runtime.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -166,14 +165,6 @@ static size_t getSizeClass(size_t bytes) {
 
 /// `posix_memalign` would bypass the quick paths of `malloc`.
 static Storage allocateSmall(size_t bytes) {
-  // The smallest share one allocation with their reference count.
-  if (bytes <= 2 * kLineBytes) {
-    auto tiny = std::make_shared<std::array<std::byte, 3 * kLineBytes>>();
-    void *aligned = tiny->data();
-    size_t size = tiny->size();
-    return {tiny, static_cast<std::byte *>(
-                      std::align(kLineBytes, bytes, aligned, size))};
-  }
   size_t size = bytes + kLineBytes;
   void *block = std::malloc(size), *aligned = block;
   if (!block)
