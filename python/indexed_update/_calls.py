@@ -37,7 +37,7 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
     raise TypeError(
         "expected arrays and numbers, or tuples, lists, dicts and dataclasses of them, but found "
         f"an object of type {type(value).__name__}; an argument of another type belongs in "
-        "`static_argnums`"
+        '`static_argnums`, or in a dataclass field with `metadata={"static": True}`'
     )
 
 

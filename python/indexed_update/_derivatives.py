@@ -66,7 +66,8 @@ class _Outlined:
         for x in self._inputs:
             if not _is_differentiable(x):
                 raise TypeError(
-                    f"only floats and complex numbers have derivatives, but found {x.dtype}"
+                    f"only floats and complex numbers have derivatives, but found {x.dtype}; "
+                    "convert it, or pass it apart from what is differentiated"
                 )
         self._outputs: list[Tracer] = []
         self._aux: list[Any] = []

@@ -11,7 +11,7 @@ import gc
 import os
 import sys
 from collections.abc import Hashable, Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +23,7 @@ _STANDARD_FOLDER = os.path.dirname(os.__file__) + os.sep
 _LIBRARIES = {*sys.stdlib_module_names, "indexed_update", "ml_dtypes", "numpy"}
 # These have no parts that can change.
 ATOMS = (
-    *(int, float, complex, str, bytes, range, enum.Enum, np.generic, np.dtype, np.ufunc),
+    *(int, float, complex, str, bytes, range, enum.Enum, np.bool_, np.number, np.dtype, np.ufunc),
     *map(type, (None, ..., NotImplemented)),
 )
 
@@ -81,6 +81,8 @@ def _find_passed_on(value: Any) -> Iterator[Any]:
             yield from map(read_cell, value.__closure__ or ())
     elif isinstance(value, MethodType):
         yield from (value.__self__, value.__func__)
+    elif isinstance(value, BuiltinMethodType):
+        yield value.__self__
     elif isinstance(value, functools.partial):
         yield from (value.func, *value.args, *value.keywords.values())
     elif isinstance(value, _native.Dispatcher):

@@ -30,6 +30,8 @@ from ._uses import Uses, gives_view
 UNKNOWN: Any = NotImplemented
 
 _METADATA = ("dtype", "itemsize", "nbytes", "ndim", "shape", "size")
+# The attributes of PyTorch's tensors that do not follow from their elements.
+_TENSOR_STATE = ("grad", "requires_grad")
 
 
 class Found(NamedTuple):
@@ -115,7 +117,7 @@ class Lookup:
     def step(self, holder: Any, step: Step) -> Found:
         if isinstance(holder, ATOMS):
             return Found()
-        if is_array(holder):
+        if is_array(holder) and step not in _TENSOR_STATE:
             return Found(self._step_into_array(holder, step))
         if isinstance(step, str):
             return self._get_attribute(holder, step)
@@ -150,6 +152,7 @@ class Lookup:
         is_outside, own = self._guards.is_outside(holder), _get_own(holder)
         if isinstance(holder, ModuleType) and name in own:
             # A function such as `np.exp` is taken to stay, which saves most guards.
+            self._guards.learn(own[name])
             is_fixed = callable(own[name]) and not is_users(holder)
             return Found(own[name], [] if is_fixed else [(ITEM, own, name)])
         if getter := _find_getter(holder, name):

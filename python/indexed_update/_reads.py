@@ -35,6 +35,8 @@ class Action(enum.Enum):
 
     # Binds it to a variable, or drops it, or asks only which object it is.
     KEEP = enum.auto()
+    # Asks whether it is `True`, or `False`.
+    IDENTIFY = enum.auto()
     # Puts it into a new container.
     WRAP = enum.auto()
     # Takes items out of it, for the next instruction or for variables.
@@ -160,6 +162,10 @@ def parse_read(bytecode: Bytecode, position: int) -> Read:
 
     uses = tuple(_find_uses(bytecode, position))
     site = uses[0].site
+    # `match` works on a copy.
+    test = position + (spell(position, 1) == ["COPY"])
+    if spell(test, 2) == ["LOAD_CONST", "IS_OP"] and type(ops[test].argument) is bool:
+        uses = (Use(Action.IDENTIFY, test + 1),)
     is_stored_back = spell(site, 2) == ["INPLACE_OP", root.load.replace("LOAD", "STORE")]
     if is_stored_back and not steps and ops[site + 1].argument == root.name:
         uses = (Use(Action.AUGMENT, site),)

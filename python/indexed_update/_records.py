@@ -17,6 +17,11 @@ def is_record(value: Any) -> bool:
     return kind in _DICTS
 
 
+def _is_static(value: Any) -> bool:
+    """A name or a function could not be traced. A layer that is a dataclass can."""
+    return isinstance(value, str) or (callable(value) and not is_record(value))
+
+
 def split(record: Any) -> tuple[Form, tuple[Any, ...]]:
     """Returns all but the children, which is hashable, and the children."""
     kind = type(record)
@@ -29,7 +34,7 @@ def split(record: Any) -> tuple[Form, tuple[Any, ...]]:
     # `__post_init__` may have added attributes, and left fields unset.
     values = {x.name: getattr(record, x.name) for x in fields if hasattr(record, x.name)}
     values.update(getattr(record, "__dict__", {}))
-    static = tuple((k, x) for k, x in values.items() if k in marked or isinstance(x, str))
+    static = tuple((k, x) for k, x in values.items() if k in marked or _is_static(x))
     for name, value in static:
         if not isinstance(value, collections.abc.Hashable):
             raise TypeError(f"the static field {kind.__name__}.{name} must be hashable")

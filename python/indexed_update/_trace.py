@@ -87,6 +87,9 @@ class Scope:
     trace: "Trace"
     # What messages call it.
     kind: str
+    # Whether it may run other than once for each call, and whether more than once.
+    is_conditional: bool = False
+    is_repeated: bool = False
     is_open: bool = True
     updates: list[Update] = field(default_factory=list)
 
@@ -156,7 +159,10 @@ class Trace:
 
     @contextlib.contextmanager
     def enter_scope(self, kind: str) -> Iterator[Scope]:
-        outer, self.scope = self.scope, Scope(self, kind)
+        outer = self.scope
+        is_repeated = outer.is_repeated or kind.startswith("loop")
+        is_conditional = outer.is_conditional or is_repeated or kind == "branch"
+        self.scope = Scope(self, kind, is_conditional, is_repeated)
         try:
             yield self.scope
             self.scope.report_dropped_updates()

@@ -259,6 +259,9 @@ class Tracer:
         copied = Tracer(self.use(), self.dtype)
         return copied if self.is_scalar else copied.as_array()
 
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
     def conj(self) -> Any:
         return np.conj(self) if self.dtype.kind == "c" else self
 
@@ -309,17 +312,34 @@ class Tracer:
                 return WEAK_TYPES.get(self.dtype.kind, bool)
             return self.dtype.type if self.is_scalar else np.ndarray
 
-    def __len__(self) -> int:
+    @property
+    def __len__(self) -> Callable[[], int]:
+        """A property, so that `hasattr` tells a scalar from an array."""
+        if self.is_scalar:
+            raise _refusals.UnsupportedAttributeError("len() of unsized object")
+        return self._count_rows
+
+    def _count_rows(self) -> int:
         if not self.static_shape:
             raise TypeError("len() of unsized object")
         if self.static_shape[0] is None:
             raise TypeError("this array's length depends on data; write `x.shape[0]`")
         return self.static_shape[0]
 
+    def __contains__(self, value: Any) -> NoReturn:
+        raise TypeError("`in` cannot test a traced array; write `(x == value).any()`")
+
+    def __format__(self, specification: str) -> str:
+        if specification:
+            raise TypeError(
+                "a traced array has no elements yet to format; return it, and format that"
+            )
+        return repr(self)
+
     def __iter__(self) -> Iterator[Any]:
         if not self.static_shape:
             _refusals.refuse_iteration()
-        return (self[i] for i in range(len(self)))
+        return (self[i] for i in range(self._count_rows()))
 
     def __copy__(self) -> Any:
         return self if self.is_scalar else np.copy(self)

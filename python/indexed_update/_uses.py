@@ -2,10 +2,13 @@
 
 import array
 import collections
+import contextvars
 import functools
 import inspect
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import operator
+import weakref
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from types import CodeType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -14,6 +17,7 @@ import numpy as np
 from ._captures import Captures, Site, is_array
 from ._guards import ATOMS, ATTRIBUTE, CALL, ITEM, Guards, Place, is_users, runs_watched_code
 from ._reads import Action, Use, get_reads
+from ._trace import get_trace
 from ._tracer import Tracer
 
 _CONTAINERS = (collections.deque, dict, frozenset, list, set, tuple)
@@ -29,6 +33,7 @@ _VOLATILE_NAMES = {
     *("eval", "exec", "getenv", "globals", "input", "now", "today", "urandom", "utcnow"),
     *("fromfile", "genfromtxt", "load", "loadtxt", "open", "read", "read_bytes", "read_text"),
     *("rand", "randint", "randn", "randperm", "readline", "readlines"),
+    *("exists", "getsize", "glob", "is_dir", "is_file", "isdir", "isfile", "iterdir", "listdir"),
 }
 
 
@@ -64,6 +69,16 @@ def _get_own_name(function: Any) -> str | None:
     return None if is_wrapper else getattr(function, "__name__", None)
 
 
+def _get_context_value(variable: contextvars.ContextVar[Any]) -> Any:
+    return variable.get(None)
+
+
+def _has_plain_state(kind: type) -> bool:
+    """Returns whether its attributes are all that an object of this class has."""
+    is_numpys = _is_from(kind, ("numpy",)) and inspect.isfunction(getattr(kind, "__init__", None))
+    return is_users(kind) or is_numpys or kind.__name__ == "Namespace"
+
+
 def _list_values(mapping: Any) -> tuple[Any, ...]:
     return (*mapping, *mapping.values())
 
@@ -81,6 +96,11 @@ def _find_state(value: Any) -> Iterator[tuple[Place | None, Sequence[Any]]]:
     """As `_find_items`, for all else that code which is not watched could read."""
     if isinstance(value, array.array | bytearray | memoryview):
         yield (CALL, value, bytes), ()
+    elif isinstance(value, np.void):
+        yield (CALL, value, np.void.tobytes), ()
+    elif isinstance(value, contextvars.ContextVar | weakref.ref):
+        reader: Any = operator.call if callable(value) else _get_context_value
+        yield (CALL, value, reader), [reader(value)]
     elif isinstance(value, functools.partial):
         yield None, (value.func, value.args, value.keywords)
     elif (receiver := _get_receiver(value)) is not None:
@@ -93,14 +113,16 @@ def _find_state(value: Any) -> Iterator[tuple[Place | None, Sequence[Any]]]:
                     continue
                 if not name.startswith(("__", "_abc_")) and not hasattr(item, "__get__"):
                     yield (ATTRIBUTE, value, name), [item]
-    elif is_users(type(value)) or type(value).__name__ == "Namespace":
+    elif _has_plain_state(type(value)):
         yield None, [type(value)]
         if isinstance(own := getattr(value, "__dict__", None), dict):
             yield (ATTRIBUTE, value, "__dict__"), [own]
         for name, member in inspect.getmembers_static(type(value)):
             if isinstance(member, MemberDescriptorType) and not name.startswith("__"):
                 yield (ATTRIBUTE, value, name), [getattr(value, name, None)]
-    elif isinstance(value, Mapping | collections.UserList) and not isinstance(value, dict):
+    elif isinstance(value, Mapping | MappingView | collections.UserList) and not isinstance(
+        value, dict
+    ):
         lister: Any = _list_values if isinstance(value, Mapping) else tuple
         yield (CALL, value, lister), lister(value)
 
@@ -135,7 +157,15 @@ class Uses:
             if is_array(leaf):
                 self._captures.sight(leaf, site, is_pure)
             elif self._guards.is_outside(leaf) and _has_hidden_state(leaf):
-                self._guards.give_up()
+                self._note_volatile()
+
+    def _note_volatile(self) -> None:
+        if get_trace().scope.is_repeated:
+            raise TypeError(
+                "a loop body is traced once, so it cannot draw random numbers or read a clock, a "
+                "file or an iterator; do that before the loop, and index the result"
+            )
+        self._guards.give_up()
 
     def pick(self, value: Any) -> tuple[Any, ...]:
         """Returns whatever may come out of `value`, at any depth."""
@@ -200,6 +230,6 @@ class Uses:
         is_seeded = num_arguments and (isinstance(function, type) or name == "default_rng")
         is_random = receiver is None and _is_from(function, _VOLATILE_MODULES) and not is_seeded
         if is_random or name in _VOLATILE_NAMES:
-            self._guards.give_up()
+            self._note_volatile()
         self.use(function)
         return None

@@ -10,6 +10,7 @@ from ._captures import Captures, Site, is_array
 from ._guards import ATOMS, Guards, is_watched
 from ._lookups import Found, Lookup
 from ._reads import Action, Read, get_reads, parse_read
+from ._trace import get_trace
 from ._tracer import Tracer
 from ._uses import Uses
 
@@ -18,6 +19,14 @@ def _is_watched_frame(frame: FrameType) -> bool:
     """The methods that named tuples and dataclasses generate have no file to go by."""
     module = str(frame.f_globals.get("__name__"))
     return is_watched(frame.f_code) and not module.startswith(("namedtuple_", f"{__package__}."))
+
+
+def _verify_identity_known(value: Any) -> None:
+    if isinstance(value, Tracer) and value.is_number and value.dtype.kind == "b":
+        raise TypeError(
+            "`is` and `match` cannot test a traced boolean; write `np.where` or `iu.cond`, or list "
+            "the argument in `static_argnums`"
+        )
 
 
 class Watcher:
@@ -63,7 +72,8 @@ class Watcher:
             due += reads.by_line.get(frame.f_lineno, ())
         lookup = self._look_into(frame) if due else None
         for read in due:
-            if lookup and not isinstance(lookup.peek(read.root), (*ATOMS, Tracer)):
+            is_plain = lookup is None or isinstance(lookup.peek(read.root), (*ATOMS, Tracer))
+            if lookup and (not is_plain or read.uses[0].action == Action.IDENTIFY):
                 self._see(lookup, read, lookup.find(read.root))
 
     def _look_into(self, frame: FrameType) -> Lookup:
@@ -71,21 +81,40 @@ class Watcher:
 
     def _see(self, lookup: Lookup, read: Read, root: Found) -> None:
         code, (action, site) = lookup.frame.f_code, read.uses[0]
-        if action not in (Action.ASSIGN, Action.AUGMENT):
+        if action not in (Action.ASSIGN, Action.AUGMENT, Action.IDENTIFY):
             value = lookup.follow(root, read.steps)
             if action != Action.RETURN or not self._see_in_caller(lookup.frame, value):
                 self._uses.follow(value, code, read.uses, lookup.find_callee)
             return
 
         holder = lookup.follow(root, read.steps[:-1]) if read.steps else None
-        if is_array(holder):
+        if is_array(holder) and action != Action.IDENTIFY:
+            self._verify_change(lookup.frame, read, holder, self._guards.is_outside(holder))
             self._uses.use(holder)
-        elif action == Action.AUGMENT:
+        elif action != Action.ASSIGN:
             found = lookup.step(holder, read.steps[-1]) if read.steps else root
+            if action == Action.IDENTIFY:
+                _verify_identity_known(found.value)
+                lookup.accept(found)
+                return
+            self._verify_change(lookup.frame, read, found.value, bool(found.places))
             if is_array(found.value):
                 self._uses.use(lookup.accept(found), (code, site))
             for _, changed, key in found.places:
                 self._guards.note_change(changed, key)
+
+    def _verify_change(self, frame: FrameType, read: Read, value: Any, is_outside: bool) -> None:
+        """A loop body or a branch is traced once, however often it runs."""
+        scope, code = get_trace().scope, frame.f_code
+        is_free = read.root.name in code.co_freevars and frame.f_back not in self._lines
+        if not (scope.is_conditional and (is_outside or is_free)) or isinstance(value, Tracer):
+            return
+        others = (x for reads in get_reads(code).by_line.values() for x in reads)
+        if is_array(value) or any(x[:2] == read[:2] and x.uses != read.uses for x in others):
+            raise TypeError(
+                f"this {scope.kind} is traced once, so it cannot change a NumPy array or a number "
+                "from outside; pass that in and return it"
+            )
 
     def _see_in_caller(self, frame: FrameType, result: Any) -> bool:
         """Follows what `frame` returns, if that goes straight to a frame that is watched."""

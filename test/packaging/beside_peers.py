@@ -61,3 +61,10 @@ for step in range(2):
     with torch.inference_mode():
         tensor += 1
         weights += 1
+
+descend = iu.jit(lambda x: x - iu.asarray(weights.grad))
+for scale in (1, 2):
+    weights.grad = None
+    for repeat in (1, 2):
+        (weights * scale).sum().backward()
+        assert descend(0.0).tolist() == [-scale * repeat] * 3

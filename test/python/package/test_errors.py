@@ -94,6 +94,9 @@ def test_traps_in_statements(function, advice):
         (lambda x: np.zeros(x.argmax()), TypeError, "write `iu.zeros`$"),
         (lambda x: np.arange(x.argmax()), TypeError, "write `iu.arange`$"),
         (lambda x: np.asarray(x), TypeError, r"write `iu.asarray\(x\)`$"),
+        (lambda x: 3 in x, TypeError, r"`\(x == value\).any\(\)`"),
+        (lambda x: f"{x.sum():.2f}", TypeError, "return it"),
+        (lambda x: len(x.sum()), TypeError, "unsized"),
         (lambda x: x.tolist(), TypeError, r"`tolist\(\)`"),
         (lambda x: x.std(), TypeError, "numpy.ndarray.std is not supported"),
         (lambda x: x.std, AttributeError, "numpy.ndarray.std is not supported"),
@@ -127,6 +130,25 @@ def test_traps_in_statements(function, advice):
 def test_mistakes_in_expressions(function, exception, message):
     with pytest.raises(exception, match=at_line(function) + f".*({message})"):
         iu.jit(function)(ramp(2, 3))
+
+
+def test_identity_of_a_traced_boolean():
+    def select(flag):
+        match flag:
+            case True:
+                return 1
+            case False:
+                return 0
+
+    for function in (
+        select,
+        lambda flag: flag is True,
+        lambda flag: [flag][0] if flag is not False else 0,
+    ):
+        with pytest.raises(TypeError, match=r"errors.py:\d+: `is` and `match`"):
+            iu.jit(function)(True)
+    with pytest.raises(TypeError, match="`is` and `match`"):
+        iu.jit(lambda options: options["bias"] is False)({"bias": False})
 
 
 def test_dtype_cannot_be_assigned():

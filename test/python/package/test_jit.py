@@ -66,6 +66,7 @@ class Layer:
     weights: object
     scale: object = 2
     name: str = "first"
+    activation: object = np.tanh
 
 
 def test_dataclasses_ranges_and_other_dicts():
@@ -85,7 +86,10 @@ def test_dataclasses_ranges_and_other_dicts():
 def test_type_tests_answer_as_under_numpy():
     def classify(*values):
         kinds = (np.ndarray, np.generic, np.floating, bool, int, float, numbers.Number)
-        return [[np.isscalar(x), *(isinstance(x, kind) for kind in kinds)] for x in values]
+        return [
+            [np.isscalar(x), hasattr(x, "__len__"), *(isinstance(x, kind) for kind in kinds)]
+            for x in values
+        ]
 
     check(classify, ramp(2), np.array(1), np.float32(1), np.float64(1), True, 1, 1.0, 1j)
     assert iu.jit(lambda x: isinstance(x, iu.Tracer))(1)

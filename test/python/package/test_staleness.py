@@ -16,7 +16,7 @@ from agreement import assert_same, ramp
 import indexed_update as iu
 
 SETUP = """
-import collections, dataclasses, functools, types
+import collections, contextvars, dataclasses, functools, types, weakref
 import numpy as np
 import indexed_update as iu
 
@@ -69,6 +69,9 @@ Operator.__radd__, change_hidden = (lambda f, g: (lambda _, x: f(x), g))(*make(1
 Operator.__array_ufunc__, operator = None, Operator()
 inner, gradient = iu.jit(helper), iu.grad(lambda x: helper(x).sum())
 bound = functools.partial(helper, given=model)
+hidden = {"a": 1.0}
+get, values, record = hidden.get, hidden.values(), np.ones(1, [("a", float)])[0]
+line, variable, reference = np.poly1d([1.0, 2]), contextvars.ContextVar("v"), weakref.ref(model)
 """
 
 # Each of these changes is seen without tracing again.
@@ -129,6 +132,13 @@ RETRACED = [
     ("x + options[name]", "options['a'] = 2.0"),
     ("x + options.get('c', 0)", "options['c'] = 2.0"),
     ("x + ('c' in options)", "options['c'] = 2.0"),
+    ("x + get('a')", "hidden['a'] = 2.0"),
+    ("x + sum(values)", "hidden['a'] = 2.0"),
+    ("x + record['a']", "record['a'] = 2.0"),
+    ("x + line(2)", "line.coeffs[0] = 3"),
+    ("x + variable.get(0)", "variable.set(1)"),
+    ("x + reference().rate", "model.rate = 2.0"),
+    ("x * (2 if rate is True else 3)", "rate = True"),
     ("x + len(layers)", "layers.pop()"),
     ("sum(layer(x) for layer in layers)", "layers.append(model)"),
     ("sum(layer(x) for _, layer in enumerate(layers[1:]))", "layers[1].rate = 2.0"),
@@ -199,6 +209,38 @@ def test_random_numbers_are_drawn_at_each_call():
     ):
         compiled = iu.jit(function)
         assert compiled(0.0) != compiled(0.0)
+
+
+def test_bodies_that_run_once_cannot_change_pythons_state():
+    rng, numbers = np.random.default_rng(0), iter(range(9))
+
+    def count(x):
+        n = 0
+
+        def body(i, x):
+            nonlocal n
+            n += 1
+            return x + n
+
+        return iu.fori_loop(0, 3, body, x)
+
+    def mark(x):
+        marks = np.zeros(1)
+
+        def branch():
+            marks[0] = 1
+
+        iu.cond(x > 9, branch, lambda: None)
+        return x + marks
+
+    for function in (
+        count,
+        mark,
+        lambda x: iu.fori_loop(0, 3, lambda i, x: x + rng.random(), x),
+        lambda x: iu.scan(lambda c, _: (c + next(numbers), ()), x, length=3),
+    ):
+        with pytest.raises(TypeError, match=r"staleness.py:\d+: .* is traced once"):
+            iu.jit(function)(1.0)
 
 
 def test_imports_in_the_function(monkeypatch):

@@ -57,6 +57,7 @@ def test_flat_and_parts_can_be_assigned():
         x.imag *= x.real
         np.add.at(x.imag, (ids % 3, 0), 1)
         x[0].flat = [7, 8, 9]
+        x[1, 2:].fill(4)
         return x
 
     check(assign, ramp(3, 4) * (1 + 2j), np.array([1, 7, 10]))
