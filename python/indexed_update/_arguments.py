@@ -67,7 +67,7 @@ class Arguments:
                 is_new = isinstance(leaf, Tracer) and id(leaf) not in known
                 if is_new and not _native.depends_on(values, [leaf.use()]):
                     raise ValueError(
-                        f"the function replaces an item in a copy of {name} by {leaf}, and no result "
-                        "depends on it; return it, since donation keeps only what is assigned into "
-                        "an array, as by `items[key][...] = value`"
+                        f"the function replaces an item in a copy of {name} by {leaf}, and no "
+                        "result depends on it; return it, since donation keeps only what is "
+                        "assigned into an array, as by `items[key][...] = value`"
                     )

@@ -21,6 +21,12 @@ def _is_watched_frame(frame: FrameType) -> bool:
     return is_watched(frame.f_code) and not module.startswith(("namedtuple_", f"{__package__}."))
 
 
+def _is_importing(frame: FrameType) -> bool:
+    """What a module or an import hook reads does not count as the function's."""
+    caller = frame.f_back.f_code.co_filename if frame.f_back else ""
+    return frame.f_code.co_name == "<module>" or caller.startswith("<frozen importlib")
+
+
 def _verify_identity_known(value: Any) -> None:
     if isinstance(value, Tracer) and value.is_number and value.dtype.kind == "b":
         raise TypeError(
@@ -58,8 +64,7 @@ class Watcher:
 
     def _notify(self, frame: FrameType, event: str) -> None:
         code = frame.f_code
-        # What a module reads while it is imported does not count.
-        if self._import or code.co_name == "<module>":
+        if self._import or _is_importing(frame):
             is_over = event == "return" and frame is self._import
             self._import = None if is_over else self._import or frame
             return

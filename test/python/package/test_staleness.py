@@ -257,6 +257,21 @@ def test_imports_in_the_function(monkeypatch):
         assert function(1) == module.rate + module.shift
 
 
+def test_first_import_does_not_trace_again(tmp_path, monkeypatch):
+    (tmp_path / "imported_late.py").write_text("import time\nshift = 1 + 0 * time.time()")
+    monkeypatch.syspath_prepend(tmp_path)
+    traces = []
+
+    @iu.jit
+    def function(x):
+        from imported_late import shift
+
+        traces.append(0)
+        return x + shift
+
+    assert [function(1), function(1), len(traces)] == [2, 2, 1]
+
+
 def test_attribute_of_a_static_argument():
     class Model:
         @iu.jit(static_argnums=0)
