@@ -44,7 +44,7 @@ class Block:
 
     def __init__(self, rng, is_smooth, variables, arrays, writable, depth=0):
         self.rng, self.is_smooth, self.depth = rng, is_smooth, depth
-        self.variables = {"np": np, "iu": PLAIN, **variables}
+        self.variables = {"np": np, "iu": PLAIN, "apart": copy.copy, **variables}
         self.arrays, self.writable = list(arrays), list(writable)
         self.lines = []
 
@@ -139,7 +139,9 @@ class Block:
             f"np.concatenate([{name}, {name}])",
             f"np.tanh({name}).sum(0)" if self.is_smooth else f"{name}.real.max(0) + 0",
         ]
-        self.define(rng.choice(choices), True)
+        chosen = rng.choice(choices)
+        is_view = np.shares_memory(self.evaluate(chosen), self.evaluate(name))
+        self.define(chosen, name in self.writable or not is_view)
 
     def operand(self, target):
         """Returns an expression that broadcasts to `target`, and often overlaps it."""
@@ -172,7 +174,7 @@ class Block:
         operator, ufunc = rng.choice(operators), rng.choice(ufuncs)
         flat = rng.choice(["::3", "ids", "k", "1:4", "[0, 0]"])
         choices = [
-            *[f"{target} = {self.operand(target)}"] * 3,
+            *[f"{target} = apart({self.operand(target)})"] * 3,
             *[f"{target} {operator}= {self.operand(target)}"] * 3,
             *[f"{name} {operator}= {self.operand(name)}"] * 2,
             *[f"np.{ufunc}.at({name}, np.s_[{key}], {self.operand(target)})"] * 3,
@@ -180,7 +182,7 @@ class Block:
             f"np.{ufunc}({self.operand(view)}, {view}, out={view})",
             f"{view}[{self.subscript(view)}] = 5",
             f"{name}.flat[{flat}] = ({self.operand(name + '.flat[0]')}) * 2",
-            f"{name}.real = {self.operand(name)}",
+            f"{name}.real = apart({self.operand(name)})",
         ]
         self.run(rng.choice(choices))
 
@@ -238,7 +240,8 @@ class Program:
         self.source = "\n    ".join([f"def program({PARAMETERS}):", *lines])
 
     def define(self, library):
-        names = {"np": np, "iu": library}
+        # NumPy misses some overlaps in one dimension, as in `y[1] = y[:, 3]`, so it gets a copy.
+        names = {"np": np, "iu": library, "apart": copy.copy if library is PLAIN else lambda x: x}
         exec(compile(self.source, "<program>", "exec"), names)
         return names["program"]
 

@@ -18,7 +18,7 @@ from imperative import PLAIN, Program, quietly
 import indexed_update as iu
 
 # The errors that may take the place of NumPy's result. Each says what to write.
-REFUSALS = "depends on a memory layout|no result depends on it|depends on data"
+REFUSALS = "depends on a memory layout|no result depends on it|depends on data|the number is out of"
 
 
 class RefusedError(Exception):
@@ -29,7 +29,7 @@ def call(function, *arguments):
     try:
         with quietly():
             return function(*arguments)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         if re.search(REFUSALS, str(error)):
             raise RefusedError(error) from error
         raise
