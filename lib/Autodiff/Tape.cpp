@@ -179,7 +179,11 @@ Value Tape::storeFlat(TensorBuilder &writer, TensorBuilder &reader,
 
   Value flat = value, end = getEnd(writer);
   auto rank = int64_t(getStaticShape(value).size());
-  if (rank > 1)
+  // Upstream cannot bufferize a collapse of a 0 with a dynamic extent.
+  if (llvm::is_contained(getStaticShape(value), 0))
+    flat = tensor::EmptyOp::create(writer, ArrayRef<int64_t>{0},
+                                   getElementTypeOrSelf(value));
+  else if (rank > 1)
     flat = tensor::CollapseShapeOp::create(
         writer, value, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
   Value tape = reserve(writer, loop->getArguments()[carry], end);

@@ -114,6 +114,19 @@ def test_views_in_a_loop_body_and_under_grad():
     assert_same(found, np.reshape(wanted, (3, 4)))
 
 
+def test_gradient_through_an_empty_view_in_a_branch():
+    def assign(x, k):
+        x[:-1, ::-1][:, :k] = 5
+        return x
+
+    def loss(x, k):
+        return iu.fori_loop(
+            0, 2, lambda i, x: iu.cond(k > 0, lambda x: assign(x, k + i), np.copy, x), x
+        ).sum()
+
+    assert_same(iu.jit(iu.grad(loss))(ramp(1, 11), 3), np.ones((1, 11)))
+
+
 def test_view_that_a_loop_body_reads_is_current():
     def function(x):
         head = x[:2]
