@@ -30,7 +30,7 @@ void waitForWork(nanobind::handle owner);
 template <typename Class, typename Result, typename... Parameters,
           typename... Arguments>
 Result callInterruptibly(Class &object, Result (Class::*method)(Parameters...),
-                         Arguments... arguments) {
+                         const Arguments &...arguments) {
   auto result = std::make_shared<Result>();
   runInterruptibly(nanobind::find(object),
                    [=, &object] { *result = (object.*method)(arguments...); });
