@@ -28,11 +28,12 @@ _PICKING_FUNCTIONS = (dict, enumerate, list, reversed, tuple, zip)
 _BLIND_FUNCTIONS = (callable, id, isinstance, print, type)
 
 # What gives another result each time: clocks, files and random numbers.
-_VOLATILE_MODULES = ("_random", "numpy.random", "random", "secrets", "time", "uuid")
+_RANDOM_MODULES = ("_random", "numpy.random", "random", "secrets", "uuid")
+_RANDOM_NAMES = {"rand", "randint", "randn", "randperm"}
 _VOLATILE_NAMES = {
     *("eval", "exec", "getenv", "globals", "input", "now", "today", "urandom", "utcnow"),
     *("fromfile", "genfromtxt", "load", "loadtxt", "open", "read", "read_bytes", "read_text"),
-    *("rand", "randint", "randn", "randperm", "readline", "readlines"),
+    *("readline", "readlines"),
     *("exists", "getsize", "glob", "is_dir", "is_file", "isdir", "isfile", "iterdir", "listdir"),
 }
 
@@ -44,7 +45,7 @@ def _is_from(value: Any, modules: tuple[str, ...]) -> bool:
 
 def _has_hidden_state(value: Any) -> bool:
     is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
-    return is_iterator or _is_from(type(value), _VOLATILE_MODULES)
+    return is_iterator or _is_from(type(value), _RANDOM_MODULES)
 
 
 def gives_view(array: Any, method: Any) -> bool:
@@ -157,13 +158,13 @@ class Uses:
             if is_array(leaf):
                 self._captures.sight(leaf, site, is_pure)
             elif self._guards.is_outside(leaf) and _has_hidden_state(leaf):
-                self._note_volatile()
+                self._note_draw()
 
-    def _note_volatile(self) -> None:
+    def _note_draw(self) -> None:
         if get_trace().scope.is_repeated:
             raise TypeError(
-                "a loop body is traced once, so it cannot draw random numbers or read a clock, a "
-                "file or an iterator; do that before the loop, and index the result"
+                "a loop body is traced once, so it cannot draw random numbers or advance an "
+                "iterator; do that before the loop, and index the result"
             )
         self._guards.give_up()
 
@@ -228,8 +229,10 @@ class Uses:
 
         # A generator that is given a seed repeats itself.
         is_seeded = num_arguments and (isinstance(function, type) or name == "default_rng")
-        is_random = receiver is None and _is_from(function, _VOLATILE_MODULES) and not is_seeded
-        if is_random or name in _VOLATILE_NAMES:
-            self._note_volatile()
+        is_random = receiver is None and _is_from(function, _RANDOM_MODULES) and not is_seeded
+        if is_random or (receiver is None and name in _RANDOM_NAMES):
+            self._note_draw()
+        elif name in _VOLATILE_NAMES or (receiver is None and _is_from(function, ("time",))):
+            self._guards.give_up()
         self.use(function)
         return None

@@ -5,6 +5,7 @@ import functools
 import gc
 import random
 import sys
+import time
 import tracemalloc
 import types
 import weakref
@@ -206,6 +207,8 @@ def test_random_numbers_are_drawn_at_each_call():
         lambda x: x + np.random.rand(),  # noqa: NPY002
         lambda x: x + np.random.default_rng().random(),
         lambda x: x + random.random(),
+        lambda x: x + random.randint(0, 2**50),
+        lambda x: x + time.perf_counter(),
     ):
         compiled = iu.jit(function)
         assert compiled(0.0) != compiled(0.0)
