@@ -26,6 +26,10 @@ class DeviceArray(_native.DeviceArray):
     def ndim(self) -> int:
         return len(self.shape)
 
+    def item(self) -> Any:
+        """Copies the sole element to the host."""
+        return np.asarray(self).item()
+
     def __dlpack__(
         self,
         *,

@@ -104,6 +104,7 @@ class Lowered:
         del trace.captures
         self._guards = guards.to_list()
         self._dtypes = tuple(result.dtype for result in results)
+        self._numbers = [i for i, result in enumerate(results) if result.is_number]
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
         """Returns the program as "iu" IR, as optimized "llvm" IR, as "asm" or as "ptx".
@@ -126,7 +127,10 @@ class Lowered:
         trace.exceptions.update(self._trace.exceptions)
         operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.captured)]
         values = emit().replay(self._trace.builder, operands)
-        return self._tree.unflatten(list(map(Tracer, values, self._dtypes)))
+        results = list(map(Tracer, values, self._dtypes))
+        for i in self._numbers:
+            results[i].is_number = True
+        return self._tree.unflatten(results)
 
     def _compile(self, find_code: Callable[[bytes], list[_native.Code]]) -> _native.Program:
         """`find_code` gives a list that keeps the code for the hash of an IR text."""
@@ -142,5 +146,6 @@ class Lowered:
             self._assignments,
             self._tree,
             self._dtypes,
+            self._numbers,
             Handler(trace.exceptions, self._assignments),
         )

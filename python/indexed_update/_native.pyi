@@ -91,6 +91,7 @@ class Program:
         assignments: Sequence[tuple[int, int]],
         result_tree: Tree,
         result_dtypes: tuple[np.dtype[Any], ...],
+        numbers: Sequence[int],
         handler: Any,
     ) -> None: ...
     def is_current(self) -> bool: ...

@@ -37,6 +37,8 @@ class Action(enum.Enum):
     KEEP = enum.auto()
     # Asks whether it is `True`, or `False`.
     IDENTIFY = enum.auto()
+    # Compares its `type` with something.
+    CLASSIFY = enum.auto()
     # Puts it into a new container.
     WRAP = enum.auto()
     # Takes items out of it, for the next instruction or for variables.
@@ -79,6 +81,7 @@ _ACTIONS = {
     "CALL": Action.PASS,
     "CALL_FUNCTION_EX": Action.SPREAD,
 }
+_TESTS = (["COMPARE_OP"], ["CONTAINS_OP"], ["IS_OP"])
 _FORWARDING = (Action.WRAP, Action.PICK, Action.CALL, Action.PASS)
 
 
@@ -137,7 +140,7 @@ def _parse_key(ops: list[Instruction], position: int) -> tuple[Variable | Part, 
 def parse_read(bytecode: Bytecode, position: int) -> Read:
     """Parses what follows the instruction at `position`, which gives the root."""
     ops = bytecode.instructions
-    root = Variable(*ops[position][:2])
+    start, root = position, Variable(*ops[position][:2])
     steps: list[Step] = []
 
     def spell(start: int, count: int) -> list[str]:
@@ -166,6 +169,9 @@ def parse_read(bytecode: Bytecode, position: int) -> Read:
     test = position + (spell(position, 1) == ["COPY"])
     if spell(test, 2) == ["LOAD_CONST", "IS_OP"] and type(ops[test].argument) is bool:
         uses = (Use(Action.IDENTIFY, test + 1),)
+    is_typed = spell(start - 1, 1) == ["LOAD_GLOBAL"] and ops[start - 1].argument == "type"
+    if is_typed and uses[0].action == Action.PASS and spell(uses[1].site, 1) in _TESTS:
+        uses = (Use(Action.CLASSIFY, site), *uses[1:])
     is_stored_back = spell(site, 2) == ["INPLACE_OP", root.load.replace("LOAD", "STORE")]
     if is_stored_back and not steps and ops[site + 1].argument == root.name:
         uses = (Use(Action.AUGMENT, site),)

@@ -5,13 +5,13 @@ them apart.
 """
 
 import threading
-from types import CodeType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import NoReturn
 
 import numpy as np
 
 from ._reads import get_reads
-from ._trace import find_user_frame
+from ._trace import find_user_frame, is_library
 
 STORE_IN_NUMPY = (
     "cannot write traced values, or at traced positions, into a NumPy array or a list; create "
@@ -104,6 +104,26 @@ def refuse_iteration() -> NoReturn:
     _refuse(
         "iteration over a 0-d array; an argument that names an axis belongs in `static_argnums`"
     )
+
+
+def is_probing(frame: FrameType) -> bool:
+    """Returns whether `frame` is the user's, and asks whether an attribute exists."""
+    if is_library(frame):
+        return False
+    reads = get_reads(frame.f_code)
+    call = reads.bytecode.find_current(frame)
+    name = reads.callees[call].root.name if call in reads.callees else ""
+    return name == "hasattr" or (name == "getattr" and reads.count_arguments(call) == 3)
+
+
+def verify_abstract_test(frame: FrameType, traced: type, plain: type) -> None:
+    """An abstract class, if `frame` is its test, accepts an object for either of its types."""
+    tested = frame.f_locals.get("cls") if frame.f_code.co_name == "__instancecheck__" else None
+    if isinstance(tested, type) and issubclass(traced, tested) and not issubclass(plain, tested):
+        raise TypeError(
+            f"`isinstance` cannot tell whether a traced value is {tested.__name__}; write "
+            "`np.ndim(x) > 0`"
+        )
 
 
 def refuse_attribute(name: str) -> NoReturn:

@@ -17,6 +17,7 @@ import numpy as np
 from . import _native
 from ._bytecode import get_bytecode, is_result_dropped
 from ._dtypes import HostArray, get_element, to_dtype
+from ._loop_state import Loop
 
 if TYPE_CHECKING:
     from ._captures import Captures
@@ -87,9 +88,10 @@ class Scope:
     trace: "Trace"
     # What messages call it.
     kind: str
-    # Whether it may run other than once for each call, and whether more than once.
+    # Whether it may run other than once for each call.
     is_conditional: bool = False
-    is_repeated: bool = False
+    # The innermost loop that it is part of, while it is open.
+    loop: Loop | None = None
     is_open: bool = True
     updates: list[Update] = field(default_factory=list)
 
@@ -160,14 +162,13 @@ class Trace:
     @contextlib.contextmanager
     def enter_scope(self, kind: str) -> Iterator[Scope]:
         outer = self.scope
-        is_repeated = outer.is_repeated or kind.startswith("loop")
-        is_conditional = outer.is_conditional or is_repeated or kind == "branch"
-        self.scope = Scope(self, kind, is_conditional, is_repeated)
+        loop = Loop(self._root) if kind.startswith("loop") else outer.loop
+        self.scope = Scope(self, kind, outer.is_conditional or kind == "branch" or bool(loop), loop)
         try:
             yield self.scope
             self.scope.report_dropped_updates()
         finally:
-            self.scope.is_open = False
+            self.scope.is_open, self.scope.loop = False, None
             self.scope = outer
 
     def add_constant(self, array: HostArray) -> _native.Value:

@@ -192,6 +192,7 @@ class Tracer:
 
     @property
     def dtype(self) -> DType:
+        self._hide_from_hasattr("dtype")
         return self._dtype
 
     @property
@@ -202,6 +203,7 @@ class Tracer:
     @property
     def shape(self) -> tuple[Any, ...]:
         """The extents. One that depends on data is a traced integer."""
+        self._hide_from_hasattr("shape")
         pairs = enumerate(self.static_shape)
         return tuple(self._measure(axis) if size is None else size for axis, size in pairs)
 
@@ -212,10 +214,12 @@ class Tracer:
 
     @property
     def ndim(self) -> int:
+        self._hide_from_hasattr("ndim")
         return len(self.static_shape)
 
     @property
     def size(self) -> Any:
+        self._hide_from_hasattr("size")
         extents = self.shape
         if None not in self.static_shape:
             return math.prod(extents)
@@ -306,11 +310,23 @@ class Tracer:
         @property
         def __class__(self) -> type:
             """Has `isinstance` and `np.isscalar` answer as under NumPy, except in this package."""
-            if sys._getframe(1).f_globals.get("__package__") == __package__:
+            caller = sys._getframe(1)
+            if caller.f_globals.get("__package__") == __package__:
                 return Tracer
-            if self.is_number:
-                return WEAK_TYPES.get(self.dtype.kind, bool)
-            return self.dtype.type if self.is_scalar else np.ndarray
+            _refusals.verify_abstract_test(caller, Tracer, self.plain_type)
+            return self.plain_type
+
+    @property
+    def plain_type(self) -> type:
+        """The type that this would have under NumPy."""
+        if self.is_number:
+            return WEAK_TYPES.get(self._dtype.kind, bool)
+        return self._dtype.type if self.is_scalar else np.ndarray
+
+    def _hide_from_hasattr(self, name: str) -> None:
+        """A traced number has an array's attributes, but does not pass for an array."""
+        if self.is_number and _refusals.is_probing(sys._getframe(2)):
+            raise AttributeError(name)
 
     @property
     def __len__(self) -> Callable[[], int]:
@@ -336,7 +352,13 @@ class Tracer:
             )
         return repr(self)
 
-    def __iter__(self) -> Iterator[Any]:
+    @property
+    def __iter__(self) -> Callable[[], Iterator[Any]]:
+        if self.is_scalar and _refusals.is_probing(sys._getframe(1)):
+            raise AttributeError("__iter__")
+        return self._iterate
+
+    def _iterate(self) -> Iterator[Any]:
         if not self.static_shape:
             _refusals.refuse_iteration()
         return (self[i] for i in range(self._count_rows()))

@@ -22,6 +22,7 @@ from ._tracer import Tracer
 
 _CONTAINERS = (collections.deque, dict, frozenset, list, set, tuple)
 _ADDING_METHODS = {"add", "append", "appendleft", "clear", "extend", "insert", "update"}
+_TAKING_METHODS = {"pop", "popitem", "popleft", "remove", "reverse", "rotate"}
 # These give a container's items without looking at them.
 _PICKING_METHODS = {"copy", "get", "items", "keys", "values"}
 _PICKING_FUNCTIONS = (dict, enumerate, list, reversed, tuple, zip)
@@ -157,14 +158,20 @@ class Uses:
         for leaf in self._open(value, _find_items, _find_state):
             if is_array(leaf):
                 self._captures.sight(leaf, site, is_pure)
-            elif self._guards.is_outside(leaf) and _has_hidden_state(leaf):
+            elif _has_hidden_state(leaf) and self._outlives_body(leaf):
                 self._note_draw()
 
+    def _outlives_body(self, value: Any) -> bool:
+        """Returns whether `value` is older than the current call or iteration."""
+        loop = get_trace().scope.loop
+        return self._guards.is_outside(value) or bool(loop and loop.shares(value))
+
     def _note_draw(self) -> None:
-        if get_trace().scope.is_repeated:
+        if get_trace().scope.loop:
             raise TypeError(
-                "a loop body is traced once, so it cannot draw random numbers or advance an "
-                "iterator; do that before the loop, and index the result"
+                "a loop body is traced once, so it cannot draw random numbers, advance an "
+                "iterator or take items out of a container; do that before the loop, and index "
+                "the result"
             )
         self._guards.give_up()
 
@@ -201,6 +208,9 @@ class Uses:
                 return
             elif _is_among(callee, _BLIND_FUNCTIONS) or (callee is next and is_dropped):
                 return
+            elif action == Action.UNPACK and isinstance(value, Iterator):
+                self.use(value)
+                return
             elif action in (Action.KEEP, Action.UNPACK) or runs_watched_code(callee):
                 if is_picked or action in (Action.SPREAD, Action.UNPACK):
                     for leaf in filter(is_array, self.pick(value)):
@@ -226,6 +236,9 @@ class Uses:
             if self._guards.is_outside(receiver):
                 self._guards.note_change(receiver)
             return None
+        is_taking = isinstance(receiver, _CONTAINERS) and name in _TAKING_METHODS
+        if is_taking and get_trace().scope.loop and self._outlives_body(receiver):
+            self._note_draw()
 
         # A generator that is given a seed repeats itself.
         is_seeded = num_arguments and (isinstance(function, type) or name == "default_rng")

@@ -6,6 +6,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import _native
+from ._bytecode import Bytecode
 from ._captures import Captures, Site, is_array
 from ._guards import ATOMS, Guards, is_watched
 from ._lookups import Found, Lookup
@@ -13,6 +14,8 @@ from ._reads import Action, Read, get_reads, parse_read
 from ._trace import get_trace
 from ._tracer import Tracer
 from ._uses import Uses
+
+_REFLECTIONS = (Action.CLASSIFY, Action.IDENTIFY)
 
 
 def _is_watched_frame(frame: FrameType) -> bool:
@@ -33,6 +36,12 @@ def _verify_identity_known(value: Any) -> None:
             "`is` and `match` cannot test a traced boolean; write `np.where` or `iu.cond`, or list "
             "the argument in `static_argnums`"
         )
+
+
+def _verify_type_known(value: Any, bytecode: Bytecode, call: int, test: int) -> None:
+    names = [op.argument for op in bytecode.instructions[call:test]]
+    if isinstance(value, Tracer) and value.plain_type.__name__ in names:
+        raise TypeError("the `type` of a traced value is `iu.Tracer`; write `isinstance`")
 
 
 class Watcher:
@@ -78,7 +87,7 @@ class Watcher:
         lookup = self._look_into(frame) if due else None
         for read in due:
             is_plain = lookup is None or isinstance(lookup.peek(read.root), (*ATOMS, Tracer))
-            if lookup and (not is_plain or read.uses[0].action == Action.IDENTIFY):
+            if lookup and (not is_plain or read.uses[0].action in _REFLECTIONS):
                 self._see(lookup, read, lookup.find(read.root))
 
     def _look_into(self, frame: FrameType) -> Lookup:
@@ -86,6 +95,12 @@ class Watcher:
 
     def _see(self, lookup: Lookup, read: Read, root: Found) -> None:
         code, (action, site) = lookup.frame.f_code, read.uses[0]
+        if action == Action.CLASSIFY:
+            holder = lookup.follow(root, read.steps[:-1]) if read.steps else None
+            found = lookup.step(holder, read.steps[-1]) if read.steps else root
+            _verify_type_known(found.value, get_reads(code).bytecode, site, read.uses[1].site)
+            lookup.accept(found)
+            return
         if action not in (Action.ASSIGN, Action.AUGMENT, Action.IDENTIFY):
             value = lookup.follow(root, read.steps)
             if action != Action.RETURN or not self._see_in_caller(lookup.frame, value):

@@ -116,6 +116,8 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
         return results[assignment.second].donor != assignment.first;
       }))
     writeBack(*this, operands, results, leaves);
+  for (size_t i : numbers)
+    leaves[i] = leaves[i].attr("item")();
   return resultTree.unflatten(
       llvm::ArrayRef(leaves).take_front(resultTree.getNumLeaves()));
 }
@@ -141,7 +143,8 @@ void python::bindProgram(nb::module_ &module) {
               const std::vector<Operand> &capturedOperands,
               std::vector<Guard> guards,
               std::vector<Program::Assignment> assignments, Tree resultTree,
-              nb::tuple resultDtypes, nb::object handler) {
+              nb::tuple resultDtypes, std::vector<size_t> numbers,
+              nb::object handler) {
              new (self)
                  Program{std::move(code),
                          std::move(captured),
@@ -151,6 +154,7 @@ void python::bindProgram(nb::module_ &module) {
                          std::move(assignments),
                          std::move(resultTree),
                          std::move(resultDtypes),
+                         std::move(numbers),
                          std::move(handler)};
            })
       .def("is_current", [](const Program &program) {

@@ -44,6 +44,8 @@ struct Program {
   /// The structure of the first results. Any others are only for `assignments`.
   Tree resultTree;
   nb::tuple resultDtypes;
+  /// The results that are Python's own numbers, which have no dtype.
+  std::vector<size_t> numbers;
   /// An `indexed_update._calls.Handler`, for what is rare or slow in any case.
   nb::object handler;
   /// Spares each call some allocations.

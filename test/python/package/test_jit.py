@@ -87,12 +87,39 @@ def test_type_tests_answer_as_under_numpy():
     def classify(*values):
         kinds = (np.ndarray, np.generic, np.floating, bool, int, float, numbers.Number)
         return [
-            [np.isscalar(x), hasattr(x, "__len__"), *(isinstance(x, kind) for kind in kinds)]
+            [np.isscalar(x), type(x) is dict, getattr(x, "dtype", None) is None]
+            + [hasattr(x, name) for name in ("__iter__", "__len__", "ndim", "shape", "size")]
+            + [isinstance(x, kind) for kind in kinds]
             for x in values
         ]
 
     check(classify, ramp(2), np.array(1), np.float32(1), np.float64(1), True, 1, 1.0, 1j)
     assert iu.jit(lambda x: isinstance(x, iu.Tracer))(1)
+    assert iu.jit(lambda x: isinstance(x, collections.abc.Iterable))(ramp(2))
+
+
+@pytest.mark.parametrize(
+    ("test", "argument"),
+    [
+        (lambda k: isinstance(k, collections.abc.Iterable), 1),
+        (lambda k: isinstance(k, collections.abc.Sized), np.float32(1)),
+        (lambda k: type(k) is int, 1),
+        (lambda k: type(k[0]) in (int, float), [1.0]),
+        (lambda x: type(x) is not np.ndarray, np.ones(2)),
+    ],
+)
+def test_type_tests_that_would_differ_are_refused(test, argument):
+    with pytest.raises(TypeError, match="`isinstance`"):
+        iu.jit(test)(argument)
+
+
+def test_python_numbers_come_back_as_they_went():
+    step = iu.jit(lambda x, rate, count: (x * rate, rate / 2, count + 1, rate < 1))
+    x, rate, count = np.ones(2, np.float32), 0.5, 0
+    for _ in range(2):
+        x, rate, count, is_small = step(x, rate, count)
+    assert (x.dtype, *map(type, (rate, count, is_small))) == (np.float32, float, int, bool)
+    assert (rate, count) == (0.125, 2)
 
 
 def test_behaves_as_a_function():

@@ -236,7 +236,28 @@ def test_bodies_that_run_once_cannot_change_pythons_state():
         iu.cond(x > 9, branch, lambda: None)
         return x + marks
 
+    def advance(make, take):
+        def function(x):
+            state = make()
+            return iu.fori_loop(0, 3, lambda i, x: x + take(state), x)
+
+        return function
+
+    def take_first(items):
+        for item in items:
+            return item
+
+    def make_noise():
+        generator = np.random.default_rng(0)
+        return lambda: generator.random()
+
     for function in (
+        advance(lambda: np.random.default_rng(0), lambda rng: rng.random()),
+        advance(lambda: {"rng": np.random.RandomState(0)}, lambda state: state["rng"].rand()),
+        advance(make_noise, lambda noise: noise()),
+        advance(lambda: iter(range(9)), lambda items: next(items)),
+        advance(lambda: iter(range(9)), take_first),
+        advance(lambda: [1, 2, 3], lambda items: items.pop()),
         count,
         mark,
         lambda x: iu.fori_loop(0, 3, lambda i, x: x + rng.random(), x),
@@ -244,6 +265,14 @@ def test_bodies_that_run_once_cannot_change_pythons_state():
     ):
         with pytest.raises(TypeError, match=r"staleness.py:\d+: .* is traced once"):
             iu.jit(function)(1.0)
+
+
+def test_a_body_may_use_up_what_it_makes():
+    def body(i, x):
+        rng, items = np.random.default_rng(0), [1, 2]
+        return x + rng.integers(9) + items.pop() + next(iter(items))
+
+    assert iu.fori_loop(0, 2, body, 0) == body(1, body(0, 0))
 
 
 def test_imports_in_the_function(monkeypatch):
