@@ -28,7 +28,7 @@ test: cuda all
 	$(BUILD) --target check-iu
 
 test-imperative: all
-	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python python test/python/package/test_imperative.py 5000
+	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python/support python test/python/differential/test_imperative.py 5000
 
 test-packaging:
 	scripts/setup.sh build python peers
@@ -67,7 +67,7 @@ bench-memory: all
 
 gpu-kit: cuda all
 	rm -rf build/gpu-kit
-	PYTHONPATH=build/python:benchmarks:test/python python test/kit/assemble.py build/gpu-kit $(ARGS)
+	PYTHONPATH=build/python:benchmarks:test/python/support python test/kit/assemble.py build/gpu-kit $(ARGS)
 
 docs: configure
 	$(BUILD) --target iu-docs

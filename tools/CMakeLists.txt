@@ -1,7 +1,7 @@
-iu_add_executable(iu-compile iu-compile/iu-compile.cpp LINK_LIBS IUDriver)
-iu_add_executable(iu-lsp-server iu-lsp-server/iu-lsp-server.cpp LINK_LIBS IUDriver)
-iu_add_executable(iu-opt iu-opt/iu-opt.cpp LINK_LIBS IUDriver)
-iu_add_executable(iu-run iu-run/iu-run.cpp LINK_LIBS IUDriver)
+iu_add_executable(iu-compile iu-compile/iu-compile.cpp LINK_LIBS IUTools)
+iu_add_executable(iu-lsp-server iu-lsp-server/iu-lsp-server.cpp LINK_LIBS IUTools)
+iu_add_executable(iu-opt iu-opt/iu-opt.cpp LINK_LIBS IUTools)
+iu_add_executable(iu-run iu-run/iu-run.cpp LINK_LIBS IUTools)
 
 file(RELATIVE_PATH libraries
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -1,4 +1,5 @@
 add_subdirectory(IR)
 add_subdirectory(Transforms)
+add_subdirectory(Codegen)
 add_subdirectory(Conversion)
 add_subdirectory(Autodiff)

@@ -1,9 +1,11 @@
 iu_add_library(IUAnalysis
-  BufferTracker.cpp
-  InPlaceAnalysis.cpp
   IndexAnalysis.cpp
   IntegerValues.cpp
-  LoopCarries.cpp
-  Overlap.cpp
 
-  LINK_LIBS IUUtils)
+  InPlace/BufferTracker.cpp
+  InPlace/CopyReport.cpp
+  InPlace/InPlaceAnalysis.cpp
+  InPlace/LoopCarries.cpp
+  InPlace/Overlap.cpp
+
+  LINK_LIBS IUBuilders)

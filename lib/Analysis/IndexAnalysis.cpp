@@ -7,7 +7,7 @@
 #include "Analysis/IndexAnalysis.h"
 
 #include "Analysis/IntegerValues.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/CheckedArithmetic.h"
 

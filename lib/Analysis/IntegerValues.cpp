@@ -8,7 +8,7 @@
 
 #include "IR/CoreOps.h"
 #include "IR/SubscriptLayout.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

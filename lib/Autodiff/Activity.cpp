@@ -6,9 +6,9 @@
 
 #include "Autodiff/Activity.h"
 
+#include "IR/Values.h"
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "Utils/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

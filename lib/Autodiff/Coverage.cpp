@@ -15,9 +15,9 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Loop.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.h"
-#include "Transforms/Access.h"
-#include "Utils/Values.h"
+#include "Transforms/Common/Access.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

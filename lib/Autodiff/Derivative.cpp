@@ -6,7 +6,7 @@
 
 #include "Autodiff/Derivative.h"
 
-#include "Utils/Values.h"
+#include "IR/Values.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;

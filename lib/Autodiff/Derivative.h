@@ -19,7 +19,7 @@
 #ifndef INDEXEDUPDATE_LIB_AUTODIFF_DERIVATIVE_H
 #define INDEXEDUPDATE_LIB_AUTODIFF_DERIVATIVE_H
 
-#include "Utils/TensorBuilder.h"
+#include "Builders/TensorBuilder.h"
 
 namespace mlir::iu {
 

@@ -7,10 +7,10 @@
 #include "IndexedUpdate/Autodiff/Passes.h"
 
 #include "Autodiff/Expand.h"
+#include "Builders/TensorBuilder.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "Utils/TensorBuilder.h"
-#include "Utils/UpstreamOps.h"
-#include "Utils/Values.h"
+#include "Workarounds/UpstreamOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -7,7 +7,7 @@
 #include "Autodiff/Prune.h"
 
 #include "Autodiff/Loop.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;

@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_AUTODIFF_RESIDUALS_H
 #define INDEXEDUPDATE_LIB_AUTODIFF_RESIDUALS_H
 
-#include "Utils/TensorBuilder.h"
+#include "Builders/TensorBuilder.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::iu {

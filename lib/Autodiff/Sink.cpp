@@ -7,9 +7,9 @@
 #include "Autodiff/Sink.h"
 
 #include "Autodiff/Versions.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "Transforms/Algebra.h"
-#include "Utils/Values.h"
+#include "Transforms/Simplify/Algebra.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Transforms/RegionUtils.h"
 

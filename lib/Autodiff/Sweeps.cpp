@@ -6,7 +6,7 @@
 
 #include "Autodiff/Sweeps.h"
 
-#include "Utils/Values.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/TypeUtilities.h"
 

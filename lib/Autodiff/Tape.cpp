@@ -6,8 +6,8 @@
 
 #include "Autodiff/Tape.h"
 
-#include "Transforms/Access.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
+#include "Transforms/Common/Access.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 

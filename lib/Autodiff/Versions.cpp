@@ -8,7 +8,7 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Loop.h"
-#include "Transforms/Access.h"
+#include "Transforms/Common/Access.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

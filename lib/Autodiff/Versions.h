@@ -15,7 +15,7 @@
 #define INDEXEDUPDATE_LIB_AUTODIFF_VERSIONS_H
 
 #include "Autodiff/Residuals.h"
-#include "Utils/TensorBuilder.h"
+#include "Builders/TensorBuilder.h"
 
 namespace mlir::iu {
 

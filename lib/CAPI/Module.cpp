@@ -6,9 +6,9 @@
 
 #include "IndexedUpdate-c/Module.h"
 
+#include "Compiler/SourceProgram.h"
 #include "Execution/JitModule.h"
-#include "Execution/SourceProgram.h"
-#include "Runtime/CInterface.h"
+#include "Runtime/ABI/CInterface.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;

@@ -1,7 +1,5 @@
 iu_add_library(IUExecution
-  CodeGenerator.cpp
   Executable.cpp
   JitModule.cpp
-  SourceProgram.cpp
 
-  LINK_LIBS IUHost IUPipelines ${CMAKE_DL_LIBS})
+  LINK_LIBS IUCompiler ${CMAKE_DL_LIBS})

@@ -6,8 +6,8 @@
 
 #include "Execution/JitModule.h"
 
-#include "Conversion/EntryPoints.h"
-#include "Execution/CodeGenerator.h"
+#include "Codegen/Common/EntryPoints.h"
+#include "Compiler/CodeGenerator.h"
 #include "Runtime/CUDA/Session.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/ScopeExit.h"

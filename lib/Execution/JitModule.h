@@ -8,7 +8,7 @@
 #define INDEXEDUPDATE_LIB_EXECUTION_JITMODULE_H
 
 #include "IndexedUpdate/Execution/Executable.h"
-#include "Runtime/Function.h"
+#include "Runtime/ABI/Function.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace mlir::iu {

@@ -6,7 +6,7 @@
 
 #include "Host/HostTensor.h"
 
-#include "Runtime/Function.h"
+#include "Runtime/ABI/Function.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/Endian.h"

@@ -21,4 +21,5 @@ iu_add_library(IUDialect
   OpSyntax.cpp
   Subscript.cpp
   SubscriptLayout.cpp
-  SubscriptSyntax.cpp)
+  SubscriptSyntax.cpp
+  Values.cpp)

@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_PIPELINES_COPIES_H
 #define INDEXEDUPDATE_LIB_PIPELINES_COPIES_H
 
-#include "Transforms/CopyReport.h"
+#include "Analysis/InPlace/CopyReport.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::iu {

@@ -9,7 +9,7 @@
 #include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
-#include "Transforms/Canonicalize.h"
+#include "Workarounds/Canonicalize.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"

@@ -3,14 +3,15 @@ add_library(IURuntime STATIC
   Allocator.cpp
   Call.cpp
   Cgroups.cpp
-  CInterface.cpp
-  DLPack.cpp
   FloatMode.cpp
-  Function.cpp
-  Signature.cpp
   Stack.cpp
-  StridedArray.cpp
   Threads.cpp
+
+  ABI/CInterface.cpp
+  ABI/DLPack.cpp
+  ABI/Function.cpp
+  ABI/Signature.cpp
+  ABI/StridedArray.cpp
 
   CUDA/Driver.cpp
   CUDA/Session.cpp)

@@ -6,18 +6,19 @@ array([1., 0., 2.])
 """
 
 # These modules give NumPy's functions their meaning on traced arrays.
-from . import _native, _numbers, _reductions, _shapes, _ufuncs, compat  # noqa: F401
-from ._at import at
-from ._control import cond, fori_loop, scan, while_loop
-from ._copies import Copy
-from ._creation import arange, asarray, full, ones, zeros
-from ._derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
-from ._device import DeviceArray, device_put
-from ._jit import Jitted, jit, set_num_threads
-from ._keys import ds
-from ._lowered import Lowered
-from ._trace import DroppedUpdateWarning
-from ._tracer import Tracer
+from . import _native, compat
+from ._core.creation import arange, asarray, full, ones, zeros
+from ._core.device import DeviceArray, device_put
+from ._core.keys import ds
+from ._core.trace import DroppedUpdateWarning
+from ._core.tracer import Tracer
+from ._indexing.at import at
+from ._numpy import numbers, reductions, shapes, ufuncs  # noqa: F401
+from ._transforms.control import cond, fori_loop, scan, while_loop
+from ._transforms.copies import Copy
+from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
+from ._transforms.jit import Jitted, jit, set_num_threads
+from ._transforms.lowered import Lowered
 
 __version__ = _native.version
 

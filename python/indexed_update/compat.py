@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ._creation import arange, asarray
-from ._dtypes import get_kind
-from ._errors import naming_user_line
-from ._jit import Jitted
-from ._keys import Unpacked, ds
+from ._core.creation import arange, asarray
+from ._core.dtypes import get_kind
+from ._core.errors import naming_user_line
+from ._core.keys import Unpacked, ds
+from ._transforms.jit import Jitted
 
 __all__ = [
     "arange_like",

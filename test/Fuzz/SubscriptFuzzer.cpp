@@ -6,7 +6,7 @@
 
 #include "Fuzzer.h"
 #include "IndexedUpdate/IR/Dialect.h"
-#include "Utils/Limits.h"
+#include "Workarounds/ParserLimits.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"

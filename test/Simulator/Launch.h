@@ -13,7 +13,7 @@
 
 namespace simulator {
 
-/// test/python/device.py has the same fields.
+/// test/python/support/device.py has the same fields.
 struct Counters {
   int64_t launches = 0, synchronizations = 0, allocations = 0;
   /// The pieces of 32 bytes of global memory, counted once for each instruction

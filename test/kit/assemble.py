@@ -20,7 +20,7 @@ import indexed_update as iu
 SCRIPTS = (
     *(f"test/kit/{name}.py" for name in ("run", "library", "timing")),
     *(f"benchmarks/{name}.py" for name in ("inputs", "loops", "pytorch", "traffic", "workloads")),
-    "test/python/dlpack.py",
+    "test/python/support/dlpack.py",
 )
 # Those with a grain of 1 give every op a grid.
 VARIANTS = {

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Driver/CommandLine.h"
-#include "Driver/Compile.h"
+#include "Tools/CommandLine.h"
+#include "Tools/Compile.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Driver/CommandLine.h"
-#include "Execution/SourceProgram.h"
+#include "Compiler/SourceProgram.h"
 #include "Host/Files.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "Tools/CommandLine.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Driver/CommandLine.h"
-#include "Driver/Run.h"
+#include "Tools/CommandLine.h"
+#include "Tools/Run.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 

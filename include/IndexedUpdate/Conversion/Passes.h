@@ -1,4 +1,4 @@
-//===- Passes.h - Conversions out of the iu dialect -----------------------===//
+//===- Passes.h - Passes into and out of the iu dialect -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,32 +7,21 @@
 #ifndef INDEXEDUPDATE_CONVERSION_PASSES_H
 #define INDEXEDUPDATE_CONVERSION_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
+#include "IndexedUpdate/Codegen/Passes.h"
 
 namespace mlir::iu {
-
-/// The default for the fewest elements that are worth a thread.
-inline constexpr int64_t kDefaultGrain = 1 << 15;
-
-/// What compiled code does when a check fails.
-enum class OnFailure : uint8_t {
-  /// Prints the report to standard error and aborts. Needs only libc.
-  Abort,
-  /// Becomes a `cf.assert`, whose message lacks the run-time facts.
-  Assert,
-  /// Hands the report to the IndexedUpdate runtime and returns.
-  Status,
-};
-
-/// Returns the command-line spellings of `OnFailure`.
-llvm::cl::ValuesClass getOnFailureValues();
 
 #define GEN_PASS_DECL
 #include "IndexedUpdate/Conversion/Passes.h.inc"
 
 #define GEN_PASS_REGISTRATION
 #include "IndexedUpdate/Conversion/Passes.h.inc"
+
+/// Registers the conversions between dialects, and code generation.
+inline void registerIUConversionPasses() {
+  registerIUDialectConversionPasses();
+  registerIUCodegenPasses();
+}
 
 } // namespace mlir::iu
 

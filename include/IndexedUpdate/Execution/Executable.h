@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_EXECUTION_EXECUTABLE_H
 #define INDEXEDUPDATE_EXECUTION_EXECUTABLE_H
 
+#include "IndexedUpdate/Compiler/CompileOptions.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "IndexedUpdate/Execution/CallError.h"
 
@@ -16,20 +17,6 @@
 namespace mlir::iu {
 
 class JitModule;
-
-enum class Target : uint8_t { CPU, CUDA };
-
-struct CompileOptions {
-  /// Test `unique` and `sorted` at run time.
-  bool checkPromises = false;
-  /// The fewest elements worth a thread; 0 builds no threaded code. For CUDA,
-  /// the most that are left to one block.
-  int64_t grain = kDefaultGrain;
-  Target target = Target::CPU;
-  /// For CUDA, such as "sm_90". With none, an `Executable` is for this
-  /// machine's first GPU.
-  std::vector<std::string> chips = {};
-};
 
 struct TensorDeleter {
   void operator()(DLManagedTensor *tensor) const { tensor->deleter(tensor); }

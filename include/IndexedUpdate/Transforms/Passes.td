@@ -191,6 +191,25 @@ def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
     "::mlir::tensor::TensorDialect"];
 }
 
+def CheckDivisionsPass : Pass<"iu-check-divisions"> {
+  let summary = "Fail the call if an integer division would trap";
+  let description = [{
+    Puts an `iu.check` before each `arith` division or remainder whose divisor
+    may be zero, and before each signed division that may overflow. A constant
+    divisor needs none, nor does one that a `select`, a maximum or an `scf.if`
+    keeps from the bad values. `math.ipowi` divides if its exponent is negative.
+
+    The divisions of a `linalg` op or a `tensor.generate` are checked by an
+    `iu.reduce` in front of it, so that it stays parallel. Those that depend on
+    a running value or on control flow are checked where they stand. Run
+    `iu-check-dense-ops` first.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
 def HoistChecksPass : Pass<"iu-hoist-checks"> {
   let summary = "Run what can fail before the one update of a donated argument";
   let description = [{

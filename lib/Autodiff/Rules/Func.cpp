@@ -13,8 +13,8 @@
 #include "Autodiff/Expand.h"
 #include "Autodiff/Rules/Rules.h"
 #include "Autodiff/Sandbox.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "Utils/Values.h"
 
 using namespace mlir;
 using namespace mlir::iu;

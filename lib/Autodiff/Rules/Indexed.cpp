@@ -6,8 +6,8 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Rules/Rules.h"
-#include "Transforms/Repeats.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
+#include "Transforms/Common/Repeats.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 

@@ -6,7 +6,7 @@
 
 #include "Autodiff/Loop.h"
 #include "Autodiff/Rules/Rules.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
 
 using namespace mlir;
 using namespace mlir::iu;

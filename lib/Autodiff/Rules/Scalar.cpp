@@ -12,7 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Autodiff/Rules/Rules.h"
-#include "Utils/Number.h"
+#include "Builders/Number.h"
 
 using namespace mlir;
 using namespace mlir::iu;

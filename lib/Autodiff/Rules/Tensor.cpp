@@ -10,8 +10,8 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "Autodiff/Rules/Rules.h"
-#include "Transforms/Access.h"
-#include "Utils/Values.h"
+#include "IR/Values.h"
+#include "Transforms/Common/Access.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"

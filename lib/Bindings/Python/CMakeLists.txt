@@ -40,8 +40,8 @@ target_link_options(IUPython PRIVATE
 set(package ${PROJECT_BINARY_DIR}/python/indexed_update)
 set_target_properties(IUPython PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/python/indexed_update/*.*)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/indexed_update/*)
+list(FILTER sources EXCLUDE REGEX "__pycache__$")
 file(MAKE_DIRECTORY ${package})
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
@@ -50,8 +50,8 @@ endforeach()
 
 install(TARGETS IUPython DESTINATION indexed_update
   COMPONENT Python EXCLUDE_FROM_ALL)
-install(FILES ${sources} DESTINATION indexed_update
-  COMPONENT Python EXCLUDE_FROM_ALL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/indexed_update DESTINATION .
+  COMPONENT Python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 
 if(IU_NVCC)
   add_dependencies(IUPython IUCUB)

@@ -6,8 +6,8 @@
 
 #include "Bindings/Python/DeviceArray.h"
 
+#include "Runtime/ABI/StridedArray.h"
 #include "Runtime/CUDA/Session.h"
-#include "Runtime/StridedArray.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>

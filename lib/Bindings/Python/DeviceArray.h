@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_BINDINGS_PYTHON_DEVICEARRAY_H
 #define INDEXEDUPDATE_LIB_BINDINGS_PYTHON_DEVICEARRAY_H
 
-#include "Runtime/Function.h"
+#include "Runtime/ABI/Function.h"
 
 #include <nanobind/nanobind.h>
 

@@ -6,7 +6,7 @@
 
 #include "Bindings/Python/Program.h"
 
-#include "Runtime/StridedArray.h"
+#include "Runtime/ABI/StridedArray.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"

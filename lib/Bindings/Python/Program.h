@@ -46,7 +46,8 @@ struct Program {
   nb::tuple resultDtypes;
   /// The results that are Python's own numbers, which have no dtype.
   std::vector<size_t> numbers;
-  /// An `indexed_update._calls.Handler`, for what is rare or slow in any case.
+  /// An `indexed_update._transforms.calls.Handler`, for what is rare or slow in
+  /// any case.
   nb::object handler;
   /// Spares each call some allocations.
   mutable std::vector<runtime::Result> spareResults = {};

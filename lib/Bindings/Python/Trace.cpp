@@ -6,7 +6,7 @@
 
 #include "Bindings/Python/Trace.h"
 
-#include "Execution/CodeGenerator.h"
+#include "Compiler/CodeGenerator.h"
 #include "Execution/JitModule.h"
 #include "IR/Arithmetic.h"
 #include "IR/SubscriptLayout.h"

@@ -100,7 +100,8 @@ nb::object CacheKey::toPython(nb::bytes &recent) const {
 static nb::handle getRecords() {
   static PyObject *module = nullptr;
   if (!module)
-    module = nb::module_::import_("indexed_update._records").release().ptr();
+    module =
+        nb::module_::import_("indexed_update._core.records").release().ptr();
   return module;
 }
 

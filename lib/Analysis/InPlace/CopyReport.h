@@ -1,0 +1,43 @@
+//===- CopyReport.h - Explaining copies -----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_COPYREPORT_H
+#define INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_COPYREPORT_H
+
+#include "Analysis/InPlace/InPlaceAnalysis.h"
+
+namespace mlir::iu {
+
+/// A copy, in the user's terms.
+struct CopyReport {
+  /// Returns such a sentence as "copies tensor<9xf32> (36 bytes), since ...".
+  std::string summarize() const;
+
+  /// The op in front of which the copy is made.
+  Location loc;
+  TensorType type;
+  /// Absent if the shape is dynamic.
+  std::optional<uint64_t> bytes;
+  /// A clause, such as "argument 0 is not donated".
+  std::string reason;
+  /// The use or the definition that forces the copy.
+  Location culprit;
+  /// The innermost loop that repeats the copy, even from a caller.
+  std::optional<Location> loop;
+};
+
+/// Describes the copies that move elements.
+SmallVector<CopyReport, 0> reportCopies(const InPlaceAnalysis &analysis);
+
+/// Emits an error for each copy that an `inplace` update forbids.
+LogicalResult verifyInPlaceUpdates(const InPlaceAnalysis &analysis);
+
+/// Emits a remark, with notes at the culprit and the loop.
+void emitRemark(const CopyReport &report);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_COPYREPORT_H

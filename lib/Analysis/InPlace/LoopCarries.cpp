@@ -1,0 +1,151 @@
+//===- LoopCarries.cpp - How buffers pass through loops -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/InPlace/Walker.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// The body has been visited as if it owned every carry. This makes it so for
+/// those that it writes, and for those that pass their buffer on to them.
+void Walker::claimWrittenCarries(MutableArrayRef<Carry> carries) {
+  DenseMap<Carry *, Operation *> claimed;
+  auto isDue = [&](Carry &carry) {
+    return carry.buffer->update != claimed.lookup(&carry);
+  };
+  for (Carry *carry;
+       (carry = llvm::find_if(carries, isDue)) != carries.end();) {
+    Operation *update = claimed[carry] = carry->buffer->update;
+    OpOperand &yielded = *carry->yielded;
+    llvm::SaveAndRestore scope(
+        tracker.scope,
+        tracker.getSpan(&yielded.getOwner()->getBlock()->front()).begin);
+
+    Placement placement = tracker.get(yielded);
+    SmallVector<OpOperand *> sharers = findSharers(yielded);
+    if (Value source = placement.getReadOnly())
+      tracker.addCopy({&yielded, Copy::Cause::ReadOnly, update, source});
+    else if (tracker.isOutside(placement))
+      tracker.addCopy({&yielded, Copy::Cause::Repeated, update, yielded.get()});
+    else if (!sharers.empty())
+      tracker.addCopy(
+          {&yielded, Copy::Cause::UsedMeanwhile, update, {}, sharers});
+
+    for (Buffer *buffer : tracker.get(yielded).buffers)
+      for (Buffer *origin : buffer->origins)
+        noteUpdate(origin->update, update);
+  }
+}
+
+void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
+  auto isShared = [&](const Carry &carry) {
+    Block *block = carry.yielded->getOwner()->getBlock();
+    auto isForeign = [&](Buffer *buffer) {
+      return buffer->birth < tracker.getSpan(&block->front()).begin ||
+             llvm::any_of(
+                 carries,
+                 [&](const Carry &other) {
+                   return !other.isExclusive &&
+                          buffer->origins.contains(other.buffer);
+                 });
+    };
+    return carry.isExclusive &&
+           (!findSharers(*carry.yielded).empty() ||
+            llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign));
+  };
+  for (Carry *carry;
+       (carry = llvm::find_if(carries, isShared)) != carries.end();)
+    carry->isExclusive = false;
+}
+
+/// Returns all the memory that may reach `carry`.
+Placement Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
+                                 bool mayBeInit) const {
+  Placement sources = tracker.get(*carry.yielded);
+  if (carry.init && mayBeInit)
+    sources.merge(tracker.get(*carry.init));
+  for (size_t i = 0; i < sources.buffers.size(); ++i) {
+    for (const Carry &other : carries) {
+      if (!sources.buffers[i]->origins.contains(other.buffer))
+        continue;
+      sources.merge(tracker.get(*other.yielded));
+      if (other.init)
+        sources.merge(tracker.get(*other.init));
+    }
+  }
+  sources.first = nullptr;
+  return sources;
+}
+
+static bool isKnownToRun(LoopLikeOpInterface loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  return trips && !trips->isZero();
+}
+
+void Walker::visitLoop(LoopLikeOpInterface loop) {
+  MutableArrayRef<OpOperand> inits = loop.getInitsMutable();
+  auto yields = llvm::to_vector(
+      llvm::make_pointer_range(*loop.getYieldedValuesMutable()));
+  if (auto twoPart = dyn_cast<scf::WhileOp>(*loop)) {
+    for (OpOperand &passed : twoPart.getConditionOp().getArgsMutable())
+      yields.push_back(&passed);
+    for (OpOperand &init : getTensorOperands(loop))
+      makeContiguous(init);
+  }
+
+  SmallVector<Carry> carries;
+  size_t number = 0;
+  for (Region &region : loop->getRegions()) {
+    visitRepeated(region.front(), [&] {
+      for (BlockArgument argument :
+           region.getArguments().drop_front(isa<scf::ForOp>(loop))) {
+        OpOperand *init = number < inits.size() ? &inits[number] : nullptr;
+        OpOperand *yielded = yields[number++];
+        if (!isTensor(argument))
+          continue;
+        Placement own =
+            tracker.allocateOrigin(argument, &region.front().front());
+        own.isStrided = tracker.get(init ? *init : *yielded).isStrided;
+        carries.push_back({argument, own.buffers.front(), init, yielded});
+        tracker.define(argument, own);
+      }
+    });
+  }
+
+  auto staysPut = [&](const Carry &carry) {
+    return tracker.get(*carry.yielded).first == carry.argument;
+  };
+  for (Carry &carry : carries)
+    if (!staysPut(carry))
+      makeContiguous(*carry.yielded);
+  claimWrittenCarries(carries);
+  for (Carry &carry : carries)
+    if (carry.init && carry.buffer->update)
+      tracker.write(*carry.init, carry.buffer->update, staysPut(carry));
+  for (Carry &carry : carries)
+    if (carry.init && !carry.buffer->update)
+      carry.isExclusive = !tracker.findConflict(*carry.init, false);
+  findExclusiveCarries(carries);
+
+  SmallVector<std::pair<Value, Placement>> results;
+  for (Carry &carry : carries) {
+    if (carry.argument.getParentRegion() != &loop->getRegions().back())
+      continue;
+    Value result =
+        loop->getResult(carry.argument.getArgNumber() - isa<scf::ForOp>(loop));
+    Placement placement = collectSources(carries, carry, !isKnownToRun(loop));
+    if (carry.init && staysPut(carry))
+      placement = tracker.get(*carry.init);
+    else if (carry.isExclusive)
+      placement =
+          tracker.transfer(placement, result, tracker.getSpan(loop).begin);
+    results.emplace_back(result, placement);
+  }
+  for (auto &[result, placement] : results)
+    tracker.define(result, placement);
+}

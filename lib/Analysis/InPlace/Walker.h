@@ -1,0 +1,86 @@
+//===- Walker.h - The walk of InPlaceAnalysis -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_WALKER_H
+#define INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_WALKER_H
+
+#include "Analysis/InPlace/BufferTracker.h"
+#include "IR/Values.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+namespace mlir::iu {
+
+/// What the callers of a function need to know. Its results never overlap.
+struct Summary {
+  struct Result {
+    /// The arguments whose buffer it may be.
+    llvm::SmallSetVector<unsigned, 2> arguments;
+    /// A constant that it may be.
+    Value readOnly;
+  };
+
+  /// For each argument, an op that writes it, if any.
+  SmallVector<Operation *> updates;
+  SmallVector<Result> results;
+};
+
+/// A tensor argument of a loop's region. Its buffer stands for whatever the
+/// loop passes to it.
+struct Carry {
+  BlockArgument argument;
+  Buffer *buffer;
+  /// The operand of the loop, if it is passed one.
+  OpOperand *init;
+  /// The operand of a terminator that it is passed.
+  OpOperand *yielded;
+  /// Whether no other value shares its memory.
+  bool isExclusive = true;
+};
+
+class Walker {
+public:
+  Walker(BufferTracker &tracker, DenseMap<Operation *, Summary> &summaries)
+      : tracker(tracker), summaries(summaries) {}
+
+  void visitFunction(func::FuncOp function);
+
+  /// Whether a recursive call has used a summary that has changed since.
+  bool isStale = false;
+
+private:
+  void visit(Block &block);
+  void visitRepeated(Block &block, function_ref<void()> defineArguments);
+  void visitOpaque(Region &region);
+  void visitOp(Operation *op);
+  void visitBranches(Operation *op);
+  void visitLoop(LoopLikeOpInterface loop);
+  void visitCall(func::CallOp call);
+  void visitReturn(func::ReturnOp op);
+
+  void makeContiguous(OpOperand &use, Operation *update = nullptr);
+  SmallVector<OpOperand *> findSharers(OpOperand &use) const;
+  OpOperand *findRival(OpOperand &yielded, Value result) const;
+  void copyInBranches(Value result, ArrayRef<OpOperand *> yields);
+  void claimWrittenCarries(MutableArrayRef<Carry> carries);
+  void findExclusiveCarries(MutableArrayRef<Carry> carries);
+  Placement collectSources(ArrayRef<Carry> carries, const Carry &carry,
+                           bool mayBeInit) const;
+
+  BufferTracker &tracker;
+  DenseMap<Operation *, Summary> &summaries;
+  SymbolTableCollection symbols;
+  DenseSet<Operation *> started, finished, usedEarly;
+};
+
+inline auto getTensorOperands(Operation *op) {
+  return llvm::make_filter_range(
+      op->getOpOperands(), [](OpOperand &use) { return isTensor(use.get()); });
+}
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_ANALYSIS_INPLACE_WALKER_H

@@ -1,0 +1,5 @@
+iu_add_library(IUBuilders
+  IndexBuilder.cpp
+  TensorBuilder.cpp
+
+  LINK_LIBS IUDialect)

@@ -1,0 +1,78 @@
+//===- TensorBuilder.h - Builds dense ops on tensors ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_BUILDERS_TENSORBUILDER_H
+#define INDEXEDUPDATE_LIB_BUILDERS_TENSORBUILDER_H
+
+#include "Builders/IndexBuilder.h"
+
+namespace mlir::iu {
+
+/// A builder for dense ops on *arrays*, which are ranked tensors or scalars.
+/// Where a result would have rank 0, it is a scalar.
+class TensorBuilder : public IndexBuilder {
+public:
+  using IndexBuilder::IndexBuilder;
+
+  /// Builds, with this builder, one element from one of each input.
+  using Body = function_ref<Value(ValueRange)>;
+  /// An array, and where each point of an iteration space reads it.
+  struct Input {
+    Value array;
+    AffineMap map;
+  };
+
+  /// Returns `number` as an integer, float or complex scalar.
+  Value constant(Type type, double number);
+  /// Converts between float and complex scalars, dropping any imaginary part.
+  Value convert(Value number, Type type);
+  /// Adds scalars of any type.
+  Value plus(Value x, Value y);
+  /// Negates a float or complex scalar.
+  Value minus(Value x);
+
+  /// Returns the extents of an array. Static ones are constants.
+  Values getShape(Value array);
+  Value empty(ValueRange shape, Type element);
+  Value full(ValueRange shape, Value element);
+  /// Returns zeros of exactly the type of `array`.
+  Value zerosLike(Value array);
+  /// Changes which extents are static, or wraps or unwraps a sole element.
+  Value castTo(Value array, Type type);
+  /// Returns the elements of `array` in the shape of `like`.
+  Value reshapeLike(Value array, Value like);
+
+  /// Evaluates `body` over the iteration space `extents`, and sums along the
+  /// loops that `kept`, a projected permutation, leaves out. Inputs that the
+  /// body ignores do not become operands.
+  Value contract(ValueRange extents, ArrayRef<Input> inputs, AffineMap kept,
+                 Body body);
+  /// As `contract`, with a result like `like`. Its map may also hold zeros, for
+  /// axes of extent 1.
+  Value contractLike(ValueRange extents, ArrayRef<Input> inputs, Input like,
+                     Body body);
+  /// Broadcasts `arrays` as NumPy does, and applies `body` at each position.
+  Value map(ValueRange arrays, Body body);
+  /// The body takes the coordinates.
+  Value generate(ValueRange shape, Body body);
+  /// Sums `array` along the axes on which `like` would be broadcast to it.
+  Value sumLike(Value array, Value like);
+};
+
+/// Returns the shape of a tensor, or that of rank 0 for a scalar.
+ArrayRef<int64_t> getStaticShape(Value array);
+
+/// Returns whether all elements of `array` are known to be one scalar.
+bool isUniform(Value array);
+/// Builds that scalar.
+Value buildScalar(IndexBuilder &b, Value uniform);
+
+/// Returns where NumPy reads `array` for each point of a space of `rank`.
+AffineMap getBroadcastMap(Value array, size_t rank);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_BUILDERS_TENSORBUILDER_H

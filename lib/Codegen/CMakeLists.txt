@@ -1,0 +1,53 @@
+iu_add_library(IUCodegen
+  CPU/ConvertToLoops.cpp
+  CPU/DeferChecks.cpp
+  CPU/ExpandConfine.cpp
+  CPU/PrefetchLoops.cpp
+  CPU/ShareKernels.cpp
+  CPU/SplitLongBlocks.cpp
+
+  CPU/Dense/ReductionsToLoops.cpp
+
+  CPU/Scatter/MergeLoops.cpp
+  CPU/Scatter/Prefetcher.cpp
+  CPU/Scatter/PrivateBins.cpp
+  CPU/Scatter/ScatterNest.cpp
+  CPU/Scatter/ScatterToLoops.cpp
+  CPU/Scatter/Stage.cpp
+
+  CPU/Threads/ConvertToOpenMP.cpp
+  CPU/Threads/ConvertToRuntime.cpp
+  CPU/Threads/Tasks.cpp
+
+  CPU/Vector/Narrow.cpp
+  CPU/Vector/Packer.cpp
+  CPU/Vector/Streams.cpp
+  CPU/Vector/Vectorize.cpp
+
+  CUDA/Atomics.cpp
+  CUDA/Chunks.cpp
+  CUDA/ConvertToGPU.cpp
+  CUDA/OutlineKernels.cpp
+  CUDA/Placement.cpp
+  CUDA/Ptx.cpp
+  CUDA/Reductions.cpp
+  CUDA/Scatters.cpp
+  CUDA/SerializeKernels.cpp
+  CUDA/Structured.cpp
+  CUDA/Team.cpp
+
+  Common/CheckAllocations.cpp
+  Common/CheckRecursion.cpp
+  Common/EmitEntryPoints.cpp
+  Common/EraseBFloat16.cpp
+  Common/InsertPolls.cpp
+  Common/KernelBody.cpp
+  Common/LegalizeScalars.cpp
+  Common/LinalgToScatter.cpp
+  Common/LowerChecks.cpp
+  Common/Prepare.cpp
+  Common/RuntimeCalls.cpp
+
+  LINK_LIBS IUAnalysis IUWorkarounds)
+set_property(SOURCE CUDA/Ptx.cpp
+  PROPERTY COMPILE_DEFINITIONS IU_CUDA_HOME="${IU_CUDA_HOME}")

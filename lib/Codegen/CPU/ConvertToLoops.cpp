@@ -1,0 +1,126 @@
+//===- ConvertToLoops.cpp - Bufferized kernels as CPU loops ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Codegen/CPU/Kernels.h"
+#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/Prepare.h"
+#include "IndexedUpdate/Codegen/Passes.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_CONVERTTOLOOPSPASS
+#include "IndexedUpdate/Codegen/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static Value flatten(IndexBuilder &b, Value buffer) {
+  int64_t rank = cast<MemRefType>(buffer.getType()).getRank();
+  return memref::CollapseShapeOp::create(
+      b, buffer, llvm::to_vector_of<int64_t, 2>(llvm::seq(rank)));
+}
+
+/// Makes a large contiguous copy a `linalg.copy` of one axis, which threads
+/// share. A small one is left to `memcpy`.
+static void divideCopy(memref::CopyOp op, int64_t grain) {
+  auto isPlain = [](Value buffer) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    return type && type.getRank() != 0 && type.getLayout().isIdentity() &&
+           type.getElementType().isIntOrIndexOrFloat();
+  };
+  if (!llvm::all_of(op->getOperands(), isPlain))
+    return;
+  IndexBuilder b(op);
+  Value isDivided = isLarge(b, b.product(b.getSizes(op.getSource())), grain);
+  if (matchPattern(isDivided, m_Zero()))
+    return;
+  auto divide = [&] {
+    Value source = flatten(b, op.getSource());
+    linalg::CopyOp::create(b, source, flatten(b, op.getTarget()));
+  };
+  b.ifThen(isDivided, divide, [&] { b.clone(*op); });
+  op.erase();
+}
+
+/// x86 needs the sign of the first operand before it can start on an extremum.
+/// Updates of one position wait for each other, so the old element goes second.
+static void shortenChain(CombineOp combine) {
+  Value old = combine.getBody().getArgument(0);
+  for (Operation *user : llvm::to_vector(old.getUsers()))
+    if (isa<arith::MaximumFOp, arith::MinimumFOp>(user) &&
+        user->getOperand(0) == old)
+      user->setOperands({user->getOperand(1), old});
+}
+
+/// Gives a scatter of single elements one coordinate instead of several, so
+/// that vectors compute the address and one value per point is staged.
+static void flattenPosition(ScatterOp op) {
+  Value dest = op.getDest();
+  auto type = cast<MemRefType>(dest.getType());
+  if (type.getRank() < 2 || !type.getLayout().isIdentity() ||
+      op.getExtents().empty() ||
+      op.getIndexLoops().size() != op.getExtents().size() ||
+      llvm::any_of(dest.getUsers(),
+                   [&](Operation *user) { return op->isProperAncestor(user); }))
+    return;
+  IndexBuilder b(op);
+  SmallVector<Value> sizes = b.getSizes(dest);
+  op.getDestMutable().set(flatten(b, dest));
+  CombineOp combine = op.getCombineOp();
+  b.setInsertionPoint(combine);
+  combine.getPositionMutable().assign(
+      b.linearize(combine.getPosition(), sizes));
+}
+
+namespace {
+struct ConvertToLoopsPass
+    : iu::impl::ConvertToLoopsPassBase<ConvertToLoopsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Operation *root = getOperation();
+    if (failed(prepareForLowering(root)))
+      return signalPassFailure();
+
+    root->walk([&](memref::CopyOp op) { divideCopy(op, grain); });
+    ReductionConverter reductions(grain);
+    root->walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op)
+          .Case([&](ScatterOp op) { convertScatter(op); })
+          .Case<ReduceOp, CompactOp>([&](auto op) {
+            mergeLoops(op, op.getExtentsMutable());
+            reductions.convert(op);
+          })
+          .Case([&](linalg::LinalgOp op) { convertLinalgOp(op); });
+    });
+  }
+
+  void convertScatter(ScatterOp op) {
+    mergeLoops(op, op.getExtentsMutable());
+    flattenPosition(op);
+    shortenChain(op.getCombineOp());
+    convertToLoops(op, grain);
+  }
+
+  void convertLinalgOp(linalg::LinalgOp op) {
+    if (ScatterOp scatter = convertToScatter(op))
+      return convertScatter(scatter);
+    IRRewriter rewriter(op);
+    if (op.hasPureBufferSemantics() &&
+        succeeded(linalg::linalgOpToLoops(rewriter, op)))
+      op.erase();
+  }
+};
+} // namespace

@@ -1,0 +1,130 @@
+//===- Prefetcher.cpp - Prefetching for a scatter's loops -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Codegen/CPU/Scatter/Prefetcher.h"
+
+#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/CPU/Vector/Streams.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Hardware takes over on a longer row.
+static constexpr int64_t kMaxRowBytes = 1024;
+/// How many cache lines of one access to have under way.
+static constexpr int64_t kLinesAhead = 64;
+/// Enough to load an index, to bring it into bounds and to move an element.
+static constexpr size_t kTightOps = 8;
+/// A shorter loop is not worth a look at its indices.
+static constexpr int64_t kLongLoop = 4096;
+/// What an extent that is not static counts as.
+static constexpr int64_t kAssumedExtent = 64;
+
+Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
+                       ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
+                       bool skips)
+    : body(body), extents(op.getExtents()), innerLoops(innerLoops),
+      isTight(innerLoops.empty() &&
+              body.getSlice(getInputs(op.getCombineOp())).size() <= kTightOps) {
+  Block *block = &op.getBody().front();
+  CombineOp combine = op.getCombineOp();
+  consider({op.getDest(), combine.getPosition(), /*isWrite=*/true}, loops,
+           skips);
+
+  // A load under a condition may be prefetched without it, since a prefetch
+  // cannot fault, as long as its address does not need the condition.
+  auto isUnconditional = [&](Value value) {
+    return value.getParentBlock() == block ||
+           !op->isAncestor(value.getParentBlock()->getParentOp());
+  };
+  op.walk([&](memref::LoadOp load) {
+    if (llvm::all_of(load->getOperands(), isUnconditional))
+      consider({load.getMemRef(), load.getIndices(), /*isWrite=*/false}, loops,
+               skips);
+  });
+
+  constexpr int64_t kBytesAhead = kLinesAhead * kLineBytes;
+  int64_t innerBytes = getElementBytes(op.getDest());
+  for (unsigned loop : innerLoops) {
+    int64_t extent =
+        getConstantIntValue(extents[loop]).value_or(kAssumedExtent);
+    innerBytes = std::min(
+        innerBytes * std::clamp<int64_t>(extent, 1, kBytesAhead), kBytesAhead);
+  }
+  distance = kLinesAhead / llvm::divideCeilSigned(innerBytes, kLineBytes);
+}
+
+void Prefetcher::consider(Access access, ArrayRef<unsigned> loops, bool skips) {
+  if (!mayMissCache(access.buffer) || body.getLoops(access.buffer).any())
+    return;
+  auto anyOf = [](const LoopSet &set, ArrayRef<unsigned> candidates) {
+    return llvm::any_of(candidates, [&](unsigned i) { return set.test(i); });
+  };
+
+  LoopSet varying(extents.size()), indirect(extents.size());
+  for (Value coordinate : access.position)
+    varying |= body.getLoops(coordinate);
+  for (Operation *op : body.getSlice(access.position))
+    if (isa<memref::LoadOp>(op))
+      indirect |= body.getLoops(op->getResult(0));
+
+  bool isSkippedRow =
+      skips && anyOf(varying, loops) && anyOf(varying, innerLoops);
+  if (anyOf(indirect, innerLoops) || !(anyOf(indirect, loops) || isSkippedRow))
+    return;
+  if (!innerLoops.empty() &&
+      body.getLoops(access.position.back()).test(innerLoops.back()))
+    access.rowLoop = innerLoops.back();
+  accesses.push_back(std::move(access));
+}
+
+Value Prefetcher::isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
+                           Value begin, Value end) const {
+  Value isLong = b.le(kLongLoop, b.sub(end, begin));
+  if (!isTight || accesses.size() != 1 || isKnownTrue(b.negate(isLong)))
+    return b.boolean(false);
+  const Access &access = accesses.front();
+  Value buffer = body.compute(b, access.buffer, scope);
+  auto getOffset = [&](Value number) {
+    IRMapping point = scope;
+    point.map(coordinate, number);
+    SmallVector<Value> position = body.compute(b, access.position, point);
+    return b.linearize(position, b.getSizes(buffer));
+  };
+  return b.ifElse(
+      isLong, [&] { return isLocal(b, buffer, begin, end, getOffset); },
+      b.boolean(false));
+}
+
+void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
+  for (const Access &access : accesses)
+    body.hoist(b, access.position, scope);
+
+  for (const Access &access : accesses) {
+    auto prefetchAt = [&](Value column) {
+      IRMapping point = scope;
+      for (unsigned loop : innerLoops)
+        point.map(body.getCoordinate(loop),
+                  loop == access.rowLoop ? column : b.index(0));
+      Value buffer = body.compute(b, access.buffer, point);
+      memref::PrefetchOp::create(b, buffer,
+                                 body.compute(b, access.position, point),
+                                 access.isWrite, /*localityHint=*/3,
+                                 /*isDataCache=*/true);
+    };
+    if (!access.rowLoop) {
+      prefetchAt(nullptr);
+      continue;
+    }
+    int64_t step =
+        std::max<int64_t>(kLineBytes / getElementBytes(access.buffer), 1);
+    Value end =
+        b.min(extents[*access.rowLoop], step * (kMaxRowBytes / kLineBytes));
+    b.forLoop(0, end, step, prefetchAt);
+  }
+}

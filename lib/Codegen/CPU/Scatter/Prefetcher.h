@@ -1,0 +1,55 @@
+//===- Prefetcher.h - Prefetching for a scatter's loops -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PREFETCHER_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PREFETCHER_H
+
+#include "Builders/IndexBuilder.h"
+#include "Codegen/Common/KernelBody.h"
+
+namespace mlir::iu {
+
+/// Prefetches the accesses that hardware cannot predict: those of a bufferized
+/// scatter whose address comes from a load.
+class Prefetcher {
+public:
+  /// Plans for a loop that steps along `loops`, with `innerLoops` inside it.
+  /// If the loop `skips` points, the rows that it reads are unpredictable too.
+  Prefetcher(ScatterOp op, const KernelBody &body, ArrayRef<unsigned> loops,
+             ArrayRef<unsigned> innerLoops, bool skips);
+
+  bool hasWork() const { return !accesses.empty(); }
+  /// Returns how many iterations ahead to look.
+  int64_t getDistance() const { return distance; }
+  /// Prefetches for the iteration whose coordinates are in `scope`.
+  void emit(IndexBuilder &b, IRMapping scope) const;
+  /// Returns whether the loop from `begin` to `end` is quicker without. It is
+  /// if it does little but read one element each time, and those lie together.
+  Value isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
+                 Value begin, Value end) const;
+
+private:
+  struct Access {
+    Value buffer;
+    SmallVector<Value> position;
+    bool isWrite;
+    /// The inner loop that walks along the last axis, if there is one.
+    std::optional<unsigned> rowLoop = std::nullopt;
+  };
+
+  void consider(Access access, ArrayRef<unsigned> loops, bool skips);
+
+  const KernelBody &body;
+  ValueRange extents;
+  ArrayRef<unsigned> innerLoops;
+  SmallVector<Access> accesses;
+  int64_t distance = 0;
+  bool isTight;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PREFETCHER_H

@@ -1,0 +1,65 @@
+//===- PrivateBins.cpp - A destination for each task ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Codegen/CPU/Scatter/PrivateBins.h"
+
+#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/KernelBody.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+std::optional<PrivateBins> PrivateBins::match(ScatterOp op) {
+  Operation *step = matchOrderFreeCombiner(op);
+  if (!step || !step->hasTrait<OpTrait::IsCommutative>() ||
+      llvm::any_of(op.getDest().getUsers(),
+                   [&](Operation *user) { return op->isProperAncestor(user); }))
+    return std::nullopt;
+  return PrivateBins(op.getDest(), step);
+}
+
+void PrivateBins::emit(IndexBuilder &b, Value tasks,
+                       function_ref<void(Value, Value)> body) const {
+  SmallVector<Value> sizes = b.getSizes(dest), strides(sizes.size());
+  Value size = b.index(1);
+  for (auto [extent, stride] : llvm::reverse(llvm::zip_equal(sizes, strides))) {
+    stride = size;
+    size = b.mul(size, extent);
+  }
+  // Processors fetch lines in pairs, and two tasks must not share one.
+  Value pitch = b.add(size, 2 * kLineBytes / getElementBytes(dest));
+  Value all = memref::AllocOp::create(
+      b, MemRefType::get({ShapedType::kDynamic}, step->getResult(0).getType()),
+      b.mul(tasks, pitch));
+  auto getBins = [&](Value task) -> Value {
+    return memref::ReinterpretCastOp::create(
+        b, all, OpFoldResult(b.mul(task, pitch)), getAsOpFoldResult(sizes),
+        getAsOpFoldResult(strides));
+  };
+
+  runTasks(b, tasks, [&](Value task) {
+    Value bins = getBins(task);
+    Value identity = arith::ConstantOp::create(b, getIdentity(step));
+    forEachSlot(b, sizes, {}, [&](ValueRange position, Value) {
+      memref::StoreOp::create(b, identity, bins, position);
+    });
+    body(task, bins);
+  });
+
+  b.forLoop(0, tasks, 1, [&](Value task) {
+    Value bins = getBins(task);
+    forEachSlot(b, sizes, {}, [&](ValueRange position, Value) {
+      SmallVector<Value> terms = {memref::LoadOp::create(b, dest, position),
+                                  memref::LoadOp::create(b, bins, position)};
+      Operation *merge = b.clone(*step);
+      merge->setOperands(terms);
+      memref::StoreOp::create(b, merge->getResult(0), dest, position);
+    });
+  });
+  memref::DeallocOp::create(b, all);
+}

@@ -1,0 +1,61 @@
+//===- ScatterNest.h - The loops of one task of a scatter -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_SCATTERNEST_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_SCATTERNEST_H
+
+#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/KernelBody.h"
+
+namespace mlir::iu {
+
+/// Builds the loops of a bufferized scatter in a given order. Each value and
+/// each condition is computed in the outermost loop that determines it.
+class ScatterNest {
+public:
+  /// What has been built around the insertion point.
+  struct Scope {
+    IRMapping values;
+    SmallVector<Value> untestedConditions;
+  };
+
+  ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body);
+
+  /// Returns false if the combiner has effects, such as failing or printing,
+  /// which only the plain loop on the calling thread keeps in order.
+  bool mayReorder() const { return isOrderFree; }
+
+  /// Returns whether the stores pass by the caches.
+  bool streams() const { return isStreamed; }
+
+  SmallVector<Value> getExtents(ArrayRef<unsigned> loops);
+  void bind(ArrayRef<unsigned> loops, ValueRange coordinates,
+            IRMapping &values);
+  /// Gives `loops` the coordinates of the point with the row-major `number`.
+  void bindNumber(ArrayRef<unsigned> loops, Value number, IRMapping &values);
+
+  /// Tests the conditions that `scope` determines, and builds `inner` where
+  /// they hold.
+  void enter(Scope scope, function_ref<void(Scope &)> inner);
+  /// Builds `loops` and the update inside them. The first `numRanged` loops
+  /// cover only `range`.
+  void emit(ArrayRef<unsigned> loops, const Scope &scope, PointRange range = {},
+            size_t numRanged = 1);
+
+private:
+  void emitLoop(ArrayRef<unsigned> loops, const Scope &scope, PointRange range,
+                size_t numRanged);
+  void emitUpdate(IRMapping &values);
+
+  IndexBuilder &b;
+  ScatterOp op;
+  const KernelBody &body;
+  bool isOrderFree, isStreamed;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_SCATTERNEST_H

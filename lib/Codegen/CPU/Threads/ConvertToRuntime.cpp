@@ -1,0 +1,132 @@
+//===- ConvertToRuntime.cpp - Tasks on the runtime's threads --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/RuntimeCalls.h"
+#include "IndexedUpdate/Codegen/Passes.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_CONVERTTORUNTIMEPASS
+#include "IndexedUpdate/Codegen/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static Value convertType(IndexBuilder &b, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  return UnrealizedConversionCastOp::create(b, type, value).getResult(0);
+}
+
+static Value getField(IndexBuilder &b, Value address, Type record, size_t i) {
+  return LLVM::GEPOp::create(b, address.getType(), record, address,
+                             ArrayRef<LLVM::GEPArg>{0, int32_t(i)});
+}
+
+static FailureOr<func::CallOp> callRuntime(IndexBuilder &b,
+                                           SymbolTable &symbols, StringRef name,
+                                           TypeRange results,
+                                           ValueRange operands) {
+  FailureOr<func::FuncOp> function = declareRuntimeFunction(
+      symbols, name, b.getFunctionType(operands.getTypes(), results));
+  if (failed(function))
+    return failure();
+  return func::CallOp::create(b, *function, operands);
+}
+
+/// Builds a function that unpacks the captures of `task` and calls it.
+static func::FuncOp buildUnpacker(func::FuncOp task,
+                                  LLVM::LLVMStructType record,
+                                  SymbolTable &symbols) {
+  IndexBuilder b(task);
+  Type pointer = LLVM::LLVMPointerType::get(b.getContext());
+  func::FuncOp unpacker = createInternalFunction(
+      b.getLoc(), "iu.unpack", {pointer, b.getIndexType()}, symbols);
+  b.setInsertionPointToStart(unpacker.addEntryBlock());
+
+  SmallVector<Value> operands = {unpacker.getArgument(1)};
+  for (auto [i, field] : llvm::enumerate(record.getBody())) {
+    Value raw = LLVM::LoadOp::create(
+        b, field, getField(b, unpacker.getArgument(0), record, i));
+    operands.push_back(convertType(b, raw, task.getArgumentTypes()[i + 1]));
+  }
+  func::CallOp::create(b, task, operands);
+  func::ReturnOp::create(b);
+  return unpacker;
+}
+
+static LogicalResult convertParallel(ParallelOp op, SymbolTable &symbols,
+                                     const LLVMTypeConverter &converter) {
+  SmallVector<Value> captures;
+  func::FuncOp task = outlineTask(op, symbols, captures);
+  auto parent = op->getParentOfType<FunctionOpInterface>();
+  SmallVector<Type> fields;
+  if (!parent ||
+      failed(converter.convertTypes(ValueRange(captures).getTypes(), fields)))
+    return op.emitOpError("expected to be in a function, and to use only "
+                          "memrefs and scalars");
+  auto record = LLVM::LLVMStructType::getLiteral(op.getContext(), fields);
+
+  // In the entry block, the stack does not grow with the loops around `op`.
+  IndexBuilder b(op);
+  b.setInsertionPointToStart(&parent.front());
+  Value context = LLVM::AllocaOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext()), record,
+      LLVM::ConstantOp::create(b, b.getI64Type(), 1));
+
+  b.setInsertionPoint(op);
+  for (auto [i, capture] : llvm::enumerate(captures)) {
+    Value raw = convertType(b, capture, fields[i]);
+    LLVM::StoreOp::create(b, raw, getField(b, context, record, i));
+  }
+  func::FuncOp unpacker = buildUnpacker(task, record, symbols);
+  Value callee = func::ConstantOp::create(b, unpacker.getFunctionType(),
+                                          unpacker.getName());
+  Value tasks = op.getTasks();
+  LogicalResult result =
+      callRuntime(b, symbols, "iuRunTasks", {}, {tasks, callee, context});
+  op.erase();
+  return result;
+}
+
+static LogicalResult convertMaxThreads(MaxThreadsOp op, SymbolTable &symbols) {
+  IndexBuilder b(op);
+  auto call = callRuntime(b, symbols, "iuGetMaxThreads", op.getType(), {});
+  if (failed(call))
+    return failure();
+  op->replaceAllUsesWith(*call);
+  op.erase();
+  return success();
+}
+
+namespace {
+struct ConvertToRuntimePass
+    : iu::impl::ConvertToRuntimePassBase<ConvertToRuntimePass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    LLVMTypeConverter converter(&getContext());
+    auto parallel = [&](ParallelOp op) -> WalkResult {
+      return convertParallel(op, symbols, converter);
+    };
+    auto maxThreads = [&](MaxThreadsOp op) -> WalkResult {
+      return convertMaxThreads(op, symbols);
+    };
+    // The runtime aligns what it allocates, so the code need not add slack.
+    module.walk([](memref::AllocOp op) {
+      if (op.getAlignment() <= uint64_t(kLineBytes))
+        op.removeAlignmentAttr();
+    });
+    if (module.walk(parallel).wasInterrupted() ||
+        module.walk(maxThreads).wasInterrupted())
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,89 @@
+//===- Chunks.h - A scatter's rows, in pieces of 16 bytes -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_CHUNKS_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CUDA_CHUNKS_H
+
+#include "Codegen/CUDA/Team.h"
+#include "Codegen/Common/KernelBody.h"
+
+namespace mlir::iu::cuda {
+
+/// Views a bufferized scatter as *rows*, one for each point of its index loops.
+/// A row consists of *chunks*: `lanes` neighbouring points of the last loop,
+/// which one thread reads and writes as vectors.
+class Rows {
+public:
+  /// `isUnique` takes every loop for a window loop.
+  Rows(IndexBuilder &b, ScatterOp op, bool isUnique);
+
+  /// Returns the lanes that fill `bytes`, or 1 if chunks cannot be vectors.
+  int64_t getMaxLanes(int64_t bytes = 16) const;
+  /// Builds whether rows, and the buffers that they run along, part into
+  /// aligned chunks of `lanes`.
+  Value buildDivides(int64_t lanes);
+
+  Value countRows();
+  Value countChunks(int64_t lanes);
+  /// Gives the index loops the coordinates of the row `number`.
+  void bindRow(Value number, IRMapping &scope);
+
+  /// Returns whether `value` varies with an index loop, or with a window loop.
+  bool variesByRow(Value value) const;
+  bool variesInRow(Value value) const;
+
+  IndexBuilder &b;
+  mutable ScatterOp op;
+  mutable CombineOp combine;
+  KernelBody body;
+
+private:
+  friend class Chunk;
+
+  SmallVector<Value> getExtents(ArrayRef<unsigned> loops) const;
+  bool variesByLane(Value value) const;
+  bool isContiguous(Value buffer, ValueRange position) const;
+
+  SmallVector<unsigned> indexLoops, windowLoops;
+  /// The loads of the body that neighbouring lanes make side by side.
+  SmallVector<Operation *> contiguousLoads;
+};
+
+/// Builds one thread's work on one chunk. A copy may go on to another row.
+class Chunk {
+public:
+  using Lanes = SmallVector<Value>;
+
+  Chunk(Rows &rows, int64_t lanes, Value number);
+
+  void bindRow(Value number) { rows.bindRow(number, scope); }
+  /// Builds `body` under those conditions that all lanes share.
+  void ifSelected(function_ref<void()> body);
+
+  SmallVector<Value> computePosition();
+  /// Computes a value of the scatter's body in each lane.
+  Lanes compute(Value value);
+  Lanes load();
+  /// Applies the combiner, in the lanes that are selected.
+  Lanes combine(const Lanes &old);
+  void store(const Lanes &elements);
+
+private:
+  SmallVector<IRMapping> getLaneScopes(ValueRange wanted);
+  Lanes load(Value buffer, ValueRange position);
+
+  Rows &rows;
+  IndexBuilder &b;
+  int64_t lanes;
+  /// With several lanes this lacks the last coordinate, which starts at
+  /// `first`.
+  IRMapping scope;
+  Value first;
+};
+
+} // namespace mlir::iu::cuda
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CUDA_CHUNKS_H

@@ -1,0 +1,31 @@
+//===- Ptx.h - Kernels to PTX ---------------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_PTX_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CUDA_PTX_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::iu::cuda {
+
+/// Between outlining and serialization, the module's list of the reports of the
+/// kernels' checks.
+inline constexpr StringLiteral kReportsAttrName = "iu.reports";
+/// Until then, marks a kernel with the size of its blocks. NVVM's own
+/// attributes are not allowed on a `func.func`.
+inline constexpr StringLiteral kThreadsAttrName = "iu.threads";
+/// The global that holds the kernels, as `Runtime/CUDA/Format.h` describes.
+inline constexpr StringLiteral kKernelsSymbol = "iu.kernels";
+
+/// Returns 80 for `sm_80`, or reports that the chip is not supported.
+FailureOr<unsigned> parseChip(StringRef chip, Location loc);
+
+/// Compiles a module of kernels in the LLVM dialect.
+FailureOr<std::string> emitPtx(ModuleOp kernels, unsigned chip);
+
+} // namespace mlir::iu::cuda
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CUDA_PTX_H

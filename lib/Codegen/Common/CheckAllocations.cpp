@@ -1,0 +1,53 @@
+//===- CheckAllocations.cpp - Allocations that can fail -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Builders/IndexBuilder.h"
+#include "IndexedUpdate/Codegen/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_CHECKALLOCATIONSPASS
+#include "IndexedUpdate/Codegen/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Beyond any machine's memory, with room left to add an alignment.
+static constexpr int64_t kMaxBytes = int64_t(1) << 62;
+
+static void checkAllocation(memref::AllocOp op) {
+  IndexBuilder b(op);
+  SmallVector<Value> sizes =
+      getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
+
+  for (Value size : sizes)
+    if (!size.getDefiningOp<memref::DimOp>())
+      b.check(b.le(0, size), FailureKind::Value, "extent {} is negative", size);
+
+  // An extent of 0 does not excuse the others, whose product is a stride.
+  Value span = b.index(getElementBytes(op));
+  Value fits = b.boolean(true);
+  for (Value size : sizes) {
+    Value limit = b.div(kMaxBytes, span);
+    fits = b.both(b.inRange(size, limit), fits);
+    span = b.mul(span, b.select(fits, b.max(size, 1), 1));
+  }
+  b.check(fits, FailureKind::Memory, "cannot allocate a tensor this large");
+
+  b.setInsertionPointAfter(op);
+  Value address = memref::ExtractAlignedPointerAsIndexOp::create(b, op);
+  b.check(b.ne(address, 0), FailureKind::Memory, "cannot allocate {} bytes",
+          span);
+}
+
+namespace {
+struct CheckAllocationsPass
+    : iu::impl::CheckAllocationsPassBase<CheckAllocationsPass> {
+  void runOnOperation() override { getOperation()->walk(checkAllocation); }
+};
+} // namespace

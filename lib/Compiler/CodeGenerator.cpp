@@ -1,0 +1,282 @@
+//===- CodeGenerator.cpp - From a module to machine code ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Compiler/CodeGenerator.h"
+
+#include "Codegen/CUDA/Ptx.h"
+#include "Host/HostTensor.h"
+#include "IR/Donation.h"
+#include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "Runtime/CUDA/Format.h"
+#include "Runtime/FloatMode.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static runtime::Parameter getParameter(Type type, bool isDonated) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  std::vector<int64_t> shape;
+  if (tensor)
+    shape = tensor.getShape();
+  llvm::replace(shape, ShapedType::kDynamic, runtime::kDynamic);
+  return {getDLPackType(getElementTypeOrSelf(type)), /*isScalar=*/!tensor,
+          tensor && isDonated, std::move(shape)};
+}
+
+std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
+  if (!llvm::all_of(function.getArgumentTypes(), isHostType) ||
+      !llvm::all_of(function.getResultTypes(), isHostType))
+    return std::nullopt;
+  runtime::Signature signature;
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
+    signature.arguments.push_back(getParameter(type, isDonated(function, i)));
+  for (Type type : function.getResultTypes())
+    signature.results.push_back(getParameter(type, /*isDonated=*/false));
+  return signature;
+}
+
+CodeGenerator::CodeGenerator(ModuleOp source) : source(source) {}
+CodeGenerator::~CodeGenerator() = default;
+
+/// Names the first op that was not lowered. LLVM would report it too, but in
+/// its own terms.
+static LogicalResult verifyLowered(ModuleOp module) {
+  // A cast is left only where some other op is, so it is not the cause.
+  WalkResult result = module.walk([](Operation *op) -> WalkResult {
+    if (isa_and_present<BuiltinDialect, LLVM::LLVMDialect>(op->getDialect()))
+      return success();
+    return op->emitOpError("cannot be compiled for the CPU");
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// Reports that the host has asked to stop, if it has.
+static LogicalResult verifyNotInterrupted(Operation *op) {
+  if (runtime::isInterruptRequested())
+    return emitError(op->getLoc(), "the compilation was interrupted");
+  return success();
+}
+
+namespace {
+struct InterruptInstrumentation : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *op) override {
+    if (failed(verifyNotInterrupted(op)))
+      signalPassFailure(pass);
+  }
+};
+} // namespace
+
+FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
+  runtime::DefaultFloatMode mode;
+  if (options.grain < 0)
+    return emitError(source.getLoc(),
+                     "expected a grain of at least 0, but found ")
+           << options.grain;
+  PassManager pm(source->getName());
+  pm.addInstrumentation(std::make_unique<InterruptInstrumentation>());
+  if (options.target == Target::CUDA) {
+    CUDAPipelineOptions pipelineOptions;
+    pipelineOptions.checkPromises = options.checkPromises;
+    pipelineOptions.grain = options.grain;
+    pipelineOptions.chips = options.chips;
+    pipelineOptions.interruptible = runtime::hasInterruptHandler();
+    buildLowerToCUDAPipeline(pm, pipelineOptions);
+  } else {
+    CPUPipelineOptions pipelineOptions;
+    pipelineOptions.checkPromises = options.checkPromises;
+    pipelineOptions.grain = options.grain;
+    pipelineOptions.onFailure = OnFailure::Status;
+    pipelineOptions.interruptible = runtime::hasInterruptHandler();
+    buildLowerToCPUPipeline(pm, pipelineOptions);
+  }
+  lowered = source.clone();
+  if (failed(pm.run(*lowered)) || failed(verifyLowered(*lowered)))
+    return failure();
+  return *lowered;
+}
+
+LogicalResult CodeGenerator::createTargetMachine(StringRef cpu) {
+  static const bool hasNoTarget = llvm::InitializeNativeTarget() ||
+                                  llvm::InitializeNativeTargetAsmPrinter();
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  std::string reason;
+  const llvm::Target *target =
+      hasNoTarget ? nullptr
+                  : llvm::TargetRegistry::lookupTarget(triple, reason);
+  if (!target)
+    return emitError(source.getLoc(), "LLVM has no back end for ")
+           << triple.str();
+
+  llvm::SubtargetFeatures features;
+  if (cpu == "native") {
+    cpu = llvm::sys::getHostCPUName();
+    for (const auto &[feature, isPresent] : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(feature, isPresent);
+  } else {
+    // LLVM would end the process over a CPU that lacks the 64-bit mode.
+    std::unique_ptr<llvm::MCSubtargetInfo> info(
+        target->createMCSubtargetInfo(triple, "", ""));
+    bool isKnown = info->isCPUStringValid(cpu);
+    if (isKnown && triple.isX86()) {
+      info->setDefaultFeatures(cpu, cpu, "");
+      isKnown = info->checkFeatures("+64bit");
+    }
+    if (!isKnown)
+      return emitError(source.getLoc(), "'")
+             << cpu << "' is not a CPU of " << triple.getArchName();
+  }
+
+  // LLVM takes Zen's scatter instruction to be faster than plain stores.
+  if (cpu.starts_with("znver"))
+    features.AddFeature("prefer-no-scatter");
+
+  llvm::TargetOptions options;
+  // A fused multiply-add rounds once, where NumPy rounds twice.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  machine.reset(target->createTargetMachine(triple, cpu, features.getString(),
+                                            options, llvm::Reloc::PIC_));
+  return success();
+}
+
+StringRef CodeGenerator::getKernels() const {
+  auto global =
+      lowered.get().lookupSymbol<LLVM::GlobalOp>(cuda::kKernelsSymbol);
+  return global ? cast<StringAttr>(global.getValueAttr()).getValue() : "";
+}
+
+std::string CodeGenerator::getPtx() const {
+  std::string text;
+  for (const auto &[chip, ptx] :
+       runtime::cuda::KernelImage::decode(getKernels().str().c_str()).ptx)
+    text += ptx;
+  return text;
+}
+
+StringRef CodeGenerator::getCPU() const { return machine->getTargetCPU(); }
+
+llvm::Module *CodeGenerator::translate(StringRef cpu) {
+  runtime::DefaultFloatMode mode;
+  if (failed(createTargetMachine(cpu)))
+    return nullptr;
+  registerBuiltinDialectTranslation(*source.getContext());
+  registerLLVMDialectTranslation(*source.getContext());
+  context = std::make_unique<llvm::LLVMContext>();
+  translated = translateModuleToLLVMIR(*lowered, *context, "iu");
+  if (!translated)
+    return nullptr;
+  translated->setTargetTriple(machine->getTargetTriple());
+  translated->setDataLayout(machine->createDataLayout());
+  return translated.get();
+}
+
+/// The lowering has already shaped the loops, and they mostly wait for memory.
+/// `default<O3>` makes them no faster, and takes longer to compile.
+static constexpr StringLiteral kOptimizations =
+    "cgscc(inline),function("
+    "lower-expect,instsimplify,mem2reg,simplifycfg,early-cse,"
+    "instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
+    "loop(loop-idiom,indvars,loop-deletion),"
+    "loop-vectorize<interleave-forced-only>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+
+/// A select of floats depends on data, so a branch for it would often be
+/// mispredicted. x86 has none without a branch, unless it also compares floats.
+static void keepSelectsBranchless(llvm::Function &function) {
+  for (llvm::Instruction &instruction :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    if (!select || !select->getType()->isFloatingPointTy())
+      continue;
+    llvm::IRBuilder<> b(select);
+    llvm::MDNode *unpredictable =
+        llvm::MDBuilder(b.getContext()).createUnpredictable();
+    select->setMetadata(llvm::LLVMContext::MD_unpredictable, unpredictable);
+    if (llvm::isa<llvm::FCmpInst>(select->getCondition()))
+      continue;
+    llvm::Type *bits = b.getIntNTy(select->getType()->getScalarSizeInBits());
+    llvm::Value *ifTrue = b.CreateBitCast(select->getTrueValue(), bits);
+    llvm::Value *ifFalse = b.CreateBitCast(select->getFalseValue(), bits);
+    llvm::Value *chosen =
+        b.CreateSelect(select->getCondition(), ifTrue, ifFalse, "", select);
+    select->replaceAllUsesWith(b.CreateBitCast(chosen, select->getType()));
+    select->eraseFromParent();
+  }
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [isInterrupted = false](StringRef, const llvm::Any &) mutable {
+        isInterrupted = isInterrupted || runtime::isInterruptRequested();
+        return !isInterrupted;
+      });
+  // Without the target machine, LLVM's vectorizer would do nothing.
+  llvm::PassBuilder builder(&machine, llvm::PipelineTuningOptions(),
+                            std::nullopt, &callbacks);
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+#ifdef IU_SANITIZE
+  for (llvm::Function &function : module)
+    function.addFnAttr(llvm::Attribute::SanitizeAddress);
+  // Nothing runs the constructors of code that is loaded into this process.
+  passes.addPass(llvm::AddressSanitizerPass(
+      {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
+      llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
+#endif
+  passes.run(module, modules);
+  llvm::for_each(module, keepSelectsBranchless);
+}
+
+FailureOr<std::string> CodeGenerator::emit(Format format) {
+  runtime::DefaultFloatMode mode;
+  optimize(*translated, *machine);
+  if (failed(verifyNotInterrupted(source)))
+    return failure();
+
+  SmallString<0> output;
+  llvm::raw_svector_ostream os(output);
+  if (format == Format::LLVM) {
+    os << *translated;
+    return std::string(output);
+  }
+  llvm::legacy::PassManager pm;
+  if (machine->addPassesToEmitFile(pm, os, nullptr,
+                                   format == Format::Object
+                                       ? llvm::CodeGenFileType::ObjectFile
+                                       : llvm::CodeGenFileType::AssemblyFile))
+    return emitError(source.getLoc(), "LLVM cannot emit code for this CPU");
+  pm.run(*translated);
+  return std::string(output);
+}

@@ -1,0 +1,61 @@
+//===- CodeGenerator.h - From a module to machine code --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H
+#define INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H
+
+#include "IndexedUpdate/Compiler/CompileOptions.h"
+#include "Runtime/ABI/Function.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace mlir::iu {
+
+/// Returns the signature of `function`, unless it has types that no array has.
+std::optional<runtime::Signature> getSignature(func::FuncOp function);
+
+/// Takes one module through the stages that the JIT and `iu-compile` share.
+/// Failures are reported as diagnostics. The stages fold constants in the
+/// default floating-point mode, and fail if the host interrupts them.
+class CodeGenerator {
+public:
+  enum class Format : uint8_t { LLVM, Assembly, Object };
+
+  explicit CodeGenerator(ModuleOp source);
+  ~CodeGenerator();
+
+  /// Lowers a copy of the module to the LLVM dialect, with entry points.
+  FailureOr<ModuleOp> lower(const CompileOptions &options);
+  /// Translates that to LLVM IR for `cpu`, which may be "native".
+  llvm::Module *translate(StringRef cpu = "native");
+  /// Optimizes the LLVM IR, and returns it in `format`.
+  FailureOr<std::string> emit(Format format);
+
+  /// After `lower`, returns the encoded kernels, or nothing for the CPU.
+  StringRef getKernels() const;
+  /// Returns their PTX, for one chip after another.
+  std::string getPtx() const;
+  /// Returns the name of the CPU that `translate` settled on.
+  StringRef getCPU() const;
+
+private:
+  LogicalResult createTargetMachine(StringRef cpu);
+
+  ModuleOp source;
+  OwningOpRef<ModuleOp> lowered;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> translated;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H

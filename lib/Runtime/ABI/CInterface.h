@@ -1,0 +1,48 @@
+//===- CInterface.h - The runtime's boundary with C -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_RUNTIME_ABI_CINTERFACE_H
+#define INDEXEDUPDATE_LIB_RUNTIME_ABI_CINTERFACE_H
+
+#include "Runtime/ABI/Function.h"
+
+#include <new>
+
+namespace mlir::iu::runtime {
+
+/// Returns `status`, whose message lasts until this thread's next call here.
+IuStatus lendToC(Status status);
+
+/// Runs `body`, which returns a `Status`, and lets no exception out of it.
+template <typename Body>
+IuStatus runForC(Body body) noexcept {
+  try {
+    return lendToC(body());
+  } catch (const std::bad_alloc &) {
+    return {IuMemoryError, "out of memory"};
+  } catch (...) {
+    return {IuValueError, "an unexpected exception was thrown"};
+  }
+}
+
+} // namespace mlir::iu::runtime
+
+/// The body of each function of a compiled library. `signature` is encoded.
+extern "C" IuStatus iuCallEntryPoint(const char *name, const int64_t *signature,
+                                     mlir::iu::runtime::EntryPoint entryPoint,
+                                     const DLTensor *const *arguments,
+                                     DLManagedTensor **const *results);
+
+/// The same, for a library whose module has `kernels`, which are encoded.
+extern "C" IuStatus
+iuCallCudaEntryPoint(const char *name, const int64_t *signature,
+                     mlir::iu::runtime::EntryPoint entryPoint,
+                     const DLTensor *const *arguments,
+                     DLManagedTensor **const *results, const char *kernels);
+/// The body of such a library's function that sets the stream.
+extern "C" void iuCudaSetStream(void *stream);
+
+#endif // INDEXEDUPDATE_LIB_RUNTIME_ABI_CINTERFACE_H

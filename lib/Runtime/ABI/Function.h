@@ -1,0 +1,114 @@
+//===- Function.h - Calling compiled code on arrays -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Every way of embedding the compiler calls through here, so the rules for
+// layouts, donation and ownership exist once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_RUNTIME_ABI_FUNCTION_H
+#define INDEXEDUPDATE_LIB_RUNTIME_ABI_FUNCTION_H
+
+#include "Runtime/Runtime.h"
+
+#include <optional>
+#include <vector>
+
+namespace mlir::iu::runtime {
+
+/// DLPack's code for booleans, which its older headers lack.
+inline constexpr uint8_t kBoolCode = 6;
+/// Stands for an extent that is known only at run time.
+inline constexpr int64_t kDynamic = -1;
+
+/// DLPack's code for CUDA, which its older headers name otherwise.
+inline constexpr int kCudaDeviceType = 2;
+/// In place of the number of a GPU.
+inline constexpr int kHost = -1;
+
+/// The type of an argument or a result.
+struct Parameter {
+  DLDataType element;
+  /// Compiled code passes a scalar by value. Callers see an array of rank 0.
+  bool isScalar;
+  bool isDonated;
+  std::vector<int64_t> shape;
+
+  size_t getElementBytes() const { return element.bits / 8; }
+};
+
+struct Signature {
+  std::vector<Parameter> arguments, results;
+
+  /// Converts to and from the form in which a compiled library holds this.
+  std::vector<int64_t> encode() const;
+  static Signature decode(const int64_t *words);
+};
+
+/// An array that the caller lends. Its rank and element type are those of its
+/// parameter.
+struct Argument {
+  std::byte *data;
+  const int64_t *shape;
+  /// In bytes.
+  const int64_t *strides;
+  bool isReadOnly = false;
+  /// Whether the elements are in the other byte order.
+  bool isSwapped = false;
+  int device = kHost;
+};
+
+/// An array in row-major order.
+struct Result {
+  std::byte *data = nullptr;
+  std::vector<int64_t> shape;
+  /// Either the result owns its memory, or it lies in a donated argument.
+  Storage owner;
+  std::optional<size_t> donor;
+  int device = kHost;
+
+  /// Keeps the capacity of the shape, for a caller that reuses its results.
+  void reset() {
+    data = nullptr;
+    shape.clear();
+    owner.reset();
+    donor.reset();
+    device = kHost;
+  }
+};
+
+/// Each pointer leads to a memref descriptor or to a scalar.
+using EntryPoint = void (*)(void **arguments, void **results);
+
+struct Function {
+  std::string name;
+  Signature signature;
+  EntryPoint entryPoint = nullptr;
+  /// Null if the code is for the CPU.
+  std::shared_ptr<cuda::KernelLibrary> kernels = nullptr;
+
+  /// Calls the function on arguments of the right types. An argument is copied
+  /// first if it is not in row-major order, or if it is donated but read-only
+  /// or overlaps another. Code for CUDA leaves its tensors on the GPU if any
+  /// argument is there.
+  Status call(const Argument *arguments, std::vector<Result> &results) const;
+
+  /// Checks the types of the arguments, and calls the function on them.
+  /// `results` has room for all, and is left alone on failure.
+  Status call(const DLTensor *arguments, size_t numArguments,
+              DLManagedTensor **results) const;
+};
+
+/// Copies an array from the host to a GPU, or from a GPU to the host.
+Status transfer(const Argument &array, const Parameter &type, int device,
+                Result &copy);
+
+/// Hands a result over in DLPack's form.
+DLManagedTensor *exportResult(Result result, DLDataType element);
+
+} // namespace mlir::iu::runtime
+
+#endif // INDEXEDUPDATE_LIB_RUNTIME_ABI_FUNCTION_H

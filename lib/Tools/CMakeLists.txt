@@ -1,0 +1,7 @@
+iu_add_library(IUTools INTERNAL
+  Benchmark.cpp
+  CommandLine.cpp
+  Compile.cpp
+  Run.cpp
+
+  LINK_LIBS IUExecution IUReference)

@@ -1,0 +1,269 @@
+//===- Deallocate.cpp - Deallocation with donation ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Builders/IndexBuilder.h"
+#include "IR/Donation.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Bufferization/ForwardedResults.h"
+#include "Transforms/Bufferization/Lifetimes.h"
+#include "Workarounds/Canonicalize.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_DEALLOCATEPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static Value getAddress(IndexBuilder &b, Value buffer) {
+  return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+}
+
+/// Rebuilds a call of a function that has lost its ownership flags. The caller
+/// owns each result that is not a buffer which it donated.
+static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
+  IndexBuilder b(call);
+  auto rebuilt = func::CallOp::create(b, callee, call.getOperands());
+  SmallVector<Value> results = rebuilt.getResults();
+  for (OpResult result : rebuilt.getResults()) {
+    if (!isa<BaseMemRefType>(result.getType()))
+      continue;
+    Value isOwned = b.boolean(true);
+    for (auto [i, operand] : llvm::enumerate(call.getOperands()))
+      if (isDonated(callee, i) &&
+          callee.getResultAttr(result.getResultNumber(), kNotBorrowedAttrName))
+        isOwned = b.both(b.ne(getAddress(b, result), getAddress(b, operand)),
+                         isOwned);
+    results.push_back(isOwned);
+  }
+  call.replaceAllUsesWith(results);
+  call.erase();
+}
+
+/// Takes back the flags that tell the caller of `function` which results it
+/// owns. One that may be borrowed is cloned instead, if `clones` or the module
+/// itself has callers.
+static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
+                               bool clones) {
+  unsigned numFlags = function.getNumResults() - numResults;
+  if (numFlags == 0)
+    return;
+  SmallVector<func::CallOp> calls = *getCalls(function);
+  for (auto ret : function.getOps<func::ReturnOp>()) {
+    IndexBuilder b(ret);
+    unsigned flag = numResults;
+    for (auto [i, buffer] : llvm::enumerate(ret.getOperands())) {
+      if (!isa<BaseMemRefType>(buffer.getType()))
+        continue;
+      Value isOwned = ret.getOperand(flag++);
+      auto clone = [&b, buffer = buffer]() -> Value {
+        return bufferization::CloneOp::create(b, buffer);
+      };
+      if ((clones || !calls.empty()) &&
+          !function.getResultAttr(i, kNotBorrowedAttrName))
+        ret.setOperand(i, b.ifElse(b.negate(isOwned), clone, buffer));
+    }
+    ret->eraseOperands(numResults, numFlags);
+  }
+  (void)function.eraseResults(
+      BitVector(numResults + numFlags).set(numResults, numResults + numFlags));
+  for (func::CallOp call : calls)
+    deriveOwnership(call, function);
+}
+
+/// Upstream rebuilds calls, loops and branches to give them ownership flags,
+/// but goes on to look for their old results, of any type, in other blocks. A
+/// cast stays valid.
+static void castResultsThatLeaveBlocks(Operation *op) {
+  if (!isa<CallOpInterface, RegionBranchOpInterface>(op) ||
+      op->getParentRegion()->hasOneBlock())
+    return;
+  OpBuilder builder(op->getBlock(), std::next(op->getIterator()));
+  for (Value result : op->getResults()) {
+    Location loc = op->getLoc();
+    Type type = result.getType();
+    Operation *cast =
+        isa<MemRefType>(type)
+            ? memref::CastOp::create(builder, loc, type, result).getOperation()
+            : UnrealizedConversionCastOp::create(builder, loc, type, result);
+    result.replaceAllUsesExcept(cast->getResult(0), cast);
+  }
+}
+
+/// Compares a few addresses in line, where upstream would allocate lists of
+/// them and call a helper.
+static void expandDealloc(bufferization::DeallocOp op) {
+  constexpr size_t kMaxBuffers = 16;
+  if (op.getMemrefs().size() < 2 || op.getMemrefs().size() > kMaxBuffers)
+    return;
+  IndexBuilder b(op);
+  auto locate = [&](Value buffer) { return getAddress(b, buffer); };
+  SmallVector<Value> owned = llvm::map_to_vector(op.getMemrefs(), locate);
+  SmallVector<Value> kept = llvm::map_to_vector(op.getRetained(), locate);
+  auto isOwnedAmong = [&](size_t count, Value address) {
+    Value found = b.boolean(false);
+    for (size_t i : llvm::seq(count))
+      found = b.either(b.both(b.eq(owned[i], address), op.getConditions()[i]),
+                       found);
+    return found;
+  };
+
+  for (auto [i, buffer] : llvm::enumerate(op.getMemrefs())) {
+    Value isDue =
+        b.both(b.negate(isOwnedAmong(i, owned[i])), op.getConditions()[i]);
+    for (Value address : kept)
+      isDue = b.both(b.ne(owned[i], address), isDue);
+    b.ifThen(isDue,
+             [&, buffer = buffer] { memref::DeallocOp::create(b, buffer); });
+  }
+  op.replaceAllUsesWith(llvm::map_to_vector(kept, [&](Value address) {
+    return isOwnedAmong(owned.size(), address);
+  }));
+  op.erase();
+}
+
+/// Upstream refuses an op that does not declare its effects. One that has no
+/// buffer cannot matter to ownership, so a cast takes its place during `run`.
+static LogicalResult withoutOpaqueOps(ModuleOp module,
+                                      function_ref<LogicalResult()> run) {
+  SmallVector<std::pair<Operation *, Operation *>> hidden;
+  module.walk([&](Operation *op) {
+    auto isBuffer = llvm::IsaPred<BaseMemRefType>;
+    if (!op->getParentOfType<func::FuncOp>() || !hasUnknownEffects(op) ||
+        isa<CallOpInterface>(op) || op->getNumRegions() != 0 ||
+        op == &op->getBlock()->back() ||
+        llvm::any_of(op->getOperandTypes(), isBuffer) ||
+        llvm::any_of(op->getResultTypes(), isBuffer))
+      return;
+    OpBuilder b(op);
+    SmallVector<Type> types(op->getResultTypes());
+    // A cast must have a result.
+    types.push_back(b.getNoneType());
+    Operation *cast = UnrealizedConversionCastOp::create(b, op->getLoc(), types,
+                                                         op->getOperands());
+    op->replaceAllUsesWith(cast->getResults().drop_back());
+    op->setOperands({});
+    op->remove();
+    hidden.emplace_back(op, cast);
+  });
+  LogicalResult result = run();
+  for (auto [op, cast] : hidden) {
+    OpBuilder(cast).insert(op)->setOperands(cast->getOperands());
+    cast->getResults().drop_back().replaceAllUsesWith(op);
+    cast->erase();
+  }
+  return result;
+}
+
+namespace {
+struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager deallocation(ModuleOp::getOperationName());
+    bufferization::buildBufferDeallocationPipeline(deallocation);
+    deallocation.getDependentDialects(registry);
+    registry.insert<IUDialect>();
+  }
+
+  void runOnOperation() override {
+    if (failed(deallocate(getOperation())))
+      signalPassFailure();
+  }
+
+  template <typename... Passes>
+  LogicalResult runPasses(Passes... passes) {
+    OpPassManager pm(ModuleOp::getOperationName());
+    (pm.addPass(std::move(passes)), ...);
+    return runPipeline(pm, getOperation());
+  }
+
+  /// Upstream returns ownership flags, rather than clones, from exactly the
+  /// private functions. Those with flags are to be the ones whose callers are
+  /// all known, so this disguises the others.
+  LogicalResult assignOwnership(ModuleOp module) {
+    SmallVector<std::tuple<func::FuncOp, unsigned, ArrayAttr>> exported;
+    SmallVector<func::FuncOp> referenced;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (function.isExternal())
+        continue;
+      std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
+      if (function.isPublic() && calls) {
+        exported.push_back(
+            {function, function.getNumResults(), function.getResAttrsAttr()});
+        // Upstream adds results, but no attributes for them.
+        function.removeResAttrsAttr();
+        function.setPrivate();
+      } else if (function.isPrivate() && (!calls || calls->empty())) {
+        referenced.push_back(function);
+        function.setPublic();
+      }
+    }
+    if (failed(
+            runPasses(bufferization::createOwnershipBasedBufferDeallocationPass(
+                {/*privateFuncDynamicOwnership=*/true}))))
+      return failure();
+    for (func::FuncOp function : referenced)
+      function.setPrivate();
+    for (auto [function, numResults, attributes] : exported) {
+      function.setPublic();
+      for (auto [i, own] : llvm::enumerate(attributes ? attributes.getValue()
+                                                      : ArrayRef<Attribute>()))
+        function.setResultAttrs(i, cast<DictionaryAttr>(own));
+      dropOwnershipFlags(function, numResults, cloneResults);
+    }
+    return success();
+  }
+
+  LogicalResult deallocate(ModuleOp module) {
+    if (failed(runPasses(memref::createExpandReallocPass({false}))))
+      return failure();
+    // Canonicalization is what shows that a buffer comes out of a loop or a
+    // branch unchanged, and each dropped result may reveal one in a caller.
+    SmallVector<ForwardedResult> dropped;
+    do {
+      if (failed(runPasses(createBufferCanonicalizerPass())))
+        return failure();
+    } while (dropForwardedResults(module, dropped));
+
+    hoistAllocations(module);
+    module.walk(castResultsThatLeaveBlocks);
+    if (failed(
+            withoutOpaqueOps(module, [&] { return assignOwnership(module); })))
+      return failure();
+    // Outer blocks come first, since a free would hide what a buffer's uses
+    // are.
+    SmallVector<bufferization::DeallocOp> ends;
+    module.walk([&](bufferization::DeallocOp op) { ends.push_back(op); });
+    llvm::for_each(llvm::reverse(ends), freeEarly);
+    if (failed(runPasses(
+            createBufferCanonicalizerPass(),
+            bufferization::createBufferDeallocationSimplificationPass())))
+      return failure();
+    module.walk(expandDealloc);
+    if (failed(runPasses(bufferization::createLowerDeallocationsPass(),
+                         createCSEPass(), createBufferCanonicalizerPass())))
+      return failure();
+
+    for (ForwardedResult forwarded : llvm::reverse(dropped))
+      if (forwarded.function.isPublic())
+        restoreResult(forwarded);
+    for (auto function : module.getOps<func::FuncOp>())
+      for (unsigned i : llvm::seq(function.getNumResults()))
+        function.removeResultAttr(
+            i, StringAttr::get(&getContext(), kNotBorrowedAttrName));
+    return success();
+  }
+};
+} // namespace

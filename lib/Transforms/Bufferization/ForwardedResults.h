@@ -1,0 +1,38 @@
+//===- ForwardedResults.h - Results that are arguments --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_FORWARDEDRESULTS_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_FORWARDEDRESULTS_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::iu {
+
+/// A result that is always the buffer of a donated argument, or of any argument
+/// of a private function.
+struct ForwardedResult {
+  func::FuncOp function;
+  unsigned result;
+  unsigned argument;
+  Type type;
+  DictionaryAttr attributes;
+};
+
+/// Drops each forwarded result that can be seen now, and returns whether that
+/// changed a caller.
+bool dropForwardedResults(ModuleOp module,
+                          SmallVectorImpl<ForwardedResult> &dropped);
+
+/// Undoes the last drop that still stands for the function.
+void restoreResult(ForwardedResult forwarded);
+
+/// Returns the calls of `function`, or nothing if it has any other use.
+std::optional<SmallVector<func::CallOp>> getCalls(func::FuncOp function);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_FORWARDEDRESULTS_H

@@ -1,0 +1,120 @@
+//===- HoistChecks.cpp - Fail before writing a donated argument -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IR/CoreOps.h"
+#include "IR/Donation.h"
+#include "IR/Values.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_HOISTCHECKSPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Returns whether `op` has no effect but that of checking its own operands.
+static bool onlyChecks(Operation *op) {
+  auto visit = [](Operation *nested) {
+    return isa<CheckOp>(nested) ||
+                   nested->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+                   isMemoryEffectFree(nested)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return !op->walk(visit).wasInterrupted();
+}
+
+static bool isUpdatedAgain(Value tensor) {
+  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
+    auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+    return update && update.isDpsInit(&use);
+  });
+}
+
+/// Returns whether `op` is, or holds outside any loop, the one update of a
+/// donated argument.
+static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
+  if (isa<LoopLikeOpInterface>(op))
+    return false;
+  if (isa<ScatterOp, linalg::LinalgOp>(op) && op->getNumResults() == 1) {
+    Value tensor = cast<DestinationStyleOpInterface>(op).getDpsInits().front();
+    while (isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
+                           tensor::ExpandShapeOp, tensor::ReshapeOp>(
+        tensor.getDefiningOp()))
+      tensor = tensor.getDefiningOp()->getOperand(0);
+    auto argument = dyn_cast<BlockArgument>(tensor);
+    return argument && argument.getOwner() == &function.front() &&
+           isDonated(function, argument.getArgNumber()) &&
+           !isUpdatedAgain(op->getResult(0));
+  }
+  return llvm::any_of(op->getRegions(), [&](Region &region) {
+    return llvm::any_of(region.getOps(), [&](Operation &nested) {
+      return holdsOnlyUpdate(&nested, function);
+    });
+  });
+}
+
+/// Returns whether `update` can run after `op` instead, and keeps no temporary
+/// alive by that. Hoisting `op` would, for all that it needs.
+static bool canWaitFor(Operation *update, Operation *op) {
+  auto destination = dyn_cast<DestinationStyleOpInterface>(update);
+  auto isKeptAnyway = [&](Value input) {
+    return !isTensor(input) || isBorrowed(skipCasts(input)) ||
+           input == destination.getDpsInits().front();
+  };
+  return destination && llvm::all_of(getInputs(update), isKeptAnyway) &&
+         llvm::all_of(update->getUsers(), [&](Operation *user) {
+           return op->isBeforeInBlock(
+               op->getBlock()->findAncestorOpInBlock(*user));
+         });
+}
+
+namespace {
+struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
+  void runOnOperation() override {
+    getOperation()->walk([](func::FuncOp function) {
+      if (function.getBody().hasOneBlock())
+        hoistChecks(function);
+    });
+  }
+
+  static void hoistChecks(func::FuncOp function) {
+    IRRewriter rewriter(function.getContext());
+    DominanceInfo dominance;
+    // An update leaves the list once an op cannot pass it, so effects keep
+    // their order.
+    SmallVector<Operation *> updates;
+    for (Operation &op : llvm::make_early_inc_range(function.front())) {
+      auto hoist = [&](Operation *update) {
+        if (failed(moveOperationDependencies(rewriter, &op, update, dominance)))
+          return false;
+        op.moveBefore(update);
+        return true;
+      };
+      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op)) {
+        updates.push_back(&op);
+        continue;
+      }
+      if (isMemoryEffectFree(&op))
+        continue;
+      SmallVector<Operation *> fixed, waiting;
+      for (Operation *update : updates)
+        (canWaitFor(update, &op) ? waiting : fixed).push_back(update);
+      for (Operation *update : llvm::reverse(waiting))
+        update->moveAfter(&op);
+      updates.assign(llvm::find_if(fixed, hoist), fixed.end());
+      updates.append(waiting);
+    }
+  }
+};
+} // namespace

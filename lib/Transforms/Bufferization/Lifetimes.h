@@ -1,0 +1,27 @@
+//===- Lifetimes.h - When buffers are allocated and freed -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_LIFETIMES_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_LIFETIMES_H
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+
+namespace mlir::iu {
+
+/// Returns whether the buffer may be used, after `use`, in ways that no
+/// analysis of aliases can see.
+bool losesBuffer(OpOperand &use);
+
+/// Moves allocations out of the loops under `root`.
+void hoistAllocations(Operation *root);
+
+/// Upstream's deallocation ends each block with `op`, which frees all that the
+/// block owns. This frees each buffer right after its last use instead.
+void freeEarly(bufferization::DeallocOp op);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_LIFETIMES_H

@@ -1,0 +1,118 @@
+//===- Selection.h - A subscript, as run-time arithmetic ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_COMMON_SELECTION_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_COMMON_SELECTION_H
+
+#include "Analysis/IndexAnalysis.h"
+#include "Builders/IndexBuilder.h"
+
+namespace mlir::iu {
+
+/// The elements that an op selects, as an iteration space and a map from its
+/// points to positions in the tensor. Constructing it builds the extents and
+/// the run-time checks; `locate` then builds the map wherever it is needed.
+///
+/// There is one loop per dimension of the selection, unless a mask is
+/// *scanned*: its dimension is then replaced by a loop per axis of the mask,
+/// and the mask becomes a condition, which saves listing its positions.
+class Selection {
+public:
+  struct Point {
+    SmallVector<Value> position;
+    /// The point is selected, and its position in bounds, if all of these hold.
+    SmallVector<Value> conditions;
+    /// The bit of a scanned mask, which is not among the conditions.
+    Value maskBit;
+  };
+
+  /// Returns whether the only advanced dimension is that of a single mask.
+  static bool canScanMask(const SubscriptLayout &layout);
+
+  Selection(IndexBuilder &b, IndexedOpInterface op,
+            const IndexAnalysis &indices, bool scanMask);
+
+  ArrayRef<Value> getExtents() const { return extents; }
+  /// Returns the loop of a dimension other than that of a scanned mask.
+  unsigned getLoop(unsigned dim) const;
+  /// Returns the loops along which a position may repeat.
+  SmallVector<int64_t> getIndexLoops() const;
+  /// Returns those of `unique` and `sorted` that hold for the index loops.
+  Flags getPromises() const;
+
+  /// Adds a check that must pass before the tensor is touched.
+  void require(Value condition, FailureKind kind, const Twine &message,
+               ValueRange facts = {});
+  /// Returns the witness of all checks so far.
+  Value getWitness() const { return witness; }
+
+  Point locate(ValueRange ivs);
+  /// As `locate`, for the arrays, masks and positions alone, given only the
+  /// advanced dimensions. The other axes have the coordinate 0.
+  Point locateAdvanced(ValueRange ivs);
+  /// Reads an element in a way that is safe only after the checks.
+  Value read(Value tensor, ValueRange position);
+
+private:
+  using Entry = SubscriptLayout::Entry;
+
+  /// What is computed once for an entry, outside the loops.
+  struct Prepared {
+    /// The first position of a `Position`, `Slice` or `Window`.
+    Value start;
+    /// The step of a `Slice`.
+    Value step;
+    /// For a `Mask` that is not scanned: the row-major numbers of its true
+    /// elements, and how many there are.
+    Value numbers, count;
+    /// The op's mode, or `unchecked` if the entry is known to be in bounds.
+    OobMode oob = OobMode::Error;
+    /// Whether an index may need the extent added.
+    bool mayCountBack = true;
+  };
+
+  Value getScalar(Term term, std::optional<int64_t> row = std::nullopt);
+  const Prepared &getState(const Entry &entry) const {
+    return prepared[&entry - layout.entries.begin()];
+  }
+  Value addExtentIfNegative(Value index, const Entry &entry);
+  Value confine(Value position, const Entry &entry, Point &point);
+  bool hasRepeatingWindow() const;
+
+  void preparePosition(const Entry &entry, Prepared &state);
+  void prepareSlice(const Entry &entry, Prepared &state);
+  void prepareWindow(const Entry &entry, Prepared &state);
+  void prepareMask(const Entry &entry, Prepared &state);
+  void broadcastAdvanced();
+  void checkArray(const Entry &entry, Value isEmpty);
+  void requireNonEmptyAxis(unsigned axis, Value unless);
+
+  void locateArray(const Entry &entry, ValueRange ivs, Point &point);
+  void locateMask(const Entry &entry, const Prepared &state, ValueRange ivs,
+                  Point &point);
+
+  IndexBuilder &b;
+  IndexedOpInterface op;
+  const IndexAnalysis &indices;
+  const SubscriptLayout &layout;
+  bool scanMask;
+
+  /// The extents of the tensor's axes, and of the loops.
+  SmallVector<Value> sizes, extents;
+  /// The loops from `layout.advancedBegin` up to this belong to arrays or
+  /// masks.
+  unsigned advancedLoopsEnd;
+  SmallVector<Prepared> prepared;
+  Value witness;
+};
+
+/// Builds run-time tests of the `unique` and `sorted` flags of `op`.
+void checkPromises(IndexBuilder &b, IndexedOpInterface op,
+                   const SubscriptLayout &layout, Selection &selection);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_COMMON_SELECTION_H

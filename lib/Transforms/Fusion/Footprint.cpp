@@ -1,0 +1,117 @@
+//===- Footprint.cpp - What fusion keeps in memory ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Fusion/Footprint.h"
+
+#include "IR/CoreOps.h"
+#include "IR/Values.h"
+#include "Transforms/Fusion/FusionCost.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Fewer bytes than this are not worth a loop of their own.
+static constexpr double kFewBytes = 1024;
+/// What a dynamic extent counts as.
+static constexpr double kAssumedExtent = 1 << 20;
+/// A move may pass allocations of up to this share of what it keeps alive.
+static constexpr double kHarmlessShare = 0.25;
+
+double iu::estimateBytes(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return 0;
+  Type element = tensor.getElementType();
+  double bytes = 1;
+  if (auto complexType = dyn_cast<ComplexType>(element)) {
+    element = complexType.getElementType();
+    bytes = 2;
+  }
+  bytes *= element.isIntOrFloat()
+               ? llvm::divideCeil(element.getIntOrFloatBitWidth(), CHAR_BIT)
+               : sizeof(int64_t);
+  for (int64_t extent : tensor.getShape())
+    bytes *= ShapedType::isStatic(extent) ? double(extent) : kAssumedExtent;
+  return bytes;
+}
+
+bool iu::isView(Operation *op) {
+  return isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
+                         tensor::ExpandShapeOp, tensor::ExtractSliceOp,
+                         tensor::ReshapeOp>(op);
+}
+
+static Value skipViews(Value tensor) {
+  while (isView(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+bool iu::holdsElements(Operation *op) {
+  return !isView(op) && !isa<tensor::EmptyOp>(op) &&
+         !op->hasTrait<OpTrait::ConstantLike>();
+}
+
+Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
+    : analysis(analysis) {
+  auto noteAllocation = [&](Value tensor, Operation *op) {
+    if (double bytes = estimateBytes(tensor.getType()); bytes >= kFewBytes)
+      allocations[analysis.getPosition(op)] += bytes;
+  };
+  auto visit = [&](Operation *op) {
+    if (isa<tensor::DimOp>(op))
+      return;
+    noteUses(op->getOperands(), analysis.getPosition(getKernel(op)));
+    // Updates, loops and branches pass on what was allocated elsewhere.
+    if (holdsElements(op) &&
+        !isa<ScatterOp, tensor::InsertOp, tensor::InsertSliceOp,
+             RegionBranchOpInterface>(op))
+      for (Value result : op->getResults())
+        noteAllocation(result, op);
+  };
+  for (auto function : module.getOps<func::FuncOp>())
+    function.getBody().walk(visit);
+  for (const Copy &copy : analysis.getCopies())
+    noteAllocation(copy.use->get(), copy.use->getOwner());
+}
+
+void Footprint::noteUses(ValueRange inputs, Position position) {
+  for (Value input : llvm::make_filter_range(inputs, isTensor)) {
+    Position &last = lastUses[skipViews(input)];
+    last = std::max(last, position);
+  }
+}
+
+bool Footprint::growsByMoving(Operation *producer, Position target) const {
+  double growth = -estimateBytes(producer->getResult(0).getType());
+  SmallPtrSet<Value, 8> seen;
+  for (Value input : getInputs(producer)) {
+    Value tensor = skipViews(input);
+    Operation *source = tensor.getDefiningOp();
+    if (source && source->getBlock() == producer->getBlock() &&
+        holdsElements(source) && lastUses.lookup(tensor) < target &&
+        seen.insert(tensor).second)
+      growth += estimateBytes(tensor.getType());
+  }
+  if (growth < kFewBytes)
+    return false;
+
+  double passed = 0;
+  for (auto next = allocations.upper_bound(analysis.getPosition(producer));
+       next != allocations.end() && next->first < target; ++next) {
+    passed += next->second;
+    if (passed > growth * kHarmlessShare)
+      return true;
+  }
+  return false;
+}
+
+void Footprint::noteMove(Operation *producer, Position target) {
+  allocations.erase(analysis.getPosition(producer));
+  noteUses(getInputs(producer), target);
+}

@@ -1,0 +1,36 @@
+//===- FusionCost.h - When recomputing beats storing ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_FUSION_FUSIONCOST_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_FUSION_FUSIONCOST_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::iu {
+
+/// Returns the outermost op around `op`, or `op` itself, whose body runs at
+/// each point of an iteration space. Returns `op` if there is none.
+Operation *getKernel(Operation *op);
+
+/// Returns whether an element of `producer` needs no load, and next to no work.
+bool isFree(linalg::LinalgOp producer);
+
+// A *read* is the operand of a `tensor.extract` or an input of a linalg op.
+
+/// Returns whether two reads are in one block, and give the same element.
+bool readsAlike(OpOperand &lhs, OpOperand &rhs);
+
+/// Returns whether `reads` are known to take so little of a tensor of `type`
+/// that dividing to find each element costs less than storing them all.
+bool takeLittle(ArrayRef<OpOperand *> reads, ShapedType type);
+
+/// Returns whether computing an element at each of `reads` costs less than
+/// storing all elements once.
+bool isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads);
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_FUSION_FUSIONCOST_H

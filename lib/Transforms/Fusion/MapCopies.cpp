@@ -1,0 +1,66 @@
+//===- MapCopies.cpp - Useful work in the place of a copy -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Fusion/MapCopies.h"
+
+#include "Analysis/InPlace/InPlaceAnalysis.h"
+#include "IR/CoreOps.h"
+#include "IR/Donation.h"
+#include "IR/Values.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Returns whether `map` is a function of one element and of constants, which
+/// cannot trap on the elements that are overwritten.
+static bool isUnaryFunction(linalg::GenericOp map) {
+  auto isHarmless = [](Operation &op) {
+    return isPure(&op) && op.getNumRegions() == 0 &&
+           !isa<linalg::IndexOp, arith::RemSIOp, arith::RemUIOp>(op);
+  };
+  auto isConstant = [](Value value) {
+    return !isTensor(value) && matchPattern(value, m_Constant());
+  };
+  return map.isSingleInputOutput() && map.hasPureTensorSemantics() &&
+         llvm::all_of(map.getIndexingMapsArray(),
+                      std::mem_fn(&AffineMap::isIdentity)) &&
+         !map.payloadUsesValueFromOperand(map.getDpsInitOperand(0)) &&
+         llvm::all_of(map.getBody()->without_terminator(), isHarmless) &&
+         llvm::all_of(llvm::drop_begin(getInputs(map), 2), isConstant);
+}
+
+void iu::mapBeforeWrite(linalg::GenericOp map) {
+  if (!isUnaryFunction(map))
+    return;
+  auto write = map.getInputs().front().getDefiningOp<ScatterOp>();
+  auto empty = map.getOutputs().front().getDefiningOp<tensor::EmptyOp>();
+  if (!write || !empty || !write->hasOneUse() || isMarkedInPlace(write) ||
+      write->getBlock() != map->getBlock() ||
+      write.getDest().getType() != empty.getType() ||
+      !empty.getType().hasStaticShape() || !isBorrowed(write.getDest()))
+    return;
+  Block &combiner = write.getCombineOp().getBody().front();
+  if (!combiner.getArgument(0).use_empty())
+    return;
+
+  OpBuilder b(write);
+  IRMapping early;
+  early.map(write.getResult(), write.getDest());
+  SmallVector<Value> inputs = getInputs(map);
+  for (Value input : llvm::drop_begin(inputs))
+    b.clone(*input.getDefiningOp(), early);
+  auto mapped = cast<linalg::GenericOp>(b.clone(*map, early));
+  write.getDestMutable().set(mapped.getResult(0));
+
+  Operation *yield = combiner.getTerminator();
+  b.setInsertionPoint(yield);
+  Value value = yield->getOperand(0);
+  yield->setOperands(cloneBody(b, *mapped.getBody(), {value, value}));
+  map.getResult(0).replaceAllUsesWith(write.getResult());
+  map.erase();
+}

@@ -1,0 +1,61 @@
+//===- ReuseInputs.cpp - Write a result over an input that dies -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// This only chooses an init whose elements are ignored. Were its buffer needed
+// after all, bufferization would give the op a new one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Fusion/ReuseInputs.h"
+
+#include "Analysis/InPlace/Overlap.h"
+#include "IR/Values.h"
+#include "Transforms/Fusion/Producer.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// A tensor of fewer elements than this adds nothing to a program's peak.
+static constexpr int64_t kManyElements = 1 << 16;
+
+/// Returns whether `op` is the last to use its `init`, and reads each element
+/// only where it writes it.
+static bool mayOverwrite(linalg::LinalgOp op, OpOperand &init) {
+  return llvm::all_of(init.get().getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (user == op)
+      return op.getMatchingIndexingMap(&use) ==
+             op.getMatchingIndexingMap(&init);
+    Operation *outer = op->getBlock()->findAncestorOpInBlock(*user);
+    if (outer != op)
+      return outer && outer->isBeforeInBlock(op);
+    auto read = dyn_cast<tensor::ExtractOp>(user);
+    return read && seesOldElement(read, init);
+  });
+}
+
+void iu::reuseInputs(Block *block) {
+  DenseSet<Value> temporaries;
+  for (auto op : block->getOps<linalg::LinalgOp>()) {
+    if (!isProducer(op))
+      continue;
+    OpOperand &init = *op.getDpsInitOperand(0);
+    auto empty = init.get().getDefiningOp<tensor::EmptyOp>();
+    if (!empty || !empty.getType().hasStaticShape() ||
+        empty.getType().getNumElements() < kManyElements ||
+        op.payloadUsesValueFromOperand(&init))
+      continue;
+    for (Value input : getInputs(op)) {
+      if (!temporaries.contains(input) || input.getType() != empty.getType())
+        continue;
+      init.set(input);
+      if (mayOverwrite(op, init))
+        break;
+      init.set(empty);
+    }
+    temporaries.insert(op->getResult(0));
+  }
+}

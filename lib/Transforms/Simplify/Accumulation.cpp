@@ -1,0 +1,223 @@
+//===- Accumulation.cpp - A gradient that only reads add to ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Simplify/Accumulation.h"
+
+#include "Analysis/IndexAnalysis.h"
+#include "IR/Values.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Finding the repeats of a key costs as much as moving this many elements.
+static constexpr double kKeyCost = 16;
+/// What a dense gradient costs for each element, beyond what a list does.
+static constexpr double kDenseCost = 2;
+
+static bool isZeros(Value tensor) {
+  if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
+    tensor = fill.value();
+  auto isZero = [](Attribute part) {
+    return matchPattern(part, m_PosZeroFloat());
+  };
+  if (auto number = tensor.getDefiningOp<complex::ConstantOp>())
+    return llvm::all_of(number.getValue(), isZero);
+  return matchPattern(tensor, m_PosZeroFloat());
+}
+
+FailureOr<Accumulation> Accumulation::match(OpOperand &gradient) {
+  Accumulation found(gradient);
+  SetVector<Value> versions;
+  SmallPtrSet<OpOperand *, 8> links;
+  auto follow = [&](OpOperand &use) {
+    if (links.insert(&use).second && !isZeros(use.get()))
+      versions.insert(use.get());
+  };
+
+  follow(gradient);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+  for (size_t i = 0; i < versions.size(); ++i) {
+    Value version = versions[i];
+    auto result = dyn_cast<OpResult>(version);
+    Operation *op =
+        result ? result.getOwner() : version.getParentBlock()->getParentOp();
+    if (!gradient.getOwner()->getBlock()->findAncestorOpInBlock(*op))
+      return failure();
+    if (result)
+      found.steps[op].push_back(result.getResultNumber());
+
+    if (auto add = dyn_cast<AddOp>(op); add && add.hasFlag(Flags::Adjoint)) {
+      found.additions.push_back(add);
+      follow(add.getTensorMutable());
+    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      BlockArgument carried = result ? loop.getTiedLoopRegionIterArg(result)
+                                     : cast<BlockArgument>(version);
+      versions.insert(carried);
+      versions.insert(loop.getTiedLoopResult(carried));
+      follow(*loop.getTiedLoopInit(carried));
+      follow(*loop.getTiedLoopYieldedValue(carried));
+    } else if (isa<scf::IfOp>(op)) {
+      for (Region &region : op->getRegions())
+        follow(region.front().back().getOpOperand(result.getResultNumber()));
+    } else {
+      return failure();
+    }
+  }
+
+  // Nothing else may see that the versions stay zero.
+  for (Value version : versions)
+    for (OpOperand &use : version.getUses())
+      if (!links.contains(&use) && !isa<tensor::DimOp>(use.getOwner()))
+        return failure();
+  if (found.additions.empty())
+    return failure();
+  found.measure();
+  return found;
+}
+
+//===----------------------------------------------------------------------===//
+// Sizes
+//===----------------------------------------------------------------------===//
+
+/// Returns the most terms that `add` makes in one run of `block`, if known.
+static std::optional<int64_t> countTerms(AddOp add, size_t rowRank,
+                                         Block *block) {
+  SmallVector<int64_t> factors = IndexAnalysis(add).getLayout().shape;
+  factors.pop_back_n(rowRank);
+  for (Operation *op = add; op->getBlock() != block;) {
+    op = op->getParentOp();
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      std::optional<APInt> trips = loop.getStaticTripCount();
+      factors.push_back(trips ? int64_t(trips->getLimitedValue(INT64_MAX))
+                              : ShapedType::kDynamic);
+    }
+  }
+  std::optional<int64_t> count = 1;
+  for (int64_t factor : factors)
+    count = count && ShapedType::isStatic(factor)
+                ? llvm::checkedMul(*count, factor)
+                : std::nullopt;
+  return count;
+}
+
+void Accumulation::measure() {
+  auto type = cast<RankedTensorType>(gradient->get().getType());
+  rowRank = type.getRank();
+  element = type.getElementType();
+  for (AddOp add : additions) {
+    IndexAnalysis indices(add);
+    auto entries = llvm::reverse(indices.getLayout().entries);
+    auto partial = llvm::find_if(entries, [](const auto &entry) {
+      return !(entry.item == SubscriptItem::slice());
+    });
+    rowRank = std::min<size_t>(rowRank, partial - entries.begin());
+    element = add.getAcc().value_or(element);
+  }
+
+  std::optional<int64_t> total = 0;
+  for (AddOp add : additions) {
+    std::optional<int64_t> count =
+        countTerms(add, rowRank, gradient->getOwner()->getBlock());
+    total = total && count ? llvm::checkedAdd(*total, *count) : std::nullopt;
+  }
+  capacity = total.value_or(ShapedType::kDynamic);
+}
+
+bool Accumulation::isSparse() const {
+  ArrayRef<int64_t> shape = getStaticShape(gradient->get());
+  if (rowRank == shape.size())
+    return false;
+  if (ShapedType::isDynamic(capacity) || !ShapedType::isStaticShape(shape))
+    return true;
+  auto rowSize = double(ShapedType::getNumElements(shape.take_back(rowRank)));
+  return double(capacity) * (rowSize + kKeyCost) <
+         double(ShapedType::getNumElements(shape)) * kDenseCost;
+}
+
+//===----------------------------------------------------------------------===//
+// Listing the terms
+//===----------------------------------------------------------------------===//
+
+TermLog Accumulation::getLog(Value version, Operation *user) {
+  if (!isZeros(version))
+    return logs.at(version);
+  TensorBuilder b(user);
+  return TermLog::create(
+      b, capacity, ArrayRef<Value>(b.getShape(version)).take_back(rowRank),
+      element);
+}
+
+/// Has a loop or a branch give a log for each of its results in `numbers`.
+void Accumulation::carryLogs(Operation *op, ArrayRef<unsigned> numbers) {
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    for (unsigned number : numbers) {
+      SmallVector<Value> parts =
+          getLog(loop.getInitArgs()[number], loop).pack();
+      loop.getInitArgsMutable().append(parts);
+      for (Value &part : parts)
+        part = loop.getBody()->addArgument(part.getType(), part.getLoc());
+      logs[loop.getRegionIterArg(number)] = TermLog::unpack(parts);
+    }
+  }
+  for (Region &region : op->getRegions()) {
+    record(region.front());
+    Operation *yield = region.front().getTerminator();
+    for (unsigned number : numbers)
+      yield->insertOperands(yield->getNumOperands(),
+                            getLog(yield->getOperand(number), yield).pack());
+  }
+
+  OperationState state(op->getLoc(), op->getName(), op->getOperands(),
+                       op->getRegion(0).front().back().getOperands().getTypes(),
+                       op->getAttrs());
+  for (Region &region : op->getRegions())
+    state.addRegion()->takeBody(region);
+  ValueRange results = OpBuilder(op).create(state)->getResults();
+  for (auto [i, number] : llvm::enumerate(numbers))
+    logs[results[number]] = TermLog::unpack(
+        results.drop_front(op->getNumResults() + (i * TermLog::kNumParts)));
+  op->replaceAllUsesWith(results.take_front(op->getNumResults()));
+  op->erase();
+}
+
+void Accumulation::record(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    auto step = steps.find(&op);
+    if (step == steps.end())
+      continue;
+    auto add = dyn_cast<AddOp>(op);
+    if (!add) {
+      carryLogs(&op, step->second);
+      continue;
+    }
+    TensorBuilder b(add);
+    bool isInLoop =
+        getEnclosingLoop(add) != getEnclosingLoop(gradient->getOwner());
+    TermLog log = getLog(add.getTensor(), add);
+    logs[add] = log.append(b, Terms::get(b, add, rowRank, element), isInLoop);
+  }
+}
+
+Terms Accumulation::takeTerms() && {
+  Terms terms;
+  if (steps.size() == 1) {
+    TensorBuilder b(additions.front());
+    terms = Terms::get(b, additions.front(), rowRank, element);
+  } else {
+    record(*gradient->getOwner()->getBlock());
+    terms = logs.at(gradient->get()).terms;
+  }
+  for (AddOp add : additions) {
+    add.replaceAllUsesWith(add.getTensor());
+    add.erase();
+  }
+  return terms;
+}

@@ -1,0 +1,407 @@
+//===- Algebra.cpp - Rules on reads and updates ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Simplify/Algebra.h"
+
+#include "Analysis/IndexAnalysis.h"
+#include "Builders/TensorBuilder.h"
+#include "IR/Values.h"
+#include "Transforms/Common/Selection.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::iu;
+
+using Entry = SubscriptLayout::Entry;
+
+/// Returns whether `value` needs no run-time check to broadcast to `shape`.
+static bool isKnownToFit(Value value, ArrayRef<int64_t> shape) {
+  return !value || llvm::all_of(llvm::zip(llvm::reverse(getStaticShape(value)),
+                                          llvm::reverse(shape)),
+                                [](auto pair) {
+                                  auto [extent, target] = pair;
+                                  return extent == 1 ||
+                                         (extent == target &&
+                                          ShapedType::isStatic(extent));
+                                });
+}
+
+//===----------------------------------------------------------------------===//
+// x[arange(2, 8, 2)] is x[2:7:2]
+//===----------------------------------------------------------------------===//
+
+static void convertIotaToSlice(IndexedOpInterface op) {
+  IndexAnalysis analysis(op);
+  const SubscriptLayout &layout = analysis.getLayout();
+  auto arrays = layout.getEntries(Entry::Array);
+  if (!llvm::hasSingleElement(arrays) ||
+      !layout.getEntries(Entry::Mask).empty())
+    return;
+  const Entry &array = *arrays.begin();
+  std::optional<SubscriptItem> slice = analysis.getSlice(array);
+  if (!slice)
+    return;
+
+  SmallVector<SubscriptItem> items(op.getSubscript().getItems());
+  SubscriptItem *item = llvm::find(items, array.item);
+  *item = *slice;
+  Subscript sliced(items);
+  // An array that a slice parts from a position has its dimension first.
+  SubscriptLayout next = *SubscriptLayout::resolve(
+      sliced, op.getTensor().getType(), /*emitError=*/nullptr);
+  if (next.entries[&array - layout.entries.begin()].dim != layout.advancedBegin)
+    return;
+
+  if (auto apply = dyn_cast<ApplyOp>(*op))
+    apply.getIndicesMutable().assign(sliced.getOperands());
+  else
+    op->setOperands(1, sliced.getOperands().size() + 1, sliced.getOperands());
+  op->setAttr("items", sliced.getAttr(op.getContext()));
+}
+
+//===----------------------------------------------------------------------===//
+// x.at[s].set(v)[s] is v
+//===----------------------------------------------------------------------===//
+
+static void forwardWrite(AtOp read) {
+  auto write = read.getTensor().getDefiningOp<SetOp>();
+  if (!write || !selectAlike(read, write))
+    return;
+  IndexAnalysis analysis(write);
+  ArrayRef<int64_t> shape = analysis.getLayout().shape;
+  Value value = write.getValue();
+  if (!ShapedType::isStaticShape(shape) || getStaticShape(read) != shape ||
+      (isTensor(value) && value.getType() != read.getType()) ||
+      (isTensor(value) && !analysis.isUnique()) ||
+      (read.getOob() == OobMode::Drop && !analysis.isInBounds()))
+    return;
+
+  // The update may now be dead, but a bad index must still fail.
+  IndexBuilder b(write);
+  Selection checks(b, write, analysis, /*scanMask=*/false);
+  b.setInsertionPoint(read);
+  if (value.getType() != read.getType())
+    value = linalg::FillOp::create(
+                b, value,
+                tensor::EmptyOp::create(b, shape, value.getType()).getResult())
+                .getResult(0);
+  replaceAndPrune(read, value);
+}
+
+//===----------------------------------------------------------------------===//
+// x.at[s].add(v).at[s].set(w) is x.at[s].set(w), and integer sums merge
+//===----------------------------------------------------------------------===//
+
+/// Returns the sum of the values of two additions, if the order of its terms
+/// cannot matter.
+static Value buildSum(UpdateOpInterface first, UpdateOpInterface second) {
+  Value lhs = first.getValue(), rhs = second.getValue();
+  if (!isa<AddOp>(first) || !isa<AddOp>(second) ||
+      lhs.getType() != rhs.getType())
+    return nullptr;
+  Type element = getElementTypeOrSelf(lhs);
+  if (!element.isInteger() || element.isInteger(1))
+    return nullptr;
+  IndexBuilder b(second);
+  if (!isTensor(lhs))
+    return b.add(lhs, rhs);
+  Value empty = tensor::EmptyOp::create(b, getStaticShape(lhs), element);
+  return linalg::AddOp::create(b, ValueRange{lhs, rhs}, empty).getResult(0);
+}
+
+static void mergeWrites(UpdateOpInterface second) {
+  auto first = second.getTensor().getDefiningOp<UpdateOpInterface>();
+  if (!first || !first->hasOneUse() ||
+      first->getBlock() != second->getBlock() || !isMemoryEffectFree(first) ||
+      !selectAlike(first, second) ||
+      (first.hasFlag(Flags::Inplace) && !second.hasFlag(Flags::Inplace)) ||
+      !isKnownToFit(first.getValue(), IndexAnalysis(first).getLayout().shape))
+    return;
+  if (!isa<SetOp>(second)) {
+    Value sum = buildSum(first, second);
+    if (!sum)
+      return;
+    cast<AddOp>(second).getValueMutable().set(sum);
+  }
+  replaceAndPrune(first, first.getTensor());
+}
+
+//===----------------------------------------------------------------------===//
+// x.at[s].set(f(x[s], v)) is x.at[s].apply(f, v)
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The elementwise ops between the reads of a selection and its update.
+class Modification {
+public:
+  Modification(SetOp write, ArrayRef<int64_t> shape)
+      : write(write), shape(shape) {}
+
+  /// Succeeds if `tensor` is a function of the old elements and of `other`.
+  LogicalResult match(Value tensor);
+  Value build(OpBuilder &b, Value tensor, ValueRange oldAndOther);
+
+  SmallVector<AtOp> reads;
+  /// The one operand that does not come from the reads, if any.
+  Value other;
+
+private:
+  bool isOld(Value tensor) const;
+  bool dependsOnOld(Value tensor, unsigned depth) const;
+
+  mutable SetOp write;
+  ArrayRef<int64_t> shape;
+  SetVector<Operation *> steps;
+  DenseMap<Value, Value> built;
+};
+} // namespace
+
+static bool readsTensors(Region &body) {
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(body, used);
+  return llvm::any_of(used, isTensor);
+}
+
+bool Modification::isOld(Value tensor) const {
+  auto read = tensor.getDefiningOp<AtOp>();
+  return read && read.getTensor() == write.getTensor() &&
+         getStaticShape(read) == shape && selectAlike(read, write);
+}
+
+bool Modification::dependsOnOld(Value tensor, unsigned depth) const {
+  auto step = tensor.getDefiningOp<linalg::LinalgOp>();
+  return isOld(tensor) ||
+         (step && depth != 0 && llvm::any_of(step.getDpsInputs(), [&](Value x) {
+            return dependsOnOld(x, depth - 1);
+          }));
+}
+
+LogicalResult Modification::match(Value tensor) {
+  constexpr unsigned kMaxSteps = 6;
+  if (isOld(tensor)) {
+    reads.push_back(tensor.getDefiningOp<AtOp>());
+    return success();
+  }
+  auto step = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!step || step->getNumResults() != 1 || getStaticShape(tensor) != shape ||
+      step->getBlock() != write->getBlock() || !step.isAllParallelLoops() ||
+      step.hasIndexSemantics() || !isMemoryEffectFree(step) ||
+      step.payloadUsesValueFromOperand(step.getDpsInitOperand(0)) ||
+      !step.getIndexingMapsArray().back().isIdentity() ||
+      readsTensors(step->getRegion(0)))
+    return failure();
+  if (!steps.insert(step))
+    return success();
+
+  for (OpOperand *input : step.getDpsInputOperands()) {
+    Value operand = input->get();
+    AffineMap map = step.getMatchingIndexingMap(input);
+    if (!isTensor(operand))
+      continue;
+    if (dependsOnOld(operand, kMaxSteps)) {
+      if (!map.isIdentity() || steps.size() > kMaxSteps ||
+          failed(match(operand)))
+        return failure();
+      continue;
+    }
+    bool broadcastsAlike =
+        getStaticShape(operand).size() <= shape.size() &&
+        (map == getBroadcastMap(operand, shape.size()) ||
+         (map.isIdentity() && getStaticShape(operand) == shape));
+    if ((other && other != operand) || !broadcastsAlike ||
+        getElementTypeOrSelf(operand) != getElementTypeOrSelf(write.getType()))
+      return failure();
+    other = operand;
+  }
+  // Its users have been matched. Any others would have it computed twice.
+  return success(llvm::all_of(tensor.getUsers(), [&](Operation *user) {
+    return user == write || steps.contains(user) || isa<tensor::DimOp>(user);
+  }));
+}
+
+Value Modification::build(OpBuilder &b, Value tensor, ValueRange oldAndOther) {
+  if (!isTensor(tensor))
+    return tensor;
+  if (!steps.contains(tensor.getDefiningOp()))
+    return oldAndOther[tensor == other];
+  if (Value known = built.lookup(tensor))
+    return known;
+  auto step = tensor.getDefiningOp<linalg::LinalgOp>();
+  IRMapping mapping;
+  for (OpOperand *input : step.getDpsInputOperands())
+    mapping.map(step.getMatchingBlockArgument(input),
+                build(b, input->get(), oldAndOther));
+  for (Operation &op : step.getBlock()->without_terminator())
+    b.clone(op, mapping);
+  return built[tensor] = mapping.lookupOrDefault(
+             step.getBlock()->getTerminator()->getOperand(0));
+}
+
+static UpdateOpInterface mergeReadAndWrite(SetOp write) {
+  IndexAnalysis analysis(write);
+  Modification modification(write, analysis.getLayout().shape);
+  Value value = write.getValue();
+  if (!isTensor(value) || failed(modification.match(value)) ||
+      modification.reads.empty() || !analysis.isUnique())
+    return write;
+
+  IndexBuilder b(write);
+  auto apply =
+      ApplyOp::create(b, write.getTensor(), write.getSubscript(),
+                      modification.other, write.getOob(), write.getFlags());
+  SmallVector<Type> types(modification.other ? 2 : 1,
+                          getElementTypeOrSelf(value));
+  b.fillRegion(apply.getBody(), types, [&](ValueRange arguments) {
+    YieldOp::create(b, modification.build(b, value, arguments));
+  });
+  replaceAndPrune(write, apply.getResult());
+  return apply;
+}
+
+//===----------------------------------------------------------------------===//
+// x.at[...].add(v) is x + v
+//===----------------------------------------------------------------------===//
+
+static bool isWholeAxis(const Entry &entry, const SubscriptLayout &layout,
+                        ArrayRef<int64_t> shape) {
+  Term step = entry.item.getStep();
+  return entry.item == SubscriptItem::slice() ||
+         (entry.kind == Entry::Slice && (step.isAbsent() || step == 1) &&
+          ShapedType::isStatic(shape[entry.axis]) &&
+          layout.shape[entry.dim] == shape[entry.axis]);
+}
+
+static bool selectsAllInOrder(const SubscriptLayout &layout,
+                              ArrayRef<int64_t> shape) {
+  return llvm::all_of(layout.entries, [&](const Entry &entry) {
+    return isWholeAxis(entry, layout, shape);
+  });
+}
+
+/// In `x *= 2; x += 1`, the first result is needed only to compute the second,
+/// which replaces it. It need not be written then, and the two become one pass.
+static void skipOverwrittenCopy(Operation *overwrite) {
+  Value tensor = overwrite->getOperand(0);
+  auto copy = tensor.getDefiningOp<linalg::CopyOp>();
+  if (!copy || !tensor.hasNUses(2) ||
+      copy->getBlock() != overwrite->getBlock() ||
+      copy.getInputs().front().getType() != tensor.getType())
+    return;
+  for (OpOperand &use : tensor.getUses()) {
+    auto reader = dyn_cast<linalg::LinalgOp>(use.getOwner());
+    if (!reader || !reader.isAllParallelLoops() || !reader.isDpsInput(&use) ||
+        !reader.getMatchingIndexingMap(&use).isIdentity())
+      continue;
+    overwrite->setOperand(0, copy.getOutputs().front());
+    return replaceAndPrune(copy, copy.getInputs());
+  }
+}
+
+/// The tensor stays the destination, so a donated buffer still gets the result.
+/// As it is overwritten whole, any other is not copied first.
+static void convertToDense(UpdateOpInterface op) {
+  Value tensor = op.getTensor(), value = op.getValue();
+  ArrayRef<int64_t> shape = getStaticShape(tensor);
+  if (op.hasFlag(Flags::Inplace) || !isMemoryEffectFree(op) ||
+      !selectsAllInOrder(IndexAnalysis(op).getLayout(), shape) ||
+      !isKnownToFit(value, shape))
+    return;
+
+  IndexBuilder b(op);
+  bool isSet = isa<SetOp>(op), hasTensor = value && isTensor(value);
+  if (isSet && value.getType() == tensor.getType()) {
+    // Another version of the tensor has its buffer already.
+    if (getShapeSource(value) != getShapeSource(tensor)) {
+      skipOverwrittenCopy(op);
+      value = linalg::CopyOp::create(b, value, op.getTensor()).getResult(0);
+    }
+    op->replaceAllUsesWith(ValueRange(value));
+    return op->erase();
+  }
+
+  AffineMap identity = b.getMultiDimIdentityMap(shape.size());
+  SmallVector<Value> inputs;
+  SmallVector<AffineMap> maps;
+  if (hasTensor) {
+    inputs.push_back(value);
+    maps.push_back(getBroadcastMap(value, shape.size()));
+  }
+  if (!isSet) {
+    inputs.push_back(tensor);
+    maps.push_back(identity);
+  }
+  maps.push_back(identity);
+  auto dense = linalg::GenericOp::create(
+      b, tensor.getType(), inputs, tensor, maps,
+      SmallVector<utils::IteratorType>(shape.size(),
+                                       utils::IteratorType::parallel),
+      [&](OpBuilder &, Location, ValueRange elements) {
+        linalg::YieldOp::create(
+            b, op.buildCombiner(b, elements[hasTensor],
+                                hasTensor ? elements[0] : value));
+      });
+  replaceAndPrune(op, dense.getResults());
+}
+
+//===----------------------------------------------------------------------===//
+// x[...] is x, and x[new] is a reshape
+//===----------------------------------------------------------------------===//
+
+LogicalResult iu::convertToReshape(AtOp read) {
+  IndexAnalysis analysis(read);
+  Value tensor = read.getTensor();
+  ArrayRef<int64_t> from = getStaticShape(tensor),
+                    to = analysis.getLayout().shape;
+  auto keepsAll = [&](const Entry &entry) {
+    return entry.kind == Entry::NewAxis ||
+           isWholeAxis(entry, analysis.getLayout(), from) ||
+           (entry.kind == Entry::Position && from[entry.axis] == 1 &&
+            analysis.isInBounds(entry));
+  };
+  if (!isTensor(read) || getStaticShape(read) != to ||
+      !llvm::all_of(analysis.getLayout().entries, keepsAll))
+    return failure();
+
+  // With `?` extents, equal types need not mean that the axes have stayed put.
+  bool isIdentity = llvm::all_of(analysis.getLayout().entries, [](auto &entry) {
+    return entry.kind == Entry::Slice;
+  });
+  if (!isIdentity) {
+    auto groups = getReassociationIndicesForReshape(
+        read.getTensor().getType(), cast<ShapedType>(read.getType()));
+    if (!groups || !ShapedType::isStaticShape(from) ||
+        llvm::is_contained(from, 0))
+      return failure();
+    IndexBuilder b(read);
+    if (to.size() > from.size())
+      tensor =
+          tensor::ExpandShapeOp::create(b, read.getType(), tensor, *groups);
+    else
+      tensor =
+          tensor::CollapseShapeOp::create(b, read.getType(), tensor, *groups);
+  }
+  replaceAndPrune(read, tensor);
+  return success();
+}
+
+void iu::applyAlgebra(IndexedOpInterface op) {
+  convertIotaToSlice(op);
+  if (auto read = dyn_cast<AtOp>(*op)) {
+    if (failed(convertToReshape(read)))
+      forwardWrite(read);
+    return;
+  }
+  auto update = cast<UpdateOpInterface>(*op);
+  if (update.getAcc())
+    return;
+  if (auto write = dyn_cast<SetOp>(*op))
+    update = mergeReadAndWrite(write);
+  mergeWrites(update);
+  convertToDense(update);
+}

@@ -1,0 +1,321 @@
+//===- HoistReads.cpp - Read the old tensor before its update -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/InPlace/InPlaceAnalysis.h"
+#include "Builders/IndexBuilder.h"
+#include "IR/Values.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Fusion/Footprint.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_HOISTREADSPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+/// Returns whether `op` could go wrong unseen, were it to pass an assertion.
+static bool needsProtection(Operation *op) {
+  auto visit = [](Operation *nested) {
+    bool isSafe = nested->getNumRegions() != 0 || isSpeculatable(nested);
+    if (auto indexed = dyn_cast<IndexedOpInterface>(nested))
+      isSafe = indexed.getOob() != OobMode::Unchecked;
+    else if (isa<scf::WhileOp, tensor::ExtractOp, tensor::InsertOp,
+                 OffsetSizeAndStrideOpInterface, arith::RemSIOp,
+                 arith::RemUIOp>(nested))
+      isSafe = false;
+    else if (isa<tensor::EmptyOp>(nested))
+      isSafe = nested->getNumOperands() == 0;
+    return isSafe ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return op->walk(visit).wasInterrupted();
+}
+
+namespace {
+/// The move of one op to above a writer. If branches or loops hold the op, it
+/// is rebuilt under their conditions.
+class Hoist {
+public:
+  static std::optional<Hoist> plan(Operation *reader, Operation *writer);
+  /// Adds the ops that this may leave without uses to `orphans`.
+  void apply(SetVector<Operation *> &orphans);
+
+private:
+  LogicalResult need(ValueRange values);
+  bool passesEffects() const;
+  SmallVector<Value> rebuild(IndexBuilder &b, ArrayRef<Block *> inward,
+                             IRMapping &mapping);
+
+  Operation *reader;
+  /// The writer, or what holds it in the innermost block that holds both.
+  Operation *anchor;
+  /// The blocks below that one which hold the reader, outermost first.
+  SmallVector<Block *> path;
+  /// The reader and what it needs from below the anchor.
+  SetVector<Operation *> ops;
+};
+} // namespace
+
+LogicalResult Hoist::need(ValueRange values) {
+  SmallVector<Value> pending = values;
+  while (!pending.empty()) {
+    Value value = pending.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    bool isBelow = value.getParentBlock() == anchor->getBlock()
+                       ? op && !op->isBeforeInBlock(anchor)
+                       : llvm::is_contained(path, value.getParentBlock());
+    if (!isBelow)
+      continue;
+    if (!op || op == anchor || !hasNoEffects(op))
+      return failure();
+    if (ops.insert(op))
+      llvm::append_range(pending, getInputs(op));
+  }
+  return success();
+}
+
+bool Hoist::passesEffects() const {
+  Operation *end = reader;
+  for (;; end = end->getParentOp()) {
+    bool isOutermost = end->getBlock() == anchor->getBlock();
+    auto begin = isOutermost ? anchor->getIterator() : end->getBlock()->begin();
+    for (Operation &op : llvm::make_range(begin, end->getIterator()))
+      if (!hasNoEffects(&op))
+        return true;
+    if (isOutermost)
+      return false;
+  }
+}
+
+std::optional<Hoist> Hoist::plan(Operation *reader, Operation *writer) {
+  Hoist hoist;
+  hoist.reader = reader;
+  SmallVector<Value> conditions;
+  Block *block = reader->getBlock();
+  while (!(hoist.anchor = block->findAncestorOpInBlock(*writer))) {
+    Operation *parent = block->getParentOp();
+    if (auto branch = dyn_cast<scf::IfOp>(parent))
+      conditions.push_back(branch.getCondition());
+    else if (auto loop = dyn_cast<scf::ForOp>(parent))
+      conditions.append({loop.getLowerBound(), loop.getUpperBound()});
+    else if (!isa<scf::WhileOp>(parent) ||
+             block->getParent() != &parent->getRegion(0))
+      return std::nullopt;
+    hoist.path.insert(hoist.path.begin(), block);
+    block = parent->getBlock();
+  }
+  auto isRanked = [](Value result) {
+    return !isa<UnrankedTensorType>(result.getType());
+  };
+  if (reader->getNumResults() == 0 ||
+      !llvm::all_of(reader->getResults(), isRanked) ||
+      failed(hoist.need(reader->getResults())) ||
+      failed(hoist.need(conditions)) ||
+      (llvm::any_of(hoist.ops, needsProtection) && hoist.passesEffects()))
+    return std::nullopt;
+  return hoist;
+}
+
+static Value buildUndefined(IndexBuilder &b, Type type) {
+  auto shaped = dyn_cast<RankedTensorType>(type);
+  if (!shaped)
+    return ub::PoisonOp::create(b, type);
+  return tensor::EmptyOp::create(
+      b, shaped, SmallVector<Value>(shaped.getNumDynamicDims(), b.index(0)));
+}
+
+/// Builds whether `block` runs, given that the op which holds it does.
+static Value buildCondition(IndexBuilder &b, Block *block, IRMapping &mapping) {
+  if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp())) {
+    Value condition = mapping.lookupOrDefault(branch.getCondition());
+    return block == branch.thenBlock() ? condition : b.negate(condition);
+  }
+  // The first region of a `while` loop always runs.
+  auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+  if (!loop)
+    return b.boolean(true);
+  return b.createOrFold<arith::CmpIOp>(
+      loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                            : arith::CmpIPredicate::slt,
+      mapping.lookupOrDefault(loop.getLowerBound()),
+      mapping.lookupOrDefault(loop.getUpperBound()));
+}
+
+SmallVector<Value> Hoist::rebuild(IndexBuilder &b, ArrayRef<Block *> inward,
+                                  IRMapping &mapping) {
+  if (inward.empty())
+    return mapping.lookup(reader)->getResults();
+  auto branch = scf::IfOp::create(
+      b, buildCondition(b, inward.front(), mapping),
+      [&](OpBuilder &, Location) {
+        for (Operation *op : ops)
+          if (op->getBlock() == inward.front())
+            b.clone(*op, mapping);
+        scf::YieldOp::create(b, rebuild(b, inward.drop_front(), mapping));
+      },
+      [&](OpBuilder &, Location) {
+        scf::YieldOp::create(
+            b, llvm::map_to_vector(reader->getResultTypes(), [&](Type type) {
+              return buildUndefined(b, type);
+            }));
+      });
+  return branch.getResults();
+}
+
+void Hoist::apply(SetVector<Operation *> &orphans) {
+  SmallVector<Operation *> sorted(ops.getArrayRef());
+  llvm::sort(sorted, [&](Operation *x, Operation *y) {
+    if (x->getBlock() == y->getBlock())
+      return x->isBeforeInBlock(y);
+    return x->getParentRegion()->isProperAncestor(y->getParentRegion());
+  });
+  ops = {sorted.begin(), sorted.end()};
+  for (Operation *op : ops) {
+    if (op->getBlock() == anchor->getBlock())
+      op->moveBefore(anchor);
+    else
+      orphans.insert(op);
+  }
+  if (path.empty())
+    return;
+  IndexBuilder b(anchor);
+  b.setLoc(reader->getLoc());
+  IRMapping mapping;
+  reader->replaceAllUsesWith(rebuild(b, path, mapping));
+}
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
+/// Adds the ops that read through `use`. Fails if it does more than that.
+static LogicalResult findReaders(OpOperand &use,
+                                 SetVector<Operation *> &readers) {
+  Operation *op = use.getOwner();
+  if (isView(op)) {
+    readers.insert(op);
+    return success(llvm::all_of(op->getUses(), [&](OpOperand &next) {
+      return isa<tensor::DimOp>(next.getOwner()) ||
+             succeeded(findReaders(next, readers));
+    }));
+  }
+  auto writer = dyn_cast<DestinationStyleOpInterface>(op);
+  if ((writer && writer.isDpsInit(&use)) ||
+      (isa<UpdateOpInterface>(op) && use.getOperandNumber() == 0) ||
+      isa<RegionBranchOpInterface, arith::SelectOp>(op) ||
+      op->hasTrait<OpTrait::IsTerminator>())
+    return failure();
+  while (isa<linalg::LinalgOp, tensor::GenerateOp>(op->getParentOp()))
+    op = op->getParentOp();
+  readers.insert(op);
+  return success();
+}
+
+/// Prefers to move what holds `reader` whole, from the outermost in.
+static std::optional<Hoist> planOutermost(Operation *reader,
+                                          Operation *writer) {
+  Operation *parent = reader->getParentOp();
+  if (!parent->isAncestor(writer))
+    if (std::optional<Hoist> whole = planOutermost(parent, writer))
+      return whole;
+  return Hoist::plan(reader, writer);
+}
+
+/// Returns the size of what `reader` saves, over that of `tensor`. If extents
+/// do not tell, a read is taken to select little, and a dense op to keep all.
+static double getShare(Operation *reader, Value tensor) {
+  auto whole = cast<ShapedType>(tensor.getType());
+  double share = 0;
+  for (Type type : reader->getResultTypes()) {
+    auto saved = dyn_cast<RankedTensorType>(type);
+    if (!saved || isView(reader))
+      continue;
+    if (saved.hasStaticShape() && whole.hasStaticShape())
+      share += double(saved.getNumElements()) /
+               double(std::max<int64_t>(whole.getNumElements(), 1));
+    else if (!saved.hasStaticShape() && isa<linalg::LinalgOp>(reader))
+      share += 1;
+  }
+  return share;
+}
+
+/// Returns whether what `readers` save would cost more than a copy of `tensor`.
+/// All of it is alive at once, where it might have been needed piece by piece.
+static bool savesTooMuch(ArrayRef<Operation *> readers, Value tensor) {
+  constexpr double kMaxTotalShare = 4;
+  double total = 0;
+  for (Operation *reader : readers) {
+    double share = getShare(reader, tensor);
+    if (isa<AtOp>(reader) && share > 1)
+      return true;
+    total += share;
+  }
+  return total > kMaxTotalShare;
+}
+
+/// Returns whether it changed anything.
+static bool avoid(const Copy &copy, SetVector<Operation *> &orphans) {
+  Operation *writer = copy.use->getOwner();
+  if (!copy.movesElements() || !copy.update || copy.conflicts.empty() ||
+      writer->hasTrait<OpTrait::IsTerminator>())
+    return false;
+
+  SmallVector<OpOperand *> ownOperands;
+  SetVector<Operation *> readers;
+  for (OpOperand *use : copy.conflicts) {
+    if (use->getOwner() == writer && isa<UpdateOpInterface>(writer))
+      ownOperands.push_back(use);
+    else if (failed(findReaders(*use, readers)))
+      return false;
+  }
+  readers.remove_if([&](Operation *op) { return orphans.contains(op); });
+  if ((!isMarkedInPlace(copy.update) &&
+       savesTooMuch(readers.getArrayRef(), copy.use->get())) ||
+      !llvm::all_of(readers, [&](Operation *reader) {
+        return planOutermost(reader, writer).has_value();
+      }))
+    return false;
+
+  // A value or an index is no larger than the selection.
+  for (OpOperand *use : ownOperands) {
+    IndexBuilder b(writer);
+    use->set(AtOp::create(b, use->get(), {SubscriptItem::ellipsis()}));
+  }
+  for (Operation *reader : readers)
+    if (std::optional<Hoist> hoist = planOutermost(reader, writer))
+      hoist->apply(orphans);
+  return !ownOperands.empty() || !readers.empty();
+}
+
+namespace {
+struct HoistReadsPass : iu::impl::HoistReadsPassBase<HoistReadsPass> {
+  void runOnOperation() override {
+    // A buffer that one update now keeps may meet a conflict at the next.
+    constexpr int kMaxRounds = 8;
+    bool hasChanged = true;
+    for (int round = 0; hasChanged && round < kMaxRounds; ++round) {
+      hasChanged = false;
+      InPlaceAnalysis analysis(getOperation());
+      SetVector<Operation *> orphans;
+      for (const Copy &copy : analysis.getCopies())
+        hasChanged |= avoid(copy, orphans);
+      if (!orphans.empty())
+        getOperation().walk<WalkOrder::PostOrder, ReverseIterator>(
+            [&](Operation *op) {
+              if (orphans.contains(op) && op->use_empty())
+                op->erase();
+            });
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,56 @@
+//===- Terms.h - A sparse tensor, as a list of terms ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H
+
+#include "Transforms/Common/Access.h"
+
+namespace mlir::iu {
+
+/// A list of terms, each of which adds to one *row* of a tensor. A row is a
+/// position on the leading axes, and its *key* is its row-major number.
+struct Terms {
+  /// Lists what `add` adds, in order. It must take the last `rowRank` axes
+  /// whole. The values are converted to `element`.
+  static Terms get(TensorBuilder &b, AddOp add, size_t rowRank, Type element);
+
+  /// Returns a list as long as this one, in which no key repeats. Each sum
+  /// starts from zero, and takes its terms in order.
+  Terms sumByKey(TensorBuilder &b) const;
+  /// Returns the access of the rows in `tensor`. No key may repeat.
+  Access getRows(TensorBuilder &b, Value tensor) const;
+
+  /// A vector of `i64`, with -1 where there is no term.
+  Value keys;
+  /// A row for each key.
+  Value values;
+  bool mayRepeat = true;
+};
+
+/// A list of terms with room for more, which loops and branches can carry.
+struct TermLog {
+  /// Builds a log without terms. `capacity` is `kDynamic` for one that grows.
+  static TermLog create(TensorBuilder &b, int64_t capacity, ValueRange rowShape,
+                        Type element);
+  static TermLog unpack(ValueRange parts) {
+    return {{parts[0], parts[1]}, parts[2]};
+  }
+  static constexpr size_t kNumParts = 3;
+  SmallVector<Value> pack() const { return {terms.keys, terms.values, count}; }
+
+  /// If the log is full, `merges` has it sum what it holds before it grows. Its
+  /// size then follows the distinct keys, however often this runs.
+  TermLog append(TensorBuilder &b, const Terms &added, bool merges) const;
+
+  Terms terms;
+  /// How many entries are taken.
+  Value count;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H

@@ -1,0 +1,220 @@
+"""The arrays that a traced function takes from elsewhere than its arguments.
+
+An outside array that meets a traced one becomes a hidden argument, which each call reads anew.
+If NumPy itself computes with one, the result is a constant, so its elements are guarded.
+"""
+
+import weakref
+from collections.abc import Callable, Hashable
+from types import CodeType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _native
+from .dtypes import HostArray, get_element, to_dtype, to_host_array
+from .guards import CALL, Guards, get_owner
+from .layout import Layout
+from .trace import Location, Scope, Trace, emit
+from .tracer import Tracer
+
+# An instruction of the user's.
+Site: TypeAlias = tuple[CodeType, int]
+
+_ADVICE = "write `iu.asarray(array).copy()`"
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or hasattr(type(value), "__dlpack__")
+
+
+def _identify(array: Any) -> Hashable:
+    """Two views of the same elements are one array."""
+    if type(array) is not np.ndarray:
+        return id(array)
+    return array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
+
+
+def _digest(array: Any) -> object:
+    try:
+        return _native.digest(to_host_array(array.detach() if hasattr(array, "detach") else array))
+    except (TypeError, ValueError):
+        return object()
+
+
+def _guard_elements(array: Any) -> _native.Guard:
+    return _native.Guard(CALL, array, _native.digest if type(array) is np.ndarray else _digest)
+
+
+def _overlap(x: Any, y: Any) -> bool:
+    are_numpy = isinstance(x, np.ndarray) and isinstance(y, np.ndarray)
+    return np.shares_memory(x, y) if are_numpy else x is y
+
+
+def _get_layout(array: HostArray) -> Layout | None:
+    if array.flags.c_contiguous:
+        return None
+    if any(stride % array.itemsize for stride in array.strides):
+        return Layout.unknown(array.shape)
+    return Layout(array.shape, tuple(stride // array.itemsize for stride in array.strides))
+
+
+def _find_packed_order(array: HostArray) -> list[int]:
+    """Returns an order of the axes in which a call takes `array` without a copy, if one does."""
+    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    is_better = not array.flags.c_contiguous and array.transpose(order).flags.c_contiguous
+    return order if is_better else sorted(order)
+
+
+class _Share:
+    """A NumPy array, and the traced one that `iu.asarray` has made of it."""
+
+    def __init__(self, captures: "Captures", array: Any, tracer: Tracer) -> None:
+        self.array, self.tracer, self._captures = array, tracer, captures
+        self.digest = None if captures.is_outside(array) else _digest(array)
+        tracer.buffer.verify_source = self._verify
+
+    @property
+    def is_stale(self) -> bool:
+        is_open = self.digest is not None and not self.tracer.buffer.writes
+        return is_open and self.digest != _digest(self.array)
+
+    def _verify(self, is_write: bool) -> None:
+        if self.is_stale:
+            raise ValueError(f"the NumPy array has changed since `iu.asarray` took it; {_ADVICE}")
+        if is_write:
+            self._captures.note_write(self)
+
+
+class Captures:
+    def __init__(self, trace: Trace, guards: Guards) -> None:
+        self._trace, self._guards = trace, guards
+        self.is_outside = guards.is_outside
+        self.find_site: Callable[[], Site | None] = lambda: None
+        # The hidden arguments, each with the order of its axes.
+        self._live: dict[Hashable, tuple[Any, _native.Value, list[int]]] = {}
+        # Each instruction that is given an outside array, and those that have traced a view of it.
+        self._sightings: dict[tuple[Hashable, Site | None], Any] = {}
+        self._traced: set[tuple[int, Site | None]] = set()
+        # The arrays that have gone into variables, and ought to be seen again.
+        self._expected: dict[Hashable, Any] = {}
+        # The elements of those that the function may have changed, from before it could.
+        self._before: dict[Hashable, tuple[Any, _native.Guard]] = {}
+        self._shares: dict[Hashable, _Share] = {}
+        self._written: list[_Share] = []
+        self._late_sightings: dict[tuple[int, Site | None], Location | None] = {}
+
+    def sight(self, array: Any, site: Site | None, is_pure: bool) -> None:
+        """Notes that an instruction is about to read `array`, and unless `is_pure` to write it."""
+        if any(_overlap(array, share.array) for share in self._written):
+            self._late_sightings[id(get_owner(array)), site] = self._trace.locate()
+        if self.is_outside(array):
+            key = _identify(array)
+            self._sightings[key, site] = array
+            if not is_pure and key not in self._before:
+                self._before[key] = array, _guard_elements(array)
+
+    def expect(self, array: Any) -> None:
+        if self.is_outside(array):
+            self._expected[_identify(array)] = array
+
+    def concerns(self, array: Any) -> bool:
+        """Returns whether `array` must be traced, rather than read now."""
+        return self.is_outside(array) or any(_overlap(array, x.array) for x in self._written)
+
+    def read(self, given: Any) -> Tracer:
+        """Returns the elements of a NumPy array or a tensor."""
+        key = _identify(given)
+        if site := self.find_site():
+            self._traced.add((id(get_owner(given)), site))
+        for share in self._written:
+            if _overlap(given, share.array):
+                if share is not self._shares.get(key) or not share.tracer.buffer.scope.is_open:
+                    raise ValueError(
+                        "cannot read this NumPy array, since the function has assigned to its "
+                        f"elements through `iu.asarray`; {_ADVICE}"
+                    )
+                return share.tracer
+
+        array, builder = to_host_array(given), emit()
+        dtype = to_dtype(array.dtype)
+        if key not in self._live and self.is_outside(given) and not self._has_changed(given):
+            order = _find_packed_order(array) if given is array else [*range(array.ndim)]
+            passed = given if order == sorted(order) else array.transpose(order)
+            argument = builder.add_argument(get_element(dtype), passed.shape, False, "captured")
+            self._trace.captured.append(passed)
+            self._live[key] = given, argument, [order.index(axis) for axis in range(array.ndim)]
+        if key in self._live:
+            tracer = Tracer(builder.transpose(*self._live[key][1:]), dtype)
+        else:
+            tracer = Tracer(self._trace.add_constant(array), dtype)
+        return tracer.as_array(_get_layout(array))
+
+    def share(self, given: Any) -> Tracer:
+        """As `read`, for a result that the function may assign to."""
+        tracer, key = self.read(given), _identify(given)
+        known = self._shares.get(key)
+        if known and known.tracer.buffer.scope.is_open and not known.is_stale:
+            return known.tracer
+        self._shares[key] = _Share(self, given, tracer)
+        return tracer
+
+    def note_write(self, share: _Share) -> None:
+        if share in self._written:
+            return
+        for other in self._shares.values():
+            if other is not share and _overlap(share.array, other.array):
+                other.tracer.buffer.note_doubt(f"their NumPy arrays overlap; {_ADVICE}")
+        self._written.append(share)
+        share.tracer.buffer.is_argument = self.is_outside(share.array)
+
+    def get_assigned(self) -> list[Tracer]:
+        """Returns the outside arrays that the function has assigned to."""
+        buffers = ((x.tracer, x.tracer.buffer) for x in self._written)
+        return [x for x, buffer in buffers if buffer.is_argument and buffer.scope.is_open]
+
+    def end_iteration(self, body: Scope) -> None:
+        """Refuses a write that NumPy would carry into the loop's next iteration."""
+        for share in [x for x in self._written if x.tracer.buffer.scope is body]:
+            owner = weakref.ref(get_owner(share.array))
+            self._written.remove(share)
+            del self._shares[_identify(share.array)], share.array
+            if owner() is not None:
+                raise TypeError(
+                    f"{share.tracer.buffer.writes[0][1]}: cannot assign to an array from outside "
+                    "this loop body; pass the array in and return it, or assign to a `.copy()`"
+                )
+
+    def _has_changed(self, array: Any) -> bool:
+        return any(_overlap(array, x) and not guard.holds() for x, guard in self._before.values())
+
+    def finish(self) -> None:
+        """Adds the guards on elements."""
+        for sighting, location in self._late_sightings.items():
+            if sighting not in self._traced:
+                raise ValueError(
+                    f"{location}: NumPy would read an array that the function has assigned to "
+                    f"through `iu.asarray`; use the result of that here, or {_ADVICE}"
+                )
+        seen = {key for key, _ in self._sightings}
+        read = {key: x for key, x in self._expected.items() if key not in seen}
+        for (key, site), array in self._sightings.items():
+            if (id(get_owner(array)), site) not in self._traced:
+                read[key] = array
+        for key, array in read.items():
+            self._guards.keep(
+                self._before[key][1] if key in self._before else _guard_elements(array)
+            )
+        self._before = {key: pair for key, pair in self._before.items() if key in read}
+        if any(self._has_changed(array) for array, _, _ in self._live.values()):
+            raise ValueError(
+                "the function changes a NumPy array that it closes over, after it has used that "
+                "with a traced one; use a `.copy()` there, or pass the array as a donated argument"
+            )
+
+        # A constant that is still alive has come from outside unseen, as through a cache.
+        for share in (*self._shares.values(), *self._written):
+            share.array = None
+        for array in self._trace.find_surviving_constants():
+            if not self.is_outside(array):
+                self._guards.keep(_guard_elements(array))

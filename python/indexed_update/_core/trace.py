@@ -1,0 +1,243 @@
+"""The state of a trace: its builder, its open scopes, and the user's line."""
+
+import collections
+import contextlib
+import os
+import sys
+import threading
+import warnings
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .. import _native
+from .bytecode import get_bytecode, is_result_dropped
+from .dtypes import HostArray, get_element, to_dtype
+from .loop_state import Loop
+
+if TYPE_CHECKING:
+    from .captures import Captures
+
+# A larger constant is passed as an argument, which spares the compiler its elements.
+_MAX_INLINE_ELEMENTS = 256
+_LIBRARY_FOLDERS = tuple(os.path.dirname(str(x.__file__)) + os.sep for x in (_native, np))
+DROPPED = (
+    "the result of this update is never used; `.at` leaves its array as it was, so keep the "
+    "result, as in `x = x.at[i].set(v)`, and return it"
+)
+
+
+class DroppedUpdateWarning(UserWarning):
+    """The result of an update is never used, so the update has no effect."""
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def is_library_code(code: CodeType) -> bool:
+    return code.co_filename.startswith(_LIBRARY_FOLDERS)
+
+
+def is_library(frame: FrameType) -> bool:
+    return is_library_code(frame.f_code)
+
+
+def find_user_frame(limit: FrameType | None = None) -> FrameType | None:
+    """Returns the innermost frame of the user's code that `limit` has led to."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame is not limit:
+        if not is_library(frame):
+            return frame
+        frame = frame.f_back
+    return None
+
+
+def locate(frame: FrameType | None) -> Location | None:
+    return frame and Location(frame.f_code.co_filename, frame.f_lineno)
+
+
+def warn_dropped(location: Location | None, message: str = DROPPED) -> None:
+    warnings.warn_explicit(message, DroppedUpdateWarning, *(location or Location("<unknown>", 0)))
+
+
+@dataclass
+class Update:
+    """Watches whether anything uses the result of an update."""
+
+    location: Location | None
+    complaint: str
+    # Whether NumPy would have kept the write, so that its loss is more than a warning.
+    is_vital: bool
+    is_in_loop: bool
+    is_used: bool = False
+
+
+@dataclass(eq=False)
+class Scope:
+    """A function, a loop body or a branch. Its values do not exist outside it."""
+
+    trace: "Trace"
+    # What messages call it.
+    kind: str
+    # Whether it may run other than once for each call.
+    is_conditional: bool = False
+    # The innermost loop that it is part of, while it is open.
+    loop: Loop | None = None
+    is_open: bool = True
+    updates: list[Update] = field(default_factory=list)
+
+    def watch(self, complaint: str, *, is_vital: bool = False) -> Update:
+        trace = self.trace
+        self.updates.append(Update(trace.locate(), complaint, is_vital, trace.is_in_python_loop()))
+        return self.updates[-1]
+
+    def report_dropped_updates(self) -> None:
+        """The last turn of an unrolled loop may prepare for a next one, so only a line whose
+        updates are all unused counts."""
+        by_line = collections.defaultdict(list)
+        for update in self.updates:
+            by_line[update.location, update.complaint].append(update)
+        for first, *others in by_line.values():
+            if any(x.is_used for x in (first, *others)) or (first.is_in_loop and not others):
+                continue
+            if first.is_vital:
+                raise ValueError(f"{first.location}: {first.complaint}")
+            warn_dropped(first.location, first.complaint)
+
+
+class Trace:
+    """One function that is being traced. `root` is the frame that calls it."""
+
+    captures: "Captures"
+
+    def __init__(self, name: str, root: FrameType, target: str) -> None:
+        self.builder = _native.Builder(name, target == "cuda")
+        self.scope = Scope(self, "function")
+        # The arrays that are passed after the function's own arguments.
+        self.captured: list[Any] = []
+        # The exception for each message of `require` that is no ValueError.
+        self.exceptions: dict[str, type[Exception]] = {}
+        self._root: FrameType | None = root
+        self._snapshots: dict[int, tuple[HostArray, _native.Value]] = {}
+        self._sources: list[weakref.ref[HostArray]] = []
+
+    def locate(self) -> Location | None:
+        return locate(find_user_frame(self._root))
+
+    def is_in_python_loop(self) -> bool:
+        """Returns whether the current line might have run again, and its result been used."""
+        frame = find_user_frame(self._root)
+        if frame is None or is_result_dropped(frame):
+            return False
+        while frame is not None and frame is not self._root:
+            if not is_library(frame) and get_bytecode(frame.f_code).is_in_loop(frame):
+                return True
+            frame = frame.f_back
+        return False
+
+    def set_location(self, location: Location | None) -> None:
+        file, line = location or ("", 0)
+        self.builder.set_location(file.encode(errors="backslashreplace").decode(), line)
+
+    @contextlib.contextmanager
+    def activate(self) -> Iterator[None]:
+        outer, _local.trace = _local.trace, self
+        _native.set_tracing(True)
+        try:
+            with _native.DefaultFloatMode(), self.enter_scope("function"):
+                yield
+        finally:
+            _local.trace, self._root = outer, None
+            _native.set_tracing(outer is not None)
+
+    @contextlib.contextmanager
+    def enter_scope(self, kind: str) -> Iterator[Scope]:
+        outer = self.scope
+        loop = Loop(self._root) if kind.startswith("loop") else outer.loop
+        self.scope = Scope(self, kind, outer.is_conditional or kind == "branch" or bool(loop), loop)
+        try:
+            yield self.scope
+            self.scope.report_dropped_updates()
+        finally:
+            self.scope.is_open, self.scope.loop = False, None
+            self.scope = outer
+
+    def add_constant(self, array: HostArray) -> _native.Value:
+        """Returns the elements that `array` has now."""
+        dtype = to_dtype(array.dtype)
+        element = get_element(dtype)
+        snapshot = np.array(array, dtype, order="C")
+        self._sources.append(weakref.ref(array))
+        if array.size <= _MAX_INLINE_ELEMENTS:
+            return self.builder.constant(element, array.shape, snapshot.tobytes())
+
+        # An array of one number is filled where it is needed, rather than kept and copied.
+        flat = snapshot.reshape(-1)
+        if _have_same_bits(flat[1:], flat[:-1]):
+            number = self.builder.constant(element, (), flat[:1].tobytes())
+            return self.builder.broadcast(number, array.shape)
+
+        known, value = self._snapshots.get(id(array), (snapshot, None))
+        if value is None or not _have_same_bits(known, snapshot):
+            value = self.builder.add_argument(element, array.shape, False, "constant")
+            self.captured.append(snapshot)
+            self._snapshots[id(array)] = snapshot, value
+        return value
+
+    def find_surviving_constants(self) -> list[HostArray]:
+        arrays = {id(array): array for source in self._sources if (array := source()) is not None}
+        return list(arrays.values())
+
+    def require(self, condition: _native.Value, exception: type[Exception], message: str) -> None:
+        """Makes the call raise `exception` unless `condition` holds."""
+        self.exceptions[message] = exception
+        self.builder.require(condition, message)
+
+
+def _have_same_bits(x: HostArray, y: HostArray) -> bool:
+    return x.dtype == y.dtype and np.array_equal(x.view(np.uint8), y.view(np.uint8))
+
+
+class _Local(threading.local):
+    trace: Trace | None = None
+
+
+_local = _Local()
+
+
+def is_tracing() -> bool:
+    return _local.trace is not None
+
+
+def get_trace() -> Trace:
+    if _local.trace is None:
+        raise TypeError(
+            "a traced array was used after its function had returned; return it from the "
+            "function instead of storing it elsewhere"
+        )
+    return _local.trace
+
+
+def emit() -> _native.Builder:
+    """Returns the builder, set to the user's current line."""
+    trace = get_trace()
+    trace.set_location(trace.locate())
+    return trace.builder
+
+
+def require(condition: Any, exception: type[Exception], message: str) -> None:
+    """Raises `exception` unless `condition` holds: now, or at each call if it is traced."""
+    if not isinstance(condition, bool | np.bool_):
+        emit()
+        get_trace().require(condition.use(), exception, message)
+    elif not condition:
+        raise exception(message)

@@ -1,0 +1,1 @@
+"""Subscripts, views, and the reads and updates that go through them."""

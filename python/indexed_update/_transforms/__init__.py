@@ -1,0 +1,1 @@
+"""What takes a function: `jit`, the derivatives, loops and branches."""

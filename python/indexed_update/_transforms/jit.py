@@ -1,0 +1,242 @@
+"""`jit`: traces a function once for each set of argument types, and compiles it."""
+
+import contextlib
+import functools
+import inspect
+import operator
+import sys
+import types
+from collections.abc import Callable, Iterable
+from typing import Any, overload
+
+from .. import _native
+from .._core.captures import is_array
+from .._core.trace import get_trace
+from .._core.tracer import Tracer
+from .._core.values import alias, copy_argument
+from .arguments import DONATE_OR_RETURN, Arguments
+from .calls import to_leaf
+from .lowered import Lowered, add_argument, leaf_to_tracer
+
+_NOT_WRITABLE = "only an array that can be written is donated, so return it"
+
+
+def _make_code_cache() -> Any:
+    """A function that is traced again mostly gives the same IR, which needs no compiling."""
+    return functools.lru_cache(maxsize=64)(lambda digest: [])
+
+
+def _select_arguments(
+    function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
+) -> frozenset[int | str]:
+    """Returns the positions and the names under which the arguments may be passed."""
+    positions = [
+        operator.index(n) for n in (numbers if isinstance(numbers, Iterable) else [numbers])
+    ]
+    chosen: set[int | str] = {names} if isinstance(names, str) else set(names)
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        return frozenset(chosen.union(positions))
+
+    kinds = {parameter.kind for parameter in parameters}
+    ordered = [p.name for p in parameters if p.kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD]
+    has_more = inspect.Parameter.VAR_POSITIONAL in kinds
+    for name in chosen - {parameter.name for parameter in parameters}:
+        if inspect.Parameter.VAR_KEYWORD not in kinds:
+            raise ValueError(f"the function has no argument {name!r}")
+    for position in positions:
+        if not (position >= 0 if has_more else -len(ordered) <= position < len(ordered)):
+            raise ValueError(f"the function has no argument {position}")
+        chosen.add(position if has_more else position % len(ordered))
+    for pair in enumerate(ordered):
+        if chosen.intersection(pair):
+            chosen.update(pair)
+    return frozenset(chosen)
+
+
+class Jitted(_native.Dispatcher):
+    """What `jit` returns."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        donate_argnums: int | Iterable[int] = (),
+        donate_argnames: str | Iterable[str] = (),
+        target: str = "cpu",
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"expected a function, but found {type(function).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._target = target
+        self._static = _select_arguments(function, static_argnums, static_argnames)
+        self._donated = _select_arguments(function, donate_argnums, donate_argnames)
+        if self._static & self._donated:
+            raise ValueError("an argument cannot be both static and donated")
+        self._find_code = _make_code_cache()
+        super().__init__(self._static, self._donated, to_leaf)
+
+    def lower(self, *args: Any, **kwargs: Any) -> Lowered:
+        """Traces the function for these arguments, without running it."""
+        return self._trace(
+            args,
+            kwargs,
+            lambda x, which: _native.Operand(to_leaf(x), to_leaf, which in self._donated),
+        )
+
+    def clear_cache(self) -> None:
+        """Frees the compiled code, so that the next call traces again."""
+        self._programs.clear()
+        self._find_code.cache_clear()
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickles by name if this has taken the function's name, and otherwise by its parts."""
+        name = getattr(self._function, "__qualname__", "")
+        with contextlib.suppress(AttributeError):
+            if operator.attrgetter(name)(sys.modules.get(self.__module__)) is self:
+                return name
+        return functools.partial(Jitted, **self._get_options()), (self._function,)
+
+    def __repr__(self) -> str:
+        return f"jit({self._function!r})"
+
+    def _get_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {"target": self._target}
+        for prefix, chosen in (("static", self._static), ("donate", self._donated)):
+            options[f"{prefix}_argnums"] = [x for x in chosen if isinstance(x, int)]
+            options[f"{prefix}_argnames"] = [x for x in chosen if isinstance(x, str)]
+        return options
+
+    def _call(
+        self,
+        arguments: Arguments,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        bind: Callable[[Any, int | str], Tracer],
+    ) -> Any:
+        """Calls the function, with `bind(leaf, argument)` for each leaf that is traced."""
+
+        def convert(which: int | str, argument: Any) -> Any:
+            if which in self._static:
+                return argument
+            advice = _NOT_WRITABLE if which in self._donated else DONATE_OR_RETURN
+            return arguments.bind(
+                argument,
+                f"argument {which!r}",
+                advice,
+                lambda leaf: leaf if isinstance(leaf, range) else bind(leaf, which),
+            )
+
+        positional = [convert(*pair) for pair in enumerate(args)]
+        named = {name: convert(name, argument) for name, argument in kwargs.items()}
+        return self._function(*positional, **named)
+
+    def _get_statics(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int | str, Any]:
+        return {
+            which: x for which, x in (*enumerate(args), *kwargs.items()) if which in self._static
+        }
+
+    def _trace(
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        to_operand: Callable[[Any, int | str], _native.Operand],
+    ) -> Lowered:
+        def call(arguments: Arguments) -> Any:
+            return self._call(
+                arguments, args, kwargs, lambda x, which: add_argument(to_operand(x, which), which)
+            )
+
+        statics = [*self._get_statics(args, kwargs).values()]
+        return Lowered(self._function, call, statics, self._target)
+
+    def _compile(
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        operands: list[_native.Operand],
+        is_stale: bool,
+    ) -> _native.Program:
+        for which, argument in self._get_statics(args, kwargs).items():
+            try:
+                hash(argument)
+            except TypeError as error:
+                raise TypeError(f"static argument {which!r} must be hashable: {error}") from None
+        # Programs for other shapes would keep alive what has been replaced.
+        for key, program in list(self._programs.items()) if is_stale else ():
+            if not program.is_current():
+                self._programs.pop(key, None)
+        rest = iter(operands)
+        return self._trace(args, kwargs, lambda *_: next(rest))._compile(self._find_code)
+
+    def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arguments = Arguments()
+
+        def bind(leaf: Any, which: int | str) -> Tracer:
+            if which not in self._donated:
+                return copy_argument(leaf_to_tracer(leaf))
+            array = get_trace().captures.share(leaf) if is_array(leaf) else leaf_to_tracer(leaf)
+            if array.is_scalar or array.read_only:
+                return copy_argument(array)
+            arguments.lend(array)
+            return array
+
+        leaves, tree = _native.flatten(self._call(arguments, args, kwargs, bind))
+        results = [alias(leaf_to_tracer(leaf)) for leaf in leaves]
+        arguments.verify([result.use() for result in results])
+        return tree.unflatten(results)
+
+
+_find_transient_code = _make_code_cache()
+
+
+def run_once(function: Callable[..., Any], *args: Any) -> Any:
+    """Traces `function`, and compiles it unless its IR is familiar."""
+    transient = Jitted(function)
+    transient._find_code = _find_transient_code
+    return transient(*args)
+
+
+@overload
+def jit(
+    fun: Callable[..., Any],
+    /,
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
+    target: str = "cpu",
+) -> Jitted: ...
+@overload
+def jit(
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
+    target: str = "cpu",
+) -> Callable[[Callable[..., Any]], Jitted]: ...
+def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **options: Any) -> Any:
+    """Compiles `fun`, once for each set of dtypes, shapes and static arguments.
+
+    A static argument is passed as it is, and must be hashable. Every assignment to a donated
+    array reaches the caller's, and a result may reuse its memory. No other argument is written.
+    """
+    if target not in ("cpu", "cuda"):
+        raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")
+    if fun is None:
+        return functools.partial(Jitted, target=target, **options)
+    return Jitted(fun, target=target, **options)
+
+
+def set_num_threads(count: int) -> None:
+    """Sets how many threads a call may use. The default follows `IU_NUM_THREADS`."""
+    _native.set_num_threads(operator.index(count))

@@ -1,0 +1,151 @@
+"""Traces a function for one set of argument types."""
+
+import dis
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._core.captures import Captures, is_array
+from .._core.dtypes import get_element, to_dtype, to_host_array
+from .._core.errors import naming_user_line
+from .._core.guards import Guards
+from .._core.layout import Layout
+from .._core.trace import Location, Trace, emit, get_trace, is_library_code
+from .._core.tracer import Tracer, is_number
+from .._core.values import to_tracer
+from .._staleness.watcher import Watcher
+from .arguments import DONATE_OR_RETURN, Arguments, verify_write_seen
+from .calls import Handler, to_leaf
+from .copies import Copy, find_copies
+
+
+def get_name(function: Callable[..., Any]) -> str:
+    """Returns a name for the function in the IR."""
+    return re.sub(r"\W", "", getattr(function, "__name__", ""), flags=re.ASCII) or "main"
+
+
+def leaf_to_tracer(leaf: Any) -> Tracer:
+    return to_tracer(leaf if isinstance(leaf, Tracer) or is_array(leaf) else to_leaf(leaf))
+
+
+def add_argument(operand: _native.Operand, which: int | str) -> Tracer:
+    given = operand.value
+    dtype = to_dtype((given if hasattr(given, "dtype") else np.asarray(given)).dtype)
+    value = get_trace().builder.add_argument(
+        get_element(dtype), np.shape(given), operand.is_writable, f"argument {which!r}"
+    )
+    tracer = Tracer(value, dtype, is_number=is_number(given))
+    tracer.buffer.is_donated = operand.is_writable
+    if operand.is_scalar:
+        return tracer
+    return tracer.as_array(Layout.unknown(tracer.static_shape) if operand.is_permuted else None)
+
+
+def _locate_return(function: Callable[..., Any]) -> Location | None:
+    """Returns the line of the function's `return`, or of its head if it has several."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or is_library_code(code):
+        return None
+    returns = (op for op in dis.get_instructions(code) if op.opname == "RETURN_VALUE")
+    lines = {op.positions.lineno for op in returns if op.positions and op.positions.lineno}
+    return Location(code.co_filename, lines.pop() if len(lines) == 1 else code.co_firstlineno)
+
+
+def _find_holder(argument: Tracer, results: list[Tracer]) -> int:
+    """Returns the result that has the argument's final elements, after adding one if need be."""
+    for i, result in enumerate(results):
+        is_whole = result.view is None or (result.view.is_reshape and not result.part)
+        if result.buffer is argument.buffer and is_whole:
+            return i
+    results.append(argument)
+    return len(results) - 1
+
+
+class Lowered:
+    """A function that has been traced for one set of argument types."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        call: Callable[[Arguments], Any],
+        statics: list[Any],
+        target: str,
+    ) -> None:
+        """`call` adds the arguments, and calls `function` with them."""
+        trace = self._trace = Trace(get_name(function), sys._getframe(), target)
+        guards, arguments = Guards(), Arguments()
+        trace.captures = Captures(trace, guards)
+        for root in (function, *statics):
+            guards.learn(root)
+
+        with naming_user_line, trace.activate():
+            returned = Watcher(guards, trace.captures).run(lambda: call(arguments))
+            leaves, self._tree = _native.flatten(returned)
+            results = list(map(leaf_to_tracer, leaves))
+            self._assignments = [
+                (i, _find_holder(x, results))
+                for i, x in enumerate(arguments.leaves)
+                if x.buffer.is_donated and x.buffer.writes
+            ]
+            values = [result.use() for result in results]
+            arguments.verify(values)
+            for array in trace.captures.get_assigned():
+                name = "an array that the function closes over"
+                verify_write_seen(array, values, name, f"pass it in and {DONATE_OR_RETURN}")
+            trace.captures.finish()
+            trace.set_location(_locate_return(function))
+            trace.builder.finish(values)
+        del trace.captures
+        self._guards = guards.to_list()
+        self._dtypes = tuple(result.dtype for result in results)
+        self._numbers = [i for i, result in enumerate(results) if result.is_number]
+
+    def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
+        """Returns the program as "iu" IR, as optimized "llvm" IR, as "asm" or as "ptx".
+
+        With `debug_info`, the iu IR shows the Python line of each op.
+        """
+        return self._trace.builder.print(stage, debug_info)
+
+    def copies(self) -> list[Copy]:
+        """Returns each copy of a whole array that remains, even one that `inplace=` forbids."""
+        return find_copies(self._trace.builder)
+
+    def _freeze(self) -> None:
+        """Keeps the elements that the arrays which the function closes over have now."""
+        self._trace.captured = [to_host_array(x).copy() for x in self._trace.captured]
+
+    def _replay(self, *args: Any) -> Any:
+        """Adds the frozen program to the current trace, without running the function again."""
+        trace, leaves = get_trace(), _native.flatten(args)[0]
+        trace.exceptions.update(self._trace.exceptions)
+        operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.captured)]
+        values = emit().replay(self._trace.builder, operands)
+        results = list(map(Tracer, values, self._dtypes))
+        for i in self._numbers:
+            results[i].is_number = True
+        return self._tree.unflatten(results)
+
+    def _compile(self, find_code: Callable[[bytes], list[_native.Code]]) -> _native.Program:
+        """`find_code` gives a list that keeps the code for the hash of an IR text."""
+        trace = self._trace
+        known = find_code(hashlib.sha256(self.as_text(debug_info=True).encode()).digest())
+        if not known:
+            known.append(trace.builder.compile())
+        return _native.Program(
+            known[0],
+            tuple(trace.captured),
+            [_native.Operand(array, to_leaf, False) for array in trace.captured],
+            self._guards,
+            self._assignments,
+            self._tree,
+            self._dtypes,
+            self._numbers,
+            Handler(trace.exceptions, self._assignments),
+        )

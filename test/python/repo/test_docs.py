@@ -1,0 +1,79 @@
+"""The programs and the terminal sessions in the documentation."""
+
+import doctest
+import re
+import shlex
+import sys
+
+import numpy as np
+import pytest
+from tools import BIN, BUILD, ROOT, FailedError, run, tool
+
+from indexed_update._core.tracer import IMPLEMENTATIONS
+from indexed_update._numpy.ufuncs import FORMULAS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def get_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if get_blocks(p, "mlir")], ids=lambda p: p.name)
+def test_programs_compile(page):
+    for program in get_blocks(page, "mlir"):
+        assert "llvm.func" in tool("iu-opt", "--iu-lower-to-cpu", input=program)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if get_blocks(p, "console")], ids=lambda p: p.name
+)
+def test_terminal_sessions(page, tmp_path):
+    program = get_blocks(page, "mlir")[0]
+    (tmp_path / re.match(r"// (\w+\.mlir)", program)[1]).write_text(program)
+    commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(get_blocks(page, "console")), re.M)
+    assert commands
+    for command, wanted in commands:
+        try:
+            printed = tool(*shlex.split(command), cwd=tmp_path)
+        except FailedError as error:
+            printed = str(error)
+        assert doctest.OutputChecker().check_output(wanted, printed, doctest.ELLIPSIS), printed
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if get_blocks(p, "pycon")], ids=lambda p: p.name)
+def test_python_sessions(page):
+    text = "".join(get_blocks(page, "pycon"))
+    session = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
+
+
+def test_manual_lists_exactly_the_supported_functions():
+    table = (ROOT / "docs/python.md").read_text().split("| Kind | Functions |")[1].split("\n\n")[0]
+    known = [f for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property | type)]
+    supported = {f.__name__ for f in known if getattr(np, f.__name__, None) is f}
+    assert set(re.findall(r"`(\w+)`", table)) == supported | {"divmod"}
+
+
+def test_every_constraint_has_a_check_and_a_test():
+    specified = set(re.findall(r"^\| C(\d+) ", (ROOT / "docs/specification.md").read_text(), re.M))
+    tested = set(re.findall(r"func @c(\d+)_", (ROOT / "test/IR/invalid.mlir").read_text()))
+    sources = [*(ROOT / "lib/IR").glob("*.cpp"), ROOT / "include/IndexedUpdate/IR/Ops.td"]
+    checked = {n for path in sources for n in re.findall(r"\bC(\d+)\b", path.read_text())}
+    assert specified == tested == checked
+
+
+def test_reference_has_every_op_and_pass():
+    reference = "".join(page.read_text() for page in (BUILD / "docs").glob("*.md"))
+    ops = re.findall(r"\biu\.([a-z_]+)\b", (ROOT / "docs/specification.md").read_text())
+    help_text = tool("iu-opt", "--help").split("Passes:")[1]
+    passes = re.findall(r"^ {2}-(-[\w-]*iu[\w-]*)", help_text, re.M)
+    documented = set(re.findall(r"^### `(?:iu\.)?([\w-]+)`", reference, re.M))
+    assert len(passes) > 30
+    # The last two run whole pipelines, and are described by hand.
+    assert {*ops, *passes} - documented == {"donate", "-iu-report-copies", "-iu-verify-inplace"}
+
+
+def test_demo(tmp_path):
+    printed = run(sys.executable, ROOT / "examples/demo/demo.py", BIN / "iu-run", tmp_path)
+    assert printed.count("matches NumPy bit for bit") == 3
