@@ -5,20 +5,22 @@
 array([1., 0., 2.])
 """
 
-# These modules give NumPy's functions their meaning on traced arrays.
 from . import _native, compat
 from ._core.creation import arange, asarray, full, ones, zeros
 from ._core.device import DeviceArray, device_put
 from ._core.keys import ds
 from ._core.trace import DroppedUpdateWarning
 from ._core.tracer import Tracer
+from ._core.tracer import set_operations as _set_operations
 from ._indexing.at import at
-from ._numpy import numbers, reductions, shapes, ufuncs  # noqa: F401
+from ._numpy.table import OPERATIONS as _OPERATIONS
 from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
 from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
 from ._transforms.jit import Jitted, jit, set_num_threads
 from ._transforms.lowered import Lowered
+
+_set_operations(_OPERATIONS)
 
 __version__ = _native.version
 

@@ -8,10 +8,9 @@ from numpy.typing import DTypeLike
 from .. import _native
 from .captures import is_array
 from .dtypes import INT64, DType, get_element, to_dtype, to_host_array
-from .layout import Layout
 from .scalars import Scalar
 from .trace import emit, get_trace, is_tracing, require
-from .tracer import Tracer, implements, to_extents
+from .tracer import Tracer, to_extents
 from .values import cast, get_dtype, holds_tracer, promote, to_operand, to_tracer
 
 
@@ -88,23 +87,3 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
     if common.kind == "c" or dtype.kind in "bc":
         raise TypeError(f"arange of {dtype} is not supported with traced bounds")
     return _generate_steps(_count_steps(*bounds), start, step, dtype)
-
-
-@implements(np.full_like)
-def _full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    extents = a.shape if shape is None else shape
-    result: Tracer = full(extents, fill_value, a.dtype if dtype is None else dtype)
-    is_plain = a.is_row_major or shape is None
-    return result.as_array(
-        a.get_copy_layout() if is_plain else Layout.unordered(result.static_shape)
-    )
-
-
-@implements(np.zeros_like, np.empty_like)
-def _zeros_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
-    return _full_like(a, 0, dtype, shape=shape)
-
-
-@implements(np.ones_like)
-def _ones_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
-    return _full_like(a, 1, dtype, shape=shape)

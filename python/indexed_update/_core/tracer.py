@@ -1,11 +1,12 @@
 """The stand-in for an array while a function is traced."""
 
+import dataclasses
 import functools
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,20 +23,32 @@ if TYPE_CHECKING:
     from .._indexing.at import Indexer
     from .._indexing.views import View
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 
-# What NumPy's functions, and a few of Python's, do on traced arrays.
-IMPLEMENTATIONS: dict[Any, Callable[..., Any]] = {}
+@dataclasses.dataclass(frozen=True)
+class Operations:
+    """What a traced array passes on to the packages above this one. See `_numpy/table.py`."""
+
+    # By NumPy's function.
+    functions: Mapping[Any, Callable[..., Any]]
+    apply_ufunc: Callable[..., Any]
+    # `**`, which differs from `np.power`.
+    power: Callable[..., Any]
+    # An operator on Python's own numbers.
+    apply_to_numbers: Callable[..., Any]
+    index: Callable[["Tracer", Any], "Tracer"]
+    read_view: Callable[["Tracer", "View"], "Tracer"]
+    assign: Callable[["Tracer", Any, Any], None]
+    assign_attribute: Callable[["Tracer", str, Any], None]
+    flat: Callable[["Tracer"], Any]
+    at: Callable[["Tracer"], "Indexer"]
 
 
-def implements(*functions: Any) -> Callable[[_F], _F]:
-    def register(implementation: _F) -> _F:
-        # This is the name in Python's message about an unexpected argument.
-        implementation.__qualname__ = functions[0].__name__
-        IMPLEMENTATIONS.update(dict.fromkeys(functions, implementation))
-        return implementation
+_operations: Operations
 
-    return register
+
+def set_operations(operations: Operations) -> None:
+    global _operations
+    _operations = operations
 
 
 def is_number(value: Any) -> bool:
@@ -48,14 +61,14 @@ def is_weak(value: Any) -> bool:
 
 def operate(ufunc: np.ufunc, *operands: Any, **options: Any) -> Any:
     """An operator is its ufunc, but for `**`."""
-    return (IMPLEMENTATIONS[pow] if ufunc is np.power else ufunc)(*operands, **options)
+    return (_operations.power if ufunc is np.power else ufunc)(*operands, **options)
 
 
 def _operator(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         operands = operands[::-1] if is_reflected else operands
         if all(map(is_number, operands)):
-            return IMPLEMENTATIONS[int](ufunc, *operands)
+            return _operations.apply_to_numbers(ufunc, *operands)
         return operate(ufunc, *operands)
 
     return apply
@@ -79,11 +92,11 @@ def _method(function: Any) -> Callable[..., Any]:
     return method
 
 
-def _assignable(name: str, function: Any) -> property:
+def _assignable(name: str, read: Callable[[Any], Any]) -> property:
     def assign(self: "Tracer", value: Any) -> None:
-        IMPLEMENTATIONS[setattr](self, name, value)
+        _operations.assign_attribute(self, name, value)
 
-    return property(lambda self: IMPLEMENTATIONS[function](self), assign)
+    return property(read, assign)
 
 
 def _conversion(name: str) -> Callable[..., NoReturn]:
@@ -159,7 +172,7 @@ class Tracer:
             return value
         writes, scope, _ = self._seen
         if writes != len(self.buffer.writes) or not scope.is_open:
-            value = IMPLEMENTATIONS[Tracer.use](self, self.view).use()
+            value = _operations.read_view(self, self.view).use()
             self._seen = (len(self.buffer.writes), get_trace().scope, value)
         return self._seen[2]
 
@@ -240,15 +253,14 @@ class Tracer:
     @property
     def at(self) -> "Indexer":
         """Reads and updates: `x.at[i].add(v)` returns an updated array and leaves `x` alone."""
-        indexer: Indexer = IMPLEMENTATIONS[Tracer.at](self)
-        return indexer
+        return _operations.at(self)
 
     T = property(np.transpose)
     real, imag = _assignable("real", np.real), _assignable("imag", np.imag)
-    flat = _assignable("flat", np.flatiter)
+    flat = _assignable("flat", lambda self: _operations.flat(self))
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
-        return IMPLEMENTATIONS[np.astype](self, dtype, copy=copy)
+        return _operations.functions[np.astype](self, dtype, copy=copy)
 
     def reshape(self, *shape: Any) -> Any:
         return np.reshape(self, _unpack_sole(shape))
@@ -298,10 +310,10 @@ class Tracer:
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
 
     def __getitem__(self, key: Any) -> Any:
-        return IMPLEMENTATIONS[operator.getitem](self, key)
+        return _operations.index(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        IMPLEMENTATIONS[operator.setitem](self, key, value)
+        _operations.assign(self, key, value)
 
     if not TYPE_CHECKING:
 
@@ -375,14 +387,14 @@ class Tracer:
         return f"Tracer({self.dtype}[{extents}])"
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        return IMPLEMENTATIONS[np.ufunc](ufunc, method, *inputs, **kwargs)
+        return _operations.apply_ufunc(ufunc, method, *inputs, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function not in IMPLEMENTATIONS:
+        if function not in _operations.functions:
             raise TypeError(
                 f"{function.__module__}.{function.__name__} is not supported on traced arrays"
             )
-        return IMPLEMENTATIONS[function](*args, **kwargs)
+        return _operations.functions[function](*args, **kwargs)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         self.verify_alive()

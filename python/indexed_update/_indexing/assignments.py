@@ -1,6 +1,5 @@
 """NumPy's ways to change an array: `x[i] = v`, `out=`, `ufunc.at`, `x.flat[i] = v`."""
 
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +8,12 @@ import numpy as np
 from .._core.creation import arange, asarray
 from .._core.refusals import STORE_IN_NUMPY
 from .._core.scalars import Scalar
-from .._core.tracer import Tracer, implements
-from .._core.values import cast, get_part, map_elements, to_tracer, verify_scalar_fits
+from .._core.tracer import Tracer
+from .._core.values import cast, verify_scalar_fits
 from . import sharing, views
+from .casts import from_formula, from_method
 from .subscripts import Key
-from .updates import Settings, prepare_value, read, update
-from .views import Change
+from .updates import Settings, Update
 
 
 def to_target(target: Any) -> Tracer:
@@ -30,13 +29,13 @@ def to_target(target: Any) -> Tracer:
     return target
 
 
-def modify(target: Tracer, key: Key, value: Tracer | None, change: Change) -> None:
-    """Updates `target[key]`. `change` sees whole complex numbers, even if `target` is a part."""
+def modify(target: Tracer, key: Key, update: Update) -> None:
+    """Updates `target[key]`. If `target` is `z.real` or `z.imag`, `update` is one of `z`."""
     base = target.get_base()
     if target.view:
-        updated = target.view.write(base, target.shape, key, value, change)
+        updated = target.view.write(base, target.shape, key, update)
     else:
-        updated = change(base, key.items, value)
+        updated = update.build(base, key.items)
     target.buffer.write(updated.use())
 
 
@@ -45,18 +44,15 @@ def replace_part(whole: Scalar, name: str, part: Scalar) -> Scalar:
     return real.apply("complex.create", imag, dtype=whole.dtype)
 
 
-def _set(target: Tracer, key: Key, value: Tracer) -> None:
-    def change(array: Tracer, items: Any, value: Tracer | None) -> Tracer:
-        if name := target.part:
-            old = read(array, items, Settings())
-            new = update("set", get_part(old, name), ..., value, Settings())
-            value = map_elements(lambda z, x: replace_part(z, name, x), array.dtype, old, new)
-        return update("set", array, items, value, Settings())
-
-    modify(target, key, value, change)
+def _set(target: Tracer, key: Key, value: Any) -> None:
+    update = from_method("set", value, target.dtype, Settings())
+    if name := target.part:
+        update = from_formula(
+            lambda z, x: replace_part(z, name, x), target.buffer.dtype, update.value, Settings()
+        )
+    modify(target, key, update)
 
 
-@implements(operator.setitem)
 def assign(target: Tracer, given: Any, value: Any) -> None:
     to_target(target)
     # `x[i] += v` updates the view `x[i]`, and then assigns that to itself.
@@ -66,7 +62,7 @@ def assign(target: Tracer, given: Any, value: Any) -> None:
     key = Key(given)
     if key.is_basic:
         verify_scalar_fits(value, target.dtype)
-    _set(target, key, cast(to_tracer(prepare_value("set", value, target.dtype)), target.dtype))
+    _set(target, key, value)
 
 
 def store(result: Tracer, target: Tracer) -> None:
@@ -80,8 +76,7 @@ def store(result: Tracer, target: Tracer) -> None:
         target.buffer.write(result.use())
 
 
-@implements(setattr)
-def _assign_attribute(array: Tracer, name: str, value: Any) -> None:
+def assign_attribute(array: Tracer, name: str, value: Any) -> None:
     if name == "flat":
         array.flat[:] = value
         return
@@ -92,7 +87,6 @@ def _assign_attribute(array: Tracer, name: str, value: Any) -> None:
         part[...] = asarray(value)
 
 
-@implements(np.flatiter)
 class Flat:
     """`x.flat`. A read is a copy, and an assignment changes `x`."""
 

@@ -13,11 +13,12 @@ from .._core.dtypes import to_dtype, to_host_array
 from .._core.errors import naming_user_line
 from .._core.keys import Unpacked, Window, to_items
 from .._core.trace import is_library, is_tracing, locate, warn_dropped
-from .._core.tracer import IMPLEMENTATIONS, Tracer
+from .._core.tracer import Tracer
 from .._core.values import is_captured, to_tracer, verify_scalar_fits
 from .._transforms.jit import Jitted
+from .casts import from_method, prepare_value
 from .subscripts import Key, to_bound, to_index, to_start
-from .updates import Settings, prepare_value, read, to_fill, update
+from .updates import Settings, read, to_fill
 
 _NO_ARRAY = (
     "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
@@ -73,7 +74,7 @@ def _access(method: str, array: Tracer, key: Any, value: Any, settings: Settings
     is_scalar = isinstance(value, np.generic) or (isinstance(value, Tracer) and value.is_scalar)
     if method == "set" and is_scalar and not isinstance(key, Unpacked) and Key(key).is_basic:
         verify_scalar_fits(value, array.dtype)
-    result = update(method, array, key, value, settings)
+    result = from_method(method, value, array.dtype, settings).build(array, key)
     result.watch()
     return result
 
@@ -211,6 +212,3 @@ def at(array: Any) -> Indexer:
     except that `apply` compiles anew for any function but a ufunc.
     """
     return Indexer(to_tracer(array) if is_captured(array) else array)
-
-
-IMPLEMENTATIONS[Tracer.at] = at

@@ -1,11 +1,10 @@
 """Makes the traced arrays that share another's elements, where NumPy's would."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 from .._core.layout import Layout
-from .._core.tracer import Tracer, implements
+from .._core.tracer import Tracer
 from .._core.values import get_part
 from . import views
 from .subscripts import Key
@@ -27,22 +26,20 @@ def _share(source: Tracer, value: Tracer, view: View, layout: Layout) -> Tracer:
     return value
 
 
-@implements(Tracer.use)
-def _read_base(array: Tracer, view: View, key: Key | None = None) -> Tracer:
+def read_view(array: Tracer, view: View, key: Key | None = None) -> Tracer:
     elements = view.read(array.get_base(), key)
     return get_part(elements, array.part) if array.part else elements
 
 
-@implements(operator.getitem)
 def index(array: Tracer, given: Any) -> Tracer:
     key = Key(given)
     if not key.is_basic:
         if array.view:
-            return _lay_out_pick(_read_base(array, array.view, key), array, key)
+            return _lay_out_pick(read_view(array, array.view, key), array, key)
         return _lay_out_pick(read(array, key.items, Settings()), array, key)
 
     view = get_view(array).select(key, array.shape)
-    value = _read_base(array, view)
+    value = read_view(array, view)
     if not value.ndim and not key.has_ellipsis:
         return value
     layout = array.layout.select(key.expand(array.ndim), value.static_shape)
@@ -61,7 +58,7 @@ def _lay_out_pick(picked: Tracer, array: Tracer, key: Key) -> Tracer:
 
 def transpose(array: Tracer, order: Sequence[int]) -> Tracer:
     view = get_view(array).transpose(order)
-    return _share(array, _read_base(array, view), view, array.layout.transpose(order))
+    return _share(array, read_view(array, view), view, array.layout.transpose(order))
 
 
 def broadcast(array: Tracer, shape: Any) -> Tracer:

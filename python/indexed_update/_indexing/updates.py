@@ -1,4 +1,4 @@
-"""Traces reads and updates, with the options of `x.at[...]`."""
+"""Builds the op of a read or an update, with the options of `x.at[...]`."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _native
-from .._core.dtypes import DType, get_kind, get_working_dtype, to_dtype, verify_same_kind
-from .._core.formulas import FORMULAS
-from .._core.scalars import Scalar
-from .._core.trace import emit, get_trace, require
-from .._core.tracer import Tracer, is_weak
-from .._core.values import cast, get_dtype, holds_tracer, to_operand, to_tracer
+from .._core.dtypes import DType, get_working_dtype, to_dtype
+from .._core.trace import emit
+from .._core.tracer import Tracer
+from .._core.values import holds_tracer, to_tracer
 from .subscripts import build_access
 
 _MODES = {
@@ -22,20 +20,8 @@ _MODES = {
     "wrap": "wrap",
     "promise_in_bounds": "unchecked",
 }
-# Each update's op, and the kinds of element that it has no meaning for.
-_OPS = {
-    "set": ("iu.set", ""),
-    "add": ("iu.add", ""),
-    "subtract": ("iu.sub", "b"),
-    "multiply": ("iu.mul", ""),
-    "divide": ("iu.div", "b"),
-    "power": ("iu.pow", "b"),
-    "min": ("iu.min", "c"),
-    "max": ("iu.max", "c"),
-    "apply": ("iu.apply", ""),
-}
-# These would give another result for an integer that has wrapped around.
-_UNWRAPPED = {"divide": np.divide, "power": np.power, "min": np.minimum, "max": np.maximum}
+# The ops that would take an unsigned integer for a signed one.
+_SIGNED_OPS = ("iu.div", "iu.pow", "iu.min", "iu.max")
 
 
 class Settings(NamedTuple):
@@ -88,22 +74,6 @@ def to_fill(fill_value: Any, dtype: DType) -> Any:
     return np.array(np.nan if fill_value is None else fill_value, dtype).item()
 
 
-def prepare_value(method: str, value: Any, dtype: DType) -> Any:
-    """Checks that `value` may be cast to `dtype`, and casts it unless it is an array."""
-    is_literal = not hasattr(value, "dtype") and not holds_tracer(value)
-    if method == "set" and is_literal and not hasattr(value, "__dlpack__"):
-        if value is None:
-            raise TypeError("expected a value to set, but found None")
-        return np.asarray(value, dtype)
-    if method == "set" and isinstance(value, list | tuple):
-        return cast(value, dtype)
-    operand = to_operand(value)
-    given = to_dtype(get_dtype(operand))
-    if method != "set":
-        verify_same_kind(given, dtype, is_weak=is_weak(operand))
-    return np.asarray(operand, dtype) if is_weak(operand) and is_literal else operand
-
-
 def read(array: Tracer, key: Any, settings: Settings) -> Tracer:
     oob, fill = settings.get_oob(), None
     access = build_access(array, key, oob, settings.get_flags())
@@ -112,74 +82,20 @@ def read(array: Tracer, key: Any, settings: Settings) -> Tracer:
     return Tracer(emit().read(access, fill), array.dtype)
 
 
-def _trace_applied(
-    function: Callable[[Any], Any], dtype: DType
-) -> Callable[[list[_native.Value]], list[_native.Value]]:
-    def body(elements: list[_native.Value]) -> list[_native.Value]:
-        with get_trace().enter_scope("function of `apply`"):
-            result = prepare_value("apply", function(Tracer(elements[0], dtype)), dtype)
-            if result.ndim:
-                raise ValueError("the function of apply must map a scalar to a scalar")
-            return [cast(result, dtype).use()]
+class Update(NamedTuple):
+    """An update whose value has been cast. It lacks only its array and its subscript."""
 
-    return body
+    op: str
+    value: Tracer | None
+    settings: Settings = Settings()
+    # Traces the region of an `iu.apply`.
+    body: Callable[[list[_native.Value]], list[_native.Value]] | None = None
 
-
-def combine(
-    formula: Callable[..., Scalar],
-    array: Tracer,
-    key: Any,
-    value: Tracer | None,
-    settings: Settings,
-) -> Tracer:
-    """Replaces each selected element by `formula` of it and of `value`, which keeps its dtype."""
-    dtypes = [array.dtype] if value is None else [array.dtype, value.dtype]
-
-    def body(elements: list[_native.Value]) -> list[_native.Value]:
-        return [formula(*map(Scalar, elements, dtypes)).cast(array.dtype).value]
-
-    flags = settings._replace(unordered=False).get_flags()
-    access = build_access(array, key, settings.get_oob(), flags)
-    operand = None if value is None else value.use()
-    return Tracer(emit().update("iu.apply", access, operand, body, False), array.dtype)
-
-
-def verify_exponent(exponent: Any, dtype: DType) -> None:
-    """NumPy refuses a negative one, for a power that it computes in `dtype`."""
-    if dtype.kind == "i" and get_dtype(exponent).kind == "i":
-        bounds = getattr(exponent, "bounds", None)
-        if not bounds or bounds[0] < 0:
-            message = "Integers to negative integer powers are not allowed."
-            require(np.all(exponent >= 0), ValueError, message)
-
-
-def _build_update(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
-    name, flags, dtype = _OPS[method][0], settings.get_flags(), array.dtype
-    accumulates = settings.accumulates_widely(dtype)
-    if dtype.kind == "u" and method in _UNWRAPPED:
-        flags.append("unsigned")
-    if method == "apply":
-        access = build_access(array, key, settings.get_oob(), flags)
-        return Tracer(emit().update(name, access, None, _trace_applied(value, dtype), False), dtype)
-
-    operand = to_tracer(prepare_value(method, value, dtype))
-    if method == "power":
-        verify_exponent(operand, dtype)
-    is_wider = dtype.kind in "iu" and not (operand.is_weak or np.can_cast(operand.dtype, dtype))
-    if is_wider and method in _UNWRAPPED:
-        common, formula = np.promote_types(dtype, operand.dtype), FORMULAS[_UNWRAPPED[method]]
-        return combine(
-            lambda x, y: formula(x.cast(common), y.cast(common)), array, key, operand, settings
-        )
-    access = build_access(array, key, settings.get_oob(), flags)
-    values = cast(operand, dtype).use()
-    return Tracer(emit().update(name, access, values, None, accumulates), dtype)
-
-
-def update(method: str, array: Tracer, key: Any, value: Any, settings: Settings) -> Tracer:
-    """For `apply`, `value` is the function."""
-    if get_kind(array.dtype) in _OPS[method][1]:
-        raise TypeError(f"{method} is not defined for arrays of {array.dtype}")
-    if settings.unordered and method in ("set", "apply"):
-        raise ValueError(f"{method} cannot be unordered")
-    return _build_update(method, array, key, value, settings)
+    def build(self, array: Tracer, key: Any) -> Tracer:
+        dtype, flags = array.dtype, self.settings.get_flags()
+        if dtype.kind == "u" and self.op in _SIGNED_OPS:
+            flags.append("unsigned")
+        accumulates = self.settings.accumulates_widely(dtype) and self.body is None
+        access = build_access(array, key, self.settings.get_oob(), flags)
+        value = None if self.value is None else self.value.use()
+        return Tracer(emit().update(self.op, access, value, self.body, accumulates), dtype)

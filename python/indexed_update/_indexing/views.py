@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import _native
@@ -13,14 +13,11 @@ from .._core.trace import emit, get_trace
 from .._core.tracer import Tracer, to_extents
 from .._core.values import cast
 from .subscripts import Key, is_position
-from .updates import Settings, read
-
-# Builds an update from an array, a subscript and a value.
-Change = Callable[[Tracer, Any, Tracer | None], Tracer]
+from .updates import Settings, Update, read
 
 
 def reshape(array: Tracer, shape: Any) -> Tracer:
-    """This and the two below give values, not views."""
+    """Gives a value, not a view, as `broadcast` and `transpose` do."""
     extents = to_extents(shape)
     return Tracer(emit().reshape(array.use(), extents), array.dtype)
 
@@ -154,8 +151,12 @@ class View:
         return dataclasses.replace(self, items=tuple(items), axes=tuple(axes))
 
     def _route(self, key: Key | None, rank: int) -> tuple[tuple[Any, ...], list[int]]:
-        """Returns the subscript of the frame, and for each dimension of what it selects, the
-        view's. `key` made this view of one of `rank`, if it had index arrays."""
+        """Returns the subscript of the frame, and for each dimension that it selects, which
+        dimension of the view that is.
+
+        If this view comes from a subscript with index arrays, `key` is that subscript, and `rank`
+        is that of the view which it was applied to.
+        """
         dims: list[Any] = [*range(len(self.axes))]
         # A new axis follows the axis that it follows in the view.
         places, last = [], -1
@@ -197,18 +198,17 @@ class View:
             array = _get(array, items)
         return transpose(array, sorted(range(len(order)), key=order.__getitem__))
 
-    def write(
-        self, base: Tracer, shape: Sequence[Any], key: Key, value: Tracer | None, change: Change
-    ) -> Tracer:
+    def write(self, base: Tracer, shape: Sequence[Any], key: Key, update: Update) -> Tracer:
         """Returns `base` with an update of `view[key]`. `shape` is this view's."""
         if self.parent is None and self._is_frame:
-            updated = change(self._get_frame(base), key.items, value)
+            updated = update.build(self._get_frame(base), key.items)
         elif self.parent is None and not key.has_mask and (view := self._compose(key)):
             items, order = view._route(None if key.is_basic else key, len(self.axes))
-            updated = change(self._get_frame(base), items, _arrange(value, order))
+            arranged = update._replace(value=_arrange(update.value, order))
+            updated = arranged.build(self._get_frame(base), items)
         else:
             positions = self._locate(_get(_number_elements(shape), key.items))
-            return reshape(change(reshape(base, -1), positions, value), base.shape)
+            return reshape(update.build(reshape(base, -1), positions), base.shape)
         return reshape(updated, base.shape) if self.change else updated
 
     def _locate(self, positions: Any) -> Any:

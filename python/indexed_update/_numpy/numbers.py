@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.dtypes import BOOL, FLOAT64, INT64
 from .._core.trace import require
-from .._core.tracer import Tracer, implements, operate
+from .._core.tracer import Tracer, operate
 from .._core.values import cast, get_bounds, get_dtype
 
 _Bounds = tuple[int, int]
@@ -153,7 +153,6 @@ def _to_integer(number: Any) -> Any:
     return integer
 
 
-@implements(int)
 def apply_operator(ufunc: np.ufunc, *numbers: Any) -> Any:
     if ufunc is np.divmod:
         return apply_operator(np.floor_divide, *numbers), apply_operator(np.remainder, *numbers)

@@ -13,7 +13,7 @@ from .._core.formulas import FORMULAS, is_nan
 from .._core.layout import follow
 from .._core.scalars import Scalar
 from .._core.trace import emit, get_trace, require
-from .._core.tracer import Tracer, implements
+from .._core.tracer import Tracer
 from .._core.values import cast, to_tracer
 from .._indexing import views
 from .._transforms.control import fori_loop
@@ -53,32 +53,27 @@ def _get_total_dtype(a: Tracer, dtype: Any) -> DType:
     return to_dtype(np.zeros(1, a.dtype).sum().dtype if dtype is None else dtype)
 
 
-@implements(np.sum)
-def _sum(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def sum_(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.add, 0, a, axis, _get_total_dtype(a, dtype), keepdims)
 
 
-@implements(np.prod)
-def _prod(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def prod(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.multiply, 1, a, axis, _get_total_dtype(a, dtype), keepdims)
 
 
-@implements(np.mean)
-def _mean(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(a: Tracer, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     if dtype is None:
         dtype = FLOAT64 if a.dtype.kind in "biu" else a.dtype
-    total = _sum(a, axis, get_working_dtype(to_dtype(dtype)), keepdims=keepdims)
+    total = sum_(a, axis, get_working_dtype(to_dtype(dtype)), keepdims=keepdims)
     extents = [a.shape[i] for i in _get_axes(a, axis)]
     return (total / (a.size if axis is None else math.prod(extents))).astype(dtype)
 
 
-@implements(np.any)
-def _any(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
+def any_(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.logical_or, False, a, axis, BOOL, keepdims)
 
 
-@implements(np.all)
-def _all(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
+def all_(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.logical_and, True, a, axis, BOOL, keepdims)
 
 
@@ -94,13 +89,11 @@ def _get_limits(a: Tracer, axis: Any, name: str) -> tuple[Any, Any]:
     return (-np.inf, np.inf) if get_kind(a.dtype) == "f" else (False, True)
 
 
-@implements(np.max, np.amax)
-def _max(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
+def max_(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.maximum, _get_limits(a, axis, "max")[0], a, axis, a.dtype, keepdims)
 
 
-@implements(np.min, np.amin)
-def _min(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
+def min_(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.minimum, _get_limits(a, axis, "min")[1], a, axis, a.dtype, keepdims)
 
 
@@ -123,18 +116,15 @@ def _find_best(
     return _restore_axes(Tracer(position, INT64), a, _get_axes(a, axis), keepdims)
 
 
-@implements(np.argmax)
-def _argmax(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmax(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
     return _find_best(Scalar.__gt__, _get_limits(a, axis, "argmax")[0], a, axis, keepdims)
 
 
-@implements(np.argmin)
-def _argmin(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmin(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
     return _find_best(Scalar.__lt__, _get_limits(a, axis, "argmin")[1], a, axis, keepdims)
 
 
-@implements(np.cumsum)
-def _cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
+def cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
     source = (views.reshape(a, -1) if axis is None else a).astype(_get_total_dtype(a, dtype))
     along, extents = normalize_axis_index(axis or 0, source.ndim), source.shape
 
@@ -151,8 +141,7 @@ def _cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
     return _lay_out(visit((), source.copy()).copy(), source)
 
 
-@implements(np.matmul)
-def _matmul(lhs: Tracer, rhs: Tracer) -> Tracer:
+def matmul(lhs: Tracer, rhs: Tracer) -> Tracer:
     """Both operands have the result's dtype."""
     working = get_working_dtype(lhs.dtype)
 
@@ -167,8 +156,7 @@ def _matmul(lhs: Tracer, rhs: Tracer) -> Tracer:
     return _lay_out(result, lhs, rhs) if max(lhs.ndim, rhs.ndim) > 2 else result
 
 
-@implements(np.dot)
-def _dot(a: Any, b: Any) -> Any:
+def dot(a: Any, b: Any) -> Any:
     lhs, rhs = (to_tracer(x) for x in (a, b))
     if lhs.ndim == 0 or rhs.ndim == 0:
         return np.multiply(cast(lhs, lhs.dtype), cast(rhs, rhs.dtype))

@@ -10,7 +10,7 @@ from .._core.creation import arange, asarray
 from .._core.dtypes import BOOL, to_dtype, verify_same_kind
 from .._core.layout import Layout, follow
 from .._core.trace import emit, require
-from .._core.tracer import Tracer, implements
+from .._core.tracer import Tracer
 from .._core.values import cast, to_tracer
 from .._indexing import sharing, views
 
@@ -18,40 +18,33 @@ _TAKE_MODES = {"raise": "error", "wrap": "wrap", "clip": "clip"}
 _NOT_ONE = "cannot select an axis to squeeze out which has size not equal to one"
 
 
-@implements(np.shape)
-def _shape(a: Tracer) -> tuple[Any, ...]:
+def shape(a: Tracer) -> tuple[Any, ...]:
     return a.shape
 
 
-@implements(np.ndim)
-def _ndim(a: Tracer) -> int:
+def ndim(a: Tracer) -> int:
     return a.ndim
 
 
-@implements(np.size)
-def _size(a: Tracer, axis: int | None = None) -> Any:
+def size(a: Tracer, axis: int | None = None) -> Any:
     return a.size if axis is None else a.shape[axis]
 
 
-@implements(np.reshape)
-def _reshape(a: Tracer, /, shape: Any) -> Tracer:
+def reshape(a: Tracer, /, shape: Any) -> Tracer:
     return sharing.reshape(a, shape)
 
 
-@implements(np.ravel)
-def _ravel(a: Tracer) -> Tracer:
+def ravel(a: Tracer) -> Tracer:
     return sharing.reshape(a, -1, is_ravel=True)
 
 
-@implements(np.expand_dims)
-def _expand_dims(a: Tracer, axis: Any) -> Tracer:
+def expand_dims(a: Tracer, axis: Any) -> Tracer:
     rank = a.ndim + np.size(axis)
     new = normalize_axis_tuple(axis, rank)
     return sharing.index(a, (*(None if i in new else slice(None) for i in range(rank)), ...))
 
 
-@implements(np.squeeze)
-def _squeeze(a: Tracer, axis: Any = None) -> Tracer:
+def squeeze(a: Tracer, axis: Any = None) -> Tracer:
     if axis is None and None in a.static_shape:
         raise TypeError("this array's shape depends on data; give squeeze an axis")
     if axis is None:
@@ -62,53 +55,45 @@ def _squeeze(a: Tracer, axis: Any = None) -> Tracer:
     return sharing.index(a, (*(0 if i in gone else slice(None) for i in range(a.ndim)), ...))
 
 
-@implements(np.transpose)
-def _transpose(a: Tracer, axes: Any = None) -> Tracer:
+def transpose(a: Tracer, axes: Any = None) -> Tracer:
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
         raise ValueError("axes don't match array")
     return sharing.transpose(a, order)
 
 
-@implements(np.swapaxes)
-def _swapaxes(a: Tracer, axis1: int, axis2: int) -> Tracer:
+def swapaxes(a: Tracer, axis1: int, axis2: int) -> Tracer:
     order = list(range(a.ndim))
     first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
     order[first], order[second] = second, first
-    return _transpose(a, order)
+    return transpose(a, order)
 
 
-@implements(np.moveaxis)
-def _moveaxis(a: Tracer, source: Any, destination: Any) -> Tracer:
+def moveaxis(a: Tracer, source: Any, destination: Any) -> Tracer:
     sources, places = (normalize_axis_tuple(axes, a.ndim) for axes in (source, destination))
     moved = dict(zip(places, sources, strict=True))
     others = (axis for axis in range(a.ndim) if axis not in sources)
-    return _transpose(a, [moved[i] if i in moved else next(others) for i in range(a.ndim)])
+    return transpose(a, [moved[i] if i in moved else next(others) for i in range(a.ndim)])
 
 
-@implements(np.flip)
-def _flip(m: Tracer, axis: Any = None) -> Any:
+def flip(m: Tracer, axis: Any = None) -> Any:
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
     return m[tuple(slice(None, None, -1 if i in axes else None) for i in range(m.ndim))]
 
 
-@implements(np.flipud)
-def _flipud(m: Tracer) -> Any:
-    return _flip(m, 0)
+def flipud(m: Tracer) -> Any:
+    return flip(m, 0)
 
 
-@implements(np.fliplr)
-def _fliplr(m: Tracer) -> Any:
-    return _flip(m, 1)
+def fliplr(m: Tracer) -> Any:
+    return flip(m, 1)
 
 
-@implements(np.broadcast_to)
-def _broadcast_to(array: Tracer, shape: Any) -> Tracer:
+def broadcast_to(array: Tracer, shape: Any) -> Tracer:
     return sharing.broadcast(array, shape)
 
 
-@implements(np.concatenate)
-def _concatenate(arrays: Sequence[Any], /, axis: int | None = 0, *, dtype: Any = None) -> Tracer:
+def concatenate(arrays: Sequence[Any], /, axis: int | None = 0, *, dtype: Any = None) -> Tracer:
     pieces = [to_tracer(array) for array in arrays]
     if axis is None:
         pieces, axis = [views.reshape(piece, -1) for piece in pieces], 0
@@ -123,17 +108,15 @@ def _concatenate(arrays: Sequence[Any], /, axis: int | None = 0, *, dtype: Any =
     return result.as_array(follow(result.static_shape, [x.layout for x in pieces]))
 
 
-@implements(np.stack)
-def _stack(arrays: Sequence[Any], axis: int = 0, *, dtype: Any = None) -> Tracer:
+def stack(arrays: Sequence[Any], axis: int = 0, *, dtype: Any = None) -> Tracer:
     pieces = [to_tracer(array) for array in arrays]
     along = normalize_axis_index(axis, pieces[0].ndim + 1)
     rows = [views.reshape(x, (*x.shape[:along], 1, *x.shape[along:])) for x in pieces]
-    result = _concatenate(rows, along, dtype=dtype)
+    result = concatenate(rows, along, dtype=dtype)
     return result.as_array(follow(result.static_shape, [x.layout for x in pieces]))
 
 
-@implements(np.take)
-def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
+def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     if mode not in _TAKE_MODES:
         raise ValueError(f"expected the mode 'raise', 'wrap' or 'clip', but found {mode!r}")
     source = views.reshape(to_tracer(a), -1) if axis is None else to_tracer(a)
@@ -151,8 +134,7 @@ def _count_along(array: Tracer, axis: int) -> Any:
     return arange(array.shape[axis]).at[(..., *[None] * (array.ndim - axis - 1))].get()
 
 
-@implements(np.take_along_axis)
-def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     source, positions = to_tracer(arr), to_tracer(indices)
     if axis is None:
         source, axis = views.reshape(source, -1), 0
@@ -165,8 +147,7 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     return source[key]
 
 
-@implements(np.nonzero)
-def _nonzero(a: Tracer) -> tuple[Any, ...]:
+def nonzero(a: Tracer) -> tuple[Any, ...]:
     if a.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
     mask = cast(a, BOOL)

@@ -5,12 +5,11 @@ import re
 import shlex
 import sys
 
-import numpy as np
 import pytest
 from tools import BIN, BUILD, ROOT, FailedError, run, tool
 
-from indexed_update._core.tracer import IMPLEMENTATIONS
-from indexed_update._numpy.ufuncs import FORMULAS
+from indexed_update._core.formulas import FORMULAS
+from indexed_update._numpy.table import FUNCTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -50,9 +49,8 @@ def test_python_sessions(page):
 
 def test_manual_lists_exactly_the_supported_functions():
     table = (ROOT / "docs/python.md").read_text().split("| Kind | Functions |")[1].split("\n\n")[0]
-    known = [f for f in (*FORMULAS, *IMPLEMENTATIONS) if not isinstance(f, property | type)]
-    supported = {f.__name__ for f in known if getattr(np, f.__name__, None) is f}
-    assert set(re.findall(r"`(\w+)`", table)) == supported | {"divmod"}
+    supported = {function.__name__ for function in (*FORMULAS, *FUNCTIONS)}
+    assert set(re.findall(r"`(\w+)`", table)) == supported | {"divmod", "matmul"}
 
 
 def test_every_constraint_has_a_check_and_a_test():

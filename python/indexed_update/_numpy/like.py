@@ -1,0 +1,24 @@
+"""New arrays in the shape and the layout of a traced one."""
+
+from typing import Any
+
+from .._core.creation import full
+from .._core.layout import Layout
+from .._core.tracer import Tracer
+
+
+def full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    extents = a.shape if shape is None else shape
+    result: Tracer = full(extents, fill_value, a.dtype if dtype is None else dtype)
+    is_plain = a.is_row_major or shape is None
+    return result.as_array(
+        a.get_copy_layout() if is_plain else Layout.unordered(result.static_shape)
+    )
+
+
+def zeros_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
+    return full_like(a, 0, dtype, shape=shape)
+
+
+def ones_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
+    return full_like(a, 1, dtype, shape=shape)
