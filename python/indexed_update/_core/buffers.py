@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .. import _native
 from .dtypes import DType
-from .trace import Location, Update, get_trace
+from .trace import Location, UpdateWatch, get_trace
 
 _UNUSED = (
     "nothing uses this assignment; a mask, an index array and `.copy()` give a new array, so "
@@ -20,8 +20,8 @@ class Buffer:
     """The latest version of an array. An assignment replaces it by a new value of the IR."""
 
     __slots__ = (
-        "_doubt",
-        "_twins",
+        "_refusal",
+        "_possible_aliases",
         "dtype",
         "is_argument",
         "is_donated",
@@ -38,17 +38,18 @@ class Buffer:
         # The value after each assignment, and the line of that.
         self.writes: list[tuple[_native.Value, Location | None]] = []
         # The update that made the latest value, which something ought to use.
-        self.update: Update | None = None
+        self.update: UpdateWatch | None = None
         self.is_argument = self.is_donated = False
-        # For an array that shares a NumPy array's elements. It is told whether this is a write.
+        # If `iu.asarray` made this of a NumPy array, checks each use. It takes `is_write`.
         self.verify_source: Callable[[bool], None] | None = None
-        # The buffers that may be this one in NumPy, and a write to one of them.
-        self._twins: list[Buffer] | None = None
-        self._doubt: str | None = None
+        # The buffers that NumPy might have made views of this one, for all that is known.
+        self._possible_aliases: list[Buffer] | None = None
+        # The error that any use raises, once one of those has been written.
+        self._refusal: str | None = None
 
     def use(self) -> _native.Value:
-        if self._doubt:
-            raise ValueError(self._doubt)
+        if self._refusal:
+            raise ValueError(self._refusal)
         if self.verify_source:
             self.verify_source(False)
         if self.update:
@@ -71,17 +72,17 @@ class Buffer:
         self.value = value
         self.writes.append((value, location))
         self.update = None if self.is_argument else self.scope.watch(_UNUSED)
-        for twin in self._twins or ():
-            if twin is not self:
-                twin.note_doubt(_UNKNOWN_LAYOUT)
+        for alias in self._possible_aliases or ():
+            if alias is not self:
+                alias.invalidate(_UNKNOWN_LAYOUT)
 
-    def note_doubt(self, reason: str) -> None:
+    def invalidate(self, reason: str) -> None:
         """Refuses any further use, since the current line may have changed these elements."""
-        self._doubt = (
+        self._refusal = (
             f"the assignment at {get_trace().locate()} may have changed this array: {reason}"
         )
 
-    def may_be(self, copy: "Buffer") -> None:
+    def note_possible_alias(self, copy: "Buffer") -> None:
         """Notes that NumPy might have made a view of this in place of the new `copy`."""
-        self._twins = copy._twins = self._twins or [self]
-        self._twins.append(copy)
+        self._possible_aliases = copy._possible_aliases = self._possible_aliases or [self]
+        self._possible_aliases.append(copy)

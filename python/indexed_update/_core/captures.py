@@ -29,7 +29,7 @@ def is_array(value: Any) -> bool:
 
 
 def _identify(array: Any) -> Hashable:
-    """Two views of the same elements are one array."""
+    """Returns a key under which two NumPy views of the same elements are equal."""
     if type(array) is not np.ndarray:
         return id(array)
     return array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
@@ -66,7 +66,7 @@ def _find_packed_order(array: HostArray) -> list[int]:
     return order if is_better else sorted(order)
 
 
-class _Share:
+class _SharedArray:
     """A NumPy array, and the traced one that `iu.asarray` has made of it."""
 
     def __init__(self, captures: "Captures", array: Any, tracer: Tracer) -> None:
@@ -93,32 +93,33 @@ class Captures:
         self.find_site: Callable[[], Site | None] = lambda: None
         # The hidden arguments, each with the order of its axes.
         self._live: dict[Hashable, tuple[Any, _native.Value, list[int]]] = {}
-        # Each instruction that is given an outside array, and those that have traced a view of it.
-        self._sightings: dict[tuple[Hashable, Site | None], Any] = {}
+        # Each outside array with the instruction that is given it, and the pairs in which the array
+        # reached the tracer. In any other pair NumPy computed with it, so it needs a guard.
+        self._uses: dict[tuple[Hashable, Site | None], Any] = {}
         self._traced: set[tuple[int, Site | None]] = set()
-        # The arrays that have gone into variables, and ought to be seen again.
-        self._expected: dict[Hashable, Any] = {}
-        # The elements of those that the function may have changed, from before it could.
+        # The outside arrays that went into variables. One that no use is seen of needs a guard.
+        self._stored: dict[Hashable, Any] = {}
+        # For each array that the function may write, a guard on its elements from before that.
         self._before: dict[Hashable, tuple[Any, _native.Guard]] = {}
-        self._shares: dict[Hashable, _Share] = {}
-        self._written: list[_Share] = []
-        self._late_sightings: dict[tuple[int, Site | None], Location | None] = {}
+        self._shares: dict[Hashable, _SharedArray] = {}
+        self._written: list[_SharedArray] = []
+        self._uses_after_write: dict[tuple[int, Site | None], Location | None] = {}
 
-    def sight(self, array: Any, site: Site | None, is_pure: bool) -> None:
+    def note_use(self, array: Any, site: Site | None, is_pure: bool) -> None:
         """Notes that an instruction is about to read `array`, and unless `is_pure` to write it."""
         if any(_overlap(array, share.array) for share in self._written):
-            self._late_sightings[id(get_owner(array)), site] = self._trace.locate()
+            self._uses_after_write[id(get_owner(array)), site] = self._trace.locate()
         if self.is_outside(array):
             key = _identify(array)
-            self._sightings[key, site] = array
+            self._uses[key, site] = array
             if not is_pure and key not in self._before:
                 self._before[key] = array, _guard_elements(array)
 
-    def expect(self, array: Any) -> None:
+    def note_stored(self, array: Any) -> None:
         if self.is_outside(array):
-            self._expected[_identify(array)] = array
+            self._stored[_identify(array)] = array
 
-    def concerns(self, array: Any) -> bool:
+    def must_be_traced(self, array: Any) -> bool:
         """Returns whether `array` must be traced, rather than read now."""
         return self.is_outside(array) or any(_overlap(array, x.array) for x in self._written)
 
@@ -156,15 +157,15 @@ class Captures:
         known = self._shares.get(key)
         if known and known.tracer.buffer.scope.is_open and not known.is_stale:
             return known.tracer
-        self._shares[key] = _Share(self, given, tracer)
+        self._shares[key] = _SharedArray(self, given, tracer)
         return tracer
 
-    def note_write(self, share: _Share) -> None:
+    def note_write(self, share: _SharedArray) -> None:
         if share in self._written:
             return
         for other in self._shares.values():
             if other is not share and _overlap(share.array, other.array):
-                other.tracer.buffer.note_doubt(f"their NumPy arrays overlap; {_ADVICE}")
+                other.tracer.buffer.invalidate(f"their NumPy arrays overlap; {_ADVICE}")
         self._written.append(share)
         share.tracer.buffer.is_argument = self.is_outside(share.array)
 
@@ -190,15 +191,15 @@ class Captures:
 
     def finish(self) -> None:
         """Adds the guards on elements."""
-        for sighting, location in self._late_sightings.items():
-            if sighting not in self._traced:
+        for use, location in self._uses_after_write.items():
+            if use not in self._traced:
                 raise ValueError(
                     f"{location}: NumPy would read an array that the function has assigned to "
                     f"through `iu.asarray`; use the result of that here, or {_ADVICE}"
                 )
-        seen = {key for key, _ in self._sightings}
-        read = {key: x for key, x in self._expected.items() if key not in seen}
-        for (key, site), array in self._sightings.items():
+        seen = {key for key, _ in self._uses}
+        read = {key: x for key, x in self._stored.items() if key not in seen}
+        for (key, site), array in self._uses.items():
             if (id(get_owner(array)), site) not in self._traced:
                 read[key] = array
         for key, array in read.items():
@@ -212,7 +213,8 @@ class Captures:
                 "with a traced one; use a `.copy()` there, or pass the array as a donated argument"
             )
 
-        # A constant that is still alive has come from outside unseen, as through a cache.
+        # An array that became a constant and outlives the trace is held by something outside, such
+        # as a cache, which the watcher could not see into.
         for share in (*self._shares.values(), *self._written):
             share.array = None
         for array in self._trace.find_surviving_constants():

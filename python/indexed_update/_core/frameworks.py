@@ -27,7 +27,7 @@ def resolve(tensor: Any) -> tuple[Any, bool | None]:
 
 
 def announce_write(tensor: Any) -> None:
-    """Has PyTorch's autograd refuse a value that it has saved, as its own in-place ops do."""
+    """Bumps a PyTorch tensor's version, so that autograd refuses a value it saved before."""
     if _is_torch(tensor) and not tensor.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(tensor)
 

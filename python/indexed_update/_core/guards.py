@@ -73,7 +73,7 @@ def read_cell(cell: CellType) -> Any:
 
 
 def _find_passed_on(value: Any) -> Iterator[Any]:
-    """Yields what a call of `value` hands to Python code that has no name for it."""
+    """Yields the objects that a call of `value` passes implicitly, such as defaults and `self`."""
     if isinstance(value, FunctionType):
         yield from value.__defaults__ or ()
         yield from (value.__kwdefaults__ or {}).values()
@@ -105,7 +105,7 @@ class Guards:
     def is_outside(self, value: Any) -> bool:
         return id(get_owner(value)) in self._outside or isinstance(value, type | ModuleType)
 
-    def learn(self, value: Any) -> None:
+    def mark_outside(self, value: Any) -> None:
         """Notes that `value` is outside."""
         value = get_owner(value)
         if isinstance(value, ATOMS) or id(value) in self._outside:
@@ -115,7 +115,7 @@ class Guards:
             for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
                 self._add_cell(value.__code__, name, cell)
         for other in _find_passed_on(value):
-            self.learn(other)
+            self.mark_outside(other)
 
     def _add_cell(self, code: CodeType, name: str, cell: CellType) -> None:
         self._cells[code, name].append(cell)
@@ -124,7 +124,7 @@ class Guards:
                 self._add_cell(inner, name, cell)
 
     def find_cells(self, code: CodeType, name: str, value: Any, is_new: bool) -> list[CellType]:
-        """Returns the outside cells that a closure variable may be. A frame does not tell.
+        """Returns the outside cells that may hold a closure variable. A frame gives only its value.
 
         `is_new` says that the trace may have made this closure itself.
         """
@@ -134,7 +134,7 @@ class Guards:
         self._searched.add(code)
         for function in gc.get_referrers(code):
             if isinstance(function, FunctionType):
-                self.learn(function)
+                self.mark_outside(function)
         return self.find_cells(code, name, value, is_new)
 
     def add(self, kind: _native.Read, holder: Any, key: Hashable) -> None:
@@ -146,11 +146,11 @@ class Guards:
         self._guards[CALL, id(guard), None] = guard
 
     def note_change(self, holder: Any, key: Hashable = None) -> None:
-        """A counter or a log that the function only adds to does not make it stale."""
+        """Notes a write. Each call traces again only if the function also reads there."""
         self._changed.add((id(holder), key))
 
-    def give_up(self) -> None:
-        """Has each call trace again."""
+    def retrace_at_each_call(self) -> None:
+        """For a function whose result no guard can vouch for, such as one that reads a clock."""
         self._is_volatile = True
 
     def to_list(self) -> list[_native.Guard]:

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     extents: tuple[int, ...]
     # In elements.
     strides: tuple[int, ...]
-    # If not, the strides are made up, so that no two axes can merge.
+    # If NumPy's strides are not known, these are made up so that no two axes can merge.
     is_known: bool = True
 
     @staticmethod

@@ -70,12 +70,12 @@ def warn_dropped(location: Location | None, message: str = DROPPED) -> None:
 
 
 @dataclass
-class Update:
+class UpdateWatch:
     """Watches whether anything uses the result of an update."""
 
     location: Location | None
     complaint: str
-    # Whether NumPy would have kept the write, so that its loss is more than a warning.
+    # Whether losing it is an error rather than a warning, since NumPy would have kept it.
     is_vital: bool
     is_in_loop: bool
     is_used: bool = False
@@ -93,16 +93,20 @@ class Scope:
     # The innermost loop that it is part of, while it is open.
     loop: Loop | None = None
     is_open: bool = True
-    updates: list[Update] = field(default_factory=list)
+    updates: list[UpdateWatch] = field(default_factory=list)
 
-    def watch(self, complaint: str, *, is_vital: bool = False) -> Update:
+    def watch(self, complaint: str, *, is_vital: bool = False) -> UpdateWatch:
         trace = self.trace
-        self.updates.append(Update(trace.locate(), complaint, is_vital, trace.is_in_python_loop()))
+        self.updates.append(
+            UpdateWatch(trace.locate(), complaint, is_vital, trace.is_in_python_loop())
+        )
         return self.updates[-1]
 
     def report_dropped_updates(self) -> None:
-        """The last turn of an unrolled loop may prepare for a next one, so only a line whose
-        updates are all unused counts."""
+        """Warns of each line whose updates are all unused.
+
+        One unused update among several is normal: the last turn of an unrolled loop makes it.
+        """
         by_line = collections.defaultdict(list)
         for update in self.updates:
             by_line[update.location, update.complaint].append(update)

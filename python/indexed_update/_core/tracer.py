@@ -141,15 +141,15 @@ class Tracer:
         self.bounds: tuple[int, int] | None = None
         # A scalar, unlike an array of rank 0, is immutable.
         self.is_scalar = not self.static_shape
-        # Why it cannot be assigned to, if so.
+        # The message that an assignment raises, if the array is read-only.
         self.read_only: str | None = None
         self._layout: Layout | None = None
-        # Which of the buffer's elements this has, if not all, and perhaps "real" or "imag".
+        # For a view, which of the buffer's elements it has, and perhaps only "real" or "imag".
         self.view: View | None = None
         self.part: str | None = None
         # The array and the subscript that gave this view.
         self.origin: tuple[Tracer, Any] | None = None
-        # The view's latest read: after how many writes, in which scope, and its result.
+        # Caches a view's elements: the buffer's count of writes, the scope, and the value.
         self._seen = (0, self._scope, value)
 
     def as_array(self, layout: Layout | None = None) -> "Tracer":
@@ -159,7 +159,7 @@ class Tracer:
         return self
 
     def become_view(self, source: "Tracer", view: "View", layout: Layout) -> None:
-        """Makes this new array, which has the elements of `view` now, follow those of `source`."""
+        """Turns this new array, which holds the elements of `view`, into a view of `source`."""
         self._seen = (len(source.buffer.writes), self._scope, self.buffer.value)
         self.buffer, self.part, self.read_only = source.buffer, source.part, source.read_only
         self.as_array(layout).view = view

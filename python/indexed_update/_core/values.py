@@ -31,8 +31,8 @@ def holds_tracer(value: Any) -> bool:
 
 
 def is_captured(value: Any) -> bool:
-    """Returns whether `value` is an array whose elements of the moment must not be used."""
-    return is_array(value) and is_tracing() and get_trace().captures.concerns(value)
+    """Returns whether `value` is a NumPy array that cannot be folded into a constant."""
+    return is_array(value) and is_tracing() and get_trace().captures.must_be_traced(value)
 
 
 def to_operand(value: Any) -> Any:
@@ -67,7 +67,7 @@ def alias(value: Any) -> Tracer:
 
 
 def imitate(value: _native.Value, like: Tracer) -> Tracer:
-    """Returns what a function has for an argument that is a copy of `like`."""
+    """Wraps `value` as a copy of `like`, with its dtype, its kind of scalar and its layout."""
     result = Tracer(value, like.dtype, is_number=like.is_number)
     if like.is_scalar:
         return result

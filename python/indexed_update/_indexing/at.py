@@ -40,7 +40,7 @@ class UpdateOptions(IndexOptions, total=False):
 
 
 def _split_key(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
-    """Parts a subscript into its form and its numbers, so that one program serves them all."""
+    """Splits a subscript into its form and its numbers, so `x[1]` and `x[2]` share a program."""
     form: list[Any] = []
     numbers = []
     for item in to_items(key):

@@ -19,7 +19,7 @@ def get_view(array: Tracer) -> View:
 
 
 def _share(source: Tracer, value: Tracer, view: View, layout: Layout) -> Tracer:
-    """Makes the new array `value`, which holds the elements of `view` now, that view."""
+    """Turns the new array `value` into a view of `source`, unless that is a scalar."""
     if source.is_scalar:
         return value
     value.become_view(source, view, layout)
@@ -76,7 +76,7 @@ def reshape(array: Tracer, shape: Any, *, is_ravel: bool = False) -> Tracer:
     if layout is not None:
         return _share(array, value, get_view(array).reshape(value.shape), layout)
     if not old.is_exact or None in value.static_shape:
-        array.buffer.may_be(value.buffer)
+        array.buffer.note_possible_alias(value.buffer)
         value.buffer.verify_source, value.read_only = array.buffer.verify_source, array.read_only
         if not is_ravel:
             return value.as_array(Layout.unknown(value.static_shape))

@@ -74,7 +74,7 @@ def _is_mask(item: Any) -> bool:
 
 
 class Key:
-    """A subscript as it is now, and what NumPy makes of it."""
+    """A normalized subscript, with the facts that decide whether NumPy makes a view."""
 
     def __init__(self, given: Any) -> None:
         # Whether the same object will select the same elements later.

@@ -21,7 +21,7 @@ _WHOLE: _Shortcuts = {-1: np.reciprocal, 2: np.square}
 
 
 def _find_shortcuts(base: Any, exponent: Any, dtype: DType, is_operator: bool) -> _Shortcuts:
-    """Returns those that change more than the rounding."""
+    """Returns the shortcuts that NumPy takes here, if they change more than the rounding."""
     if np.ndim(exponent) or (is_operator and not np.ndim(base)):
         return {}
     kind = get_kind(get_dtype(exponent))

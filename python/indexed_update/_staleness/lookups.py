@@ -92,7 +92,7 @@ class Lookup:
             return UNKNOWN
         for place in found.places:
             self._guards.add(*place)
-            self._guards.learn(found.value)
+            self._guards.mark_outside(found.value)
         return found.value
 
     def peek(self, variable: Variable) -> Any:
@@ -152,11 +152,11 @@ class Lookup:
         is_outside, own = self._guards.is_outside(holder), _get_own(holder)
         if isinstance(holder, ModuleType) and name in own:
             # A function such as `np.exp` is taken to stay, which saves most guards.
-            self._guards.learn(own[name])
+            self._guards.mark_outside(own[name])
             is_fixed = callable(own[name]) and not is_users(holder)
             return Found(own[name], [] if is_fixed else [(ITEM, own, name)])
         if getter := _find_getter(holder, name):
-            self._guards.learn(getter)
+            self._guards.mark_outside(getter)
             if not is_watched(getter.__code__):
                 self._uses.use(holder)
             # An attribute of the object's own may take the getter's place.
@@ -177,7 +177,7 @@ class Lookup:
     def _get_item(self, holder: Any, key: Any) -> Found:
         getter = getattr(type(holder), "__getitem__", None)
         if runs_watched_code(getter):
-            self._guards.learn(getter)
+            self._guards.mark_outside(getter)
             return Found()
         is_direct = getter in (dict.__getitem__, list.__getitem__, tuple.__getitem__)
         if is_direct and _consists_of(key, (bool, int, str)):

@@ -1,4 +1,7 @@
-"""Guards as much of an object as its use may depend on."""
+"""Adds guards for the way in which an object is used.
+
+`len(config)` needs a guard on the length alone, but `json.dumps(config)` one on every part.
+"""
 
 import array
 import collections
@@ -150,14 +153,14 @@ class Uses:
                     if is_outside and place:
                         self._guards.add(*place)
                     for part in parts if is_outside else ():
-                        self._guards.learn(part)
+                        self._guards.mark_outside(part)
         return leaves
 
     def use(self, value: Any, site: Site | None = None, *, is_pure: bool = False) -> None:
         """Code that is not watched may read all of `value`, and change it unless `is_pure`."""
         for leaf in self._open(value, _find_items, _find_state):
             if is_array(leaf):
-                self._captures.sight(leaf, site, is_pure)
+                self._captures.note_use(leaf, site, is_pure)
             elif _has_hidden_state(leaf) and self._outlives_body(leaf):
                 self._note_draw()
 
@@ -173,10 +176,10 @@ class Uses:
                 "iterator or take items out of a container; do that before the loop, and index "
                 "the result"
             )
-        self._guards.give_up()
+        self._guards.retrace_at_each_call()
 
     def pick(self, value: Any) -> tuple[Any, ...]:
-        """Returns whatever may come out of `value`, at any depth."""
+        """Guards a container whose items are taken out, and returns those, at any depth."""
         if isinstance(value, _CONTAINERS):
             return tuple(self._open(value, _find_items))
         self.use(value, is_pure=True)
@@ -214,7 +217,7 @@ class Uses:
             elif action in (Action.KEEP, Action.UNPACK) or runs_watched_code(callee):
                 if is_picked or action in (Action.SPREAD, Action.UNPACK):
                     for leaf in filter(is_array, self.pick(value)):
-                        self._captures.expect(leaf)
+                        self._captures.note_stored(leaf)
                 return
             else:
                 is_pure = action == Action.COMPUTE or _is_from(callee, ("indexed_update",))
@@ -222,7 +225,7 @@ class Uses:
                 return
 
     def _call(self, function: Any, num_arguments: int) -> Any:
-        """Returns whatever of the outside may be in the result."""
+        """Guards a call of `function`. Returns the outside objects that its result may hold."""
         if runs_watched_code(function):
             if isinstance(function, type):
                 self.use(function)
@@ -246,6 +249,6 @@ class Uses:
         if is_random or (receiver is None and name in _RANDOM_NAMES):
             self._note_draw()
         elif name in _VOLATILE_NAMES or (receiver is None and _is_from(function, ("time",))):
-            self._guards.give_up()
+            self._guards.retrace_at_each_call()
         self.use(function)
         return None

@@ -64,7 +64,7 @@ class Watcher:
             if was_collecting:
                 gc.enable()
         if not is_complete:
-            self._guards.give_up()
+            self._guards.retrace_at_each_call()
         return result
 
     def _find_site(self) -> Site | None:

@@ -44,7 +44,7 @@ def _wrap(values: _Values, likes: Sequence[Tracer]) -> list[Tracer]:
 
 
 def _unify(first: Tracer, second: Tracer, complaint: str) -> Tracer:
-    """Returns the one whose dtype both can have. Only Python's numbers change theirs."""
+    """Returns the operand whose dtype suits both. Only a Python number may change its dtype."""
     dtype = promote(first, second)
     arrays = [x for x in (first, second) if not x.is_weak]
     if any(array.dtype != dtype for array in arrays):
@@ -83,7 +83,7 @@ def _to_counter(value: Any) -> _native.Value:
 
 
 def _keep(results: list[Tracer], name: str) -> None:
-    """Has something use one of `results`, since the assignments of their block reach no other."""
+    """Demands a use of one of `results`, without which the block's assignments would be lost."""
     complaint = f"{name} assigns to copies of its operands, and nothing uses its result; keep that"
     update = get_trace().scope.watch(complaint, is_vital=True)
     for result in results:
@@ -91,7 +91,7 @@ def _keep(results: list[Tracer], name: str) -> None:
 
 
 def _verify_apart(carried: list[Tracer], results: list[Tracer]) -> None:
-    """The next iteration gets copies, where Python's would see a write under each name."""
+    """Refuses carries that alias and are written: Python would share them, but a loop copies."""
     written = {i for i, x in enumerate(carried) if x.buffer.writes}
     for _ in carried:
         sources = [results[i].buffer for i in written]
@@ -100,8 +100,8 @@ def _verify_apart(carried: list[Tracer], results: list[Tracer]) -> None:
         is_outer = buffer.scope is not get_trace().scope
         if is_outer or sum(x.buffer is buffer and not x.is_scalar for x in results) > 1:
             raise ValueError(
-                "the loop body assigns to an array that it carries, and returns for that one which "
-                "shares its elements with another; return a `.copy()`"
+                "the loop body assigns to an array that it carries, but returns in its place one "
+                "that shares its elements with another array; return a `.copy()`"
             )
 
 

@@ -22,7 +22,7 @@ _NOT_WRITABLE = "only an array that can be written is donated, so return it"
 
 
 def _make_code_cache() -> Any:
-    """A function that is traced again mostly gives the same IR, which needs no compiling."""
+    """Maps the hash of an IR text to its code, since tracing again mostly gives the same IR."""
     return functools.lru_cache(maxsize=64)(lambda digest: [])
 
 

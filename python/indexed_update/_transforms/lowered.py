@@ -82,7 +82,7 @@ class Lowered:
         guards, arguments = Guards(), Arguments()
         trace.captures = Captures(trace, guards)
         for root in (function, *statics):
-            guards.learn(root)
+            guards.mark_outside(root)
 
         with naming_user_line, trace.activate():
             returned = Watcher(guards, trace.captures).run(lambda: call(arguments))
