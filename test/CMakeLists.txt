@@ -13,9 +13,13 @@ iu_add_executable(iu-unit-tests
   unit/CgroupsTest.cpp
   unit/DerivativeRuleTest.cpp
   unit/ExecutableTest.cpp
+  unit/FunctionBuilderTest.cpp
+  unit/KernelOpTest.cpp
+  unit/PlanTest.cpp
   unit/RuntimeTest.cpp
+  unit/ValueBoundsTest.cpp
 
-  LINK_LIBS IUExecution GTest::gtest_main)
+  LINK_LIBS IUExecution IUFrontend GTest::gtest_main)
 
 if(IU_NVCC)
   target_sources(iu-unit-tests PRIVATE unit/DriverTest.cpp)

@@ -53,8 +53,8 @@ int main() {
   if (failed(executable))
     return 1;
 
-  // The cache is donated, so each call updates it where it lies. It is full
-  // before the last one.
+  // The cache is donated, so each call updates it in place. It has room for
+  // three positions, so the fourth call fails.
   int32_t cache[12] = {};
   for (int64_t position = 0; position < 4; ++position) {
     int32_t tokens[4];

@@ -1,4 +1,5 @@
 iu_add_library(IUAnalysis
+  Combiner.cpp
   IndexAnalysis.cpp
   IntegerValues.cpp
 

@@ -65,8 +65,8 @@ bool IndexAnalysis::isInBounds() const {
 // Repeats and order
 //===----------------------------------------------------------------------===//
 
-/// Returns whether the `oob` mode moves no index onto another.
-bool IndexAnalysis::keepsApart(const Entry &array) const {
+/// Returns whether the `oob` mode maps distinct indices to distinct positions.
+bool IndexAnalysis::keepsDistinct(const Entry &array) const {
   return (op.getOob() != OobMode::Clip && op.getOob() != OobMode::Wrap) ||
          isInBounds(array);
 }
@@ -89,10 +89,11 @@ bool IndexAnalysis::isInjective(const Entry &array) const {
     return llvm::unique(*positions) == positions->end();
   }
   std::optional<Progression> indices = getProgression(array.getTensor());
-  if (array.row || !keepsApart(array) || !indices)
+  if (array.row || !keepsDistinct(array) || !indices)
     return false;
 
-  // Each step must pass all that the smaller ones reach, as digits do.
+  // As in a positional number system, each step must exceed the span of all
+  // smaller steps.
   SmallVector<std::pair<int64_t, int64_t>> digits;
   for (auto [step, extent] : llvm::zip_equal(indices->steps, array.getShape()))
     if (extent != 1)
@@ -108,7 +109,7 @@ bool IndexAnalysis::isInjective(const Entry &array) const {
     span = extent > 0 ? llvm::checkedMulAdd(step, extent - 1, *span)
                       : std::nullopt;
   }
-  // Two indices that lie one extent apart are the same position.
+  // `i` and `i - size` are the same position, so rule out such a pair.
   return (span && *span < getSize(array)) ||
          (op.hasFlag(Flags::Absolute) && (span || digits.size() == 1)) ||
          (isNonNegative(array) && (span || digits.size() == 1));
@@ -126,7 +127,7 @@ bool IndexAnalysis::isUnique() const {
     return llvm::hasSingleElement(masks) &&
            layout.getEntries(Entry::Array).empty();
 
-  // Each dimension needs an array that tells its points apart.
+  // Each advanced dimension needs an injective array that varies along it.
   SmallVector<int64_t> open(ArrayRef(layout.shape)
                                 .take_front(layout.advancedEnd)
                                 .drop_front(layout.advancedBegin));
@@ -149,7 +150,7 @@ bool IndexAnalysis::isSorted() const {
   const Entry &array = *arrays.begin();
   if (std::optional<SmallVector<int64_t>> positions = getPositions(array))
     return llvm::is_sorted(*positions);
-  if (array.row || array.getShape().size() != 1 || !keepsApart(array) ||
+  if (array.row || array.getShape().size() != 1 || !keepsDistinct(array) ||
       !isNonNegative(array))
     return false;
   std::optional<Progression> indices = getProgression(array.getTensor());

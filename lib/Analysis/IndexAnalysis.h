@@ -12,9 +12,9 @@
 
 namespace mlir::iu {
 
-/// Says whether indices are unique, sorted or in bounds, from the op's flags,
-/// its slices and masks, and what its index arrays are made of. Rewrites and
-/// lowerings all ask here. A "false" means only that it is not known.
+/// Tells rewrites and lowerings whether an op's indices are unique, sorted or
+/// in bounds, from its flags, slices and masks and the ops that define its
+/// index arrays. A result of false means "not known".
 class IndexAnalysis {
 public:
   using Entry = SubscriptLayout::Entry;
@@ -23,22 +23,21 @@ public:
 
   const SubscriptLayout &getLayout() const { return layout; }
 
-  /// Returns whether no position is selected twice. -1 and n-1 are the same.
+  /// Returns whether no position is selected twice. Index -1 repeats index n-1.
   bool isUnique() const;
-  /// Returns whether the tuples of advanced positions never decrease.
+  /// Returns whether the advanced indices select positions in sorted order.
   bool isSorted() const;
-  /// Returns whether the `oob` mode never comes into play.
+  /// Returns whether every index is in bounds, so the `oob` mode has no effect.
   bool isInBounds() const;
 
-  // These are for an entry of the layout.
   bool isInBounds(const Entry &entry) const;
   bool isNonNegative(const Entry &entry) const;
-  /// Returns a slice of the same positions as an array of rank 1.
+  /// Returns a slice that selects the same positions as a 1-D index array.
   std::optional<SubscriptItem> getSlice(const Entry &array) const;
 
 private:
   int64_t getSize(const Entry &entry) const;
-  bool keepsApart(const Entry &array) const;
+  bool keepsDistinct(const Entry &array) const;
   std::optional<SmallVector<int64_t>> getPositions(const Entry &array) const;
   bool isInjective(const Entry &array) const;
 
@@ -46,7 +45,7 @@ private:
   SubscriptLayout layout;
 };
 
-/// Returns whether two ops select the same positions of tensors of one shape.
+/// Returns whether two ops select the same positions, given equal shapes.
 bool selectAlike(IndexedOpInterface lhs, IndexedOpInterface rhs);
 
 } // namespace mlir::iu

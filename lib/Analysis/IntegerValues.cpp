@@ -1,4 +1,4 @@
-//===- IntegerValues.cpp - What integers may be ---------------------------===//
+//===- IntegerValues.cpp - Ranges and progressions of integers ------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -18,7 +18,7 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// How many values one question may look at.
+/// How many values one query may visit.
 static constexpr int kBudget = 128;
 
 static unsigned getWidth(Value value) {
@@ -41,16 +41,16 @@ static ConstantIntRanges getRange(Value value, int &budget);
 
 static std::optional<ConstantIntRanges> getArgumentRange(BlockArgument argument,
                                                          int &budget) {
-  Operation *owner = argument.getOwner()->getParentOp();
-  if (auto op = dyn_cast<linalg::LinalgOp>(owner))
+  Operation *parent = argument.getOwner()->getParentOp();
+  if (auto op = dyn_cast<linalg::LinalgOp>(parent))
     if (argument.getArgNumber() < op.getNumDpsInputs())
       return getRange(op.getMatchingOpOperand(argument)->get(), budget);
-  auto loop = dyn_cast<scf::ForOp>(owner);
+  auto loop = dyn_cast<scf::ForOp>(parent);
   if (!loop || argument != loop.getInductionVar() || loop.getUnsignedCmp())
     return std::nullopt;
   APInt first = getRange(loop.getLowerBound(), budget).smin();
   APInt end = getRange(loop.getUpperBound(), budget).smax();
-  // The counter must not wrap around instead of passing the end.
+  // The induction variable must not overflow on its last step.
   bool wraps = false;
   (void)(end - 1).sadd_ov(getRange(loop.getStep(), budget).smax(), wraps);
   if (!first.slt(end) || wraps)
@@ -176,7 +176,7 @@ static Result addMultiple(Result x, int64_t factor, const Result &y) {
 }
 
 namespace {
-/// Finds the scalars of a linalg op's body as progressions over its loops.
+/// Expresses the scalars of a linalg op's body as progressions over its loops.
 class BodyEvaluator {
 public:
   BodyEvaluator(linalg::LinalgOp op, int &budget)
@@ -282,7 +282,7 @@ static Result matchConstant(DenseIntElementsAttr elements) {
   ArrayRef<int64_t> shape = elements.getType().getShape();
   if (elements.empty())
     return std::nullopt;
-  // Wide arithmetic cannot overflow.
+  // Differences of 64-bit elements cannot overflow in 128 bits.
   auto get = [&](int64_t i) {
     return elements.getValues<APInt>()[i].sext(128);
   };
@@ -320,7 +320,7 @@ static Result matchExpansion(tensor::ExpandShapeOp op, int &budget) {
   return expanded;
 }
 
-/// Matches such a read as `x[:, new]`.
+/// Matches a read that only adds axes, such as `x[:, new]`.
 static Result matchNewAxes(AtOp op, int &budget) {
   Result source = getProgression(op.getTensor(), budget);
   if (!source)

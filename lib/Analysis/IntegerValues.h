@@ -1,11 +1,11 @@
-//===- IntegerValues.h - What integers may be -----------------------------===//
+//===- IntegerValues.h - Ranges and progressions of integers --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
 // Upstream's range analysis stops at tensors. These functions look through the
-// ops that make them, a bounded number of steps back.
+// ops that define a tensor, up to a fixed number of ops.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,7 +21,7 @@ ConstantIntRanges getRange(Value value);
 
 /// The elements of a tensor, as `start + sum(steps[i] * coordinates[i])`.
 struct Progression {
-  /// Returns the least and the greatest that the steps add within `shape`.
+  /// Returns the least and the greatest offset from `start` within `shape`.
   std::optional<std::pair<int64_t, int64_t>>
   getReach(ArrayRef<int64_t> shape) const;
 

@@ -30,7 +30,7 @@ static DenseSet<Value> reach(const Graph &graph, SmallVector<Value> pending) {
   return reached;
 }
 
-/// Visits the ops of `block`, and those inside ops that have rules.
+/// Visits the ops of `block`, and enters those that have derivative rules.
 static LogicalResult visit(Block &block,
                            function_ref<LogicalResult(Operation *)> callback) {
   WalkResult result = block.walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -84,7 +84,7 @@ bool Activity::mayLeak(Operation *op) const {
   return !isMemoryEffectFree(op) && takesVaried(op);
 }
 
-/// Returns whether `iu` ops, which derivative code is made of, can hold `type`.
+/// Returns whether derivative code, which uses `iu` ops, supports `type`.
 static bool isSupported(Type type) {
   auto tensorType = dyn_cast<RankedTensorType>(type);
   return isElementType(tensorType && !tensorType.getEncoding()
@@ -92,8 +92,9 @@ static bool isSupported(Type type) {
                            : type);
 }
 
-/// Returns whether a result of `op` may carry a number on in a disguise.
-static bool disguises(Operation *op) {
+/// Returns whether `op` may carry a float into a type that has no derivative,
+/// such as a vector or the integer result of a bitcast.
+static bool hidesFloats(Operation *op) {
   auto isOpaque = [&](Type type) {
     if (isDifferentiable(type))
       return false;
@@ -115,7 +116,7 @@ LogicalResult Activity::verify(Operation *op) const {
       isa<DifferentiableOpInterface>(op)
           ? isa<MemoryEffectOpInterface>(op) &&
                 hasEffect<MemoryEffects::Write>(op) && takesVaried(op)
-          : isActive(op) || mayLeak(op) || (disguises(op) && takesVaried(op));
+          : isActive(op) || mayLeak(op) || (hidesFloats(op) && takesVaried(op));
   if (!isLost)
     return success();
   return op->emitOpError("has no derivative rule; pass its operands through "

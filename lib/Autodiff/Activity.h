@@ -11,8 +11,8 @@
 
 namespace mlir::iu {
 
-/// A value is *varied* if it depends differentiably on an input, and *active*
-/// if, besides, an output depends on it.
+/// A value is *varied* if it depends differentiably on an input. A varied value
+/// is *active* if an output depends on it.
 class Activity {
 public:
   /// The inputs are the arguments of `block`, and the outputs the operands of
@@ -21,10 +21,11 @@ public:
 
   bool isActive(Value value) const { return active.contains(value); }
   bool isActive(Operation *op) const;
-  /// Returns whether `op` may pass a varied value on other than by a result.
+  /// Returns whether `op` takes a varied value and has a side effect, through
+  /// which the value could escape.
   bool mayLeak(Operation *op) const;
 
-  /// Reports an op at which a derivative would be lost.
+  /// Emits an error and fails if an op would lose a derivative.
   LogicalResult verify() const;
 
 private:

@@ -1,17 +1,18 @@
 iu_add_library(IUAutodiff
   Activity.cpp
-  Coverage.cpp
+  ControlFlow.cpp
   Derivative.cpp
+  Differentiator.cpp
   Expand.cpp
-  Loop.cpp
+  MaskAnalysis.cpp
   Passes.cpp
+  Preprocess.cpp
   Prune.cpp
   Residuals.cpp
-  Sandbox.cpp
-  Sink.cpp
+  Snapshots.cpp
   Sweeps.cpp
   Tape.cpp
-  Versions.cpp
+  Undo.cpp
 
   Rules/Func.cpp
   Rules/Indexed.cpp

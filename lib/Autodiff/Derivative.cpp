@@ -14,7 +14,7 @@ using namespace mlir::iu;
 
 using Input = TensorBuilder::Input;
 
-static Type withElement(Type type, Type element) {
+Type iu::withElement(Type type, Type element) {
   auto shaped = dyn_cast<ShapedType>(type);
   return shaped ? shaped.clone(element) : element;
 }
@@ -32,7 +32,7 @@ bool iu::isMask(Value array) {
   return getElementTypeOrSelf(array).isInteger(1);
 }
 
-Value iu::buildStandIn(TensorBuilder &b, Value like, Type element) {
+Value iu::buildShapedLike(TensorBuilder &b, Value like, Type element) {
   if (getElementTypeOrSelf(like) == element)
     return like;
   return isTensor(like) ? b.empty(b.getShape(like), element)
@@ -63,7 +63,7 @@ Value iu::widen(TensorBuilder &b, Value array) {
 Value iu::addArrays(TensorBuilder &b, Value x, Value y) {
   return b.map({widen(b, x), widen(b, y)}, [&](ValueRange terms) {
     return isMask(x) ? b.either(terms[0], terms[1])
-                     : b.plus(terms[0], terms[1]);
+                     : b.addNumbers(terms[0], terms[1]);
   });
 }
 
@@ -76,10 +76,11 @@ Value iu::sumLike(TensorBuilder &b, Value array, Value like) {
                       {array, b.getMultiDimIdentityMap(shape.size())},
                       {like, getBroadcastMap(like, shape.size())});
   array = widen(b, array);
-  return b.sumLike(array, buildStandIn(b, like, getElementTypeOrSelf(array)));
+  return b.sumLike(array,
+                   buildShapedLike(b, like, getElementTypeOrSelf(array)));
 }
 
-// A sum of `i1` wraps, so the elements that hold are counted in `i64`.
+// Masks are reduced by counting in `i64`, as a sum of `i1` would wrap.
 
 static Value buildCount(TensorBuilder &b, Value condition) {
   return arith::ExtUIOp::create(b, b.getI64Type(), condition);
@@ -96,7 +97,7 @@ Value iu::contractLike(TensorBuilder &b, Layer layer, ValueRange extents,
                        TensorBuilder::Body body) {
   auto contract = [&](Type element, TensorBuilder::Body term) {
     return b.contractLike(extents, inputs,
-                          {buildStandIn(b, like.array, element), like.map},
+                          {buildShapedLike(b, like.array, element), like.map},
                           term);
   };
   Type type = getLayerType(layer, like.array.getType());
@@ -109,7 +110,7 @@ Value iu::contractLike(TensorBuilder &b, Layer layer, ValueRange extents,
 
 Value iu::spreadMask(TensorBuilder &b, ValueRange extents, Input mask,
                      Input like) {
-  // The axes that the two arrays share, as each of them numbers them.
+  // The axes that both arrays have: `from` in `mask`, and `to` in `like`.
   SmallVector<AffineExpr> from, to;
   for (auto [axis, loop] : llvm::enumerate(mask.map.getResults())) {
     if (std::optional<unsigned> other = like.map.getResultPosition(loop)) {
@@ -129,7 +130,7 @@ Value iu::spreadMask(TensorBuilder &b, ValueRange extents, Input mask,
   llvm::SmallBitVector unused = getUnusedDimsBitVector({mask.map, like.map});
   for (unsigned loop : unused.set_bits())
     others.push_back(extents[loop]);
-  Value runs = b.negate(b.anyIsZero(others));
+  Value runs = b.logicalNot(b.anyIsZero(others));
   unsigned rank = like.map.getNumResults();
   Value spread =
       b.contract(b.getShape(like.array),

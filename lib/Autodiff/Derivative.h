@@ -4,15 +4,16 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A derivative has two *layers*, each an array in the shape of its value.
+// A tangent or an adjoint has two *layers*, each in the shape of its value.
 //
 // Its *numbers* have the value's element type, or `f32` for half precision.
 //
-// Its *mask* says which elements take part: those of an adjoint that reach a
-// result, and those of a tangent that depend on an input. The others are zero,
-// and stay zero whatever they are multiplied by. A mask goes through a linear
-// op as the numbers do, with `or` for a sum. It never depends on them, so a
-// zero that was computed still makes a NaN of an infinity.
+// Its *mask* says which elements *take part*: in an adjoint those that reach a
+// result, and in a tangent those that depend on an input. The others are zero,
+// and stay zero even if multiplied by infinity. So for `where(x > 0, sqrt(x),
+// 0)` the gradient at 0 is 0, and not NaN. A linear op treats a mask like the
+// numbers, with `or` for `+`. A mask never depends on the numbers, so a zero
+// that was computed still gives NaN with an infinity.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,6 +24,7 @@
 
 namespace mlir::iu {
 
+/// Names one of the two arrays of a `Derivative`.
 enum class Layer : uint8_t { Numbers, Mask };
 
 struct Derivative {
@@ -32,22 +34,23 @@ struct Derivative {
   Value mask = nullptr;
 };
 
+/// Returns `type` with the element type `element`. `type` may be a scalar.
+Type withElement(Type type, Type element);
 /// Returns the type of `layer` for a value of `type`.
 Type getLayerType(Layer layer, Type type);
 bool isMask(Value array);
 
-/// Returns an array of `element`s in the shape of `like`, for its type and its
-/// extents alone.
-Value buildStandIn(TensorBuilder &b, Value like, Type element);
+/// Returns an array of type `element` and the shape of `like`, of any contents.
+Value buildShapedLike(TensorBuilder &b, Value like, Type element);
 /// Returns `layer` of a derivative of `value`, with `number` everywhere.
 Value buildUniform(TensorBuilder &b, Layer layer, Value value, double number);
 
-/// Converts the floats of `array` to those of `type`.
+/// Converts the elements of `array` to the element type of `type`.
 Value convertElements(TensorBuilder &b, Value array, Type type);
 /// Converts `array` to `f32` if it is in half precision.
 Value widen(TensorBuilder &b, Value array);
 
-/// Adds two arrays of either layer.
+/// Adds two arrays of numbers, or computes the `or` of two masks.
 Value addArrays(TensorBuilder &b, Value x, Value y);
 /// As `TensorBuilder::sumLike`, for either layer.
 Value sumLike(TensorBuilder &b, Value array, Value like);
@@ -55,11 +58,11 @@ Value sumLike(TensorBuilder &b, Value array, Value like);
 Value contractLike(TensorBuilder &b, Layer layer, ValueRange extents,
                    ArrayRef<TensorBuilder::Input> inputs,
                    TensorBuilder::Input like, TensorBuilder::Body body);
-/// The same for a body that passes on the element of `mask`. This costs what
-/// the two arrays hold, however large the iteration space is.
+/// Like `contractLike` with a body that yields the element of `mask`, but in
+/// time linear in the two arrays, however large the iteration space is.
 Value spreadMask(TensorBuilder &b, ValueRange extents,
                  TensorBuilder::Input mask, TensorBuilder::Input like);
-/// Returns `numbers` where `mask`, which may be null, holds, and else zeros.
+/// Builds `select(mask, numbers, 0)`. A null mask is all true.
 Value applyMask(TensorBuilder &b, Value numbers, Value mask);
 
 } // namespace mlir::iu

@@ -6,13 +6,13 @@
 
 #include "Autodiff/Expand.h"
 
-#include "Autodiff/Sandbox.h"
+#include "Autodiff/Differentiator.h"
 #include "IndexedUpdate/IR/Ops.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-static func::FuncOp getCallee(Operation *op) {
+func::FuncOp iu::getCallee(Operation *op) {
   if (!isa<func::CallOp, JvpOp, VjpOp>(op))
     return nullptr;
   return SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
@@ -38,8 +38,9 @@ static SmallVector<Value> getArguments(func::FuncOp callee,
       wrt, [&](int64_t i) -> Value { return callee.getArgument(i); });
 }
 
-/// Returns an earlier call that computes what the forward part of `op` would.
-/// A seed that is computed from the results needs such a call.
+/// Returns an earlier call of the same function on the same arguments, as when
+/// the seed is computed from the function's results. The forward part of `op`
+/// replaces the call, so that the function runs only once.
 static func::CallOp findForwardCall(VjpOp op) {
   if (op.getArguments().empty())
     return nullptr;
@@ -54,8 +55,8 @@ static func::CallOp findForwardCall(VjpOp op) {
   return nullptr;
 }
 
-/// Replaces `op`, whose other results have no uses. Where one of `results` is
-/// null, neither has its counterpart.
+/// Replaces each of `replaced` with its entry in `results`, and erases `op`. An
+/// entry is null for a value that has no uses.
 static void replaceOp(Operation *op, ValueRange replaced,
                       ArrayRef<Value> results) {
   for (auto [from, to] : llvm::zip_first(replaced, results))
@@ -89,12 +90,15 @@ static LogicalResult expandVjp(VjpOp op, func::FuncOp callee) {
   func::CallOp call = findForwardCall(op);
   SmallVector<Value> results;
   {
-    Sandbox sandbox(b, body, op.getArguments(), getArguments(callee, wrt),
-                    body.back().getOperands());
-    sandbox.simplify([&](unsigned i) { return bool(seeds[i].numbers); });
-    if (failed(sandbox.pullBack(seeds, Sandbox::Form::Rounded, intos)))
+    Differentiator differentiator(b, body, op.getArguments(),
+                                  getArguments(callee, wrt),
+                                  body.back().getOperands());
+    differentiator.preprocess(
+        [&](unsigned i) { return bool(seeds[i].numbers); });
+    if (failed(differentiator.pullBack(seeds, Differentiator::Form::Rounded,
+                                       intos)))
       return failure();
-    results = sandbox.finish(
+    results = differentiator.finish(
         [&](unsigned i) {
           return !replaced[i].use_empty() ||
                  (call && i < seeds.size() && !call.getResult(i).use_empty());
@@ -110,14 +114,16 @@ static LogicalResult expandVjp(VjpOp op, func::FuncOp callee) {
 static LogicalResult expandJvp(JvpOp op, func::FuncOp callee) {
   TensorBuilder b(op);
   Block &body = callee.front();
-  Sandbox sandbox(b, body, op.getArguments(), getArguments(callee, op.getWrt()),
-                  body.back().getOperands());
-  sandbox.simplify([](unsigned) { return true; });
+  Differentiator differentiator(b, body, op.getArguments(),
+                                getArguments(callee, op.getWrt()),
+                                body.back().getOperands());
+  differentiator.preprocess([](unsigned) { return true; });
   auto tangents = llvm::map_to_vector(
       op.getTangents(), [](Value numbers) { return Derivative{numbers}; });
-  if (failed(sandbox.pushForward(tangents, Sandbox::Form::Rounded)))
+  if (failed(
+          differentiator.pushForward(tangents, Differentiator::Form::Rounded)))
     return failure();
-  replaceOp(op, op.getResults(), sandbox.finish([&](unsigned i) {
+  replaceOp(op, op.getResults(), differentiator.finish([&](unsigned i) {
     return !op.getResult(i).use_empty();
   }));
   return success();

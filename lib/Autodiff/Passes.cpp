@@ -69,6 +69,7 @@ void AutodiffPass::runOnOperation() {
       function.erase();
     return isUnused;
   };
+  // Erasing a function may leave its own callees unused.
   SmallVector<func::FuncOp> left(callees.getArrayRef());
   for (size_t before = 0; std::exchange(before, left.size()) != left.size();)
     llvm::erase_if(left, eraseIfUnused);

@@ -3,10 +3,17 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Upstream's tools do not fit. Canonicalization keeps a carry that only feeds
+// itself, such as an unneeded tape. `remove-dead-values` erases such a carry,
+// but as a pass it needs an op that is isolated from above. The blocks here
+// capture values, and are often in a `linalg` op that is still being built.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Autodiff/Prune.h"
 
-#include "Autodiff/Loop.h"
+#include "Autodiff/ControlFlow.h"
 #include "IR/Values.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -47,7 +54,7 @@ void LiveSet::add(Operation *op) {
     return;
   add(op->getParentOp());
 
-  // Loops and branches pass on only the values that are asked for.
+  // An init or a yielded value is live only if the matching result is live.
   std::optional<Loop> loop = Loop::match(op);
   llvm::append_range(pending,
                      op->getOperands().drop_back(loop ? loop->size() : 0));
@@ -96,7 +103,7 @@ BitVector LiveSet::getDeadResults(Operation *op) const {
   return dead;
 }
 
-void iu::prune(Block &block) {
+void iu::eraseDeadValues(Block &block) {
   LiveSet live(block);
   SmallVector<std::tuple<Operation *, std::optional<Loop>, BitVector>> trimmed;
   block.walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -113,12 +120,14 @@ void iu::prune(Block &block) {
   });
 
   for (auto &[op, loop, dead] : trimmed) {
+    for (unsigned number : dead.set_bits())
+      op->getResult(number).dropAllUses();
     if (loop) {
       loop->erase(dead);
       continue;
     }
     for (Region &region : op->getRegions())
       region.front().back().eraseOperands(dead);
-    changeResults(op, dead, /*added=*/{});
+    IRRewriter(op).eraseOpResults(op, dead);
   }
 }

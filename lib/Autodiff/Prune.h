@@ -11,10 +11,9 @@
 
 namespace mlir::iu {
 
-/// Erases all in `block` that neither its terminator nor an effect needs.
-/// Unlike canonicalization, this finds carried values that only feed
-/// themselves.
-void prune(Block &block);
+/// Erases the ops, carries and branch results in `block` that neither its
+/// terminator nor a side effect needs.
+void eraseDeadValues(Block &block);
 
 } // namespace mlir::iu
 

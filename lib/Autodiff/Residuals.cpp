@@ -4,101 +4,73 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A residual is, in order of preference:
+// The backward code gets a residual in the first of these ways that applies:
 //
-// - restored, if it is a version of a tensor that the block updates: the
-//   backward code starts from the last version and takes the updates back;
-// - recomputed, if that is cheap and needs nothing as large to be saved;
-// - saved on a tape, and by a branch if only the backward code of that uses it.
+// - It is *restored*, if it is a version of a tensor that the block updates.
+//   The backward code starts from the last version, and undoes the updates.
+// - It is *recomputed*, if that is cheap and saves no tensor of similar size.
+// - It is *saved* on a tape. If only one branch needs it, the branch saves it.
 //
-// So what is saved follows the work that was done, not the size of the tensors.
+// So the memory that is saved grows with the work that the program does, and
+// not with the size of its tensors.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Autodiff/Residuals.h"
 
+#include "Autodiff/Snapshots.h"
 #include "Autodiff/Tape.h"
-#include "Autodiff/Versions.h"
-#include "IR/SubscriptLayout.h"
+#include "Autodiff/Undo.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-// Upstream's builders would fill the blocks before any op holds them, but rules
-// ask what a region uses from above.
-
-SmallVector<Value>
-iu::buildReverseLoop(TensorBuilder &b, ValueRange inits,
-                     function_ref<SmallVector<Value>(ValueRange)> body) {
-  Value zero = b.index(0);
-  auto loop =
-      scf::ForOp::create(b, zero, zero, b.index(1), inits,
-                         [](OpBuilder &, Location, Value, ValueRange) {});
-  OpBuilder::InsertionGuard restore(b);
-  b.setInsertionPointToEnd(loop.getBody());
-  scf::YieldOp::create(b, body(loop.getRegionIterArgs()));
-  return loop.getResults();
-}
-
-SmallVector<Value>
-iu::buildReverseBranch(TensorBuilder &b, scf::IfOp forward,
-                       function_ref<SmallVector<Value>(Block &)> body) {
-  auto branch = scf::IfOp::create(b, TypeRange(), forward.getCondition());
-  for (auto [from, to] :
-       llvm::zip_equal(forward->getRegions(), branch->getRegions()))
-    b.fillRegion(to, /*types=*/{}, [&, &block = from.front()](ValueRange) {
-      scf::YieldOp::create(b, body(block));
-    });
-  return changeResults(branch, /*erased=*/{},
-                       branch.thenYield().getOperandTypes())
-      ->getResults();
-}
-
 namespace {
-/// For a carried argument that has been restored: the backward loop, and which
-/// of its results is the forward loop's init.
+/// Maps the block argument of each restored carry to the backward loop, and the
+/// number of that loop's result that holds the carry's restored init.
 using RestoredCarries = DenseMap<Value, std::pair<Loop, unsigned>>;
-/// The forward block of each backward block.
-using Counterparts = DenseMap<Block *, Block *>;
 
-/// Supplies the residuals of one reversal.
-class Supplier {
+class ResidualSupplier {
 public:
   /// Without `restoredCarries`, nothing is restored, and every read is saved.
-  Supplier(Reversal reversal, Tape &tape, RestoredCarries *restoredCarries);
+  ResidualSupplier(Reversal reversal, Tape &tape,
+                   RestoredCarries *restoredCarries);
 
   LogicalResult run();
-  /// Instead of that, returns the uses of each tensor that costs its size to
-  /// supply.
+  /// A dry run of `run`. Returns the uses of each large tensor that would be
+  /// saved, or be restored at a similar cost.
   SmallVector<SmallVector<OpOperand *>>
   findCostlyUses(const Counterparts &counterparts);
 
-  /// What taking updates back has built. Their residuals are not yet supplied.
+  /// The loops and branches that `run` has built to undo updates. The caller
+  /// must still supply their residuals.
   SmallVector<Reversal> newReversals;
 
 private:
   enum class Plan : uint8_t { Restore, Recompute, Save };
   /// The versions that lead to one yielded value, newest first.
   struct Chain {
+    /// The number of the yielded value.
     unsigned number;
     SmallVector<Value> versions;
-    /// The elements of the second version and on, as far as they are restored.
+    /// The versions restored so far: `restored[i]` is a copy of `versions[i +
+    /// 1]`.
     SmallVector<Value> restored;
-    /// The carried value of the backward loop that holds the newest.
+    /// The carry of the backward loop that holds the newest version.
     std::optional<unsigned> carry;
   };
 
   bool isResidual(Value value) const {
     return value.getParentBlock() == &forward;
   }
-  bool isFree(Value value) const {
+  /// Returns whether the backward code can have `value` without saving it.
+  bool isAvailable(Value value) const {
     return !isResidual(value) || getPlan(value) != Plan::Save;
   }
   Plan getPlan(Value residual) const {
@@ -109,9 +81,11 @@ private:
   void recomputeInBranch(Operation *op);
 
   void findChains();
+  /// Undoes updates as needed, and returns a copy of
+  /// `chain.versions[position]`.
   Value restore(TensorBuilder &b, Chain &chain, size_t position);
 
-  void measureEarly(tensor::DimOp op);
+  void hoistExtent(tensor::DimOp op);
   LogicalResult supplyTo(Operation *op);
   FailureOr<Value> supply(Value residual, Operation *user);
 
@@ -121,16 +95,17 @@ private:
   RestoredCarries *restoredCarries;
 
   SmallVector<Chain, 0> chains;
-  /// The chain of each version, and its position there.
+  /// Maps a version to its index in `chains` and its index in that chain.
   DenseMap<Value, std::pair<size_t, size_t>> places;
   DenseMap<Value, Plan> plans;
+  /// Caches the forward code's `tensor.dim` for each tensor and axis.
   DenseMap<std::pair<Value, int64_t>, Value> extents;
   DenseMap<Value, Value> supplied;
 };
 } // namespace
 
-Supplier::Supplier(Reversal reversal, Tape &tape,
-                   RestoredCarries *restoredCarries)
+ResidualSupplier::ResidualSupplier(Reversal reversal, Tape &tape,
+                                   RestoredCarries *restoredCarries)
     : forward(*reversal.forward), backward(*reversal.backward),
       loop(Loop::match(forward.getParentOp())), tape(tape),
       restoredCarries(restoredCarries) {
@@ -148,7 +123,7 @@ Supplier::Supplier(Reversal reversal, Tape &tape,
 
 /// Returns whether a read may take so much of its tensor that saving the result
 /// would cost about as much as saving the tensor.
-static bool readsMuch(Operation *read) {
+static bool readsLargePart(Operation *read) {
   constexpr int64_t kFraction = 4, kFewElements = 1024;
   auto from = cast<ShapedType>(read->getOperand(0).getType());
   auto to = dyn_cast<ShapedType>(read->getResult(0).getType());
@@ -158,8 +133,8 @@ static bool readsMuch(Operation *read) {
   return llvm::none_of(read->getOperands().drop_front(), isTensor);
 }
 
-bool Supplier::canRecompute(Operation *op) {
-  auto isFree = [&](Value value) { return this->isFree(value); };
+bool ResidualSupplier::canRecompute(Operation *op) {
+  auto isAvailable = [&](Value value) { return this->isAvailable(value); };
   if (!isMemoryEffectFree(op))
     return false;
   if (isa<tensor::DimOp>(op))
@@ -167,29 +142,31 @@ bool Supplier::canRecompute(Operation *op) {
   if (isa<tensor::EmptyOp, tensor::SplatOp>(op))
     return true;
   if (isReshape(op))
-    return isFree(op->getOperand(0));
+    return isAvailable(op->getOperand(0));
   if (isa<AtOp, tensor::ExtractSliceOp>(op))
-    return restoredCarries && readsMuch(op) && isFree(op->getOperand(0));
+    return restoredCarries && readsLargePart(op) &&
+           isAvailable(op->getOperand(0));
 
   auto dense = dyn_cast<linalg::LinalgOp>(op);
   if (!dense)
     return op->getNumRegions() == 0 &&
            llvm::none_of(op->getOperands(), isTensor) &&
-           llvm::all_of(op->getOperands(), isFree);
-  // What is broadcast is smaller than the result, and so cheaper to save.
+           llvm::all_of(op->getOperands(), isAvailable);
+  // A broadcast operand is smaller than the result, so it may be saved instead.
+  // All other tensors must be available without being saved.
   SetVector<Value> large;
   getUsedValuesDefinedAbove(op->getRegions(), large);
   large.remove_if([](Value value) { return !isTensor(value); });
   for (OpOperand &operand : op->getOpOperands())
     if (dense.getMatchingIndexingMap(&operand).isPermutation())
       large.insert(operand.get());
-  return dense.isAllParallelLoops() && llvm::all_of(large, isFree);
+  return dense.isAllParallelLoops() && llvm::all_of(large, isAvailable);
 }
 
-void Supplier::planRecomputation() {
+void ResidualSupplier::planRecomputation() {
   for (Operation &op : forward) {
     if (auto dim = dyn_cast<tensor::DimOp>(op))
-      measureEarly(dim);
+      hoistExtent(dim);
     if (canRecompute(&op))
       for (Value result : op.getResults())
         plans.try_emplace(result, Plan::Recompute);
@@ -200,9 +177,9 @@ void Supplier::planRecomputation() {
       recomputeInBranch(&op);
 }
 
-/// If just one backward branch needs the result of `op`, the sides that use it
-/// compute it. What that takes is then needed by those sides alone.
-void Supplier::recomputeInBranch(Operation *op) {
+/// If only one backward branch uses the result of `op`, clones `op` into the
+/// sides that use it. Its operands are then needed by those sides alone.
+void ResidualSupplier::recomputeInBranch(Operation *op) {
   Operation *branch = nullptr;
   llvm::MapVector<Block *, SmallVector<OpOperand *>> sides;
   for (OpOperand &use : op->getUses()) {
@@ -212,7 +189,7 @@ void Supplier::recomputeInBranch(Operation *op) {
     if (!isa<scf::IfOp>(outer) || (branch && branch != outer))
       return;
     branch = outer;
-    // The innermost side that no loop repeats.
+    // Find the innermost side around the use that is not inside a loop.
     Block *side = use.getOwner()->getBlock();
     for (Operation *holder = side->getParentOp(); holder != branch;
          holder = holder->getParentOp())
@@ -227,19 +204,10 @@ void Supplier::recomputeInBranch(Operation *op) {
   }
 }
 
-/// Returns whether `use` lies in the backward code of `side`.
-static bool isFor(Block *side, OpOperand &use,
-                  const Counterparts &counterparts) {
-  for (Operation *op = use.getOwner(); op; op = op->getParentOp())
-    if (counterparts.lookup(op->getBlock()) == side)
-      return true;
-  return false;
-}
-
 SmallVector<SmallVector<OpOperand *>>
-Supplier::findCostlyUses(const Counterparts &counterparts) {
+ResidualSupplier::findCostlyUses(const Counterparts &counterparts) {
   for (const Chain &chain : chains)
-    if (overwritesMuch(chain.versions))
+    if (overwritesLargePart(chain.versions))
       for (Value version : chain.versions)
         plans[version] = Plan::Save;
   planRecomputation();
@@ -251,25 +219,25 @@ Supplier::findCostlyUses(const Counterparts &counterparts) {
           !isa<tensor::DimOp>(op))
         uses[use.get()].push_back(&use);
   });
-  // A side that replaces a tensor copies it on every run, for it to be
-  // restored. If it is the only user, it may need the tensor less often.
+  // If a side of a branch replaces a tensor, restoring costs a copy on each run
+  // of the side. If only that side uses the tensor, saving may copy less often.
   for (const Chain &chain : chains)
     for (auto [newer, older] :
          llvm::zip(chain.versions, llvm::drop_begin(chain.versions)))
       if (Block *side = getReplacingSide(newer);
           side && llvm::all_of(uses.lookup(older), [&](OpOperand *use) {
-            return isFor(side, *use, counterparts);
+            return isInBackwardOf(side, *use, counterparts);
           }))
         plans[older] = Plan::Save;
-  uses.remove_if([&](const auto &entry) { return isFree(entry.first); });
+  uses.remove_if([&](const auto &entry) { return isAvailable(entry.first); });
   return llvm::to_vector(llvm::make_second_range(uses));
 }
 
 //===----------------------------------------------------------------------===//
-// Versions
+// Restoring
 //===----------------------------------------------------------------------===//
 
-void Supplier::findChains() {
+void ResidualSupplier::findChains() {
   for (auto [number, newest] : llvm::enumerate(forward.back().getOperands())) {
     if (!isa<RankedTensorType>(newest.getType()))
       continue;
@@ -285,7 +253,8 @@ void Supplier::findChains() {
   }
 }
 
-Value Supplier::restore(TensorBuilder &b, Chain &chain, size_t position) {
+Value ResidualSupplier::restore(TensorBuilder &b, Chain &chain,
+                                size_t position) {
   Value newest = forward.getParentOp()->getResult(chain.number);
   if (std::optional<Loop> reverse = Loop::match(backward.getParentOp())) {
     if (!chain.carry)
@@ -293,7 +262,7 @@ Value Supplier::restore(TensorBuilder &b, Chain &chain, size_t position) {
     newest = reverse->getArguments()[*chain.carry];
   }
 
-  // An inner backward loop may have taken its loop's updates back already.
+  // The backward loop of an inner loop may have undone its updates already.
   auto findRestored = [&](OpResult version) -> Value {
     std::optional<Loop> inner = Loop::match(version.getOwner());
     if (!inner)
@@ -323,9 +292,9 @@ Value Supplier::restore(TensorBuilder &b, Chain &chain, size_t position) {
 // Uses
 //===----------------------------------------------------------------------===//
 
-/// Sees that an extent costs no more than a scalar: it is taken from a tensor
-/// outside the block if possible, and otherwise in the forward code.
-void Supplier::measureEarly(tensor::DimOp op) {
+/// Keeps a `tensor.dim` from making its whole tensor a residual. Takes the
+/// extent from a tensor outside the block, or else computes it in forward code.
+void ResidualSupplier::hoistExtent(tensor::DimOp op) {
   Value source = getShapeSource(op.getSource());
   if (loop && isResidual(source))
     for (auto [init, argument, yielded] : llvm::zip_equal(
@@ -346,7 +315,7 @@ void Supplier::measureEarly(tensor::DimOp op) {
   op.replaceAllUsesWith(extent);
 }
 
-FailureOr<Value> Supplier::supply(Value residual, Operation *user) {
+FailureOr<Value> ResidualSupplier::supply(Value residual, Operation *user) {
   if (Value known = supplied.lookup(residual))
     return known;
   TensorBuilder b(user);
@@ -367,10 +336,12 @@ FailureOr<Value> Supplier::supply(Value residual, Operation *user) {
     auto result = cast<OpResult>(residual);
     copy = b.clone(*result.getOwner())->getResult(result.getResultNumber());
   }
-  // The result of a branch goes with the op, when that is next replaced.
+  // A copy outside the backward block is a result of the forward branch. Do not
+  // cache it, since the branch is rebuilt whenever it gets another result.
   if (copy.getParentBlock() == &backward)
     supplied[residual] = copy;
 
+  // The new ops may have residuals of their own.
   auto begin = previous ? std::next(previous->getIterator()) : backward.begin();
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(
            llvm::make_range(begin, user->getIterator()))))
@@ -379,8 +350,8 @@ FailureOr<Value> Supplier::supply(Value residual, Operation *user) {
   return copy;
 }
 
-LogicalResult Supplier::supplyTo(Operation *op) {
-  op->walk([&](tensor::DimOp dim) { measureEarly(dim); });
+LogicalResult ResidualSupplier::supplyTo(Operation *op) {
+  op->walk([&](tensor::DimOp dim) { hoistExtent(dim); });
   SmallVector<OpOperand *> uses;
   op->walk([&](Operation *nested) {
     if (isa<tensor::DimOp>(nested) && nested->use_empty())
@@ -398,13 +369,13 @@ LogicalResult Supplier::supplyTo(Operation *op) {
   return success();
 }
 
-LogicalResult Supplier::run() {
+LogicalResult ResidualSupplier::run() {
   planRecomputation();
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(backward)))
     if (failed(supplyTo(op)))
       return failure();
 
-  // The iteration before needs its own last version.
+  // An iteration's oldest version is the previous iteration's newest.
   for (Chain &chain : chains) {
     if (!chain.carry)
       continue;
@@ -423,64 +394,10 @@ LogicalResult Supplier::run() {
 }
 
 //===----------------------------------------------------------------------===//
-// Branches
+// All reversals
 //===----------------------------------------------------------------------===//
 
-/// Returns the reversal of the side of a branch, directly in `outer`, whose
-/// backward code makes `use`, if the value is at hand in its forward code.
-static std::optional<Reversal> findSide(OpOperand &use, Reversal outer,
-                                        const Counterparts &counterparts) {
-  Block *backward = use.getOwner()->getBlock();
-  while (backward != outer.backward &&
-         backward->getParentOp()->getBlock() != outer.backward)
-    backward = backward->getParentOp()->getBlock();
-  Block *forward = counterparts.lookup(backward);
-  auto branch = dyn_cast_if_present<scf::IfOp>(forward ? forward->getParentOp()
-                                                       : nullptr);
-  Operation *definition = use.get().getDefiningOp();
-  if (!branch || branch->getBlock() != outer.forward ||
-      (definition && branch->isBeforeInBlock(definition)))
-    return std::nullopt;
-  return Reversal{forward, backward};
-}
-
-/// If `uses` of a tensor all lie in branches, and some runs of `outer` may have
-/// none, points them at snapshots that the branches take. Returns those sides.
-static SmallVector<Reversal> takeSnapshots(ArrayRef<OpOperand *> uses,
-                                           Reversal outer,
-                                           const Counterparts &counterparts) {
-  Value tensor = uses.front()->get();
-  if (!Tape::canHold(tensor.getType()) ||
-      getElementTypeOrSelf(tensor).isIndex())
-    return {};
-  SmallVector<Reversal> sides;
-  DenseMap<Operation *, Block *> chosen;
-  for (OpOperand *use : uses) {
-    std::optional<Reversal> side = findSide(*use, outer, counterparts);
-    if (!side || chosen.try_emplace(side->forward->getParentOp(), side->forward)
-                         .first->second != side->forward)
-      return {};
-    sides.push_back(*side);
-  }
-
-  DenseMap<Block *, Value> snapshots;
-  for (auto [use, side] : llvm::zip_equal(uses, sides)) {
-    Value &snapshot = snapshots[side.forward];
-    if (!snapshot) {
-      Operation &yield = side.forward->back();
-      bool isResult = tensor.getDefiningOp() == yield.getParentOp();
-      TensorBuilder b(isResult ? &yield : &side.forward->front());
-      snapshot = buildSnapshot(
-          b, isResult
-                 ? yield.getOperand(cast<OpResult>(tensor).getResultNumber())
-                 : tensor);
-    }
-    use->set(snapshot);
-  }
-  return sides;
-}
-
-/// Has the branches in `reversal` save the tensors that only they need.
+/// Makes the branches in `reversal` save the tensors that only they need.
 static LogicalResult saveInBranches(Reversal reversal, Tape &tape,
                                     RestoredCarries *restoredCarries,
                                     const Counterparts &counterparts) {
@@ -488,13 +405,14 @@ static LogicalResult saveInBranches(Reversal reversal, Tape &tape,
     return success();
   llvm::MapVector<Block *, Reversal> sides;
   for (ArrayRef<OpOperand *> uses :
-       Supplier(reversal, tape, restoredCarries).findCostlyUses(counterparts))
+       ResidualSupplier(reversal, tape, restoredCarries)
+           .findCostlyUses(counterparts))
     for (Reversal side : takeSnapshots(uses, reversal, counterparts))
       sides.try_emplace(side.backward, side);
   for (Reversal side : llvm::make_second_range(sides)) {
     Tape sideTape(side);
     if (failed(saveInBranches(side, sideTape, nullptr, counterparts)) ||
-        failed(Supplier(side, sideTape, nullptr).run()))
+        failed(ResidualSupplier(side, sideTape, nullptr).run()))
       return failure();
   }
   return success();
@@ -510,16 +428,16 @@ LogicalResult iu::supplyResiduals(ArrayRef<Reversal> reversals) {
     Tape tape(reversal);
     if (failed(saveInBranches(reversal, tape, &restoredCarries, counterparts)))
       return failure();
-    Supplier first(reversal, tape, &restoredCarries);
+    ResidualSupplier first(reversal, tape, &restoredCarries);
     if (failed(first.run()))
       return failure();
-    // Then comes what taking the updates back needs: the overwritten elements.
+    // Undoing an update creates residuals: the elements that it overwrote.
     for (Reversal inner : first.newReversals) {
       Tape innerTape(inner);
-      if (failed(Supplier(inner, innerTape, nullptr).run()))
+      if (failed(ResidualSupplier(inner, innerTape, nullptr).run()))
         return failure();
     }
-    if (failed(Supplier(reversal, tape, nullptr).run()))
+    if (failed(ResidualSupplier(reversal, tape, nullptr).run()))
       return failure();
   }
   return success();

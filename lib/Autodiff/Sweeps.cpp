@@ -15,7 +15,7 @@ using namespace mlir::iu;
 
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.cpp.inc"
 
-/// The list is made first, since rules add ops to the block.
+/// Returns a list, and not a range, since rules add ops to the block.
 static SmallVector<DifferentiableOpInterface>
 getActiveOps(Block &block, const Activity &activity) {
   SmallVector<DifferentiableOpInterface> ops;
@@ -33,7 +33,8 @@ SmallVector<Layer, 2> Sweep::getLayers(ValueRange values) const {
   return layers;
 }
 
-/// Returns whether any of `masks` holds anywhere, or null if one is null.
+/// Builds a boolean that is true if any element of any of `masks` is true. A
+/// null mask means all true, so the result is null if one of `masks` is null.
 static Value buildAny(TensorBuilder &b, ArrayRef<Value> masks) {
   if (llvm::is_contained(masks, Value()))
     return nullptr;
@@ -43,11 +44,10 @@ static Value buildAny(TensorBuilder &b, ArrayRef<Value> masks) {
   return any;
 }
 
-/// Gives `array`, a layer of a derivative of `value`, the same static extents.
+/// Casts `array`, a layer of a derivative of `value`, to the shape of `value`.
 static Value castLike(TensorBuilder &b, Value array, Value value) {
-  Type element = getElementTypeOrSelf(array);
-  auto shaped = dyn_cast<ShapedType>(value.getType());
-  return b.castTo(array, shaped ? shaped.clone(element) : element);
+  return b.castTo(array,
+                  withElement(value.getType(), getElementTypeOrSelf(array)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -97,26 +97,26 @@ void Tangents::setTangent(Value result, Value tangent) {
 // Reverse mode
 //===----------------------------------------------------------------------===//
 
-/// Orders each loop before the other ops that use the tensors which it reads,
-/// as far as it does not depend on them. Going backward, it then finds an
-/// adjoint to add to, even if it reads an old version of a tensor.
-static void advanceLoops(MutableArrayRef<DifferentiableOpInterface> ops,
-                         const Activity &activity) {
+/// Moves each loop in `ops` ahead of the other users of the tensors that it
+/// reads, as far as its inputs allow. The backward sweep then reaches the loop
+/// after those users, so it adds to their adjoint instead of to new zeros.
+static void moveLoopsEarlier(MutableArrayRef<DifferentiableOpInterface> ops,
+                             const Activity &activity) {
   for (auto *loop = ops.begin(); loop != ops.end(); ++loop) {
     if (!isa<LoopLikeOpInterface>(**loop))
       continue;
-    SmallPtrSet<Operation *, 8> definitions, rivals;
+    SmallPtrSet<Operation *, 8> definitions, otherUsers;
     for (Value input : getInputs(*loop)) {
       if (!activity.isActive(input))
         continue;
       definitions.insert(input.getDefiningOp());
       if (isTensor(input))
         for (Operation *user : input.getUsers())
-          rivals.insert((*loop)->getBlock()->findAncestorOpInBlock(*user));
+          otherUsers.insert((*loop)->getBlock()->findAncestorOpInBlock(*user));
     }
     auto *target = loop;
     for (auto *op = loop; op != ops.begin() && !definitions.contains(op[-1]);)
-      if (rivals.contains(*--op))
+      if (otherUsers.contains(*--op))
         target = op;
     std::rotate(target, loop, loop + 1);
   }
@@ -125,7 +125,7 @@ static void advanceLoops(MutableArrayRef<DifferentiableOpInterface> ops,
 LogicalResult Adjoints::sweep(Block &block) {
   Location loc = b.getLoc();
   SmallVector<DifferentiableOpInterface> ops = getActiveOps(block, activity);
-  advanceLoops(ops, activity);
+  moveLoopsEarlier(ops, activity);
   for (DifferentiableOpInterface op : llvm::reverse(ops)) {
     b.setLoc(op.getLoc());
     current = op;
@@ -166,7 +166,7 @@ Value Adjoints::takeDense(Layer layer, Value value) {
 }
 
 Value Adjoints::peek(Layer layer, Value result) {
-  if (layer == Layer::Mask && coverage.isWhole(result))
+  if (layer == Layer::Mask && maskAnalysis.isFull(result))
     return buildUniform(b, layer, result, 1);
   Sum sum = take(layer, result);
   Value total = sum.dense ? sum.dense : buildUniform(b, layer, result, 0);
@@ -184,7 +184,8 @@ Value Adjoints::getMask(Value result) {
 }
 
 Value Adjoints::getRounded(Value value) {
-  // One update rounds each position once, and so needs no wider tensor.
+  // A single update rounds each position only once, so it can add in half
+  // precision without an `f32` copy of the tensor.
   Sum &sum = sums[{value, Layer::Numbers}];
   if (sum.numUpdates == 1 &&
       (!sum.dense || sum.dense.getType() == value.getType())) {
@@ -201,8 +202,8 @@ void Adjoints::add(Layer layer, Value operand, Value term) {
   term = castLike(b, term, operand);
   if (Value earlier = takeDense(layer, operand)) {
     term = addArrays(b, earlier, term);
-    // The sum keeps a buffer that exists anyway, such as a loop's or a
-    // caller's.
+    // Add into the earlier term if it has a buffer anyway, as a loop's carry or
+    // an argument does.
     auto sum = term.getDefiningOp<linalg::GenericOp>();
     if (sum && !earlier.getDefiningOp<linalg::LinalgOp>() &&
         earlier.getType() == term.getType())

@@ -7,24 +7,28 @@
 #ifndef INDEXEDUPDATE_LIB_AUTODIFF_SWEEPS_H
 #define INDEXEDUPDATE_LIB_AUTODIFF_SWEEPS_H
 
-#include "Autodiff/Coverage.h"
+#include "Autodiff/ControlFlow.h"
 #include "Autodiff/Derivative.h"
-#include "Autodiff/Residuals.h"
+#include "Autodiff/MaskAnalysis.h"
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.h"
 
 namespace mlir::iu {
 
-/// What the two modes share. The rules of this project work layer by layer.
-/// Those of others see numbers alone, in the types of their values, and their
-/// ops are taken to connect each element of an operand to each of a result.
+/// A *sweep* runs the rules of a block's active ops, forward or backward. The
+/// built-in rules use `Tangents` and `Adjoints`, and handle both layers. An
+/// external rule sees only the numbers, through `ForwardSweep` or
+/// `ReverseSweep`. For its masks, every result element is assumed to depend on
+/// every operand element.
 class Sweep {
 public:
-  Sweep(TensorBuilder &b, const Activity &activity, const Coverage &coverage)
-      : b(b), activity(activity), coverage(coverage) {}
+  Sweep(TensorBuilder &b, const Activity &activity,
+        const MaskAnalysis &maskAnalysis)
+      : b(b), activity(activity), maskAnalysis(maskAnalysis) {}
 
-  /// Does not know the results of ops that a rule has replaced.
+  /// Returns whether `layer` must be built for `value`. Always false for the
+  /// results of an op that a rule has rebuilt, as the analyses predate the op.
   bool needs(Layer layer, Value value) const {
-    return layer == Layer::Mask ? coverage.needsMask(value)
+    return layer == Layer::Mask ? maskAnalysis.needsMask(value)
                                 : activity.isActive(value);
   }
   /// Returns the layers that any of `values` needs.
@@ -33,22 +37,22 @@ public:
 protected:
   TensorBuilder &b;
   const Activity &activity;
-  const Coverage &coverage;
+  const MaskAnalysis &maskAnalysis;
   /// The op whose rule is running.
   Operation *current = nullptr;
 };
 
-/// Forward mode puts each op's derivative right after it.
+/// The forward-mode sweep, which puts each op's derivative right after it.
 class Tangents final : public ForwardSweep, public Sweep {
 public:
   using Sweep::Sweep;
 
   LogicalResult sweep(Block &block);
 
-  /// Returns a layer of a tangent, building it if it is uniform.
+  /// Returns a layer of a tangent, building a splat if none is stored.
   Value get(Layer layer, Value value) { return widen(b, peek(layer, value)); }
-  /// As `get`, for a rule that only moves numbers: they may be of half
-  /// precision.
+  /// Like `get`, but leaves half precision as it is, for a rule that only moves
+  /// elements.
   Value peek(Layer layer, Value value);
   /// Returns the mask of a tangent, or null if it needs none.
   Value getMask(Value value) const { return tangents.lookup(value).mask; }
@@ -65,55 +69,57 @@ private:
   DenseMap<Value, Derivative> tangents;
 };
 
-/// The adjoints that one block of backward code works on. That code uses
-/// forward values freely, even where they are out of scope; `supplyResiduals`
-/// makes it valid afterwards.
+/// The reverse-mode sweep of one block. The backward code uses forward values
+/// even where they are out of scope, until `supplyResiduals` replaces them.
 class Adjoints final : public ReverseSweep, public Sweep {
 public:
-  Adjoints(TensorBuilder &b, const Activity &activity, const Coverage &coverage,
+  Adjoints(TensorBuilder &b, const Activity &activity,
+           const MaskAnalysis &maskAnalysis,
            SmallVectorImpl<Reversal> &reversals)
-      : Sweep(b, activity, coverage), reversals(reversals) {}
+      : Sweep(b, activity, maskAnalysis), reversals(reversals) {}
 
   /// Returns adjoints that are all zero, for a nested block.
-  Adjoints nest() const { return {b, activity, coverage, reversals}; }
-  /// Builds the backward code of `block`, given the adjoints that it yields.
+  Adjoints nest() const { return {b, activity, maskAnalysis, reversals}; }
+  /// Builds the backward code of `block`, from the adjoints of its yielded
+  /// values.
   LogicalResult sweep(Block &block);
-  /// Call this once `backward` is complete.
+  /// Records the blocks for `supplyResiduals`. `backward` must be complete.
   void addReversal(Block &forward, Block &backward) {
     reversals.push_back({&forward, &backward});
   }
 
-  /// Takes a sum, whose numbers may be of half precision, and adds to it in
-  /// place. It is called later.
+  /// A deferred update that adds to its argument in place, such as the `iu.add`
+  /// for a read. The argument may be of half precision.
   using Addition = std::function<Value(Value)>;
-  /// A layer of an adjoint is a dense part, which may be null, and additions
-  /// that wait for all of that, so that they seldom start from zeros.
+  /// One layer of an adjoint: the sum of its dense terms (or null), and the
+  /// deferred additions. The additions wait until the adjoint is needed, so
+  /// that they update the dense sum instead of a new tensor of zeros.
   struct Sum {
     Value dense;
     SmallVector<std::pair<Location, Addition>, 0> additions;
-    /// The most updates that the additions make.
+    /// An upper bound on the number of update ops that the additions build.
     size_t numUpdates = 0;
   };
 
-  /// Returns a layer of an adjoint, building it if it is uniform.
+  /// Returns a layer of an adjoint, after applying its deferred additions.
   Value get(Layer layer, Value result);
-  /// As `get`, for a rule that only moves numbers: they may be of half
-  /// precision.
+  /// Like `get`, but leaves half precision as it is, for a rule that only moves
+  /// elements.
   Value peek(Layer layer, Value result);
   /// Returns the mask of an adjoint, or null if it needs none.
   Value getMask(Value result);
   /// Returns the numbers of a complete adjoint, in the type of `value`.
   Value getRounded(Value value);
 
-  // These two do nothing for a layer that is not needed.
+  // `add` and `addInPlace` ignore a layer that `operand` does not need.
 
   void add(Layer layer, Value operand, Value term);
   void addInPlace(Layer layer, Value operand, Addition addition,
                   size_t numUpdates = 1);
 
-  /// Removes what has been added to a layer.
+  /// Removes and returns all that has been added to a layer.
   Sum take(Layer layer, Value value);
-  /// Removes the dense part alone.
+  /// Removes and returns only the dense sum.
   Value takeDense(Layer layer, Value value);
   bool hasDense(Layer layer, Value value) const;
 
@@ -127,15 +133,14 @@ public:
   void addToAdjointInPlace(Value operand, Addition addition) override;
 
 private:
-  /// Passes the masks of the current op's results on to `operand`. Returns
-  /// whether any of their elements takes part, or null if that is certain.
+  /// For an external rule: adds `any(masks of the results)` to each element of
+  /// the mask of `operand`. Returns that condition, or null if always true.
   Value passMasksTo(Value operand);
 
   SmallVectorImpl<Reversal> &reversals;
   DenseMap<std::pair<Value, Layer>, Sum> sums;
 };
 
-/// Makes the additions of `sum`, to `base`.
 Value applyAdditions(TensorBuilder &b, const Adjoints::Sum &sum, Value base);
 
 } // namespace mlir::iu

@@ -14,10 +14,12 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A branch that is not taken yields no larger tensor than this.
+/// The side of a branch that does not define a saved tensor yields a
+/// placeholder. Above this size the result gets a `?` extent, so the
+/// placeholder is empty.
 static constexpr int64_t kMaxPlaceholderElements = 256;
 
-/// Adds a result to the branch of `side`, which yields `value` for it.
+/// Adds a branch result: `value` on `side`, and `buildOther` on the other side.
 static Value addResult(Block &side, Value value,
                        function_ref<Value(TensorBuilder &)> buildOther) {
   Operation *branch = side.getParentOp();
@@ -28,9 +30,7 @@ static Value addResult(Block &side, Value value,
                                &region.front() == &side ? value
                                                         : buildOther(b));
   }
-  return changeResults(branch, /*erased=*/{}, value.getType())
-      ->getResults()
-      .back();
+  return appendResults(branch, value.getType()).back();
 }
 
 Tape::Tape(Reversal reversal) : reversal(reversal) {
@@ -106,7 +106,7 @@ unsigned Tape::countRuns() {
   unsigned counter = loop->append(b.index(0));
   forwardStep = loop->getArguments()[counter];
   b.setInsertionPoint(reversal.forward->getTerminator());
-  carryOn(counter, b.add(forwardStep, 1));
+  yieldCarry(counter, b.add(forwardStep, 1));
   return counter;
 }
 
@@ -114,7 +114,7 @@ unsigned Tape::countRuns() {
 // Loops
 //===----------------------------------------------------------------------===//
 
-void Tape::carryOn(unsigned carry, Value value) {
+void Tape::yieldCarry(unsigned carry, Value value) {
   for (Block *side = reversal.forward; side != &loop->getBody();
        side = value.getParentBlock())
     value = addResult(*side, value, [&](TensorBuilder &) {
@@ -145,7 +145,8 @@ static Value reserve(TensorBuilder &b, Value tape, Value rows) {
 
 Value Tape::storeRow(TensorBuilder &writer, TensorBuilder &reader,
                      Value value) {
-  // The loop saves a branch's count, as it does any other number of its body.
+  // In a branch, the backward code uses the forward counter directly. The
+  // counter thus becomes a residual, which the enclosing loop saves.
   if (!forwardStep) {
     countRuns();
     backwardStep = forwardStep;
@@ -161,8 +162,8 @@ Value Tape::storeRow(TensorBuilder &writer, TensorBuilder &reader,
   Value tape = loop->getArguments()[carry];
   if (!knownCount)
     tape = reserve(writer, tape, writer.add(forwardStep, 1));
-  carryOn(carry, Access::trusted(SubscriptItem::index(forwardStep))
-                     .set(writer, tape, value));
+  yieldCarry(carry, Access::trusted(SubscriptItem::index(forwardStep))
+                        .set(writer, tape, value));
   return Access::trusted(SubscriptItem::index(backwardStep))
       .read(reader, loop->getResults()[carry]);
 }
@@ -179,7 +180,7 @@ Value Tape::storeFlat(TensorBuilder &writer, TensorBuilder &reader,
 
   Value flat = value, end = getEnd(writer);
   auto rank = int64_t(getStaticShape(value).size());
-  // Upstream cannot bufferize a collapse of a 0 with a dynamic extent.
+  // Upstream cannot bufferize a `tensor.collapse_shape` of `0x?`.
   if (llvm::is_contained(getStaticShape(value), 0))
     flat = tensor::EmptyOp::create(writer, ArrayRef<int64_t>{0},
                                    getElementTypeOrSelf(value));
@@ -187,9 +188,9 @@ Value Tape::storeFlat(TensorBuilder &writer, TensorBuilder &reader,
     flat = tensor::CollapseShapeOp::create(
         writer, value, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
   Value tape = reserve(writer, loop->getArguments()[carry], end);
-  carryOn(cursor, end);
-  carryOn(carry, Access::trusted(SubscriptItem::slice(begin, end))
-                     .set(writer, tape, flat));
+  yieldCarry(cursor, end);
+  yieldCarry(carry, Access::trusted(SubscriptItem::slice(begin, end))
+                        .set(writer, tape, flat));
 
   flat = Access::trusted(SubscriptItem::slice(begin, getEnd(reader)))
              .read(reader, loop->getResults()[carry]);
@@ -207,7 +208,7 @@ Value Tape::save(TensorBuilder &b, Value value) {
   if (!loop || (reversal.forward != &loop->getBody() && isSmall(value)))
     return b.castTo(yield(value), value.getType());
 
-  // A tensor is stored before an update can overwrite it.
+  // Store a tensor right after its definition, before an update overwrites it.
   TensorBuilder writer(reversal.forward->getTerminator());
   writer.setLoc(value.getLoc());
   if (isTensor(value))

@@ -7,17 +7,17 @@
 #ifndef INDEXEDUPDATE_LIB_AUTODIFF_TAPE_H
 #define INDEXEDUPDATE_LIB_AUTODIFF_TAPE_H
 
-#include "Autodiff/Loop.h"
-#include "Autodiff/Residuals.h"
+#include "Autodiff/ControlFlow.h"
 
 namespace mlir::iu {
 
-/// Takes values of a reversal's forward block to its backward block. A loop
-/// stores them in tensors that it carries. A branch yields them, but in a loop
-/// it stores its tensors itself, so that only its own runs take room.
+/// Saves values of a reversal's forward block for its backward block. A loop
+/// stores the values in carried tensors, one entry per iteration. A branch
+/// yields them as extra results. But a branch in a loop stores large tensors
+/// directly in the loop's carries, so they take room only if the branch runs.
 class Tape {
 public:
-  /// For a loop, this gives the backward loop its bound.
+  /// If `reversal` is a loop, also sets the trip count of the backward loop.
   explicit Tape(Reversal reversal);
 
   static bool canHold(Type type);
@@ -29,21 +29,23 @@ public:
   /// Returns the backward counterpart of an `scf.for`'s induction variable.
   Value getInductionVariable() const { return inductionVariable; }
 
-  /// Builds, in the backward block, a copy of `value`. The ops may use further
-  /// values of the forward block, none of them tensors but in `tensor.dim`.
+  /// Saves `value`, and returns the copy that `b` reads back in the backward
+  /// block. The new ops may have residuals of their own, but use a residual
+  /// tensor only through `tensor.dim`.
   Value save(TensorBuilder &b, Value value);
 
 private:
   void countForLoop(scf::ForOp op, TensorBuilder &reader);
-  /// Has the loop count the runs of the forward block. Returns the carry.
+  /// Adds a carry that counts runs of the forward block, and returns its index.
   unsigned countRuns();
   void setCount(TensorBuilder &reader, Value count);
 
-  /// Has the loop carry `value`, of the forward block, on from each run of
-  /// that.
-  void carryOn(unsigned carry, Value value);
+  /// Makes the loop yield `value` for `carry`, through any branches around it.
+  void yieldCarry(unsigned carry, Value value);
   Value yield(Value value);
+  /// Saves a value of static shape as one row of a tape.
   Value storeRow(TensorBuilder &writer, TensorBuilder &reader, Value value);
+  /// Appends a tensor of dynamic shape to a tape of rank 1.
   Value storeFlat(TensorBuilder &writer, TensorBuilder &reader, Value value);
 
   Reversal reversal;
@@ -51,10 +53,10 @@ private:
   std::optional<Loop> loop;
   /// The number of iterations, if it is known before the loop.
   Value knownCount;
-  /// The number of the run, in either block.
+  /// The index of the current run, in the forward and in the backward block.
   Value forwardStep, backwardStep;
   Value inductionVariable;
-  /// The result that a branch has for each value.
+  /// Maps each saved value to the number of the branch result that yields it.
   DenseMap<Value, unsigned> yielded;
 };
 

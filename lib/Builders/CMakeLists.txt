@@ -1,5 +1,6 @@
 iu_add_library(IUBuilders
   IndexBuilder.cpp
+  LinalgBody.cpp
   TensorBuilder.cpp
 
   LINK_LIBS IUDialect)

@@ -1,4 +1,4 @@
-//===- IndexBuilder.cpp - Index arithmetic and loops, tersely -------------===//
+//===- IndexBuilder.cpp - Builds index arithmetic and loops ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -101,7 +101,7 @@ Value IndexBuilder::linearize(ValueRange coordinates, ValueRange extents) {
 SmallVector<Value> IndexBuilder::delinearize(Value number, ValueRange extents) {
   SmallVector<Value> coordinates(extents.size());
   for (size_t i = extents.size(); i > 1; --i) {
-    // An extent of zero leaves no number to convert, but must not trap.
+    // If an extent is 0 the result is unused, but the division must not trap.
     Value extent = max(extents[i - 1], 1);
     coordinates[i - 1] = rem(number, extent);
     number = div(number, extent);
@@ -192,8 +192,8 @@ Value IndexBuilder::reduce(ReduceKind kind, ValueRange extents,
 }
 
 Value IndexBuilder::check(Value condition, FailureKind kind,
-                          const Twine &message, ValueRange facts) {
+                          const Twine &message, ValueRange formatArgs) {
   if (isKnownTrue(condition))
     return condition;
-  return CheckOp::create(*this, condition, kind, message.str(), facts);
+  return CheckOp::create(*this, condition, kind, message.str(), formatArgs);
 }

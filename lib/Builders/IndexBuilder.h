@@ -1,4 +1,4 @@
-//===- IndexBuilder.h - Index arithmetic and loops, tersely ---------------===//
+//===- IndexBuilder.h - Builds index arithmetic and loops -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -12,8 +12,8 @@
 
 namespace mlir::iu {
 
-/// A builder for the scalar code that lowering consists of. It folds as it
-/// builds, so code written for dynamic shapes gives constants for static ones.
+/// A builder for scalar code on indices. It folds as it builds, so code written
+/// for dynamic shapes gives constants for static shapes.
 class IndexBuilder : public ImplicitLocOpBuilder {
 public:
   /// An `index` value, or an integer that becomes a constant.
@@ -32,7 +32,7 @@ public:
   Value index(int64_t value);
   Value boolean(bool value);
 
-  // Arithmetic. Division is for operands that are not negative.
+  // Arithmetic. Divisions are unsigned, so their operands must not be negative.
   Value add(Operand x, Operand y) { return binary<arith::AddIOp>(x, y); }
   Value sub(Operand x, Operand y) { return binary<arith::SubIOp>(x, y); }
   Value mul(Operand x, Operand y) { return binary<arith::MulIOp>(x, y); }
@@ -61,7 +61,7 @@ public:
   }
   Value both(Value x, Value y) { return binary<arith::AndIOp>(x, y); }
   Value either(Value x, Value y) { return binary<arith::OrIOp>(x, y); }
-  Value negate(Value x) { return binary<arith::XOrIOp>(x, boolean(true)); }
+  Value logicalNot(Value x) { return binary<arith::XOrIOp>(x, boolean(true)); }
   Value all(ValueRange conditions);
   Value anyIsZero(ValueRange extents);
   Value select(Value condition, Operand ifTrue, Operand ifFalse);
@@ -72,7 +72,7 @@ public:
   // Shapes of tensors and memrefs.
   Value getSize(Value shaped, int64_t axis);
   SmallVector<Value> getSizes(Value shaped);
-  /// Converts between coordinates and their row-major number.
+  /// Convert between coordinates and a flat row-major index.
   Value linearize(ValueRange coordinates, ValueRange extents);
   SmallVector<Value> delinearize(Value number, ValueRange extents);
 
@@ -85,13 +85,13 @@ public:
                  function_ref<Values(Value, ValueRange)> body);
   Values forNest(ValueRange extents, ValueRange inits,
                  function_ref<Values(ValueRange, ValueRange)> body);
-  /// These two build no `scf.if` for a condition that is known to hold.
+  /// `ifThen` and `ifElse` build no `scf.if` if the condition is constant true.
   void ifThen(Value condition, function_ref<void()> thenBody,
               function_ref<void()> elseBody = nullptr);
   Value ifElse(Value condition, function_ref<Value()> thenBody,
                Value otherwise);
 
-  /// Gives `region` a block that takes `types`, and builds in it.
+  /// Adds a block with arguments of `types` to `region`, and runs `body` in it.
   void fillRegion(Region &region, TypeRange types,
                   function_ref<void(ValueRange)> body);
   /// Gives a kernel op a body that takes `rank` coordinates.
@@ -103,7 +103,7 @@ public:
   /// Builds an `iu.check`, unless the condition is known to hold, and returns
   /// its witness.
   Value check(Value condition, FailureKind kind, const Twine &message,
-              ValueRange facts = {});
+              ValueRange formatArgs = {});
   Value guard(Value value, Value witness) {
     return createOrFold<GuardOp>(value, witness);
   }
@@ -119,10 +119,8 @@ private:
   }
 };
 
-/// Returns whether `condition` is the constant `true`.
 bool isKnownTrue(Value condition);
 
-/// Returns the bytes that one element of `buffer` takes.
 int64_t getElementBytes(Value buffer);
 
 } // namespace mlir::iu

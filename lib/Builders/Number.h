@@ -54,8 +54,10 @@ struct Number {
                                  like(y).value);
   }
 
-  Number operator-() const { return with(b->minus(value)); }
-  Number operator+(Number y) const { return with(b->plus(value, y.value)); }
+  Number operator-() const { return with(b->negateNumber(value)); }
+  Number operator+(Number y) const {
+    return with(b->addNumbers(value, y.value));
+  }
   Number operator-(Number y) const {
     return apply<arith::SubFOp, complex::SubOp>(y);
   }
@@ -72,7 +74,7 @@ struct Number {
   Value value;
 };
 
-/// Returns 1 or -1.
+/// Returns `copysign(1, x)`.
 inline Number unitSign(Number x) {
   return x.like(1).apply<math::CopySignOp>(x);
 }

@@ -87,13 +87,13 @@ Value TensorBuilder::convert(Value number, Type type) {
                               /*isUnsignedCast=*/false);
 }
 
-Value TensorBuilder::minus(Value x) {
+Value TensorBuilder::negateNumber(Value x) {
   if (x.getType().isFloat())
     return arith::NegFOp::create(*this, x);
   return complex::NegOp::create(*this, x);
 }
 
-Value TensorBuilder::plus(Value x, Value y) {
+Value TensorBuilder::addNumbers(Value x, Value y) {
   if (x.getType().isInteger())
     return add(x, y);
   if (x.getType().isFloat())
@@ -177,7 +177,7 @@ Value TensorBuilder::contract(ValueRange extents, ArrayRef<Input> given,
       return buildScalar(*this, input.array);
     }));
 
-  // The body comes first, as it decides the operands and the element type.
+  // Build the body first, since it determines the operands and element type.
   auto holder = scf::ExecuteRegionOp::create(*this, TypeRange());
   Block &block = holder.getRegion().emplaceBlock();
   Values elements = llvm::map_to_vector(inputs, [&](const Input &input) {
@@ -219,7 +219,7 @@ Value TensorBuilder::contract(ValueRange extents, ArrayRef<Input> given,
     maps.insert(maps.end() - 1, input.map);
   }
   setInsertionPoint(holder);
-  // A loop that no operand runs along would have no extent.
+  // `linalg` takes each loop's extent from an operand, so add dummy operands.
   llvm::SmallBitVector missing = getUnusedDimsBitVector(maps);
   for (unsigned loop : missing.set_bits()) {
     operands.push_back(empty(extents[loop], type));
@@ -245,7 +245,7 @@ Value TensorBuilder::contract(ValueRange extents, ArrayRef<Input> given,
   Value sum = block.addArgument(type, getLoc());
   setInsertionPoint(yield);
   if (isSum)
-    yield.setOperand(0, plus(sum, yield.getOperand(0)));
+    yield.setOperand(0, addNumbers(sum, yield.getOperand(0)));
   generic.getRegion().takeBody(holder.getRegion());
   holder.erase();
   return result;
@@ -253,7 +253,7 @@ Value TensorBuilder::contract(ValueRange extents, ArrayRef<Input> given,
 
 Value TensorBuilder::contractLike(ValueRange extents, ArrayRef<Input> inputs,
                                   Input like, Body body) {
-  // An axis of extent 1 may as well run along a loop of that extent.
+  // Map an axis of extent 1 to an unused loop of extent 1, to avoid a reshape.
   SmallVector<AffineExpr> position;
   SmallVector<SubscriptItem> items;
   for (auto [axis, given] : llvm::enumerate(like.map.getResults())) {
@@ -280,7 +280,7 @@ Value TensorBuilder::map(ValueRange arrays, Body body) {
   for (Value array : arrays)
     rank = std::max(rank, getStaticShape(array).size());
 
-  // Of the extents on an axis, a static one other than 1 says most.
+  // On each axis prefer a static extent other than 1, then a dynamic one.
   auto getWeight = [](Value extent) {
     std::optional<int64_t> known = getConstantIntValue(extent);
     return known ? 2 * int(*known != 1) : 1;

@@ -17,9 +17,9 @@ class TensorBuilder : public IndexBuilder {
 public:
   using IndexBuilder::IndexBuilder;
 
-  /// Builds, with this builder, one element from one of each input.
+  /// Builds one element of the result from one element of each input.
   using Body = function_ref<Value(ValueRange)>;
-  /// An array, and where each point of an iteration space reads it.
+  /// An array and its indexing map, as for an operand of `linalg.generic`.
   struct Input {
     Value array;
     AffineMap map;
@@ -30,9 +30,9 @@ public:
   /// Converts between float and complex scalars, dropping any imaginary part.
   Value convert(Value number, Type type);
   /// Adds scalars of any type.
-  Value plus(Value x, Value y);
+  Value addNumbers(Value x, Value y);
   /// Negates a float or complex scalar.
-  Value minus(Value x);
+  Value negateNumber(Value x);
 
   /// Returns the extents of an array. Static ones are constants.
   Values getShape(Value array);
@@ -40,7 +40,7 @@ public:
   Value full(ValueRange shape, Value element);
   /// Returns zeros of exactly the type of `array`.
   Value zerosLike(Value array);
-  /// Changes which extents are static, or wraps or unwraps a sole element.
+  /// Casts to a compatible shape, or between a scalar and a one-element tensor.
   Value castTo(Value array, Type type);
   /// Returns the elements of `array` in the shape of `like`.
   Value reshapeLike(Value array, Value like);
@@ -50,27 +50,28 @@ public:
   /// body ignores do not become operands.
   Value contract(ValueRange extents, ArrayRef<Input> inputs, AffineMap kept,
                  Body body);
-  /// As `contract`, with a result like `like`. Its map may also hold zeros, for
-  /// axes of extent 1.
+  /// As `contract`, with a result of the type of `like.array`. `like.map` may
+  /// also hold zeros, for axes of extent 1.
   Value contractLike(ValueRange extents, ArrayRef<Input> inputs, Input like,
                      Body body);
   /// Broadcasts `arrays` as NumPy does, and applies `body` at each position.
   Value map(ValueRange arrays, Body body);
-  /// The body takes the coordinates.
+  /// Builds an array whose elements `body` computes from their coordinates.
   Value generate(ValueRange shape, Body body);
-  /// Sums `array` along the axes on which `like` would be broadcast to it.
+  /// Undoes a broadcast: sums `array` down to the shape of `like`.
   Value sumLike(Value array, Value like);
 };
 
-/// Returns the shape of a tensor, or that of rank 0 for a scalar.
+/// Returns the shape of a tensor, or an empty shape for a scalar.
 ArrayRef<int64_t> getStaticShape(Value array);
 
-/// Returns whether all elements of `array` are known to be one scalar.
+/// Returns whether all elements of `array` are known to be equal.
 bool isUniform(Value array);
-/// Builds that scalar.
+/// Builds the scalar that every element of `uniform` equals.
 Value buildScalar(IndexBuilder &b, Value uniform);
 
-/// Returns where NumPy reads `array` for each point of a space of `rank`.
+/// Returns the indexing map that broadcasts `array` to `rank` loops, as NumPy
+/// does.
 AffineMap getBroadcastMap(Value array, size_t rank);
 
 } // namespace mlir::iu

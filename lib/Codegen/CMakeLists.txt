@@ -2,39 +2,41 @@ iu_add_library(IUCodegen
   CPU/ConvertToLoops.cpp
   CPU/DeferChecks.cpp
   CPU/ExpandConfine.cpp
+  CPU/Plans.cpp
+  CPU/Prefetch.cpp
   CPU/PrefetchLoops.cpp
   CPU/ShareKernels.cpp
   CPU/SplitLongBlocks.cpp
 
   CPU/Dense/ReductionsToLoops.cpp
 
-  CPU/Scatter/MergeLoops.cpp
+  CPU/Scatter/PrecomputedValues.cpp
   CPU/Scatter/Prefetcher.cpp
   CPU/Scatter/PrivateBins.cpp
   CPU/Scatter/ScatterNest.cpp
   CPU/Scatter/ScatterToLoops.cpp
-  CPU/Scatter/Stage.cpp
 
   CPU/Threads/ConvertToOpenMP.cpp
   CPU/Threads/ConvertToRuntime.cpp
   CPU/Threads/Tasks.cpp
 
+  CPU/Vector/MergeLoops.cpp
   CPU/Vector/Narrow.cpp
   CPU/Vector/Packer.cpp
-  CPU/Vector/Streams.cpp
   CPU/Vector/Vectorize.cpp
 
   CUDA/Atomics.cpp
   CUDA/Chunks.cpp
   CUDA/ConvertToGPU.cpp
+  CUDA/DenseOps.cpp
+  CUDA/Launch.cpp
   CUDA/OutlineKernels.cpp
   CUDA/Placement.cpp
+  CUDA/Plans.cpp
   CUDA/Ptx.cpp
   CUDA/Reductions.cpp
   CUDA/Scatters.cpp
   CUDA/SerializeKernels.cpp
-  CUDA/Structured.cpp
-  CUDA/Team.cpp
 
   Common/CheckAllocations.cpp
   Common/CheckRecursion.cpp
@@ -45,6 +47,8 @@ iu_add_library(IUCodegen
   Common/LegalizeScalars.cpp
   Common/LinalgToScatter.cpp
   Common/LowerChecks.cpp
+  Common/Outline.cpp
+  Common/Plan.cpp
   Common/Prepare.cpp
   Common/RuntimeCalls.cpp
 

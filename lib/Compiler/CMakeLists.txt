@@ -9,5 +9,6 @@ iu_add_library(IUCompiler
   CodeGenerator.cpp
   Exports.cpp
   SourceProgram.cpp
+  Stages.cpp
 
   LINK_LIBS IUHost IUPipelines)

@@ -7,9 +7,9 @@
 #include "Compiler/CodeGenerator.h"
 
 #include "Codegen/CUDA/Ptx.h"
+#include "Compiler/Stages.h"
 #include "Host/HostTensor.h"
 #include "IR/Donation.h"
-#include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Runtime/CUDA/Format.h"
 #include "Runtime/FloatMode.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -88,7 +88,8 @@ struct InterruptInstrumentation : PassInstrumentation {
 };
 } // namespace
 
-FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
+FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options,
+                                         PipelineStage last) {
   runtime::DefaultFloatMode mode;
   if (options.grain < 0)
     return emitError(source.getLoc(),
@@ -96,23 +97,10 @@ FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options) {
            << options.grain;
   PassManager pm(source->getName());
   pm.addInstrumentation(std::make_unique<InterruptInstrumentation>());
-  if (options.target == Target::CUDA) {
-    CUDAPipelineOptions pipelineOptions;
-    pipelineOptions.checkPromises = options.checkPromises;
-    pipelineOptions.grain = options.grain;
-    pipelineOptions.chips = options.chips;
-    pipelineOptions.interruptible = runtime::hasInterruptHandler();
-    buildLowerToCUDAPipeline(pm, pipelineOptions);
-  } else {
-    CPUPipelineOptions pipelineOptions;
-    pipelineOptions.checkPromises = options.checkPromises;
-    pipelineOptions.grain = options.grain;
-    pipelineOptions.onFailure = OnFailure::Status;
-    pipelineOptions.interruptible = runtime::hasInterruptHandler();
-    buildLowerToCPUPipeline(pm, pipelineOptions);
-  }
+  addCompilerStages(pm, options, last);
   lowered = source.clone();
-  if (failed(pm.run(*lowered)) || failed(verifyLowered(*lowered)))
+  if (failed(pm.run(*lowered)) ||
+      (last == PipelineStage::Lower && failed(verifyLowered(*lowered))))
     return failure();
   return *lowered;
 }
@@ -202,8 +190,8 @@ static constexpr StringLiteral kOptimizations =
     "loop-vectorize<interleave-forced-only>,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 
-/// A select of floats depends on data, so a branch for it would often be
-/// mispredicted. x86 has none without a branch, unless it also compares floats.
+/// x86 lowers a select of floats to a branch, which data would often make it
+/// mispredict, unless the condition compares floats. So select on the bits.
 static void keepSelectsBranchless(llvm::Function &function) {
   for (llvm::Instruction &instruction :
        llvm::make_early_inc_range(llvm::instructions(function))) {

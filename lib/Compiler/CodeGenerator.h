@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H
 
 #include "IndexedUpdate/Compiler/CompileOptions.h"
+#include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Runtime/ABI/Function.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -22,8 +23,8 @@ namespace mlir::iu {
 /// Returns the signature of `function`, unless it has types that no array has.
 std::optional<runtime::Signature> getSignature(func::FuncOp function);
 
-/// Takes one module through the stages that the JIT and `iu-compile` share.
-/// Failures are reported as diagnostics. The stages fold constants in the
+/// Takes one module through the steps that the JIT and `iu-compile` share.
+/// Failures are reported as diagnostics. The steps fold constants in the
 /// default floating-point mode, and fail if the host interrupts them.
 class CodeGenerator {
 public:
@@ -32,9 +33,11 @@ public:
   explicit CodeGenerator(ModuleOp source);
   ~CodeGenerator();
 
-  /// Lowers a copy of the module to the LLVM dialect, with entry points.
-  FailureOr<ModuleOp> lower(const CompileOptions &options);
-  /// Translates that to LLVM IR for `cpu`, which may be "native".
+  /// Runs the stages through `last` on a copy of the module. All of them leave
+  /// the LLVM dialect, with entry points.
+  FailureOr<ModuleOp> lower(const CompileOptions &options,
+                            PipelineStage last = PipelineStage::Lower);
+  /// Translates that dialect to LLVM IR for `cpu`, which may be "native".
   llvm::Module *translate(StringRef cpu = "native");
   /// Optimizes the LLVM IR, and returns it in `format`.
   FailureOr<std::string> emit(Format format);

@@ -15,7 +15,7 @@ using namespace mlir::iu;
 static llvm::Error toError(runtime::Status status) {
   if (!status.failed())
     return llvm::Error::success();
-  return llvm::make_error<CallError>(status.code, std::move(status.message));
+  return llvm::make_error<CallError>(std::move(status));
 }
 
 FailureOr<Executable> Executable::compile(ModuleOp module,

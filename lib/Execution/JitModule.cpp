@@ -39,6 +39,7 @@ static void *findExternal(StringRef name) {
           .Case("iuCudaScan", address(iuCudaScan))
           .Case("iuCudaSort", address(iuCudaSort))
           .Case("iuFail", address(iuFail))
+          .Case("iuFailCheck", address(iuFailCheck))
           .Case("iuGetStatus", address(iuGetStatus))
           .Case("iuGetMaxThreads", address(iuGetMaxThreads))
           .Case("iuMayRecurse", address(iuMayRecurse))
@@ -126,8 +127,7 @@ JitModule::compile(ModuleOp module, const CompileOptions &given) {
     const runtime::cuda::Device *device = nullptr;
     runtime::Status status = runtime::cuda::Device::get(0, device);
     if (status.failed()) {
-      emitError(UnknownLoc::get(module.getContext()),
-                StringRef(status.message).split("error: ").second);
+      emitError(UnknownLoc::get(module.getContext()), status.message);
       return nullptr;
     }
     // Later chips have nothing more that the kernels use.

@@ -15,7 +15,8 @@ namespace mlir::iu {
 
 class LoadedObject;
 
-/// What `Executable`, the C interface and the Python package each wrap.
+/// A module that is compiled and loaded. `Executable`, the C interface and the
+/// Python package each wrap one.
 class JitModule {
 public:
   /// Returns null after reporting diagnostics.

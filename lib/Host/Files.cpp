@@ -52,9 +52,9 @@ static llvm::Error writeAndFlush(const OutputFile &file,
 }
 
 namespace {
-/// An output on its way. A regular file is written under a temporary name. A
-/// device, a pipe or an open descriptor cannot be, and is written when the rest
-/// are complete.
+/// An output that is not yet complete. A regular file is written under a
+/// temporary name. A device, a pipe or an open descriptor cannot be, and is
+/// written when the rest are complete.
 struct PendingOutput : OutputFile {
   explicit PendingOutput(const OutputFile &file) : OutputFile(file) {}
 

@@ -56,7 +56,7 @@ static Value divideIntegers(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
   if (isUnsigned) {
     quotient = a.op<arith::DivUIOp>(lhs, divisor);
   } else {
-    // The lowest integer over -1 overflows; negating it wraps.
+    // `INT_MIN / -1` overflows, so negate instead, which wraps.
     Value byMinusOne = a.compare(CmpIPredicate::eq, rhs, -1);
     divisor = a.select(byMinusOne, a.integer(1), divisor);
     quotient = a.op<arith::DivSIOp>(lhs, divisor);
@@ -66,8 +66,8 @@ static Value divideIntegers(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
   return a.select(byZero, a.integer(0), quotient);
 }
 
-/// Squares and multiplies. `math.ipowi` has no unsigned exponent, and divides
-/// by zero for a negative power of zero.
+/// Exponentiation by squaring. `math.ipowi` does not fit: it has no unsigned
+/// exponent, and divides by zero for a negative power of zero.
 static Value raiseInteger(ImplicitLocOpBuilder &b, Value base, Value exponent,
                           bool isUnsigned) {
   Arithmetic a(b, base.getType());
@@ -133,7 +133,7 @@ static Value divideComplex(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
   second = a.select(isWide, scaledRe, lhsRe);
   Value im = mul(a.op<arith::SubFOp>(first, second), scale);
 
-  // Dividing by a constant zero would make every gradient NaN.
+  // Divide by `size`, not by a constant 0, which would make every gradient NaN.
   Value size = a.op<arith::AddFOp>(absRe, absIm);
   Value byZero =
       a.op<arith::CmpFOp>(arith::CmpFPredicate::OEQ, size, a.real(0));

@@ -11,7 +11,7 @@
 
 namespace mlir::iu {
 
-/// These build the scalar code of `iu.div` and `iu.pow`, for any number type.
+/// Build the scalar code of `iu.div` and `iu.pow`, for any number type.
 Value buildQuotient(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
                     bool isUnsigned);
 Value buildPower(ImplicitLocOpBuilder &b, Value base, Value exponent,

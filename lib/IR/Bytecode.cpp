@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Attributes are stored in their textual form, so new cases of an enum need no
-// new version. A change to an op's list of attributes does: raise `kVersion`
-// and convert the older form in `upgradeFromVersion`.
+// Attributes are stored as text, so a new enum case needs no new version. A
+// change to an op's list of attributes does: raise `kVersion`, and add an
+// `upgradeFromVersion` that converts the older form.
 //
 //===----------------------------------------------------------------------===//
 

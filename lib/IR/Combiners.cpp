@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "IR/Arithmetic.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -74,12 +74,8 @@ Value MaxOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
 }
 
 Value ApplyOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
-  Block &block = getBody().front();
-  IRMapping mapping;
-  mapping.map(block.getArgument(0), old);
+  SmallVector<Value, 2> arguments = {old};
   if (value)
-    mapping.map(block.getArgument(1), value);
-  for (Operation &op : block.without_terminator())
-    b.clone(op, mapping);
-  return mapping.lookupOrDefault(block.getTerminator()->getOperand(0));
+    arguments.push_back(value);
+  return cloneBody(b, getBody().front(), arguments).front();
 }

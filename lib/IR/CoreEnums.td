@@ -11,7 +11,7 @@ include "IndexedUpdate/IR/Dialect.td"
 include "mlir/IR/EnumAttr.td"
 
 // The values are those of `runtime::Status`.
-def IU_FailureKind : I32EnumAttr<"FailureKind", "what a failed check blames", [
+def IU_FailureKind : I32EnumAttr<"FailureKind", "the kind of error that a check reports", [
     I32EnumAttrCase<"Index", 1, "index">,
     I32EnumAttrCase<"Value", 2, "value">,
     I32EnumAttrCase<"Memory", 3, "memory">]> {

@@ -6,6 +6,7 @@
 
 #include "IR/CoreOps.h"
 
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
@@ -15,6 +16,7 @@ using namespace mlir;
 using namespace mlir::iu;
 
 #include "IR/CoreEnums.cpp.inc"
+#include "IR/KernelOpInterface.cpp.inc"
 
 void IUDialect::registerCoreOps() {
   addOperations<
@@ -29,9 +31,10 @@ void IUDialect::registerCoreOps() {
 
 LogicalResult CheckOp::verify() {
   size_t expected = getMessage().count("{}");
-  if (expected != getFacts().size())
-    return emitOpError("expected ") << expected << " facts for the message, "
-                                    << "but found " << getFacts().size();
+  if (expected != getFormatArgs().size())
+    return emitOpError("expected ")
+           << expected << " arguments for the message, "
+           << "but found " << getFormatArgs().size();
   return success();
 }
 
@@ -44,7 +47,7 @@ LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
 
 std::string
 CheckOp::formatReport(function_ref<std::string(StringRef)> formatText,
-                      function_ref<std::string(Value)> formatFact) {
+                      function_ref<std::string(Value)> formatValue) {
   std::string report;
   if (auto loc = getLoc()->findInstanceOf<FileLineColLoc>())
     report =
@@ -53,9 +56,9 @@ CheckOp::formatReport(function_ref<std::string(StringRef)> formatText,
                        .str());
   report += "error: ";
   StringRef rest = getMessage();
-  for (Value fact : getFacts()) {
+  for (Value value : getFormatArgs()) {
     auto [text, after] = rest.split("{}");
-    report += formatText(text) + formatFact(fact);
+    report += formatText(text) + formatValue(value);
     rest = after;
   }
   return report + formatText(rest);
@@ -84,6 +87,10 @@ static LogicalResult verifyCoordinates(Operation *op, size_t count) {
       op, SmallVector<Type>(count, IndexType::get(op->getContext())));
 }
 
+LogicalResult iu::detail::verifyKernelOp(Operation *op) {
+  return verifyCoordinates(op, cast<KernelOpInterface>(op).getExtents().size());
+}
+
 /// Verifies the types that the only block of `op` yields.
 static LogicalResult verifyYield(Operation *op, TypeRange expected) {
   auto yield = dyn_cast<YieldOp>(op->getRegion(0).front().back());
@@ -106,9 +113,18 @@ CombineOp ScatterOp::getCombineOp() {
   return cast<CombineOp>(getBody().front().back());
 }
 
-void ScatterOp::getEffects(
-    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  getDestinationEffects(getDestMutable(), effects);
+std::optional<ValueRange> ScatterOp::getWrittenPosition() {
+  return ValueRange(getCombineOp().getPosition());
+}
+
+Block *ScatterOp::getCombiner() { return &getCombineOp().getBody().front(); }
+
+LogicalResult ScatterOp::orderLoop(unsigned loop) {
+  if (getOrderedLoop() || !getIndexLoops().empty() ||
+      !onlyReads(getCombineOp().getBody()))
+    return failure();
+  setOrderedLoop(loop);
+  return success();
 }
 
 LogicalResult ScatterOp::verifyRegions() {
@@ -133,8 +149,7 @@ LogicalResult ScatterOp::verifyRegions() {
     return combine.emitOpError("expected ")
            << type.getRank() << " coordinates, but found "
            << combine.getPosition().size();
-  return failure(failed(verifyCoordinates(*this, getExtents().size())) ||
-                 failed(verifyArguments(combine, type.getElementType())) ||
+  return failure(failed(verifyArguments(combine, type.getElementType())) ||
                  failed(verifyYield(combine, type.getElementType())));
 }
 
@@ -145,13 +160,7 @@ Value ReduceOp::combine(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
 }
 
 LogicalResult ReduceOp::verifyRegions() {
-  return failure(failed(verifyCoordinates(*this, getExtents().size())) ||
-                 failed(verifyYield(*this, getType())));
-}
-
-void CompactOp::getEffects(
-    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  getDestinationEffects(getDestMutable(), effects);
+  return verifyYield(*this, getType());
 }
 
 LogicalResult CompactOp::verifyRegions() {
@@ -159,9 +168,7 @@ LogicalResult CompactOp::verifyRegions() {
   if (type.getRank() != 1)
     return emitOpError("expected a destination of rank 1, but found ") << type;
   Type predicate = IntegerType::get(getContext(), 1);
-  return failure(
-      failed(verifyCoordinates(*this, getExtents().size())) ||
-      failed(verifyYield(*this, {predicate, type.getElementType()})));
+  return verifyYield(*this, {predicate, type.getElementType()});
 }
 
 LogicalResult ParallelOp::verifyRegions() {

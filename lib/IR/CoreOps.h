@@ -11,7 +11,13 @@
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
+namespace mlir::iu::detail {
+/// Verifies that the body takes one `index` for each extent.
+LogicalResult verifyKernelOp(Operation *op);
+} // namespace mlir::iu::detail
+
 #include "IR/CoreEnums.h.inc"
+#include "IR/KernelOpInterface.h.inc"
 
 #define GET_OP_CLASSES
 #include "IR/CoreOps.h.inc"

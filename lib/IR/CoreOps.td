@@ -13,6 +13,7 @@
 #define INDEXEDUPDATE_LIB_IR_COREOPS_TD
 
 include "IR/CoreEnums.td"
+include "IR/KernelOpInterface.td"
 include "IndexedUpdate/IR/Attributes.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/DestinationStyleOpInterface.td"
@@ -28,7 +29,7 @@ def IU_CheckOp : IU_Op<"check", [MemoryEffects<[MemWrite]>]> {
   let summary = "Fails the call unless a condition holds";
   let description = [{
     The failure is reported at the op's location, with each `{}` in the message
-    replaced by the next of the facts.
+    replaced by the next of the format arguments.
 
     The result is a *witness*: it is true whenever execution goes on, but only
     after the check is lowered does any pass know that. An op that is safe only
@@ -41,19 +42,19 @@ def IU_CheckOp : IU_Op<"check", [MemoryEffects<[MemWrite]>]> {
 
   let arguments = (ins
     I1:$condition, IU_FailureKind:$kind, StrAttr:$message,
-    Variadic<Index>:$facts);
+    Variadic<Index>:$format_args);
   let results = (outs I1:$witness);
 
   let assemblyFormat =
-    "$condition `,` $kind $message (` ` `(` $facts^ `)`)? attr-dict";
+    "$condition `,` $kind $message (` ` `(` $format_args^ `)`)? attr-dict";
   let hasCanonicalizeMethod = 1;
   let hasVerifier = 1;
 
   let extraClassDeclaration = [{
     /// Returns the location and the message, with `formatText` applied to the
-    /// fixed text and `formatFact` in the place of each `{}`.
+    /// fixed text and `formatValue` in the place of each `{}`.
     std::string formatReport(function_ref<std::string(StringRef)> formatText,
-                             function_ref<std::string(Value)> formatFact);
+                             function_ref<std::string(Value)> formatValue);
   }];
 }
 
@@ -61,9 +62,9 @@ def IU_GuardOp : IU_Op<"guard", [
     AllTypesMatch<["source", "result"]>, Pure, ViewLikeOpInterface]> {
   let summary = "Makes a value depend on a witness";
   let description = [{
-    Returns its operand. Uses of the result stay below the checks behind the
-    witness, and folding cannot look through it: a shape that fails a check at
-    run time never reaches a verifier.
+    Returns its operand. Uses of the result cannot move above the checks that
+    give the witness, and folding cannot look through the op: a shape that fails
+    a check at run time never reaches a verifier.
 
     ```mlir
     %position = iu.guard %i if %ok : index
@@ -84,8 +85,8 @@ def IU_GuardOp : IU_Op<"guard", [
 def IU_Coordinates
     : AnyTypeOf<[Index, I32, FixedVectorOfRankAndType<[1], [Index, I32]>]>;
 
-def IU_ConfineOp : IU_Op<"confine", [AllTypesMatch<["source", "result"]>]> {
-  let summary = "Keeps a coordinate in bounds, and notes if it was not";
+def IU_ConfineIndexOp : IU_Op<"confine_index", [AllTypesMatch<["source", "result"]>]> {
+  let summary = "Replaces an out-of-bounds coordinate with 0, and sets a flag";
   let description = [{
     Returns its operand if that is at least 0 and below `size`. Otherwise sets
     `flag` to 1 and returns 0. Many threads may share a flag, and a kernel may
@@ -93,7 +94,7 @@ def IU_ConfineOp : IU_Op<"confine", [AllTypesMatch<["source", "result"]>]> {
     The operand's type must be wide enough for `size`.
 
     ```mlir
-    %position = iu.confine %i to %n else %flag : index, memref<i32>
+    %position = iu.confine_index %i to %n else %flag : index, memref<i32>
     ```
   }];
 
@@ -111,11 +112,8 @@ def IU_ConfineOp : IU_Op<"confine", [AllTypesMatch<["source", "result"]>]> {
 // Kernels
 //===----------------------------------------------------------------------===//
 
-// An op that evaluates its body at each point of an iteration space. The block
-// arguments are the point's coordinates, and the body reads what it needs with
-// `tensor.extract` or, once bufferized, `memref.load`.
 class IU_KernelOp<string mnemonic, list<Trait> traits = []>
-    : IU_Op<mnemonic, [RecursiveMemoryEffects] # traits> {
+    : IU_Op<mnemonic, [IU_KernelOpInterface, RecursiveMemoryEffects] # traits> {
   let regions = (region SizedRegion<1>:$body);
   let hasRegionVerifier = 1;
 }
@@ -131,6 +129,12 @@ class IU_DestinationKernelOp<string mnemonic>
     MutableOperandRange getDpsInitsMutable() { return getDestMutable(); }
   }];
   let extraClassDeclaration = destinationDeclaration;
+  let extraClassDefinition = [{
+    void $cppClass::getEffects(
+        SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+      getDestinationEffects(getDestMutable(), effects);
+    }
+  }];
 }
 
 def IU_RankedShaped : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "",
@@ -147,7 +151,8 @@ def IU_ScatterOp : IU_DestinationKernelOp<"scatter"> {
     `sorted`, points that reach one position are adjacent in them.
 
     The iterations of an `ordered_loop`, which is a window loop, must run one
-    after another. That lets the body read what later ones overwrite.
+    after another. The body may then read elements of the destination that later
+    iterations overwrite.
 
     ```mlir
     %y = iu.scatter %x over(%n, %c64) index_loops [0]
@@ -185,6 +190,12 @@ def IU_ScatterOp : IU_DestinationKernelOp<"scatter"> {
 
   let extraClassDeclaration = destinationDeclaration # [{
     CombineOp getCombineOp();
+
+    // KernelOpInterface.
+    bool updatesDestination() { return true; }
+    std::optional<ValueRange> getWrittenPosition();
+    Block *getCombiner();
+    LogicalResult orderLoop(unsigned loop);
   }];
 }
 
@@ -214,8 +225,9 @@ def IU_CombineOp : IU_Op<"combine", [
 def IU_ReduceOp : IU_KernelOp<"reduce"> {
   let summary = "Reduces an index over an iteration space";
   let description = [{
-    Gives the sum, or the unsigned maximum, of 0 and what the body yields. This
-    counts masks and checks bounds without needing a buffer.
+    Gives the sum, or the unsigned maximum, of 0 and what the body yields. The
+    terms of a sum are 0 or 1. This counts the true elements of a mask, or finds
+    the largest index for a bounds check, without a buffer.
 
     ```mlir
     %count = iu.reduce sum over(%n) {
@@ -235,6 +247,9 @@ def IU_ReduceOp : IU_KernelOp<"reduce"> {
   let extraClassDeclaration = [{
     /// Builds one step of the reduction.
     Value combine(ImplicitLocOpBuilder &b, Value lhs, Value rhs);
+
+    // KernelOpInterface.
+    bool countsPoints() { return getKind() == ReduceKind::Sum; }
   }];
 }
 

@@ -8,7 +8,7 @@
 // jvp  ::= call `tangent` `(` values `)` `wrt` `[` integer* `]`
 // call ::= symbol `(` values `)`
 //
-// Both end in attr-dict `:` function-type. The numbers are those of the
+// Both end in attr-dict `:` function-type. Labels such as C21 refer to the
 // constraints in docs/specification.md.
 //
 //===----------------------------------------------------------------------===//
@@ -172,11 +172,11 @@ LogicalResult JvpOp::verifySymbolUses(SymbolTableCollection &symbols) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// What the text of either op consists of.
 struct Syntax {
   ParseResult parse(OpAsmParser &parser, OperationState &state,
                     StringRef keyword);
-  /// Resolves the operands. Those that the type leaves out have `implied` ones.
+  /// Resolves the operands. `implied` holds the types of the seeds, tangents
+  /// and `into` operands, which the function type may leave out.
   ParseResult resolve(OpAsmParser &parser, OperationState &state,
                       ArrayRef<Type> implied);
 

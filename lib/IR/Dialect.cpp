@@ -67,3 +67,14 @@ LogicalResult IUDialect::verifyRegionArgAttribute(Operation *op, unsigned,
            << function.getArgumentTypes()[argIndex];
   return success();
 }
+
+LogicalResult IUDialect::verifyRegionResultAttribute(Operation *op, unsigned,
+                                                     unsigned resultIndex,
+                                                     NamedAttribute attribute) {
+  if (attribute.getName() != kNotBorrowedAttrName ||
+      isa<UnitAttr>(attribute.getValue()))
+    return success();
+  return op->emitOpError("expected '")
+         << kNotBorrowedAttrName << "' without a value on result "
+         << resultIndex << ", but found " << attribute.getValue();
+}

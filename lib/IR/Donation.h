@@ -13,15 +13,12 @@
 
 namespace mlir::iu {
 
-/// From bufferization to deallocation, marks a result of a public function
-/// whose buffer is either new or donated.
-inline constexpr StringLiteral kNotBorrowedAttrName = "iu.not_borrowed";
-
 inline bool isDonated(func::FuncOp function, unsigned argument) {
   return bool(function.getArgAttr(argument, IUDialect::kDonateAttrName));
 }
 
-/// Returns whether the function may overwrite the argument.
+/// Returns whether `function` may overwrite the argument. Only a public
+/// function needs the argument to be donated.
 inline bool isWritable(func::FuncOp function, unsigned argument) {
   if (function.isPublic())
     return isDonated(function, argument);
@@ -39,7 +36,8 @@ inline bool isBorrowed(Value tensor) {
          !isWritable(function, argument.getArgNumber());
 }
 
-/// States the rule for a public function's arguments in One-Shot's terms.
+/// Sets `bufferization.writable` on the tensor arguments of a public function,
+/// to true exactly for those that are donated.
 inline void markWritableArguments(func::FuncOp function) {
   if (!function.isPublic())
     return;

@@ -61,7 +61,7 @@ static ParseResult parseFlagArgument(OpAsmParser &parser, StringRef flag,
 }
 
 /// Parses flags, in any order, and the attribute dictionary. `ownFlag` is the
-/// flag with an argument that this kind of op has besides `oob`.
+/// op's other flag with an argument besides `oob`: `fill` or `acc`.
 static ParseResult parseFlags(OpAsmParser &parser, OperationState &state,
                               StringRef ownFlag) {
   Flags flags = Flags::None;

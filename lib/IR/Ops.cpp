@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Verifiers and type inference. The numbers are those of the constraints in
+// Verifiers and type inference. Labels such as C12 refer to the constraints in
 // docs/specification.md.
 //
 //===----------------------------------------------------------------------===//
@@ -32,7 +32,7 @@ bool iu::isElementType(Type type) {
                              type.getIntOrFloatBitWidth()));
 }
 
-/// Returns the shape of a tensor, or that of rank 0 for a scalar.
+/// Returns the shape of a tensor, or an empty shape for a scalar.
 static ArrayRef<int64_t> getShapeOrEmpty(Type type) {
   auto tensorType = dyn_cast<RankedTensorType>(type);
   return tensorType ? tensorType.getShape() : ArrayRef<int64_t>();
@@ -60,7 +60,7 @@ static LogicalResult verifyIndexCount(std::optional<Location> loc,
                            items, ", but found ", found);
 }
 
-/// C10: rejects a position or a window that its own literals show not to fit.
+/// C10: rejects a scalar index or a window that is statically out of bounds.
 static LogicalResult verifyBounds(IndexedOpInterface op, const Entry &entry) {
   if (entry.kind != Entry::Position && entry.kind != Entry::Window)
     return success();
@@ -117,7 +117,7 @@ static FailureOr<SmallVector<int64_t>> verifySelection(IndexedOpInterface op,
   return std::move(layout->shape);
 }
 
-/// Rejects those of `flags` that `op` carries.
+/// Emits an error if `op` has any of `flags`.
 static LogicalResult refuseFlags(IndexedOpInterface op, Flags flags,
                                  StringRef expected) {
   if (!op.hasFlag(flags))

@@ -100,7 +100,7 @@ private:
   function_ref<InFlightDiagnostic()> emitError;
   SubscriptLayout layout;
   unsigned nextAxis = 0;
-  /// The number of runs of adjacent advanced items, and whether one is open.
+  /// The number of runs of adjacent advanced items, and whether one is ongoing.
   unsigned advancedRuns = 0;
   bool inAdvancedRun = false;
 };
@@ -183,8 +183,8 @@ void Resolver::addAdvanced(const SubscriptItem &item,
   layout.entries.push_back(entry);
   nextAxis += row ? 1 : countAxes(item);
 
-  // One run of advanced items puts its dimensions where it stands. Several put
-  // them first.
+  // As in NumPy, the dimensions of adjacent advanced items stay in place (`x[:,
+  // i, j]`), and those of separated items come first (`x[:, i, :, j]`).
   if (!inAdvancedRun)
     layout.advancedBegin = ++advancedRuns == 1 ? layout.shape.size() : 0;
   inAdvancedRun = true;

@@ -12,11 +12,12 @@
 namespace mlir::iu {
 
 /// A subscript matched against a tensor type: which *axes* of the tensor each
-/// item indexes, and which *dimensions* of the selection it produces. This is
-/// the one place that knows NumPy's rules for that.
+/// item indexes, and which *dimensions* of the selection it produces. The
+/// compiler implements NumPy's rules for this mapping only here.
 struct SubscriptLayout {
-  /// An item with its role settled. An ellipsis, written or implied, becomes
-  /// full slices, and an unpacked tensor becomes one entry per row.
+  /// An item, classified by the type of its operand. An ellipsis, written or
+  /// implied, becomes full slices, and an unpacked tensor becomes one entry per
+  /// row.
   struct Entry {
     enum Kind : uint8_t { Position, Array, Mask, Slice, Window, NewAxis };
 
@@ -26,7 +27,7 @@ struct SubscriptLayout {
     unsigned axis = 0;
     /// The dimension that a `Slice`, `Window` or `NewAxis` produces.
     unsigned dim = 0;
-    /// The row of an unpacked tensor.
+    /// For an entry from `*indices`, its row in `indices`.
     std::optional<int64_t> row = std::nullopt;
 
     bool isAdvanced() const { return kind <= Mask; }

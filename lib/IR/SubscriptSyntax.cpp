@@ -33,7 +33,7 @@ private:
 };
 } // namespace
 
-/// Leaves `term` absent if none comes next.
+/// Parses a term into `term`, which stays absent if no term comes next.
 ParseResult SubscriptParser::parseOptionalTerm(Term &term) {
   if (OptionalParseResult result = parseOptionalValue(); result.has_value()) {
     term = Value();

@@ -11,8 +11,8 @@
 
 namespace mlir::iu {
 
-/// Parses `[item, ...]`. `parseOptionalValue` consumes an SSA value, or what
-/// stands for one, if that comes next.
+/// Parses `[item, ...]`. `parseOptionalValue` consumes an SSA value, or the
+/// placeholder `?` in an attribute, if one comes next.
 FailureOr<SubscriptAttr>
 parseSubscript(AsmParser &parser,
                function_ref<OptionalParseResult()> parseOptionalValue);

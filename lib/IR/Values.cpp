@@ -1,4 +1,4 @@
-//===- Values.cpp - Questions about SSA values ----------------------------===//
+//===- Values.cpp - Queries on SSA values ---------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -61,7 +61,7 @@ Value iu::skipCasts(Value value) {
   return value;
 }
 
-/// Looks through updates, also those that are made in another static shape.
+/// Looks through updates, including updates of a statically reshaped tensor.
 static Value skipUpdates(Value tensor) {
   Value earliest = tensor;
   auto type = dyn_cast<ShapedType>(tensor.getType());
@@ -119,7 +119,7 @@ static bool compare(Value lhs, Value rhs, int &budget) {
   if (!first || !second || --budget < 0 || first->getNumResults() != 1 ||
       first->getName() != second->getName() || !isMemoryEffectFree(first))
     return false;
-  // The meaning of this op depends on where it stands.
+  // The value of a `linalg.index` depends on the enclosing `linalg` op.
   if (isa<linalg::IndexOp>(first) &&
       first->getParentOfType<linalg::LinalgOp>() !=
           second->getParentOfType<linalg::LinalgOp>())

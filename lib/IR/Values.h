@@ -1,4 +1,4 @@
-//===- Values.h - Questions about SSA values ------------------------------===//
+//===- Values.h - Queries on SSA values -----------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -16,14 +16,14 @@ inline bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
 /// Returns the operands of `op` and the values that its regions use from above.
 SmallVector<Value> getInputs(Operation *op);
 
-/// Clones the ops of `block`, with `arguments` for its own, and returns what
-/// its terminator would be given.
+/// Clones the ops of `block`, with `arguments` for its block arguments, and
+/// returns the operands of its terminator.
 SmallVector<Value> cloneBody(OpBuilder &b, Block &block, ValueRange arguments);
 
 /// Returns whether the ops of `region` have no effect but reading.
 bool onlyReads(Region &region);
 
-/// As `isMemoryEffectFree`, but also true of a call of a function that has no
+/// Like `isMemoryEffectFree`, but also true for a call whose callee has no
 /// effects and makes no calls.
 bool hasNoEffects(Operation *op);
 
@@ -34,10 +34,11 @@ Value skipCasts(Value value);
 /// earliest tensor that is known to have the same shape.
 Value getShapeSource(Value tensor);
 
-/// Returns whether a few steps back show that two values are computed alike.
+/// Returns whether two values are computed by equivalent ops. The search is
+/// bounded, so false means "not known".
 bool areEqual(Value lhs, Value rhs);
 
-/// Returns the `scf.for` or `scf.while` that holds `op` most closely, or null.
+/// Returns the nearest `scf.for` or `scf.while` around `op`, or null.
 Operation *getEnclosingLoop(Operation *op);
 
 } // namespace mlir::iu

@@ -1,5 +1,6 @@
 iu_add_library(IUPipelines
   Copies.cpp
+  Kernels.cpp
   Pipelines.cpp
   Registration.cpp
 

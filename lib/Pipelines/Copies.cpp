@@ -11,13 +11,20 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Takes a clone of `module` to where copies are decided, and inspects them.
+static void addStagesOnTensors(OpPassManager &pm) {
+  CPUPipelineOptions options;
+  options.stopAfter = PipelineStage::Fuse;
+  buildLowerToCPUPipeline(pm, options);
+}
+
+/// Runs those stages on a clone of `module`, and calls `inspect` on the
+/// in-place analysis that bufferization would use.
 static LogicalResult
 analyzeClone(ModuleOp module,
              function_ref<LogicalResult(const InPlaceAnalysis &)> inspect) {
   OwningOpRef<ModuleOp> clone = module.clone();
   PassManager pm(module->getName());
-  buildCPUTensorPipeline(pm, /*checkPromises=*/false);
+  addStagesOnTensors(pm);
   return failure(failed(pm.run(*clone)) ||
                  failed(inspect(InPlaceAnalysis(*clone))));
 }
@@ -33,12 +40,12 @@ FailureOr<SmallVector<CopyReport, 0>> iu::findCopies(ModuleOp module) {
 }
 
 namespace {
-/// A pass that learns from a clone of the module, and changes nothing.
+/// A pass that analyses a clone of the module, and changes nothing.
 template <typename PassT>
 struct InspectionPass : PassWrapper<PassT, OperationPass<ModuleOp>> {
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(ModuleOp::getOperationName());
-    buildCPUTensorPipeline(pm, /*checkPromises=*/false);
+    addStagesOnTensors(pm);
     pm.getDependentDialects(registry);
   }
 

@@ -12,15 +12,12 @@
 
 namespace mlir::iu {
 
-/// Adds the part of `iu-lower-to-cpu` that comes before bufferization.
-void buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises);
-
 /// Returns the copies that compiling `module` would make, even those that
 /// `inplace` forbids.
 FailureOr<SmallVector<CopyReport, 0>> findCopies(ModuleOp module);
 
-/// Fails on the copies that `inplace` forbids, for a pipeline that itself stops
-/// short of buffers.
+/// `iu-verify-inplace`: fails on the copies that `inplace` forbids. A pipeline
+/// that does not bufferize would otherwise miss them.
 std::unique_ptr<Pass> createVerifyInPlacePass();
 
 } // namespace mlir::iu

@@ -1,4 +1,4 @@
-//===- Pipelines.cpp - The named pipelines --------------------------------===//
+//===- Pipelines.cpp - The named stages and pipelines ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -25,139 +25,205 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Adds the passes that work on whole reads and updates.
-static void addRewrites(OpPassManager &pm, bool checkPromises) {
+namespace {
+/// What the pipelines differ in.
+struct Config {
+  enum Backend : uint8_t { None, CPU, CUDA };
+
+  /// Whether the code calls the runtime to allocate, to fail and for threads.
+  bool usesRuntime() const { return onFailure == OnFailure::Status; }
+
+  Backend backend;
+  bool checkPromises;
+  int64_t grain = kDefaultGrain;
+  OnFailure onFailure = OnFailure::Abort;
+  bool interruptible = false;
+  /// The oldest comes first.
+  SmallVector<std::string> chips = {};
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// The stages on tensors
+//===----------------------------------------------------------------------===//
+
+static void addLegalize(OpPassManager &pm, const Config &) {
   pm.addPass(createVerifyLimitsPass());
   pm.addPass(createConvertTensorToIUPass());
   pm.addPass(createWidenIntegersPass());
-  pm.addPass(createAutodiffPass());
-  pm.addPass(createExpandDenseOpsPass());
-  pm.addPass(createInlinePass());
-  pm.addPass(createSimplifyPass({checkPromises}));
-  pm.addPass(createHoistReadsPass());
-  pm.addPass(createCheckDenseOpsPass());
-  pm.addPass(createCheckDivisionsPass());
 }
 
-/// Adds the passes that follow those, up to where copies are decided.
-static void addKernelFormation(OpPassManager &pm, bool checkPromises,
-                               bool orderLoops = true) {
-  pm.addPass(createNormalizePass({checkPromises}));
+static void addTransform(OpPassManager &pm, const Config &) {
+  pm.addPass(createAutodiffPass());
+}
+
+static void addSimplify(OpPassManager &pm, const Config &config) {
+  pm.addPass(createExpandDenseOpsPass());
+  pm.addPass(createInlinePass());
+  pm.addPass(createSparseStepsPass());
+  pm.addPass(createEraseStopGradientsPass());
+  pm.addPass(createSimplifyPass({config.checkPromises}));
+  pm.addPass(createHoistReadsPass());
+}
+
+/// The checks come first, since a sum that is unrolled or split no longer has
+/// operands whose shapes could be compared. No later stage makes or reorders a
+/// dense sum.
+static void addNumerics(OpPassManager &pm, const Config &config) {
+  pm.addPass(createCheckDenseOpsPass());
+  pm.addPass(createCheckDivisionsPass());
+  if (config.backend == Config::CUDA)
+    pm.addPass(createSplitReductionsPass());
+  pm.addPass(createWidenSumsPass());
+}
+
+static void addNormalize(OpPassManager &pm, const Config &config) {
+  pm.addPass(createNormalizePass({config.checkPromises}));
   pm.addPass(createExpandComplexPass());
   // No CSE on tensors: two equal tensors would become one, and updating both
   // would cost a copy.
   pm.addPass(createTensorCanonicalizerPass());
-  pm.addPass(createFusePass({orderLoops}));
+}
+
+static void addFuse(OpPassManager &pm, const Config &config) {
+  pm.addPass(createFusePass({/*orderLoops=*/config.backend != Config::CUDA}));
   pm.addPass(createHoistChecksPass());
-}
-
-void iu::buildCPUTensorPipeline(OpPassManager &pm, bool checkPromises) {
-  addRewrites(pm, checkPromises);
-  pm.addPass(createWidenSumsPass());
-  addKernelFormation(pm, checkPromises);
   // A function whose calls have folded away makes no copies, and needs no code.
-  pm.addPass(createSymbolDCEPass());
+  if (config.backend != Config::None)
+    pm.addPass(createSymbolDCEPass());
 }
 
-void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
-                                      const PipelineOptions &options) {
-  pm.addPass(createVerifyInPlacePass());
-  addRewrites(pm, options.checkPromises);
-  pm.addPass(createNormalizePass({options.checkPromises}));
-  pm.addPass(createExpandComplexPass());
-  pm.addPass(createTensorCanonicalizerPass());
-  pm.addPass(createConvertToUpstreamPass());
-}
-
-void iu::buildBufferizePipeline(OpPassManager &pm,
-                                const PipelineOptions &options) {
-  addRewrites(pm, options.checkPromises);
-  addKernelFormation(pm, options.checkPromises);
-  pm.addPass(createOneShotBufferizePass());
+static void addBufferize(OpPassManager &pm, const Config &config) {
+  pm.addPass(createOneShotBufferizePass(
+      {/*allowUnknownOps=*/config.backend == Config::None}));
   pm.addPass(createCSEPass());
-  pm.addPass(createDeallocatePass());
+  pm.addPass(createDeallocatePass({/*cloneResults=*/!config.usesRuntime()}));
 }
 
-/// Adds the passes from tensors to memrefs that are freed.
-static void addBufferization(OpPassManager &pm, bool usesRuntime) {
-  pm.addPass(createOneShotBufferizePass({/*allowUnknownOps=*/false}));
-  pm.addPass(createCSEPass());
-  pm.addPass(createDeallocatePass({/*cloneResults=*/!usesRuntime}));
+//===----------------------------------------------------------------------===//
+// The stages of code generation
+//===----------------------------------------------------------------------===//
+
+static void addPrepare(OpPassManager &pm, const Config &config) {
   pm.addPass(createConvertBufferizationToMemRefPass());
-  if (usesRuntime)
+  if (config.usesRuntime())
     pm.addPass(createEmitEntryPointsPass());
+  if (config.backend == Config::CPU) {
+    pm.addPass(createShareKernelsPass());
+    pm.addPass(createDeferChecksPass());
+    pm.addPass(createPrefetchLoopsPass());
+  }
 }
 
-/// Adds the passes that leave only scalar ops which LLVM has.
-static void addScalarLowering(OpPassManager &pm) {
+static void addEmit(OpPassManager &pm, const Config &config) {
+  if (config.backend == Config::CPU)
+    pm.addPass(createConvertToLoopsPass({config.grain}));
+  else
+    pm.addPass(createConvertToGPUPass(
+        {config.chips.empty() ? "sm_80" : config.chips.front(), config.grain}));
   pm.addPass(createBufferCanonicalizerPass());
   pm.addPass(createCSEPass());
   pm.addPass(createConvertComplexToStandardPass());
   pm.addPass(createConvertMathToFuncs());
   pm.addPass(createLegalizeScalarsPass());
+  if (config.backend == Config::CPU) {
+    pm.addPass(createVectorizePass());
+    pm.addPass(createExpandConfinePass());
+  }
+  pm.addPass(createCheckAllocationsPass());
 }
 
-static void addLLVMConversion(OpPassManager &pm, OnFailure onFailure,
-                              bool interruptible) {
+static void addOutline(OpPassManager &pm, const Config &config) {
+  if (config.backend == Config::CUDA)
+    return pm.addPass(createOutlineKernelsPass());
+  pm.addPass(createSplitLongBlocksPass());
+  pm.addPass(config.usesRuntime() ? createConvertToRuntimePass()
+                                  : createConvertToOpenMPPass());
+}
+
+static void addLower(OpPassManager &pm, const Config &config) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
-  if (onFailure == OnFailure::Status) {
+  if (config.usesRuntime()) {
     pm.addPass(createCheckRecursionPass());
-    if (interruptible)
+    if (config.interruptible)
       pm.addPass(createInsertPollsPass());
   }
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
-  // Nothing that folds may run between here and the end of memrefs: a shape
-  // that fails its check would meet a verifier.
-  pm.addPass(createLowerChecksPass({onFailure}));
+  // Nothing that folds may run between here and the end of memrefs: it could
+  // make a shape that fails its check static, and the verifier would reject it.
+  pm.addPass(createLowerChecksPass({config.onFailure}));
   FinalizeMemRefToLLVMConversionPassOptions memrefOptions;
-  memrefOptions.useGenericFunctions = onFailure == OnFailure::Status;
+  memrefOptions.useGenericFunctions = config.usesRuntime();
   pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createEraseBFloat16Pass());
+  if (config.backend == Config::CUDA)
+    pm.addPass(createSerializeKernelsPass({config.chips}));
+}
+
+//===----------------------------------------------------------------------===//
+// The pipelines
+//===----------------------------------------------------------------------===//
+
+/// In the order of `PipelineStage`.
+static constexpr struct {
+  StringLiteral name;
+  void (*add)(OpPassManager &, const Config &);
+} kStages[] = {
+    {"legalize", addLegalize},   {"transform", addTransform},
+    {"simplify", addSimplify},   {"numerics", addNumerics},
+    {"normalize", addNormalize}, {"fuse", addFuse},
+    {"bufferize", addBufferize}, {"prepare", addPrepare},
+    {"emit", addEmit},           {"outline", addOutline},
+    {"lower", addLower},
+};
+static_assert(std::size(kStages) == size_t(PipelineStage::Lower) + 1);
+
+SmallVector<StringRef> iu::getStageNames() {
+  SmallVector<StringRef> names;
+  for (const auto &stage : kStages)
+    names.push_back(stage.name);
+  return names;
+}
+
+static void addStages(OpPassManager &pm, PipelineStage last,
+                      const Config &config) {
+  for (const auto &stage : ArrayRef(kStages).take_front(size_t(last) + 1))
+    stage.add(pm, config);
+}
+
+void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
+                                      const PipelineOptions &options) {
+  pm.addPass(createVerifyInPlacePass());
+  addStages(pm, PipelineStage::Normalize,
+            {Config::None, options.checkPromises});
+  pm.addPass(createConvertToUpstreamPass());
+}
+
+void iu::buildBufferizePipeline(OpPassManager &pm,
+                                const PipelineOptions &options) {
+  addStages(pm, PipelineStage::Bufferize,
+            {Config::None, options.checkPromises});
 }
 
 void iu::buildLowerToCPUPipeline(OpPassManager &pm,
                                  const CPUPipelineOptions &options) {
-  bool usesRuntime = options.onFailure == OnFailure::Status;
-  buildCPUTensorPipeline(pm, options.checkPromises);
-  addBufferization(pm, usesRuntime);
-
-  pm.addPass(createShareKernelsPass());
-  pm.addPass(createDeferChecksPass());
-  pm.addPass(createPrefetchLoopsPass());
-  pm.addPass(createConvertToLoopsPass({options.grain}));
-  addScalarLowering(pm);
-  pm.addPass(createVectorizePass());
-  pm.addPass(createExpandConfinePass());
-  pm.addPass(createCheckAllocationsPass());
-  pm.addPass(createSplitLongBlocksPass());
-  pm.addPass(usesRuntime ? createConvertToRuntimePass()
-                         : createConvertToOpenMPPass());
-  addLLVMConversion(pm, options.onFailure, options.interruptible);
+  addStages(pm, options.stopAfter,
+            {Config::CPU, options.checkPromises, options.grain,
+             options.onFailure, options.interruptible});
 }
 
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
                                   const CUDAPipelineOptions &options) {
-  addRewrites(pm, options.checkPromises);
-  pm.addPass(createSplitReductionsPass());
-  pm.addPass(createWidenSumsPass());
-  addKernelFormation(pm, options.checkPromises, /*orderLoops=*/false);
-  pm.addPass(createSymbolDCEPass());
-  addBufferization(pm, /*usesRuntime=*/true);
-
   SmallVector<std::string> chips(options.chips.begin(), options.chips.end());
   llvm::sort(chips,
              [](StringRef x, StringRef y) { return x.compare_numeric(y) < 0; });
-  pm.addPass(createConvertToGPUPass(
-      {chips.empty() ? "sm_80" : chips.front(), options.grain}));
-  addScalarLowering(pm);
-  pm.addPass(createCheckAllocationsPass());
-  pm.addPass(createOutlineKernelsPass());
-  addLLVMConversion(pm, OnFailure::Status, options.interruptible);
-  pm.addPass(createSerializeKernelsPass({chips}));
+  addStages(pm, options.stopAfter,
+            {Config::CUDA, options.checkPromises, options.grain,
+             OnFailure::Status, options.interruptible, chips});
 }
 
 void iu::registerPassesAndPipelines() {
@@ -165,6 +231,7 @@ void iu::registerPassesAndPipelines() {
   registerIUTransformsPasses();
   registerIUConversionPasses();
   registerPass(createReportCopiesPass);
+  registerPass(createReportKernelsPass);
   registerPass(createVerifyInPlacePass);
   PassPipelineRegistration<PipelineOptions>(
       "iu-lower-to-upstream", "Lower to upstream dialects, on tensors",

@@ -8,6 +8,8 @@
 #include "IndexedUpdate/IR/Dialect.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/BufferizableOpInterfaceImpl.h"
+#include "IndexedUpdate/Transforms/ShapeInterfacesImpl.h"
+#include "IndexedUpdate/Transforms/TilingInterfaceImpl.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -83,6 +85,7 @@ static void registerShapeAnalyses(DialectRegistry &registry) {
   affine::registerValueBoundsOpInterfaceExternalModels(registry);
   arith::registerValueBoundsOpInterfaceExternalModels(registry);
   builtin::registerCastOpInterfaceExternalModels(registry);
+  iu::registerShapeInterfaceExternalModels(registry);
   linalg::registerValueBoundsOpInterfaceExternalModels(registry);
   memref::registerValueBoundsOpInterfaceExternalModels(registry);
   scf::registerValueBoundsOpInterfaceExternalModels(registry);
@@ -115,5 +118,6 @@ void iu::registerDialects(DialectRegistry &registry) {
   registerDerivativeRules(registry);
   registerBufferization(registry);
   registerShapeAnalyses(registry);
+  registerTilingInterfaceExternalModels(registry);
   registerConversionsToLLVM(registry);
 }

@@ -4,5 +4,6 @@ iu_add_library(IUReference INTERNAL
   Evaluator.cpp
   IndexedOps.cpp
   ScalarOps.cpp
+  WideSums.cpp
 
   LINK_LIBS IUDialect IUHost)

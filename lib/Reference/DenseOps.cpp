@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Reference/Evaluator.h"
+#include "Reference/WideSums.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -16,7 +17,7 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::reference;
 
-/// Returns the number of `position` in `tensor`, if it is in bounds.
+/// Returns the flat index of `position` in `tensor`, or an out-of-bounds error.
 static llvm::Expected<int64_t> locate(Operation *op, const HostTensor &tensor,
                                       ArrayRef<int64_t> position) {
   for (auto [axis, index, size] : llvm::enumerate(position, tensor.getShape()))
@@ -287,7 +288,8 @@ static llvm::Expected<Position> getLoopExtents(Evaluator &e,
   return extents;
 }
 
-/// Runs the body of `op` at `point`. `operands` ends in the growing results.
+/// Runs the body of `op` at `point`, and updates the results at the end of
+/// `operands`.
 static llvm::Error runPoint(Evaluator &e, linalg::LinalgOp op, Data &operands,
                             const Position &point) {
   auto getPosition = [&](OpOperand &operand) {
@@ -333,9 +335,14 @@ llvm::Expected<Data> reference::evaluateLinalgOp(Evaluator &e, Operation *op) {
             std::get<HostTensor>(result).clone().moveInto(result))
       return error;
 
+  WideSums sums(structured, results);
   if (llvm::Error error = forEachPosition(*extents, [&](const Position &point) {
-        return runPoint(e, structured, operands, point);
+        llvm::Error error = runPoint(e, structured, operands, point);
+        if (!error)
+          sums.add(e, point);
+        return error;
       }))
     return error;
+  sums.finish();
   return Data(results);
 }

@@ -18,7 +18,8 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::reference;
 
-/// Calls nest on the host's stack. This is enough for the regions of one.
+/// The stack space reserved for evaluating one call and its nested regions. The
+/// evaluator recurses on the host's stack.
 static constexpr size_t kCallBytes = size_t(2) << 20;
 
 //===----------------------------------------------------------------------===//
@@ -30,11 +31,11 @@ llvm::Error reference::failAt(Operation *op, IuStatusCode status,
   // The body of a named `linalg` op has no location of its own.
   if (isa<UnknownLoc>(op->getLoc()) && isa<linalg::LinalgOp>(op->getParentOp()))
     op = op->getParentOp();
-  std::string place;
+  runtime::SourceLocation place;
   if (auto loc = op->getLoc()->findInstanceOf<FileLineColLoc>())
-    place = llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().getValue(),
-                          loc.getLine(), loc.getColumn());
-  return llvm::make_error<CallError>(status, place + "error: " + message.str());
+    place = {loc.getFilename().str(), loc.getLine(), loc.getColumn()};
+  return llvm::make_error<CallError>(
+      runtime::Status::whileRunning(status, message.str(), place));
 }
 
 llvm::Error reference::unsupported(Operation *op) {

@@ -14,12 +14,13 @@
 
 namespace mlir::iu::reference {
 
-/// The value of an SSA value. Tensors never change once an op has given them.
+/// The run-time value of an SSA value. A tensor is immutable once it is
+/// defined.
 using Datum = std::variant<Scalar, HostTensor>;
 using Data = SmallVector<Datum>;
 using Position = SmallVector<int64_t>;
 
-/// The values of one call of one function.
+/// Evaluates one call of a function, and holds the values of that call.
 class Evaluator {
 public:
   explicit Evaluator(bool checkPromises) : checkPromises(checkPromises) {}
@@ -41,7 +42,7 @@ public:
 
   bool shouldCheckPromises() const { return checkPromises; }
 
-  /// The point that the innermost linalg op is at.
+  /// The current point of the innermost `linalg` op, for `linalg.index`.
   Position linalgPoint;
 
 private:
@@ -51,7 +52,7 @@ private:
   DenseMap<Value, Datum> values;
 };
 
-// Each of these gives the results of one family of ops.
+// Each function below evaluates one family of ops, and returns the results.
 llvm::Expected<Data> evaluateIndexedOp(Evaluator &e, IndexedOpInterface op);
 llvm::Expected<Data> evaluateTensorOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateLinalgOp(Evaluator &e, Operation *op);
@@ -61,11 +62,10 @@ llvm::Expected<Data> evaluateControlFlow(Evaluator &e, Operation *op);
 llvm::Expected<Scalar> evaluateScalarOp(Operation *op,
                                         ArrayRef<Scalar> operands);
 
-/// Returns the element that an update other than `iu.apply` leaves, before
-/// it is rounded.
+/// Returns the unrounded new element, for any update but `iu.apply`.
 Scalar combine(UpdateOpInterface op, const Scalar &old, const Scalar &value);
 
-/// Converts a number, or a pair of them, from an attribute.
+/// Converts a numeric attribute, or a (real, imaginary) pair, to a scalar.
 Scalar toScalar(Attribute attr);
 Scalar makeIndex(int64_t value);
 Scalar makeZero(Type type);
@@ -73,9 +73,9 @@ Scalar makeZero(Type type);
 /// Calls `visit` for each position of `shape`, in row-major order.
 llvm::Error forEachPosition(ArrayRef<int64_t> shape,
                             function_ref<llvm::Error(const Position &)> visit);
-/// Returns the row-major number of `position`.
+/// Returns the flat row-major index of `position`.
 int64_t getNumber(ArrayRef<int64_t> position, ArrayRef<int64_t> shape);
-/// Returns, as an op's only result, a tensor with the given elements.
+/// Builds the only result of `op`: a tensor of `shape`, filled by `getElement`.
 llvm::Expected<Data>
 generate(Operation *op, ArrayRef<int64_t> shape,
          function_ref<llvm::Expected<Scalar>(const Position &)> getElement);

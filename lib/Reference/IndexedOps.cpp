@@ -32,10 +32,10 @@ struct BasicIndex {
   std::function<Offset(int64_t)> getOffset;
 };
 
-/// A position, an index array or a mask.
+/// A scalar index, an index array or a mask.
 struct AdvancedIndex {
   Position shape;
-  /// Whether each extent may be broadcast, if it is 1.
+  /// For each axis, whether an extent of 1 may be broadcast.
   SmallVector<bool> stretches;
   std::vector<int64_t> indices;
   /// Null for a mask, whose `indices` are offsets already.
@@ -121,7 +121,7 @@ llvm::Error Selector::addSlice(const SubscriptItem &item) {
   if (step == 0)
     return fail(op, IuValueError, "slice step cannot be zero");
 
-  // As in CPython: an absent bound is the farthest integer, then both clamp.
+  // As in CPython, an absent bound is INT64_MIN or INT64_MAX, and is clamped.
   auto getBound = [&](Term term, bool isFar) {
     int64_t bound = isFar ? INT64_MAX : INT64_MIN;
     if (!term.isAbsent())
@@ -269,7 +269,8 @@ llvm::Error Selector::broadcast() {
   }
 }
 
-/// `oob(unchecked)` is checked as well: an error is one kind of undefined.
+/// Checks `oob(unchecked)` too: out of bounds is undefined, so failing is
+/// valid.
 llvm::Error Selector::checkBounds(const AdvancedIndex &index) const {
   if (!index.axis || op.getOob() == OobMode::Drop ||
       (!index.shape.empty() && llvm::is_contained(advancedShape, 0)))
@@ -430,7 +431,7 @@ static llvm::Expected<Data> evaluateUpdate(Evaluator &e, UpdateOpInterface op,
   if (!result)
     return result.takeError();
 
-  // Under `acc(f32)`, the running value of each position that has one.
+  // With `acc(f32)`, the `f32` running value of each position updated so far.
   DenseMap<int64_t, float> running;
   auto update = [&](const Position &point) -> llvm::Error {
     Offset offset = selector.getOffset(point);

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The evaluator is a second statement of what programs mean, against which the
-// compiler is tested. It has its own index rules and arithmetic on purpose, and
-// must not use the compiler's.
+// The evaluator is an independent definition of what programs mean, against
+// which the compiler is tested. It has its own index rules and arithmetic on
+// purpose, and must not use the compiler's.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,8 +18,8 @@
 
 namespace mlir::iu {
 
-/// Evaluates `function` on `arguments`, which fit its type and do not change.
-/// A failure of the program is a `CallError`.
+/// Evaluates `function` on `arguments`, which must match its type and are not
+/// modified. A failure of the program is returned as a `CallError`.
 llvm::Expected<SmallVector<HostTensor>> evaluate(func::FuncOp function,
                                                  ArrayRef<HostTensor> arguments,
                                                  bool checkPromises);

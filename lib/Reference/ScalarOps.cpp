@@ -52,7 +52,7 @@ static Complex divide(Complex x, Complex y, Type part) {
   return {r(r(a * ratio) + b) * scale, r(r(b * ratio) - a) * scale};
 }
 
-/// Small whole powers are products, in NumPy's order.
+/// Computes small integer powers by multiplication, in the same order as NumPy.
 static Complex power(Complex base, Complex exponent, Type part) {
   if (exponent == 0.0)
     return 1;
@@ -356,16 +356,19 @@ llvm::Expected<Scalar> reference::evaluateScalarOp(Operation *op,
 // Updates
 //===----------------------------------------------------------------------===//
 
+/// Finds the `arith` op from the update's name: `mul` gives `muli`, and `min`
+/// gives `minsi` or `minui`.
 static Scalar combineIntegers(StringRef update, const APInt &x, const APInt &y,
                               bool isUnsigned) {
-  if (x.getBitWidth() == 1)
-    return update == "add" || update == "max" ? x | y : x & y;
+  bool isBoolean = x.getBitWidth() == 1;
+  if (update == "add" && isBoolean)
+    return x | y;
   if (update == "pow")
     return power(x, y, isUnsigned);
   if (update == "div" && y.isZero())
     return y;
   bool hasSign = update == "div" || update == "min" || update == "max";
-  StringRef sign = isUnsigned ? "u" : "s";
+  StringRef sign = isUnsigned || isBoolean ? "u" : "s";
   return *applyBinary((update + (hasSign ? sign : "") + "i").str(), x, y);
 }
 

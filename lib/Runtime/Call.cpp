@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/CheckFormat.h"
 #include "Runtime/Runtime.h"
 
 #include <cassert>
@@ -58,7 +59,7 @@ void Call::poll() {
     return;
   if (nextPoll != 0) {
     interrupted = isInterruptRequested();
-    // The handler may have run any code, and the call goes on.
+    // The handler may have changed the floating-point mode.
     std::fesetenv(FE_DFL_ENV);
   }
   nextPoll = getMilliseconds() + kPollMilliseconds;
@@ -95,30 +96,41 @@ Storage Call::share(void *address) const {
   return found == allocations.end() ? nullptr : found->second;
 }
 
-void iuFail(IuStatusCode code, const char *format, ...) noexcept {
+/// Sets the call's status to what `getFailure` returns, unless it has failed.
+template <typename GetFailure>
+static void recordFailure(GetFailure getFailure) noexcept {
   Call &call = Call::getCurrent();
-  // A kernel may have failed earlier in the program.
-  if (call.session)
-    call.session->wait();
-  Status &status = call.status;
-  if (status.failed())
-    return;
-
-  va_list facts;
-  va_start(facts, format);
-  size_t size = std::vsnprintf(nullptr, 0, format, facts);
-  va_end(facts);
-
-  status.code = code;
   try {
-    status.message.resize(size);
+    // A kernel may have failed earlier in the program.
+    if (call.session)
+      call.session->wait();
+    if (!call.status.failed())
+      call.status = getFailure();
   } catch (const std::bad_alloc &) {
-    status.code = IuMemoryError;
-    return;
+    call.status.code = IuMemoryError;
   }
-  va_start(facts, format);
-  std::vsnprintf(status.message.data(), size + 1, format, facts);
-  va_end(facts);
+}
+
+void iuFailCheck(const char *check, ...) noexcept {
+  va_list formatArgs;
+  va_start(formatArgs, check);
+  recordFailure([&] {
+    return decodeCheck(check, [&] { return va_arg(formatArgs, int64_t); });
+  });
+  va_end(formatArgs);
+}
+
+void iuFail(IuStatusCode code, const char *format, ...) noexcept {
+  va_list formatArgs, again;
+  va_start(formatArgs, format);
+  va_copy(again, formatArgs);
+  recordFailure([&] {
+    std::string message(std::vsnprintf(nullptr, 0, format, formatArgs), '\0');
+    std::vsnprintf(message.data(), message.size() + 1, format, again);
+    return Status{code, std::move(message)};
+  });
+  va_end(again);
+  va_end(formatArgs);
 }
 
 IuStatusCode iuGetStatus() {

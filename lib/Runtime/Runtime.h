@@ -12,7 +12,7 @@
 #ifndef INDEXEDUPDATE_LIB_RUNTIME_RUNTIME_H
 #define INDEXEDUPDATE_LIB_RUNTIME_RUNTIME_H
 
-#include "IndexedUpdate-c/Types.h"
+#include "IndexedUpdate/Runtime/Status.h"
 
 #include <atomic>
 #include <cstddef>
@@ -28,14 +28,6 @@ class KernelLibrary;
 class Session;
 } // namespace cuda
 
-/// An `IuStatus` that owns its message.
-struct Status {
-  IuStatusCode code = IuSuccess;
-  std::string message = {};
-
-  bool failed() const { return code != IuSuccess; }
-};
-
 /// Memory that frees itself.
 using Storage = std::shared_ptr<std::byte>;
 
@@ -44,18 +36,18 @@ Storage allocateStorage(size_t bytes);
 
 /// Sets how many threads a call may use. `source` names the setting in errors.
 Status setThreadCount(int64_t count, const char *source);
-/// Fails if the count is left to `IU_NUM_THREADS`, and that makes no sense.
+/// Fails if no count was set, and `IU_NUM_THREADS` is not a valid one.
 Status verifyThreadCount();
 
-/// Sets the function that says whether the work of the thread that asks is to
-/// stop. A compilation asks between passes, and a long call of code that is
-/// compiled from now on asks a few times a second.
+/// Sets a function that returns whether the calling thread is to stop its work.
+/// A compilation calls it between passes. Code that is compiled from now on
+/// calls it a few times a second.
 void setInterruptHandler(bool (*handler)());
 bool hasInterruptHandler();
-/// Asks that function, if there is one.
+/// Calls the interrupt handler, if there is one.
 bool isInterruptRequested();
 
-/// Returns whether this thread's stack has `bytes` to spare, or half of itself.
+/// Returns whether `bytes`, or else half, of this thread's stack is free.
 bool hasStackRoom(size_t bytes);
 
 /// One call of compiled code, on the thread that constructs this. It owns what
@@ -70,8 +62,8 @@ public:
   /// Returns the innermost call on this thread.
   static Call &getCurrent();
 
-  /// Asks whether to stop, if it has been a while. Only the call's own thread
-  /// may do so, but any may read the answer.
+  /// Calls the interrupt handler, at most a few times a second. Only the call's
+  /// own thread may poll, but any may use `isInterrupted`.
   void poll();
   bool isInterrupted() const { return interrupted; }
 
@@ -99,7 +91,7 @@ private:
   Storage newest;
 };
 
-/// Names the call whose tasks this thread runs, if it has none of its own.
+/// Tells a thread of the pool which call's tasks it is running.
 void setHelpedCall(const Call &call);
 
 } // namespace mlir::iu::runtime
@@ -107,8 +99,10 @@ void setHelpedCall(const Call &call);
 // Compiled code calls these, on the thread of its `Call`. A task may also call
 // `iuGetStatus` and `iuPoll`.
 extern "C" {
-/// Records a failure, unless there has been one, with a message in the format
-/// of `printf`.
+/// Records a failure, unless there has been one. `check` comes from
+/// `encodeCheck`, and an `int64_t` follows for each of its format arguments.
+void iuFailCheck(const char *check, ...) noexcept;
+/// Likewise, for a failure that has only a message, in the format of `printf`.
 void iuFail(IuStatusCode code, const char *format, ...) noexcept;
 IuStatusCode iuGetStatus();
 /// Lets the host interrupt the call, which then counts as failed.

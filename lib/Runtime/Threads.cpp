@@ -28,13 +28,13 @@
 
 using namespace mlir::iu::runtime;
 
-/// More threads than this are a slip of the finger.
+/// A larger count is taken for a mistake, and refused.
 static constexpr int64_t kMaxThreads = 1024;
 /// How long an idle thread waits for the next kernel before it sleeps.
 static constexpr std::chrono::milliseconds kPatience(1);
 
 //===----------------------------------------------------------------------===//
-// How many
+// The number of threads
 //===----------------------------------------------------------------------===//
 
 /// Zero until it is set or the default is known.
@@ -61,8 +61,8 @@ static int64_t countCores() {
   return std::min(count, getCpuQuota().value_or(count));
 }
 
-/// `OMP_NUM_THREADS` is a list that starts with the outermost count. It is not
-/// ours to refuse, so a value that makes no sense is passed over.
+/// `OMP_NUM_THREADS` is a list that starts with the outermost count. Other
+/// libraries own this variable, so an invalid value is ignored, not refused.
 static int64_t getDefaultCount() {
   const char *setting = std::getenv("OMP_NUM_THREADS");
   int64_t count = setting ? std::strtoll(setting, nullptr, 10) : 0;
@@ -94,7 +94,7 @@ int64_t iuGetMaxThreads() {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Helps one caller at a time. It is never destroyed, nor are its threads.
+/// Runs the tasks of one caller at a time. The pool and its threads never end.
 class ThreadPool {
 public:
   using Task = void (*)(void *, int64_t);

@@ -20,11 +20,12 @@ namespace mlir::iu {
 /// a preloaded library has done to the floating-point mode.
 void prepareProcess();
 
-/// Does that, and removes the thousands of options that libLLVM registers,
+/// Calls `prepareProcess`, and removes the thousands of options that libLLVM
+/// registers,
 /// `--threads` among them.
 void prepareTool();
 
-/// Prints `error`, if it is one, as the tool's last word.
+/// Prints `error`, if it is one, to standard error. Returns failure then.
 LogicalResult report(StringRef tool, llvm::Error error);
 
 /// Reads a file, or standard input for "-".

@@ -11,6 +11,7 @@
 #include "Compiler/SourceProgram.h"
 #include "Host/Files.h"
 #include "Tools/CommandLine.h"
+#include "Tools/Print.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -111,7 +112,11 @@ static llvm::Error verifyOptions(const AheadOfTimeOptions &options) {
     return makeError("--emit=ptx needs --target=cuda");
   if (!isCuda && !options.compile.chips.empty())
     return makeError("--chip needs --target=cuda");
-  if (options.kind == Output::Shared && options.output == "-")
+  if (options.printStage &&
+      (options.kind != Output::Shared || !options.header.empty()))
+    return makeError("--print-stage goes with neither --emit nor --header");
+  if (!options.printStage && options.kind == Output::Shared &&
+      options.output == "-")
     return makeError("name the shared library with -o");
   for (StringRef path : {options.output, options.header})
     if (llvm::Error error = verifyOutput(path, options.program))
@@ -127,10 +132,15 @@ static CodeGenerator::Format getFormat(Output kind) {
 }
 
 LogicalResult iu::compileProgram(const AheadOfTimeOptions &options) {
+  if (failed(::report(verifyOptions(options))))
+    return failure();
+  if (options.printStage)
+    return printProgram("iu-compile", options.program, *options.printStage,
+                        options.compile, options.output, options.cpu);
+
   std::string prefix;
   std::unique_ptr<llvm::MemoryBuffer> source;
-  if (failed(::report(verifyOptions(options))) ||
-      failed(::report(getPrefix(options).moveInto(prefix))) ||
+  if (failed(::report(getPrefix(options).moveInto(prefix))) ||
       failed(::report(readProgram(options.program).moveInto(source))))
     return failure();
   SourceProgram program(std::move(source), llvm::errs());

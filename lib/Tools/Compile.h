@@ -24,6 +24,8 @@ struct AheadOfTimeOptions {
   std::string cpu;
   /// Starts the name of each C function. Unset, it is the program's name.
   std::optional<std::string> prefix;
+  /// If set, the program after this stage is written, in place of code.
+  std::optional<std::string> printStage;
   CompileOptions compile;
   /// The archive that a shared library is linked with.
   std::string runtimeLibrary;

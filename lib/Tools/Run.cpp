@@ -16,6 +16,7 @@
 #include "Runtime/CUDA/Driver.h"
 #include "Tools/Benchmark.h"
 #include "Tools/CommandLine.h"
+#include "Tools/Print.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -178,6 +179,9 @@ LogicalResult iu::runProgram(const RunOptions &options) {
     return ::report(
         makeError("expected --grain to be at least 0, but found {0}",
                   options.compile.grain));
+  if (options.printStage)
+    return printProgram("iu-run", options.program, *options.printStage,
+                        options.compile);
   if (failed(::report(configureThreads(options.threads))) ||
       llvm::any_of(options.outputs, [&](StringRef path) {
         return failed(::report(verifyOutput(path, options.program)));
@@ -187,8 +191,7 @@ LogicalResult iu::runProgram(const RunOptions &options) {
   if (options.compile.target == Target::CUDA && !options.useReference) {
     const runtime::cuda::Device *device = nullptr;
     if (runtime::Status status = runtime::cuda::Device::get(0, device); !device)
-      return ::report(llvm::make_error<CallError>(status.code,
-                                                  "iu-run: " + status.message));
+      return ::report(llvm::createStringError(status.message));
   }
 
   auto source = readProgram(options.program);

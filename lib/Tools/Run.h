@@ -23,6 +23,8 @@ struct RunOptions {
   CompileOptions compile;
   /// Unset, this is `IU_NUM_THREADS`, or else the number of cores.
   std::optional<int64_t> threads;
+  /// If set, the program is printed after this stage, and not run.
+  std::optional<std::string> printStage;
   bool useReference = false;
   bool bench = false;
 };

@@ -18,6 +18,10 @@ iu_add_library(IUTransforms
   Fusion/Producer.cpp
   Fusion/ReuseInputs.cpp
 
+  Interfaces/Extents.cpp
+  Interfaces/ShapeInterfacesImpl.cpp
+  Interfaces/TilingInterfaceImpl.cpp
+
   Legalize/CheckDenseOps.cpp
   Legalize/CheckDivisions.cpp
   Legalize/ExpandComplex.cpp
@@ -28,12 +32,13 @@ iu_add_library(IUTransforms
   Normalize/Normalize.cpp
   Normalize/Promises.cpp
 
+  Numerics/Reduction.cpp
   Numerics/SplitReductions.cpp
   Numerics/WidenSums.cpp
 
   Simplify/Accumulation.cpp
   Simplify/Algebra.cpp
-  Simplify/GuardUpdates.cpp
+  Simplify/Choices.cpp
   Simplify/HoistReads.cpp
   Simplify/Inline.cpp
   Simplify/MergeReshapes.cpp

@@ -12,7 +12,8 @@ using namespace mlir;
 
 static std::unique_ptr<Pass> canonicalizeWithout(SmallVector<StringRef> names) {
   names.append({"TruncFSIToFPToSIToFP", "TruncFUIToFPToUIToFP"});
-  // Their scope depends on the compiler that built MLIR.
+  // A pattern is known by its C++ name, and compilers differ in how they spell
+  // an anonymous namespace.
   SmallVector<std::string> disabled;
   for (StringRef scope : {"(anonymous namespace)::", "{anonymous}::"})
     for (StringRef name : names)

@@ -11,12 +11,15 @@
 
 namespace mlir::iu {
 
-/// Leaves out the patterns that skip the rounding between two conversions.
+/// Creates a canonicalizer that does not fold `truncf(sitofp(x))` or
+/// `truncf(uitofp(x))`, since that would round once where the program rounds
+/// twice.
 std::unique_ptr<Pass> createBufferCanonicalizerPass();
 
-/// Leaves out two more. One changes what a program means: it assumes that a
-/// loop keeps any extent that was static before the loop. The other parts a
-/// branch into selects, which hides that a swap leaves two tensors apart.
+/// Likewise, and without two more patterns. `ForOpTensorCastFolder` wrongly
+/// assumes that a loop keeps an extent that was static before it.
+/// `ConvertTrivialIfToSelect` turns a branch that swaps two tensors into two
+/// selects, after which the in-place analysis must assume that they alias.
 std::unique_ptr<Pass> createTensorCanonicalizerPass();
 
 } // namespace mlir::iu

@@ -16,8 +16,8 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// MLIR's parser takes quadratic time over a shape. Lesser ranks are left to
-/// `iu-verify-limits`, since the stages of a pipeline may exceed `kMaxRank`.
+/// MLIR's parser takes time quadratic in the rank of a type. `iu-verify-limits`
+/// enforces `kMaxRank` itself, which IR from later stages may exceed.
 static constexpr size_t kMaxParsedRank = 8 * kMaxRank;
 
 /// Drops the rest of a string, whose opening quote has been dropped.

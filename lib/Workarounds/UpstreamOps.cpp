@@ -25,7 +25,7 @@ static WalkResult stopAtBadDivisor(AffineExpr expr) {
   return success(divisor && divisor.getValue() > 0);
 }
 
-/// Upstream finds these only if the shapes are static.
+/// Upstream's verifier finds a bad divisor only if the shapes are static.
 static LogicalResult verifyDivisors(linalg::LinalgOp op) {
   for (AffineMap map : op.getIndexingMapsArray())
     for (AffineExpr expr : map.getResults())
@@ -63,7 +63,7 @@ LogicalResult iu::verifyUpstreamOps(Operation *root) {
 }
 
 template <typename RankOpT, typename DimOpT>
-static void confineAxis(DimOpT op) {
+static void clampAxis(DimOpT op) {
   auto type = cast<ShapedType>(op.getSource().getType());
   std::optional<int64_t> axis = op.getConstantIndex();
   if (type.hasRank() && axis && *axis >= 0 && *axis < type.getRank())
@@ -74,7 +74,7 @@ static void confineAxis(DimOpT op) {
       b.select(b.inRange(op.getIndex(), rank), op.getIndex(), 0));
 }
 
-void iu::confineAxes(Operation *root) {
-  root->walk(confineAxis<memref::RankOp, memref::DimOp>);
-  root->walk(confineAxis<tensor::RankOp, tensor::DimOp>);
+void iu::clampAxes(Operation *root) {
+  root->walk(clampAxis<memref::RankOp, memref::DimOp>);
+  root->walk(clampAxis<tensor::RankOp, tensor::DimOp>);
 }

@@ -19,7 +19,7 @@ LogicalResult verifyUpstreamOps(Operation *root);
 /// Makes each `dim` op in `root` ask for axis 0 in place of one that is out of
 /// range. Upstream's patterns crash if such an axis is or becomes a constant,
 /// even behind a check.
-void confineAxes(Operation *root);
+void clampAxes(Operation *root);
 
 } // namespace mlir::iu
 

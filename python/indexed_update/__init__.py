@@ -18,6 +18,7 @@ from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
 from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
 from ._transforms.jit import Jitted, jit, set_num_threads
+from ._transforms.kernels import Kernel
 from ._transforms.lowered import Lowered
 
 _set_operations(_OPERATIONS)
@@ -29,6 +30,7 @@ __all__ = [
     "DeviceArray",
     "DroppedUpdateWarning",
     "Jitted",
+    "Kernel",
     "Lowered",
     "Tracer",
     "arange",

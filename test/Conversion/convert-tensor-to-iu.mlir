@@ -37,3 +37,23 @@ func.func @scatter(%x: tensor<2x3xi32>, %at: tensor<?x1xi64>, %v: tensor<?x2x1xi
       : (tensor<?x2x1xi32>, tensor<2x3xi32>, tensor<?x1xi64>) -> tensor<2x3xi32>
   return %r : tensor<2x3xi32>
 }
+
+// The first axis needs no transposition.
+// CHECK-LABEL: func @leading_axis(
+// CHECK:         %[[READ:.*]] = iu.at %arg0[%{{.*}}, :] absolute
+// CHECK-NEXT:    return %[[READ]]
+func.func @leading_axis(%x: tensor<9x4xf32>, %at: tensor<3x1xi32>) -> tensor<3x4xf32> {
+  %r = tensor.gather %x[%at] gather_dims([0]) : (tensor<9x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
+  return %r : tensor<3x4xf32>
+}
+
+// Each column of the indices goes to its own axis.
+// CHECK-LABEL: func @two_axes(
+// CHECK:         %[[ROWS:.*]] = iu.at %arg1[..., 0]
+// CHECK:         %[[COLUMNS:.*]] = iu.at %arg1[..., 1]
+// CHECK:         iu.set %arg0[%[[ROWS]], %[[COLUMNS]]], %arg2 unique absolute
+func.func @two_axes(%x: tensor<9x4xf32>, %at: tensor<3x2xi32>, %v: tensor<3xf32>) -> tensor<9x4xf32> {
+  %r = tensor.scatter %v into %x[%at] scatter_dims([0, 1]) unique
+      : (tensor<3xf32>, tensor<9x4xf32>, tensor<3x2xi32>) -> tensor<9x4xf32>
+  return %r : tensor<9x4xf32>
+}

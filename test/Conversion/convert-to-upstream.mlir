@@ -48,3 +48,47 @@ func.func @hoisted(%x: tensor<9xf32>, %i: index, %n: index, %init: f32) -> f32 {
   }
   return %r : f32
 }
+
+// An update of one element needs neither a slice nor a loop.
+// CHECK-LABEL: func @element(
+// CHECK-NOT:     {{scf.for|linalg}}
+// CHECK:         %[[OLD:.*]] = tensor.extract %arg0[%c2]
+// CHECK:         %[[NEW:.*]] = arith.addf %[[OLD]], %arg1
+// CHECK:         tensor.insert %[[NEW]] into %arg0[%c2]
+func.func @element(%x: tensor<9xf32>, %v: f32) -> tensor<9xf32> {
+  %y = iu.add %x[2], %v : tensor<9xf32>, f32
+  return %y : tensor<9xf32>
+}
+
+// A slice that runs backward becomes a loop.
+// CHECK-LABEL: func @backward(
+// CHECK-NOT:     tensor.extract_slice
+// CHECK:         scf.for
+// CHECK:           tensor.insert
+func.func @backward(%x: tensor<9xf32>, %v: tensor<5xf32>) -> tensor<9xf32> {
+  %y = iu.add %x[::-2], %v : tensor<9xf32>, tensor<5xf32>
+  return %y : tensor<9xf32>
+}
+
+// A window whose positions may be dropped tests each of them.
+// CHECK-LABEL: func @dropped(
+// CHECK-NOT:     tensor.extract_slice
+// CHECK:         scf.for
+// CHECK:           scf.if
+// CHECK:             tensor.insert
+func.func @dropped(%x: tensor<9xf32>, %i: index, %v: f32) -> tensor<9xf32> {
+  %y = iu.add %x[%i +: 3], %v oob(drop) : tensor<9xf32>[index], f32
+  return %y : tensor<9xf32>
+}
+
+// A read with a mask is a loop that counts, and one that appends.
+// CHECK-LABEL: func @compaction(
+// CHECK:         %[[COUNT:.*]] = scf.for
+// CHECK:         %[[EMPTY:.*]] = tensor.empty(%[[COUNT]])
+// CHECK:         scf.for {{.*}} = %[[EMPTY]]
+// CHECK:           scf.if
+// CHECK:             tensor.insert
+func.func @compaction(%x: tensor<9xf32>, %m: tensor<9xi1>) -> tensor<?xf32> {
+  %r = iu.at %x[%m] : tensor<9xf32>[tensor<9xi1>] -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}

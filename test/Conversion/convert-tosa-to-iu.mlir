@@ -23,3 +23,12 @@ func.func @scatter(%x: tensor<2x3x1xi32>, %at: tensor<2x2xi32>, %v: tensor<2x2x1
       : (tensor<2x3x1xi32>, tensor<2x2xi32>, tensor<2x2x1xi32>) -> tensor<2x3x1xi32>
   return %r : tensor<2x3x1xi32>
 }
+
+// The result keeps its type, where that says less than the operands do.
+// CHECK-LABEL: func @less_static_result(
+// CHECK:         %[[READ:.*]] = iu.at {{.*}} -> tensor<2x2x1xi32>
+// CHECK:         tensor.cast %[[READ]] : tensor<2x2x1xi32> to tensor<?x?x1xi32>
+func.func @less_static_result(%x: tensor<2x3x1xi32>, %at: tensor<2x2xi32>) -> tensor<?x?x1xi32> {
+  %r = tosa.gather %x, %at : (tensor<2x3x1xi32>, tensor<2x2xi32>) -> tensor<?x?x1xi32>
+  return %r : tensor<?x?x1xi32>
+}

@@ -1,7 +1,7 @@
 // RUN: iu-opt %s --split-input-file --verify-diagnostics
 
-func.func @facts(%c: i1) {
-  // expected-error @+1 {{expected 2 facts for the message, but found 0}}
+func.func @format_args(%c: i1) {
+  // expected-error @+1 {{expected 2 arguments for the message, but found 0}}
   iu.check %c, index "{} and {}"
   return
 }
@@ -58,3 +58,8 @@ func.func @ordered_loop(%x: memref<f32>) {
   }
   return
 }
+
+// -----
+
+// expected-error @+1 {{expected 'iu.not_borrowed' without a value on result 0, but found false}}
+func.func private @not_borrowed() -> (memref<f32> {iu.not_borrowed = false})

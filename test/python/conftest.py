@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("agreement", "extremes", "tools")
+pytest.register_assert_rewrite("agreement", "extremes", "outcomes", "tools")
 
 
 def pytest_addoption(parser):

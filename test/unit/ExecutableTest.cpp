@@ -112,6 +112,12 @@ TEST_F(ExecutableTest, FailedUpdateWritesNothing) {
     EXPECT_EQ(error.getCode(), IuIndexError);
     EXPECT_EQ(error.message(), "p.mlir:6:8: error: index 5 is out of bounds "
                                "for axis 0 with size 3");
+    const runtime::Status &status = error.getStatus();
+    EXPECT_EQ(status.message,
+              "index 5 is out of bounds for axis 0 with size 3");
+    EXPECT_EQ(status.location->file, "p.mlir");
+    EXPECT_EQ(status.location->line, 6U);
+    EXPECT_EQ(status.formatArgs, (std::vector<int64_t>{5, 3}));
   });
   EXPECT_EQ(toText(x), "[1.0, 2.0, 3.0]");
 

@@ -67,6 +67,9 @@ int main(int argc, char **argv) {
   cl::opt<bool> checkPromises(
       "check-promises", cl::cat(own),
       cl::desc("Test 'unique' and 'sorted' at run time"));
+  cl::opt<std::string> printStage(
+      "print-stage", cl::value_desc("name"), cl::cat(own),
+      cl::desc("Print the program after this stage, instead of its code"));
 
   cl::ParseCommandLineOptions(
       argc, argv,
@@ -80,6 +83,8 @@ int main(int argc, char **argv) {
   options.cpu = cpu;
   if (prefix.getNumOccurrences() > 0)
     options.prefix = prefix;
+  if (printStage.getNumOccurrences() > 0)
+    options.printStage = printStage;
   options.compile = {checkPromises, grain, target, chips};
   options.runtimeLibrary = getRuntimeLibrary(argv[0]);
   return mlir::succeeded(compileProgram(options)) ? 0 : 1;

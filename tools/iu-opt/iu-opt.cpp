@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/SourceProgram.h"
+#include "Compiler/Stages.h"
 #include "Host/Files.h"
-#include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Tools/CommandLine.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -27,7 +27,9 @@ static void printHelp() {
                                                        /*descIndent=*/32);
   llvm::outs() << '\n';
   mlir::printRegisteredPasses();
-  llvm::outs() << "\n--help-list shows upstream's passes and options too.\n";
+  llvm::outs()
+      << "\n--print-stage=<name> runs the CPU's stages through that one.\n"
+         "--help-list shows upstream's passes and options too.\n";
 }
 
 /// Does as upstream's driver, but checks the text before parsing it, and writes
@@ -51,6 +53,22 @@ static mlir::LogicalResult optimize(llvm::StringRef inputPath,
       writeFiles({{outputPath, [&](llvm::raw_ostream &os) { os << result; }}}));
 }
 
+/// Has `config` run the stages through `name`, after its own passes.
+static mlir::LogicalResult appendStages(llvm::StringRef name,
+                                        mlir::MlirOptMainConfig &config) {
+  using namespace mlir::iu;
+  llvm::Expected<PipelineStage> last = parseStage(name);
+  if (!last)
+    return report("iu-opt", last.takeError());
+  config.setPassPipelineSetupFn(
+      [given = config, last = *last](mlir::PassManager &pm) {
+        mlir::LogicalResult result = given.setupPassPipeline(pm);
+        addCompilerStages(pm, CompileOptions(), last);
+        return result;
+      });
+  return mlir::success();
+}
+
 int main(int argc, char **argv) {
   mlir::iu::registerPassesAndPipelines();
   if (llvm::any_of(llvm::ArrayRef(argv, argc), [](llvm::StringRef argument) {
@@ -65,6 +83,10 @@ int main(int argc, char **argv) {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::iu::registerDialects(registry);
+  llvm::cl::opt<std::string> printStage(
+      "print-stage", llvm::cl::value_desc("name"),
+      llvm::cl::desc(
+          "After any passes, run the CPU's stages through this one"));
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "IndexedUpdate optimizer driver\n", registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
@@ -74,5 +96,8 @@ int main(int argc, char **argv) {
 
   llvm::InitLLVM init(argc, argv);
   mlir::iu::prepareProcess();
+  if (printStage.getNumOccurrences() > 0 &&
+      failed(appendStages(printStage, config)))
+    return 1;
   return mlir::asMainReturnCode(optimize(input, output, registry, config));
 }

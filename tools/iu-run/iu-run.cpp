@@ -51,6 +51,9 @@ int main(int argc, char **argv) {
   cl::opt<bool> bench(
       "bench", cl::cat(own),
       cl::desc("Print the time of a call, rather than its results"));
+  cl::opt<std::string> printStage(
+      "print-stage", cl::value_desc("name"), cl::cat(own),
+      cl::desc("Print the program after this stage, instead of running it"));
 
   cl::ParseCommandLineOptions(argc, argv,
                               "Runs an IndexedUpdate program on .npy files\n");
@@ -60,6 +63,8 @@ int main(int argc, char **argv) {
   options.entry = entry;
   options.inputs = inputs;
   options.outputs = outputs;
+  if (printStage.getNumOccurrences() > 0)
+    options.printStage = printStage;
   options.compile = {checkPromises, grain, target};
   if (threads.getNumOccurrences() > 0)
     options.threads = threads;

@@ -21,12 +21,36 @@ class DifferentiationPass<string name> : Pass<name, "::mlir::ModuleOp"> {
 def AutodiffPass : DifferentiationPass<"iu-autodiff"> {
   let summary = "Expand iu.vjp and iu.jvp into ordinary ops on tensors";
   let description = [{
-    Each op is replaced by its function's body and the derivative of that, less
-    what no used result needs. Private functions that only these ops used are
-    erased. `iu.stop_gradient` stays, so the output can be differentiated again.
+    Replaces each `iu.vjp` and `iu.jvp` with the body of its function and the
+    derivative of that body, leaving out whatever no used result needs. Erases
+    the private functions that only these ops used. `iu.stop_gradient` stays, so
+    that the output can be differentiated again.
 
     It is an error if a derivative has to pass through an op that does not
     implement `DifferentiableOpInterface`.
+
+    For example,
+
+    ```mlir
+    func.func private @sine(%x: f32) -> f32 {
+      %y = math.sin %x : f32
+      return %y : f32
+    }
+    func.func @f(%x: f32, %seed: f32) -> f32 {
+      %y, %dx = iu.vjp @sine(%x) seed(%seed) wrt [0] : (f32) -> (f32, f32)
+      return %dx : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: f32, %arg1: f32) -> f32 {
+      %0 = math.cos %arg0 : f32
+      %1 = arith.mulf %arg1, %0 : f32
+      return %1 : f32
+    }
+    ```
   }];
 }
 
@@ -35,8 +59,31 @@ def GradPass : DifferentiationPass<"iu-grad"> {
   let description = [{
     For `func=loss`, adds the public function `@loss_grad`. It takes the
     arguments of `@loss`, whose first result must be a real scalar, and returns
-    a gradient for each of `wrt`. For each of `into`, it takes one more
-    argument, which is donated, and adds that gradient to it.
+    the gradient for each argument that `wrt` lists. For each argument that
+    `into` lists, it takes one more argument, which is donated, and adds the
+    gradient to that.
+
+    For example,
+
+    ```mlir
+    // --iu-grad="func=loss into=0"
+    func.func @loss(%x: tensor<9xf32>) -> f32 {
+      %y = iu.at %x[2] : tensor<9xf32> -> f32
+      return %y : f32
+    }
+    ```
+
+    becomes that function, followed by its gradient:
+
+    ```mlir
+    ...
+    func.func @loss_grad(%arg0: tensor<9xf32>, %arg1: tensor<9xf32> {iu.donate})
+        -> tensor<9xf32> {
+      %cst = arith.constant 1.000000e+00 : f32
+      %0 = iu.add %arg1[2], %cst adjoint : tensor<9xf32>, f32
+      return %0 : tensor<9xf32>
+    }
+    ```
   }];
   let options = [
     Option<"function", "func", "std::string", "",

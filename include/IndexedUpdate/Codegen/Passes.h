@@ -19,7 +19,7 @@ inline constexpr int64_t kDefaultGrain = 1 << 15;
 enum class OnFailure : uint8_t {
   /// Prints the report to standard error and aborts. Needs only libc.
   Abort,
-  /// Becomes a `cf.assert`, whose message lacks the run-time facts.
+  /// Becomes a `cf.assert`, whose message lacks the run-time format arguments.
   Assert,
   /// Hands the report to the IndexedUpdate runtime and returns.
   Status,

@@ -12,11 +12,35 @@ include "mlir/Pass/PassBase.td"
 def ConvertToLoopsPass : Pass<"convert-iu-to-loops"> {
   let summary = "Choose a CPU strategy for each bufferized kernel";
   let description = [{
-    Turns the core ops and `linalg` ops into loops. Large
-    ones are divided among the tasks of an `iu.parallel` in a way that keeps the
-    order of updates to each position, and data-dependent accesses are
-    prefetched. An innermost loop that carries no dependence becomes
-    `scf.parallel`, for `iu-vectorize`.
+    Turns bufferized kernel ops and `linalg` ops into loops. A large kernel is
+    divided among the tasks of an `iu.parallel`, in a way that keeps the order
+    of the updates to each position. Accesses at indices that come from data are
+    prefetched. An innermost loop whose iterations are independent becomes an
+    `scf.parallel`, which `iu-vectorize` turns into vector code.
+    `iu-report-kernels` shows the strategy of each kernel.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<64xf32>, %v: f32) {
+      linalg.fill ins(%v : f32) outs(%x : memref<64xf32>)
+      return
+    }
+    ```
+
+    becomes a loop that is too small for threads:
+
+    ```mlir
+    func.func @f(%arg0: memref<64xf32>, %arg1: f32) {
+      ...
+      scf.parallel (%arg2) = (%c0...) to (%c64...) step (%c1...) {
+        ...
+        memref.store %arg1, %arg0[%arg2] : memref<64xf32>
+        scf.reduce
+      }
+      return
+    }
+    ```
   }];
   let options = [
     Option<"grain", "grain", "int64_t", "::mlir::iu::kDefaultGrain",
@@ -35,14 +59,39 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
   let description = [{
     - `bf16` arithmetic, and `f16` math functions, are done in `f32` and rounded
       after every op. `bf16` is rounded with integer ops, since the x86
-      instruction for it flushes subnormals.
-    - A conversion to `bf16` from more bits than `f32` has is rounded once.
+      instruction for it flushes subnormals to zero.
+    - A conversion to `bf16` from a type with more precision than `f32` gives
+      the result of one rounding, though it goes through `f32`.
     - Booleans are loaded and stored as bytes, which lets loops over them be
       vectorized.
     - Math functions that LLVM lacks, or only approximates, call libm.
-      `math.isinf` and `math.isnormal` become comparisons.
-    - `scf.index_switch` is made to compare all 64 bits.
-    - `arith.truncf` with a directed rounding is an error.
+      `math.isinf` and `math.isnormal` become comparisons. `math.clampf`, and
+      divisions that round up or down, become simpler arithmetic.
+    - The cases of `scf.index_switch` are renumbered from 0, since MLIR's
+      lowering compares only 32 bits of them.
+    - `arith.truncf` with a rounding mode other than `to_nearest_even` is an
+      error.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: f16) -> f16 {
+      %y = math.log1p %x : f16
+      return %y : f16
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @log1pf(f32) -> f32 attributes {llvm.readnone}
+    func.func @f(%arg0: f16) -> f16 {
+      %0 = arith.extf %arg0 : f16 to f32
+      %1 = call @log1pf(%0) : (f32) -> f32
+      %2 = arith.truncf %1 : f32 to f16
+      return %2 : f16
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
@@ -52,12 +101,42 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
 def VectorizePass : Pass<"iu-vectorize"> {
   let summary = "Turn innermost scf.parallel loops into vector code";
   let description = [{
-    Handles loops of contiguous loads and stores, elementwise arithmetic,
-    `scf.if` and an integer sum or unsigned maximum, in vectors of 64 bytes that
-    LLVM splits as the CPU requires. Since
-    `scf.parallel` rules out dependences, the code needs no alias checks. Other
-    loops are left to LLVM's vectorizer. Accesses that walk through a large buffer
-    are prefetched.
+    Vectorizes each innermost `scf.parallel` that holds only contiguous loads
+    and stores, elementwise arithmetic, `scf.if` without `else`, and at most one
+    sum or unsigned maximum of `index` values. Other loops are left to LLVM's
+    vectorizer. The iterations of `scf.parallel` are independent, so the code
+    needs no run-time alias checks.
+
+    A vector has 64 bytes, and LLVM splits it as the CPU requires. The last
+    iterations take a shorter or a masked vector. Accesses that walk through a
+    large buffer are prefetched.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<64xf32>, %v: f32) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c64 = arith.constant 64 : index
+      scf.parallel (%i) = (%c0) to (%c64) step (%c1) {
+        memref.store %v, %x[%i] : memref<64xf32>
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: memref<64xf32>, %arg1: f32) {
+      ...
+      scf.for %arg2 = %c0 to %c64... step %c16... {
+        %0 = vector.broadcast %arg1 : f32 to vector<16xf32>
+        vector.store %0, %arg0[%arg2] : memref<64xf32>, vector<16xf32>
+      }
+      return
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
@@ -67,11 +146,60 @@ def VectorizePass : Pass<"iu-vectorize"> {
 def DeferChecksPass : Pass<"iu-defer-checks"> {
   let summary = "Check indices in the kernel that uses them";
   let description = [{
-    An array of indices is checked by a pass of its own, so that a failure
-    changes nothing. That pass is waste before a bufferized kernel that writes
-    only an allocation of the function, which a failure discards. Such a kernel
-    is made to `iu.confine` its coordinates. The checks move behind it, and run
-    only if it has met a coordinate out of bounds or has not run.
+    A loop of its own checks an array of indices before the kernel that uses
+    them, so that a failed update has written nothing. That loop is wasted if
+    the bufferized kernel writes only a buffer that the function has allocated,
+    since a failure discards the buffer.
+
+    This pass makes such a kernel test its own coordinates with `iu.confine_index`,
+    which replaces one that is out of bounds with 0 and sets a flag. The loop
+    and its check move behind the kernel, where they report the failure. They
+    run only if the flag is set or the kernel was skipped. The check of a small
+    array stays, since the kernel finds those indices in the cache.
+
+    For example,
+
+    ```mlir
+    func.func @f(%ids: memref<?xindex>, %n: index, %v: f32) -> memref<?xf32> {
+      %x = memref.alloc(%n) : memref<?xf32>
+      %largest = iu.reduce umax over(%n) {
+      ^bb0(%i: index):
+        %id = memref.load %ids[%i] : memref<?xindex>
+        iu.yield %id : index
+      }
+      %fits = arith.cmpi ult, %largest, %n : index
+      %ok = iu.check %fits, index "out of bounds"
+      iu.scatter %x over(%n) index_loops [0] : memref<?xf32> {
+      ^bb0(%i: index):
+        %id = memref.load %ids[%i] : memref<?xindex>
+        iu.combine [%id] if(%ok) {
+        ^bb0(%old: f32):
+          iu.yield %v : f32
+        }
+      }
+      return %x : memref<?xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    iu.scatter %alloc over(%arg1) index_loops [0] : memref<?xf32> {
+    ^bb0(%arg3: index):
+      %13 = memref.load %arg0[%arg3] : memref<?xindex>
+      %14 = iu.confine_index %13 to %arg1 else %alloca : index, memref<i32>
+      iu.combine [%14] ...
+    }
+    %10 = memref.load %alloca[] : memref<i32>
+    ...
+    scf.if %12 {
+      %13 = iu.reduce umax over(%arg1) {...}
+      %14 = arith.cmpi ult, %13, %arg1 : index
+      %15 = iu.check %14, index "out of bounds"
+    }
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -79,7 +207,38 @@ def DeferChecksPass : Pass<"iu-defer-checks"> {
 }
 
 def ExpandConfinePass : Pass<"iu-expand-confine"> {
-  let summary = "Turn each iu.confine into a comparison and a branch";
+  let summary = "Turn each iu.confine_index into a comparison and a branch";
+  let description = [{
+    A scalar `iu.confine_index` becomes a branch, which sets the flag and gives 0 if
+    the coordinate is out of bounds. A vector gets one branch for the flag, and
+    a `select` for its lanes. A coordinate that only `memref.prefetch` uses is
+    not tested, since a prefetch cannot fault.
+
+    For example,
+
+    ```mlir
+    func.func @f(%i: index, %n: index, %flag: memref<i32>) -> index {
+      %safe = iu.confine_index %i to %n else %flag : index, memref<i32>
+      return %safe : index
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %0 = arith.cmpi ult, %arg0, %arg1 : index
+    ...
+    %3 = scf.if %2 -> (index) {
+      %c1_i32 = arith.constant 1 : i32
+      %4 = memref.atomic_rmw assign %c1_i32, %arg2[] : ...
+      scf.yield %c0 : index
+    } else {
+      scf.yield %arg0 : index
+    }
+    ...
+    ```
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
@@ -89,9 +248,44 @@ def ExpandConfinePass : Pass<"iu-expand-confine"> {
 def PrefetchLoopsPass : Pass<"iu-prefetch-loops"> {
   let summary = "Prefetch the elements that a loop's indices will select";
   let description = [{
-    In a short `scf.for`, finds reads and updates of one element of a large
-    buffer at an index that the loop loads by its own counter, as in
-    `x[ids[i]]`, and prefetches the element of a later iteration.
+    In an `scf.for` with a short body, finds each read or update of one element
+    of a large buffer whose position comes from an array that the loop walks
+    through, as in `x[ids[i]]`. Before it, the pass loads the index of a later
+    iteration, without going past the end of the array, and prefetches that
+    element. A loop that is known to have few iterations is left alone.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<?xf32>, %ids: memref<999xindex>, %n: index) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      scf.for %i = %c0 to %n step %c1 {
+        %id = memref.load %ids[%i] : memref<999xindex>
+        %v = memref.load %x[%id] : memref<?xf32>
+        memref.store %v, %x[%i] : memref<?xf32>
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    scf.for %arg3 = %c0 to %arg2 step %c1 {
+      %0 = memref.load %arg1[%arg3] : memref<999xindex>
+      ...
+      %1 = arith.addi %arg3, %c64... : index
+      ...
+      %2 = arith.minui %1, %c998 : index
+      %3 = memref.load %arg1[%2] : memref<999xindex>
+      memref.prefetch %arg0[%3], read, locality<2>, data : memref<?xf32>
+      %4 = memref.load %arg0[%0] : memref<?xf32>
+      memref.store %4, %arg0[%arg3] : memref<?xf32>
+    }
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"];
@@ -100,8 +294,34 @@ def PrefetchLoopsPass : Pass<"iu-prefetch-loops"> {
 def CheckAllocationsPass : Pass<"iu-check-allocations"> {
   let summary = "Fail the call if a size overflows or memory runs out";
   let description = [{
-    Puts an `iu.check` of each extent and of the size in bytes before each
-    `memref.alloc`, and one of the address after it.
+    Before each `memref.alloc`, checks that no extent is negative and that the
+    size in bytes does not overflow. After it, checks that the address is not
+    null. A check that is known to pass is left out.
+
+    For example,
+
+    ```mlir
+    func.func @f(%n: index) -> memref<?xf32> {
+      %buffer = memref.alloc(%n) : memref<?xf32>
+      return %buffer : memref<?xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: index) -> memref<?xf32> {
+      ...
+      %1 = iu.check %0, value "extent {} is negative" (%arg0)
+      ...
+      %6 = iu.check %2, memory "cannot allocate a tensor this large"
+      %alloc = memref.alloc(%arg0) : memref<?xf32>
+      %intptr = memref.extract_aligned_pointer_as_index %alloc : ...
+      ...
+      %8 = iu.check %7, memory "cannot allocate {} bytes" (%5)
+      return %alloc : memref<?xf32>
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect"];
@@ -110,8 +330,32 @@ def CheckAllocationsPass : Pass<"iu-check-allocations"> {
 def CheckRecursionPass : Pass<"iu-check-recursion", "::mlir::ModuleOp"> {
   let summary = "Fail the call before recursion outgrows the stack";
   let description = [{
-    Before each call that is indirect or part of a cycle, asks the runtime
-    whether the thread's stack has room, and puts an `iu.check` on the answer.
+    Before each call that is indirect, or part of a cycle of the call graph,
+    asks the runtime whether the thread's stack has room, and puts an `iu.check`
+    on the answer.
+
+    For example,
+
+    ```mlir
+    func.func @f() {
+      call @f() : () -> ()
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f() {
+      %0 = call @iuMayRecurse() : () -> index
+      %c0 = arith.constant 0 : index
+      %1 = arith.cmpi ne, %0, %c0 : index
+      %2 = iu.check %1, memory "calls nest too deeply for the thread's stack"
+      call @f() : () -> ()
+      return
+    }
+    func.func private @iuMayRecurse() -> index
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
@@ -121,12 +365,47 @@ def CheckRecursionPass : Pass<"iu-check-recursion", "::mlir::ModuleOp"> {
 def InsertPollsPass : Pass<"iu-insert-polls", "::mlir::ModuleOp"> {
   let summary = "Let the host interrupt a long call";
   let description = [{
-    Makes each function count its work, and call the runtime's `iuPoll` after
-    every `interval` ops or so. The function returns if the host has interrupted
-    the call. Code that is known to be short gets no counter. A short loop body
-    does not count either: its loop is cut into strips, which are counted.
+    Makes each function count the ops that it runs, and call the runtime's
+    `iuPoll` after about every `interval` of them. `iu-lower-checks` then makes
+    the function return if the host has interrupted the call. Each indirect
+    call, and one call in each cycle of the call graph, always polls first.
 
-    Runs once tasks and kernels are functions. Code for the GPU is left alone.
+    Code that is known to be short gets no counter. A loop with a short body is
+    strip-mined and counts once per strip, so that its body stays as it was.
+
+    Runs after tasks and GPU kernels have been outlined into functions. Code for
+    the GPU is left alone.
+
+    For example,
+
+    ```mlir
+    func.func @f(%go: i1) {
+      scf.while : () -> () {
+        scf.condition(%go)
+      } do {
+        scf.yield
+      }
+      return
+    }
+    ```
+
+    becomes a loop that polls when its counter falls below zero:
+
+    ```mlir
+    ...
+    } do {
+      %1 = llvm.load %0 : !llvm.ptr -> i64
+      ...
+      %3 = arith.subi %2, %c2 : index
+      ...
+      scf.if %6 {
+        ...
+        func.call @iuPoll() ...
+      }
+      scf.yield
+    }
+    ...
+    ```
   }];
   let options = [
     Option<"interval", "interval", "int64_t", "1 << 20",
@@ -140,8 +419,41 @@ def InsertPollsPass : Pass<"iu-insert-polls", "::mlir::ModuleOp"> {
 def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {
   let summary = "Run the tasks of iu.parallel on OpenMP threads";
   let description = [{
-    Outlines the body of each `iu.parallel`. A single task is a plain call,
-    which does not enter the OpenMP runtime.
+    Outlines the body of each `iu.parallel` into a function, and calls that from
+    an OpenMP worksharing loop over the tasks. A single task is a plain call,
+    which does not enter the OpenMP runtime. `iu.max_threads` becomes a call of
+    `omp_get_max_threads`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<?xindex>, %tasks: index) {
+      iu.parallel %tasks {
+      ^bb0(%task: index):
+        memref.store %task, %x[%task] : memref<?xindex>
+        iu.yield
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %0 = arith.cmpi eq, %arg1, %c1 : index
+    scf.if %0 {
+      %c0 = arith.constant 0 : index
+      func.call @iu.task(%c0, %arg0) : (index, memref<?xindex>) -> ()
+    } else {
+      ...
+      omp.parallel {
+        omp.wsloop nowait {
+          omp.loop_nest (%arg2) : i64 = (%c0_i64) to (%1) step (%c1_i64) {
+            %2 = arith.index_cast %arg2 : i64 to index
+            func.call @iu.task(%2, %arg0) : (index, memref<?xindex>) -> ()
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
@@ -152,8 +464,48 @@ def ConvertToOpenMPPass : Pass<"convert-iu-to-openmp", "::mlir::ModuleOp"> {
 def ShareKernelsPass : Pass<"iu-share-kernels", "::mlir::ModuleOp"> {
   let summary = "Give kernels that differ only in their inputs one function";
   let description = [{
-    An unrolled loop repeats the same few kernels. This pass has each of them
-    compiled once. Runs on memrefs, before `iu-convert-to-loops`.
+    An unrolled loop repeats the same few kernels with other operands. This pass
+    outlines a kernel that occurs at least `min-copies` times into one function,
+    so that LLVM compiles it once. Kernels with different static extents are not
+    shared, nor is one that can fail, since a failure reports its location. Runs
+    on memrefs, before `convert-iu-to-loops`.
+
+    For example,
+
+    ```mlir
+    // --iu-share-kernels=min-copies=2
+    #each = {indexing_maps = [affine_map<(i) -> (i)>],
+             iterator_types = ["parallel"]}
+    func.func @f(%x: memref<9xf32>, %y: memref<9xf32>, %v: f32) {
+      linalg.generic #each outs(%x : memref<9xf32>) {
+      ^bb0(%old: f32):
+        linalg.yield %v : f32
+      }
+      linalg.generic #each outs(%y : memref<9xf32>) {
+      ^bb0(%old: f32):
+        linalg.yield %v : f32
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    func.func @f(%arg0: memref<9xf32>, %arg1: memref<9xf32>, %arg2: f32) {
+      call @iu.part(%arg0, %arg2) : (memref<9xf32>, f32) -> ()
+      call @iu.part(%arg1, %arg2) : (memref<9xf32>, f32) -> ()
+      return
+    }
+    func.func private @iu.part(%arg0: memref<9xf32>, %arg1: f32) ... {
+      linalg.generic {...} outs(%arg0 : memref<9xf32>) {
+      ^bb0(%out: f32):
+        linalg.yield %arg1 : f32
+      }
+      return
+    }
+    ```
   }];
   let options = [
     Option<"minCopies", "min-copies", "int64_t", "8",
@@ -167,8 +519,39 @@ def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
   let summary = "Move the parts of a long block into functions of their own";
   let description = [{
     LLVM's loop passes and its register allocator take more than linear time in
-    the size of a function. With this pass a long chain of updates compiles in
-    time proportional to its length.
+    the size of a function. This pass cuts a long block into parts, and outlines
+    each into a function that is never inlined. A long chain of updates then
+    compiles in time proportional to its length. Allocations on the stack stay
+    in the original function.
+
+    For example,
+
+    ```mlir
+    // --iu-split-long-blocks=part-weight=1
+    func.func @f(%x: memref<f32>, %y: memref<f32>) {
+      %v = memref.load %x[] : memref<f32>
+      memref.store %v, %y[] : memref<f32>
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: memref<f32>, %arg1: memref<f32>) {
+      %0 = call @iu.part(%arg0) : (memref<f32>) -> f32
+      call @iu.part_0(%0, %arg1) : (f32, memref<f32>) -> ()
+      return
+    }
+    func.func private @iu.part(%arg0: memref<f32>) -> f32 ... {
+      %0 = memref.load %arg0[] : memref<f32>
+      return %0 : f32
+    }
+    func.func private @iu.part_0(%arg0: f32, %arg1: memref<f32>) ... {
+      memref.store %arg0, %arg1[] : memref<f32>
+      return
+    }
+    ```
   }];
   let options = [
     Option<"partWeight", "part-weight", "int64_t", "64",
@@ -182,8 +565,44 @@ def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
 def ConvertToRuntimePass : Pass<"convert-iu-to-runtime", "::mlir::ModuleOp"> {
   let summary = "Run the tasks of iu.parallel on the runtime's threads";
   let description = [{
-    Outlines the body of each `iu.parallel`, and hands it to the IndexedUpdate
-    runtime with the values that it uses. The code then needs no OpenMP.
+    Outlines the body of each `iu.parallel` into a function, stores the values
+    that it uses in a struct on the stack, and passes both to the runtime's
+    `iuRunTasks`. `iu.max_threads` becomes a call of `iuGetMaxThreads`. The code
+    then needs no OpenMP.
+
+    The runtime aligns each allocation to a cache line, so the pass also drops
+    alignments up to that from `memref.alloc`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<?xindex>, %tasks: index) {
+      iu.parallel %tasks {
+      ^bb0(%task: index):
+        memref.store %task, %x[%task] : memref<?xindex>
+        iu.yield
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: memref<?xindex>, %arg1: index) {
+      ...
+      %1 = llvm.alloca %0 x !llvm.struct<...> : (i64) -> !llvm.ptr
+      ...
+      %f = constant @iu.unpack : (!llvm.ptr, index) -> ()
+      call @iuRunTasks(%arg1, %f, %1) : ...
+      return
+    }
+    func.func private @iu.task(%arg0: index, %arg1: memref<?xindex>) ...
+    func.func private @iu.unpack(%arg0: !llvm.ptr, %arg1: index) ... {
+      ...
+      call @iu.task(%arg1, %2) : (index, memref<?xindex>) -> ()
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
@@ -192,10 +611,44 @@ def ConvertToRuntimePass : Pass<"convert-iu-to-runtime", "::mlir::ModuleOp"> {
 def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {
   let summary = "Give each iu.check its way of failing";
   let description = [{
-    Runs after `convert-scf-to-cf`, when leaving any nest of loops is one
-    branch. With `status`, a failure is recorded in the runtime and each
-    function returns at once; `cf.assert` then does the same. The last guards
-    go too, so nothing may fold before memrefs are lowered.
+    Lowers each `iu.check` as `on-failure` says:
+
+    - `abort` prints the message to standard error, and aborts.
+    - `assert` gives a `cf.assert`, whose message has `?` for run-time values.
+    - `status` records the failure in the runtime and returns. Each caller tests
+      the status and returns too. The program's own `cf.assert` does the same.
+
+    Runs after `convert-scf-to-cf`, when one branch can leave any nest of loops.
+    The pass also erases every `iu.guard`. Nothing may fold between it and the
+    lowering of memrefs, or a shape that fails its check could reach a verifier.
+
+    For example,
+
+    ```mlir
+    // --iu-lower-checks=on-failure=status
+    func.func @f(%fits: i1, %i: index) {
+      %ok = iu.check %fits, index "bad index {}" (%i)
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    llvm.mlir.global private constant @iu.report.1("...bad index {}\00") ...
+    func.func @f(%arg0: i1, %arg1: index) {
+      ...
+      cf.cond_br %arg0 weights([2000, 1]), ^bb1, ^bb2
+    ^bb1:  // pred: ^bb0
+      return
+    ^bb2:  // pred: ^bb0
+      %0 = arith.index_cast %arg1 : index to i64
+      %1 = llvm.mlir.addressof @iu.report.1 : !llvm.ptr
+      llvm.call @iuFailCheck(%1, %0) ...
+      return
+    }
+    ```
   }];
   let options = [
     Option<"onFailure", "on-failure", "::mlir::iu::OnFailure",
@@ -210,21 +663,68 @@ def LowerChecksPass : Pass<"iu-lower-checks", "::mlir::ModuleOp"> {
 def EraseBFloat16Pass : Pass<"iu-erase-bf16", "::mlir::ModuleOp"> {
   let summary = "Move bf16 values as i16, in the LLVM dialect";
   let description = [{
-    LLVM's x86 back end selects a `bf16`, or carries one from block to block, by
-    way of `f32`, and the conversion back flushes subnormals. After
-    `iu-legalize-scalars` such moves are all that is done to the type, so this
-    pass replaces it with `i16`. Signatures that other code may rely on stay.
+    LLVM's x86 back end converts a `bf16` to `f32` and back in order to select
+    it, or to pass it from one block to another, and the conversion back flushes
+    subnormals to zero. After `iu-legalize-scalars` no arithmetic on `bf16` is
+    left, so this pass replaces the type with `i16`. A function keeps its
+    signature, by means of bitcasts, unless its linkage is internal and its
+    address is not taken.
+
+    For example,
+
+    ```mlir
+    llvm.func internal @f(%c: i1, %x: bf16, %y: bf16) -> bf16 {
+      %chosen = llvm.select %c, %x, %y : i1, bf16
+      llvm.return %chosen : bf16
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    llvm.func internal @f(%arg0: i1, %arg1: i16, %arg2: i16) -> i16 {
+      %0 = llvm.select %arg0, %arg1, %arg2 : i1, i16
+      llvm.return %0 : i16
+    }
+    ```
   }];
 }
 
 def ConvertToGPUPass : Pass<"convert-iu-to-gpu", "::mlir::ModuleOp"> {
   let summary = "Move all that touches memory into gpu.launch ops";
   let description = [{
-    Every memref is taken to lie on the device. A large kernel gets a strategy
-    that keeps the order of updates to each position, and one launch or several.
-    Runs of small ops, checks and whole loops of them become one launch of one
-    block. A scalar passes between launches in device memory, and the host loads
-    it only if a size or its own control flow depends on it.
+    Every memref is taken to lie in device memory. A large kernel becomes one
+    launch or several, with a strategy that keeps the order of the updates to
+    each position. Consecutive small ops and checks, and whole loops of them,
+    become one launch of a single thread block. `iu-report-kernels` shows the
+    strategy of each kernel.
+
+    A scalar passes from one launch to the next in device memory. The host loads
+    it only if a size, or the host's own control flow, depends on it.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<9xf32>, %y: memref<9xf32>, %i: index) {
+      %v = memref.load %x[%i] : memref<9xf32>
+      memref.store %v, %y[%i] : memref<9xf32>
+      return
+    }
+    ```
+
+    becomes one launch:
+
+    ```mlir
+    func.func @f(%arg0: memref<9xf32>, %arg1: memref<9xf32>, %arg2: index) {
+      ...
+      gpu.launch blocks(...) in (...) threads(...) in (...) {
+        %0 = memref.load %arg0[%arg2] : memref<9xf32>
+        memref.store %0, %arg1[%arg2] : memref<9xf32>
+        gpu.terminator
+      }
+      return
+    }
+    ```
   }];
   let options = [
     Option<"chip", "chip", "std::string", [{"sm_80"}],
@@ -244,10 +744,49 @@ def ConvertToGPUPass : Pass<"convert-iu-to-gpu", "::mlir::ModuleOp"> {
 def OutlineKernelsPass : Pass<"iu-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Make each gpu.launch an NVVM kernel and a call of the runtime";
   let description = [{
-    A failed check in a kernel writes its facts to the call's record on the
-    device, and later kernels then do nothing. Accesses of small static buffers
-    get 32-bit offsets. The host's loads, and its uses of globals, become calls
-    of the runtime.
+    Outlines the body of each `gpu.launch` into a function of NVVM ops, and
+    calls the runtime's `iuCudaLaunch` in its place. The kernel's first
+    parameter points to the call's failure record in device memory. A failed
+    `iu.check` writes its number and the values for its message there, and every
+    later kernel then exits at once.
+
+    Accesses of a static buffer of fewer than 2^31 elements get 32-bit offsets.
+    The host's own loads, and its uses of globals, become calls of the runtime
+    that copy from or to the device.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<f32>, %v: f32) {
+      %c1 = arith.constant 1 : index
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+          threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+        memref.store %v, %x[] : memref<f32>
+        gpu.terminator
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    func.func @f(%arg0: memref<f32>, %arg1: f32) {
+      ...
+      call @iuCudaLaunch(...) ...
+      return
+    }
+    func.func @iu_kernel_0(%arg0: !llvm.ptr, %arg1: i64, %arg2: !llvm.ptr)
+        attributes {...} {
+      ...
+      %7 = llvm.load %arg0 : !llvm.ptr -> i64
+      ...
+      scf.if %8 { nvvm.exit }
+      ...
+      memref.store %1, %6[] : memref<f32>
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
@@ -258,8 +797,26 @@ def OutlineKernelsPass : Pass<"iu-outline-kernels", "::mlir::ModuleOp"> {
 def SerializeKernelsPass : Pass<"iu-serialize-kernels", "::mlir::ModuleOp"> {
   let summary = "Replace the kernels, in the LLVM dialect, by their PTX";
   let description = [{
-    The global `iu.kernels` then holds PTX for each chip, and the messages of
-    the kernels' checks. Math functions come from CUDA's `libdevice`.
+    Compiles the kernels, which are the functions that have a block size, to PTX
+    for each chip. Erases them, and whatever only they use. The new global
+    `iu.kernels` holds the PTX and the messages of the kernels' checks. Math
+    functions are linked from CUDA's `libdevice`.
+
+    For example,
+
+    ```mlir
+    llvm.func @kernel()
+        attributes {gpu.known_block_size = array<i32: 32, 1, 1>} {
+      llvm.return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    llvm.mlir.global internal constant @iu.kernels(
+        "... target sm_80 ... entry kernel() ...") {addr_space = 0 : i32}
+    ```
   }];
   let options = [
     ListOption<"chips", "chip", "std::string",
@@ -270,11 +827,35 @@ def SerializeKernelsPass : Pass<"iu-serialize-kernels", "::mlir::ModuleOp"> {
 def EmitEntryPointsPass : Pass<"iu-emit-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give each public function an entry point of one fixed type";
   let description = [{
-    For a bufferized public function `@f`, adds `void iu.entry.f(void **args,
-    void **results)`, where each pointer leads to a memref descriptor or a
-    scalar. Everything else that the module defines becomes private and gets a
-    prefix, so that a function named `@pow` or `@free` cannot be mistaken for
-    the C library's.
+    For a bufferized public function `@f`, adds
+    `void iu.entry.f(void **args, void **results)`, where each pointer leads to
+    a memref descriptor or a scalar. Everything else that the module defines
+    becomes private and gets the prefix `iu.internal.`, so that a function named
+    `@pow` or `@free` cannot be mistaken for the C library's.
+
+    For example,
+
+    ```mlir
+    func.func @f(%v: f32) -> f32 {
+      return %v : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @iu.entry.f(%arg0: !llvm.ptr, %arg1: !llvm.ptr) {
+      ...
+      %2 = llvm.load %1 : !llvm.ptr -> f32
+      %3 = call @iu.internal.f(%2) : (f32) -> f32
+      ...
+      llvm.store %3, %5 : f32, !llvm.ptr
+      return
+    }
+    func.func private @iu.internal.f(%arg0: f32) -> f32 ... {
+      return %arg0 : f32
+    }
+    ```
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }

@@ -7,19 +7,23 @@
 #ifndef INDEXEDUPDATE_EXECUTION_CALLERROR_H
 #define INDEXEDUPDATE_EXECUTION_CALLERROR_H
 
-#include "IndexedUpdate-c/Types.h"
+#include "IndexedUpdate/Runtime/Status.h"
 #include "llvm/Support/Error.h"
 
 namespace mlir::iu {
 
-/// Why a call failed. If an op failed, the message starts with its location.
+/// Why a call failed. If an op failed, `message()` starts with its location.
 class CallError : public llvm::ErrorInfo<CallError> {
 public:
-  CallError(IuStatusCode code, std::string report)
-      : code(code), report(std::move(report)) {}
+  explicit CallError(runtime::Status status) : status(std::move(status)) {}
+  CallError(IuStatusCode code, std::string message)
+      : status{code, std::move(message)} {}
 
-  IuStatusCode getCode() const { return code; }
-  void log(llvm::raw_ostream &os) const override { os << report; }
+  IuStatusCode getCode() const { return status.code; }
+  /// Returns the location, the message and the rest, each by itself.
+  const runtime::Status &getStatus() const { return status; }
+
+  void log(llvm::raw_ostream &os) const override { os << status.toString(); }
   std::error_code convertToErrorCode() const override {
     return llvm::inconvertibleErrorCode();
   }
@@ -28,8 +32,7 @@ public:
   static inline char ID;
 
 private:
-  IuStatusCode code;
-  std::string report;
+  runtime::Status status;
 };
 
 } // namespace mlir::iu

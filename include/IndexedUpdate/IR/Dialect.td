@@ -14,23 +14,32 @@ def IU_Dialect : Dialect {
   let cppNamespace = "::mlir::iu";
   let summary = "Indexed reads and updates of tensors, with NumPy's meaning";
   let description = [{
-    `iu.at` reads the elements that a NumPy subscript selects. Nine update ops
+    `iu.at` reads the elements that a NumPy subscript selects. The update ops
     return a tensor in which those elements have changed; their operand keeps
     its value. An update means the plain loop over its selection in row-major
     order, so repeated positions have one well-defined result.
 
     A tensor argument of a public function is never written unless it carries
     the unit attribute `iu.donate`.
+
+    On a memref result of a function, the unit attribute `iu.not_borrowed` says
+    that the buffer is either newly allocated or a donated argument.
+    `iu-one-shot-bufferize` sets it where it has proved that. `iu-deallocate`
+    then returns the buffer without a clone, and removes the attribute.
   }];
 
   let dependentDialects = ["::mlir::arith::ArithDialect"];
   let hasConstantMaterializer = 1;
   let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
 
   let extraClassDeclaration = [{
     /// Marks a function argument whose buffer the function may overwrite.
     static constexpr ::llvm::StringLiteral kDonateAttrName = "iu.donate";
+    /// Marks a function result whose buffer is newly allocated or donated.
+    static constexpr ::llvm::StringLiteral kNotBorrowedAttrName =
+        "iu.not_borrowed";
 
   private:
     void registerAttributes();

@@ -60,4 +60,15 @@ def IU_UpdateOpInterface
   ];
 }
 
+// The algebra of an update's combiner `f(old, value)`. Each trait is explained
+// in Ops.h. An update without any is compiled and differentiated correctly.
+class IU_UpdateTrait<string name> : NativeOpTrait<name> {
+  let cppNamespace = "::mlir::iu";
+}
+
+def IU_Additive : IU_UpdateTrait<"AdditiveUpdate">;
+def IU_Extremum : IU_UpdateTrait<"ExtremumUpdate">;
+def IU_Mergeable : IU_UpdateTrait<"MergeableUpdate">;
+def IU_Rounding : IU_UpdateTrait<"RoundingUpdate">;
+
 #endif // INDEXEDUPDATE_IR_INTERFACES_TD

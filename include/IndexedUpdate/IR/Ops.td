@@ -92,13 +92,15 @@ def IU_AtOp : IU_IndexedOp<"at", [
 // Updates
 //===----------------------------------------------------------------------===//
 
+// `algebra` lists those traits of Interfaces.td that hold for the combiner.
 class IU_UpdateOp<string mnemonic, list<Type> elements,
+                  list<Trait> algebra = [],
                   list<Trait> traits = [NoMemoryEffect],
                   TypeConstraint valueType = AnyType>
     : IU_IndexedOp<mnemonic, [
         AllTypesMatch<["tensor", "result"]>,
         DeclareOpInterfaceMethods<IU_UpdateOpInterface, ["buildCombiner"]>
-      ] # traits> {
+      ] # algebra # traits> {
   let arguments = (ins
     RankedTensorOf<elements>:$tensor,
     Variadic<IU_Index>:$indices,
@@ -139,7 +141,8 @@ def IU_SetOp : IU_UpdateOp<"set", IU_Elements> {
   }];
 }
 
-def IU_AddOp : IU_UpdateOp<"add", IU_Elements> {
+def IU_AddOp : IU_UpdateOp<"add", IU_Elements,
+                           [IU_Additive, IU_Mergeable, IU_Rounding]> {
   let summary = "Adds to the selected elements";
   let description = [{
     NumPy's `add.at`: a repeated position is added to each time, in order.
@@ -152,7 +155,7 @@ def IU_AddOp : IU_UpdateOp<"add", IU_Elements> {
   }];
 }
 
-def IU_SubOp : IU_UpdateOp<"sub", IU_Numbers> {
+def IU_SubOp : IU_UpdateOp<"sub", IU_Numbers, [IU_Additive, IU_Rounding]> {
   let summary = "Subtracts from the selected elements";
   let description = [{
     NumPy's `subtract.at`. Integers wrap.
@@ -163,7 +166,7 @@ def IU_SubOp : IU_UpdateOp<"sub", IU_Numbers> {
   }];
 }
 
-def IU_MulOp : IU_UpdateOp<"mul", IU_Elements> {
+def IU_MulOp : IU_UpdateOp<"mul", IU_Elements, [IU_Mergeable, IU_Rounding]> {
   let summary = "Multiplies the selected elements";
   let description = [{
     NumPy's `multiply.at`. Integers wrap. On `i1` this is a logical and.
@@ -174,7 +177,7 @@ def IU_MulOp : IU_UpdateOp<"mul", IU_Elements> {
   }];
 }
 
-def IU_DivOp : IU_UpdateOp<"div", IU_Numbers> {
+def IU_DivOp : IU_UpdateOp<"div", IU_Numbers, [IU_Rounding]> {
   let summary = "Divides the selected elements";
   let description = [{
     NumPy's `divide.at` for floats and complex numbers. Integer division
@@ -186,7 +189,7 @@ def IU_DivOp : IU_UpdateOp<"div", IU_Numbers> {
   }];
 }
 
-def IU_PowOp : IU_UpdateOp<"pow", IU_Numbers> {
+def IU_PowOp : IU_UpdateOp<"pow", IU_Numbers, [IU_Rounding]> {
   let summary = "Raises the selected elements to a power";
   let description = [{
     NumPy's `power.at`. Integers wrap, and a negative integer power is 0 unless
@@ -198,8 +201,8 @@ def IU_PowOp : IU_UpdateOp<"pow", IU_Numbers> {
   }];
 }
 
-def IU_MinOp : IU_UpdateOp<"min", IU_Ordered> {
-  let summary = "Lowers the selected elements to a value";
+def IU_MinOp : IU_UpdateOp<"min", IU_Ordered, [IU_Extremum, IU_Mergeable]> {
+  let summary = "Takes the minimum of each selected element and a value";
   let description = [{
     IEEE 754-2019 `minimum`: NaN wins, and -0 is below +0. On `i1` this is a
     logical and.
@@ -210,8 +213,8 @@ def IU_MinOp : IU_UpdateOp<"min", IU_Ordered> {
   }];
 }
 
-def IU_MaxOp : IU_UpdateOp<"max", IU_Ordered> {
-  let summary = "Raises the selected elements to a value";
+def IU_MaxOp : IU_UpdateOp<"max", IU_Ordered, [IU_Extremum, IU_Mergeable]> {
+  let summary = "Takes the maximum of each selected element and a value";
   let description = [{
     IEEE 754-2019 `maximum`: NaN wins, and +0 is above -0. On `i1` this is a
     logical or.
@@ -223,7 +226,7 @@ def IU_MaxOp : IU_UpdateOp<"max", IU_Ordered> {
   }];
 }
 
-def IU_ApplyOp : IU_UpdateOp<"apply", IU_Elements, [
+def IU_ApplyOp : IU_UpdateOp<"apply", IU_Elements, /*algebra=*/[], [
     AttrSizedOperandSegments, RecursiveMemoryEffects], Optional<AnyType>> {
   let summary = "Passes the selected elements through a region";
   let description = [{

@@ -13,6 +13,45 @@
 
 namespace mlir::iu {
 
+/// The stages that all pipelines share, in order. A pipeline is a prefix of
+/// them.
+enum class PipelineStage : uint8_t {
+  /// Limits are verified, and upstream's gathers and scatters imported.
+  Legalize,
+  /// Derivatives are expanded.
+  Transform,
+  /// Calls are inlined, and whole reads and updates rewritten.
+  Simplify,
+  /// Dense ops get their checks, and each sum its order and its width.
+  Numerics,
+  /// Subscripts are resolved, which leaves kernel ops and linalg ops.
+  Normalize,
+  /// Producers are fused. Which writes need a copy is decided on this form.
+  Fuse,
+  /// Tensors become memrefs, which are freed.
+  Bufferize,
+  /// Kernels are adapted to the target. Strategies are chosen on this form.
+  Prepare,
+  /// Kernels become loops and vectors, or launches on the GPU.
+  Emit,
+  /// Parallel work is outlined, as the CPU's tasks or the GPU's kernels.
+  Outline,
+  /// Only the LLVM dialect is left, with OpenMP's or with PTX in a global.
+  Lower,
+};
+
+/// Returns the names of the stages, in order: "legalize" and so on.
+SmallVector<StringRef> getStageNames();
+
+/// Gives a command-line option of the type `PipelineStage` its values.
+struct StageValues {
+  template <typename OptionT>
+  void apply(OptionT &option) const {
+    for (auto [i, name] : llvm::enumerate(getStageNames()))
+      option.getParser().addLiteralOption(name, i, "");
+  }
+};
+
 struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> checkPromises{
       *this, "check-promises",
@@ -40,6 +79,9 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
       llvm::cl::desc(
           "With 'status', have long loops ask the runtime whether to stop"),
       llvm::cl::init(false)};
+  Option<PipelineStage> stopAfter{
+      *this, "stop-after", llvm::cl::desc("The last stage to run"),
+      llvm::cl::init(PipelineStage::Lower), StageValues()};
 };
 
 struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
@@ -59,15 +101,19 @@ struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
       llvm::cl::desc(
           "Have long loops on the host ask the runtime whether to stop"),
       llvm::cl::init(false)};
+  Option<PipelineStage> stopAfter{
+      *this, "stop-after", llvm::cl::desc("The last stage to run"),
+      llvm::cl::init(PipelineStage::Lower), StageValues()};
 };
 
 // Each pipeline runs on a `builtin.module`.
 
-/// `iu-lower-to-upstream`: stops at tensors, with no `iu` op left.
+/// `iu-lower-to-upstream`: runs the stages through `Normalize`, and converts
+/// the `iu` ops that are left to upstream's, on tensors.
 void buildLowerToUpstreamPipeline(OpPassManager &pm,
                                   const PipelineOptions &options);
 
-/// `iu-bufferize`: stops at memrefs, which are deallocated.
+/// `iu-bufferize`: runs the stages through `Bufferize`, for no one target.
 void buildBufferizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
 /// `iu-lower-to-cpu`: stops at the LLVM dialect, with OpenMP's unless the
@@ -83,6 +129,10 @@ void buildLowerToCUDAPipeline(OpPassManager &pm,
 /// `iu-report-copies`: emits a remark for each copy that `iu-lower-to-cpu`
 /// would make, and leaves the module as it is.
 std::unique_ptr<Pass> createReportCopiesPass();
+
+/// `iu-report-kernels`: emits a remark for each kernel that the CPU's or CUDA's
+/// pipeline would emit, and leaves the module as it is.
+std::unique_ptr<Pass> createReportKernelsPass();
 
 /// Adds the dialect to `registry`, with the upstream dialects that programs may
 /// mix it with and everything that the pipelines need.

@@ -12,38 +12,171 @@ include "mlir/Pass/PassBase.td"
 def VerifyLimitsPass : Pass<"iu-verify-limits"> {
   let summary = "Refuse ranks, extents and nesting too large to compile";
   let description = [{
-    Changes nothing, and fails on a rank above 128, on static extents whose
-    product does not fit in 63 bits, on regions nested more than 256 deep, and
-    on the malformed indexing maps and reassociations that upstream accepts.
-    Each pipeline starts with it. The limits are not the verifiers', since
-    later stages add axes and loops of their own.
+    Changes nothing. Reports an error for a rank above 128, for static extents
+    whose product does not fit in 63 bits, and for regions nested more than 256
+    deep. Also refuses two faults that MLIR's verifiers miss: an indexing map
+    whose divisor is not a positive constant, and a reassociation that names the
+    wrong axes.
+
+    Each pipeline starts with this pass. The op verifiers do not enforce the
+    limits, since later passes add axes and loops of their own.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<2x4611686018427387904xi8>) {
+      return
+    }
+    ```
+
+    is refused:
+
+    ```text
+    error: expected static extents whose product is below 2^63, but found
+        'tensor<2x4611686018427387904xi8>'
+    ```
   }];
 }
 
 def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
   let summary = "Inline small private functions that take tensors";
   let description = [{
-    Lets reads move, producers fuse and temporaries leave their loops across
-    what was a call. A function is small if it has up to 256 ops. One that is
-    recursive or marked `no_inline` stays a call.
+    Inlines each private function that takes a tensor, has one block and has up
+    to 256 ops, and erases it if no use is left. Later passes can then move
+    reads, fuse ops and hoist temporaries across what was a call.
+
+    A call stays if it or its callee is marked `no_inline`, or if the callee is
+    recursive, allocates, or holds an op of an unregistered dialect.
+
+    For example,
+
+    ```mlir
+    func.func private @bump(%x: tensor<9xf32>, %v: f32) -> tensor<9xf32> {
+      %y = iu.add %x[0], %v : tensor<9xf32>, f32
+      return %y : tensor<9xf32>
+    }
+    func.func @f(%x: tensor<9xf32>, %v: f32) -> tensor<9xf32> {
+      %y = call @bump(%x, %v) : (tensor<9xf32>, f32) -> tensor<9xf32>
+      return %y : tensor<9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32>, %arg1: f32) -> tensor<9xf32> {
+      %0 = iu.add %arg0[0], %arg1 : tensor<9xf32>, f32
+      return %0 : tensor<9xf32>
+    }
+    ```
+  }];
+}
+
+def SparseStepsPass : Pass<"iu-sparse-steps"> {
+  let summary = "Make a gradient step update only the rows that were read";
+  let description = [{
+    Matches the linalg ops of `table - rate * gradient`, where the gradient is
+    zeros plus `adjoint` additions and has no other use. The additions list
+    their terms instead, the terms of each row are summed, and only those rows
+    of the table are written. The step stays dense if the list would cost more,
+    or if an `iu.stop_gradient` lies in between. Shapes are unified first, as in
+    `iu-simplify`.
+
+    ```mlir
+    !table = tensor<900xf32>
+    func.func @step(%table: !table, %i: index, %g: f32) -> !table {
+      %zeros = arith.constant dense<0.0> : !table
+      %gradient = iu.add %zeros[%i], %g adjoint : !table[index], f32
+      %new = linalg.sub ins(%table, %gradient : !table, !table)
+                        outs(%table : !table) -> !table
+      return %new : !table
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %rows = iu.at %arg0[%keys] oob(drop) unique absolute : ...
+    %stepped = linalg.generic ... ins(%rows, %sums : ...
+    %new = iu.set %arg0[%keys], %stepped oob(drop) unique absolute : ...
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
+def EraseStopGradientsPass : Pass<"iu-erase-stop-gradients"> {
+  let summary = "Replace each iu.stop_gradient by its operand";
+  let description = [{
+    The op matters only to `iu-autodiff` and `iu-sparse-steps`. After them it
+    would just hide a read's or an update's operand from `iu-simplify`.
+
+    ```mlir
+    func.func @f(%x: tensor<3xf32>) -> tensor<3xf32> {
+      %y = iu.stop_gradient %x : tensor<3xf32>
+      return %y : tensor<3xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<3xf32>) -> tensor<3xf32> {
+      return %arg0 : tensor<3xf32>
+    }
+    ```
   }];
 }
 
 def SimplifyPass : Pass<"iu-simplify"> {
   let summary = "Rewrite reads and updates into cheaper ones";
   let description = [{
-    Forwards a write to a read of the same selection, merges two writes of it,
-    and merges a read, elementwise ops and a write into `iu.apply`. Iotas become
-    slices, a read of a whole tensor becomes a reshape, and an update of one
-    a linalg op. A rule applies only where repeats, dropped positions and
-    rounding cannot tell.
+    Applies these rules, written in NumPy's notation:
 
-    A choice between a tensor and its update becomes an `scf.if` that holds the
-    update. If the choice needs the updated tensor, the update saves what it
-    overwrites, and the other branch puts that back.
+    - `x.at[s].set(v)[s]` becomes `v`.
+    - `x.at[s].add(v).at[s].set(w)` becomes `x.at[s].set(w)`, as it does for any
+      other first update. Two integer additions at `s` become one.
+    - `x.at[s].set(f(x[s]))`, for an elementwise `f`, becomes an `iu.apply`.
+    - `x[arange(2, 8, 2)]` becomes the slice `x[2:7:2]`.
+    - A read of a whole tensor becomes that tensor or a reshape of it, and an
+      update of a whole tensor becomes a `linalg` op.
 
-    A step `table - rate * gradient`, whose gradient comes from `adjoint`
-    additions, sums the terms of each row and then updates only those rows.
+    A rule applies only if the result is the same whatever indices repeat or are
+    dropped, and is rounded in the same way.
+
+    A `select` between a tensor and its update would need a copy, so it becomes
+    an `scf.if` with the update in one branch. If the condition depends on the
+    updated tensor, the update stays in front and saves the elements that it
+    overwrites, and the other branch restores them.
+
+    So that the rules can compare SSA values, the pass first merges equal
+    reshapes of a tensor, and points each `tensor.dim` at the earliest tensor of
+    that shape.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>, %v: f32, %w: f32) -> tensor<9xf32> {
+      %ids = arith.constant dense<[2, 4, 6]> : tensor<3xi64>
+      %y = iu.add %x[%ids], %v : tensor<9xf32>[tensor<3xi64>], f32
+      %z = iu.set %y[%ids], %w : tensor<9xf32>[tensor<3xi64>], f32
+      return %z : tensor<9xf32>
+    }
+    ```
+
+    becomes one write of a slice:
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32>, %arg1: f32, %arg2: f32) ... {
+      ...
+      %0 = iu.set %arg0[2:7:2], %arg2 : tensor<9xf32>, f32
+      return %0 : tensor<9xf32>
+    }
+    ```
   }];
   let options = [
     Option<"keepPromises", "keep-promises", "bool", "false",
@@ -58,10 +191,37 @@ def SimplifyPass : Pass<"iu-simplify"> {
 def HoistReadsPass : Pass<"iu-hoist-reads", "::mlir::ModuleOp"> {
   let summary = "Move reads of a tensor above the update that would copy it";
   let description = [{
-    A read that comes first costs only what it selects. One that is in a branch
-    or a loop runs, in its new place, only if that would have. A tensor that is
-    the value or an index of its own update is saved likewise. Runs before
+    An update must copy its tensor if the old elements are read later. This pass
+    moves such reads above the update, where they cost only what they select. A
+    read that leaves a branch or a loop is put in an `scf.if`, so that it runs
+    only if it would have run before. If the tensor is also the value or an
+    index of its own update, the update gets a saved copy of it as that operand.
+
+    The reads stay if any of them cannot move, or if keeping their results would
+    cost more than the copy and the update is not marked `inplace`. Runs before
     `iu-normalize`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32> {iu.donate}, %v: f32)
+        -> (tensor<9xf32>, f32) {
+      %y = iu.set %x[0], %v : tensor<9xf32>, f32
+      %old = iu.at %x[0] : tensor<9xf32> -> f32
+      return %y, %old : tensor<9xf32>, f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32> {iu.donate}, %arg1: f32)
+        -> (tensor<9xf32>, f32) {
+      %0 = iu.at %arg0[0] : tensor<9xf32> -> f32
+      %1 = iu.set %arg0[0], %arg1 : tensor<9xf32>, f32
+      return %1, %0 : tensor<9xf32>, f32
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -71,18 +231,43 @@ def HoistReadsPass : Pass<"iu-hoist-reads", "::mlir::ModuleOp"> {
 def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
   let summary = "Compute the elements of parallel linalg ops where they are read";
   let description = [{
-    Inlines reads, elementwise ops, casts and broadcasts into the updates,
-    checks, compactions and linalg ops that use them, unless recomputing would
-    cost more than the temporary, or their inputs would raise the peak of
-    memory. A large result that is stored overwrites a temporary that dies with
-    it. Runs after `iu-normalize`.
+    After `iu-normalize`, reads, elementwise ops, casts and broadcasts are all
+    parallel `linalg` ops. This pass inlines the body of such a producer into
+    the updates, checks, compactions and `linalg` ops that read its result, so
+    that the result needs no buffer. A producer stays if recomputing its
+    elements would cost more than storing them, or if keeping its inputs alive
+    would raise the peak of memory. A large result that is stored reuses the
+    buffer of a temporary input that has no later use. Bounds checks that scan
+    the same indices after fusion are merged.
 
-    Fusion never adds a copy. An update takes in a read of its own tensor only if
-    each element is read before it is written; where the two are slices a fixed
-    distance apart, it runs in the direction that makes this so.
+    Fusion never adds a copy. A read of `x` is fused into an update of `x` only
+    if each element is read before it is written. If the two are slices a fixed
+    distance apart, the pass picks the loop's direction, as `memmove` does.
 
-    An elementwise function of a `set` of a borrowed argument is applied to the
-    argument and to the value instead, which saves the copy.
+    For an elementwise `f` and an argument `x` that is not donated,
+    `f(x.at[s].set(v))` becomes `f(x).at[s].set(f(v))`, which need not copy `x`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>, %i: index) -> f32 {
+      %empty = tensor.empty() : tensor<9xf32>
+      %all = linalg.exp ins(%x : tensor<9xf32>)
+          outs(%empty : tensor<9xf32>) -> tensor<9xf32>
+      %one = tensor.extract %all[%i] : tensor<9xf32>
+      return %one : f32
+    }
+    ```
+
+    becomes code that computes only the element that is read:
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32>, %arg1: index) -> f32 {
+      %extracted = tensor.extract %arg0[%arg1] : tensor<9xf32>
+      %0 = math.exp %extracted : f32
+      return %0 : f32
+    }
+    ```
   }];
   let options = [
     Option<"orderLoops", "order-loops", "bool", "true",
@@ -96,12 +281,43 @@ def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
 def NormalizePass : Pass<"iu-normalize"> {
   let summary = "Resolve subscripts into linalg and the core ops";
   let description = [{
-    Applies NumPy's index rules once: negative indices, `oob` modes, masks and
-    broadcasting. A read becomes a `linalg.generic`, or an `iu.compact` if it
-    only picks elements with a mask. An update becomes an `iu.scatter`. Whatever
-    can fail is checked first, by `iu.check`, so an update that fails has
-    written nothing. An index whose range shows it to be in bounds is not
+    Turns NumPy's index rules into arithmetic, so that no later pass needs to
+    know them: negative indices, `oob` modes, masks and broadcasting. A read of
+    one element becomes a `tensor.extract`. A read that only picks elements with
+    a mask becomes an `iu.compact`, and any other a `linalg.generic`. An update
+    becomes an `iu.scatter`; with `acc(f32)`, it first becomes a read, an update
+    of an `f32` temporary and a `set`. `iu.stop_gradient` becomes its operand.
+
+    Whatever can fail is tested first, by `iu.check`, so an update that fails
+    has written nothing. An index whose range shows it to be in bounds is not
     checked.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>, %i: index, %v: f32) -> tensor<9xf32> {
+      %y = iu.add %x[%i], %v absolute : tensor<9xf32>[index], f32
+      return %y : tensor<9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %0 = arith.cmpi ult, %arg1, %c9 : index
+    %1 = iu.check %0, index "index {} is out of bounds ..." (%arg1, %c9)
+    ...
+    %2 = iu.scatter %arg0 over() index_loops [] : ... {
+      ...
+      iu.combine [%arg1] if(%1) {
+      ^bb0(%arg3: f32):
+        %3 = arith.addf %arg3, %arg2 : f32
+        iu.yield %3 : f32
+      }
+    }
+    ...
+    ```
   }];
   let options = [
     Option<"checkPromises", "check-promises", "bool", "false",
@@ -116,9 +332,32 @@ def NormalizePass : Pass<"iu-normalize"> {
 def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
   let summary = "Rewrite the ops on tensors that upstream cannot bufferize";
   let description = [{
-    Elementwise ops and `tensor.bitcast` become `linalg.generic`.
-    `linalg.softmax`, `linalg.pack` and `linalg.unpack` become simpler ops.
-    A narrow shape of `tensor.reshape` is cast to `index`.
+    Elementwise ops on tensors, and `tensor.bitcast`, become `linalg.generic`.
+    `linalg.softmax`, `linalg.pack` and `linalg.unpack` are decomposed into
+    simpler ops. The shape operand of `tensor.reshape` is cast to `index`,
+    unless its elements are 64 bits wide already. An `arith.select` with a
+    scalar condition stays, since the shapes of its two tensors may differ.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>) -> tensor<9xf32> {
+      %y = math.exp %x : tensor<9xf32>
+      return %y : tensor<9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %0 = linalg.generic {...} ins(%arg0 : tensor<9xf32>) outs(...) {
+    ^bb0(%in: f32, %out: f32):
+      %1 = math.exp %in : f32
+      linalg.yield %1 : f32
+    } -> tensor<9xf32>
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
@@ -128,10 +367,32 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
 def WidenIntegersPass : Pass<"iu-widen-integers"> {
   let summary = "Widen the narrow integers that upstream would fold wrongly";
   let description = [{
-    A cast from `index` to a narrow integer goes through `i64`, and `scf.for`
-    counts in `i64`. Upstream takes a cast there and back to lose no bits, which
-    would let an index escape its bounds check. And it finds no iterations in a
-    loop whose bounds lie further apart than their type can count.
+    Works around two faults in MLIR's folding of integers narrower than 64 bits.
+
+    - MLIR folds a cast from `index` to such an integer and back, as if it lost
+      no bits. An access could then use another index than the one that was
+      checked. This pass casts to `i64` and truncates.
+    - MLIR takes an `scf.for` to have no iterations if the distance between its
+      bounds overflows their type. This pass makes the loop count in `i64`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%i: index) -> i32 {
+      %narrow = arith.index_cast %i : index to i32
+      return %narrow : i32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: index) -> i32 {
+      %0 = arith.index_cast %arg0 : index to i64
+      %1 = arith.trunci %0 : i64 to i32
+      return %1 : i32
+    }
+    ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
@@ -139,13 +400,40 @@ def WidenIntegersPass : Pass<"iu-widen-integers"> {
 def ExpandComplexPass : Pass<"iu-expand-complex"> {
   let summary = "Expand the complex ops that upstream would get wrong";
   let description = [{
-    Sums, differences, products, quotients and powers become real arithmetic,
-    with NumPy's formulas. Upstream folds `(a + b) - b`, `a + 0`, `a * 1` and
-    `log(exp(a))` to `a`, whatever rounding, zeros, infinities and branch cuts
-    make of them. `abs`, `cos`, `exp`, `log`, `sin`, `sqrt`, `tan` and `tanh` get
-    formulas that keep each part accurate over the whole range, and have the
-    special values of Annex G of C99. `complex.angle` and `math.atan2` are kept
-    away from the origin, where upstream folds them to NaN.
+    MLIR folds the complex `(a + b) - b`, `a + 0`, `a * 1` and `log(exp(a))` to
+    `a`, which ignores rounding, signed zeros, infinities and branch cuts. So
+    this pass rewrites complex ops as real arithmetic before anything folds.
+
+    - Sums, differences, products, quotients and powers get NumPy's formulas.
+    - `abs`, `cos`, `exp`, `log`, `sin`, `sqrt`, `tan` and `tanh` get formulas
+      that keep both parts accurate over the whole range, and that have the
+      special values of Annex G of C99.
+    - `complex.angle` and `math.atan2` never take the `atan2` of two zeros,
+      which MLIR folds to NaN. They use another point with the same angle.
+
+    For example,
+
+    ```mlir
+    func.func @f(%a: complex<f32>, %b: complex<f32>) -> complex<f32> {
+      %sum = complex.add %a, %b : complex<f32>
+      return %sum : complex<f32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: complex<f32>, %arg1: complex<f32>) -> complex<f32> {
+      %0 = complex.re %arg0 : complex<f32>
+      %1 = complex.im %arg0 : complex<f32>
+      %2 = complex.re %arg1 : complex<f32>
+      %3 = complex.im %arg1 : complex<f32>
+      %4 = arith.addf %0, %2 : f32
+      %5 = arith.addf %1, %3 : f32
+      %6 = complex.create %4, %5 : complex<f32>
+      return %6 : complex<f32>
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
@@ -154,9 +442,44 @@ def ExpandComplexPass : Pass<"iu-expand-complex"> {
 def WidenSumsPass : Pass<"iu-widen-sums"> {
   let summary = "Make the floating-point sums of linalg ops accurate";
   let description = [{
-    A plain loop loses accuracy as it grows: in `f32`, a sum of ones stops at
-    2^24. This pass keeps the running sums of a reduction or a contraction in
-    `f64`, or in two `f64`s if that is the element type, and rounds once.
+    A plain loop loses accuracy as its sum grows: in `f32`, a sum of ones stops
+    at 2^24. This pass keeps the running sums of a reduction or a contraction in
+    `f64`, and rounds once at the end. A sum of `f64` gets a second `f64`, which
+    collects the rounding errors of the first.
+
+    The number of terms does not change the arithmetic, but a sum of at most 7
+    is unrolled. A sum in `f64` whose term is an `arith.extf` is wide already,
+    and is left alone.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<99xf32>, %init: tensor<f32>) -> tensor<f32> {
+      %sum = linalg.reduce { arith.addf } ins(%x : tensor<99xf32>)
+          outs(%init : tensor<f32>) dimensions = [0]
+      return %sum : tensor<f32>
+    }
+    ```
+
+    becomes three ops, which widen `%init`, add the terms and round the sum:
+
+    ```mlir
+    ...
+    %first = linalg.generic {...} ins(%arg1 : tensor<f32>)
+        outs(%wide : tensor<f64>)
+    ...
+    %last = linalg.generic {..., iterator_types = ["reduction"]}
+        ins(%arg0 : tensor<99xf32>) outs(%first : tensor<f64>) {
+    ^bb0(%in: f32, %out: f64):
+      %term = arith.extf %in : f32 to f64
+      %sum = arith.addf %out, %term : f64
+      linalg.yield %sum : f64
+    } -> tensor<f64>
+    ...
+    %rounded = linalg.generic {...} ins(%last : tensor<f64>)
+        outs(... : tensor<f32>)
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
@@ -164,12 +487,45 @@ def WidenSumsPass : Pass<"iu-widen-sums"> {
 }
 
 def SplitReductionsPass : Pass<"iu-split-reductions"> {
-  let summary = "Reduce many terms to few results in stages";
+  let summary = "Reduce many terms to few results in a tree";
   let description = [{
-    A back end that gives each result one thread would have little to run at
-    once. This pass has a linalg op that sums, multiplies or finds the extremes
-    of over 1024 terms first reduce them to partial results of 256 terms each.
-    The order depends only on the shape.
+    A back end that gives each result of a reduction one thread has little to
+    run at once if the results are few. This pass splits a `linalg` reduction of
+    over 1024 terms into a tree. One op reduces about 256 terms to each of many
+    partial results, and the next combines those, in the same way if they are
+    still many. The partial sums of floats are as wide as those of
+    `iu-widen-sums`. The order of the terms depends only on the values of the
+    extents, static or not.
+
+    Sums, products, minima, maxima, `and` and `or` are split. An op stays whole
+    if it has 65536 results or more. Run `iu-check-dense-ops` first.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<2048xi32>, %init: tensor<i32>) -> tensor<i32> {
+      %sum = linalg.reduce { arith.addi } ins(%x : tensor<2048xi32>)
+          outs(%init : tensor<i32>) dimensions = [0]
+      return %sum : tensor<i32>
+    }
+    ```
+
+    becomes an op that gives 8 partial sums, and the ops that add those:
+
+    ```mlir
+    ...
+    %parts = linalg.generic {..., iterator_types = ["parallel", "reduction"]}
+        ins(...) outs(%neutral : tensor<8xi32>) {
+      ...
+      %term = tensor.extract %arg0[%i] : tensor<2048xi32>
+      ...
+    } -> tensor<8xi32>
+    ...
+    %sum = linalg.generic ... outs(%arg1 : tensor<i32>) {
+      ...
+    } -> tensor<i32>
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
@@ -179,12 +535,40 @@ def SplitReductionsPass : Pass<"iu-split-reductions"> {
 def CheckDenseOpsPass : Pass<"iu-check-dense-ops"> {
   let summary = "Check the shapes and indices that upstream ops take on trust";
   let description = [{
-    Upstream leaves it undefined what happens when the `?` extents of a `linalg`
-    op or a concatenation disagree, when a cast or a reshape is untrue, when
-    padding is negative, or when `tensor.dim`, `tensor.extract`, `tensor.insert`
-    or their slice forms go out of bounds. This pass makes the call fail
-    instead. It puts no check in the body of a `linalg` op or a
-    `tensor.generate`, since that would cost them their threads.
+    Puts an `iu.check` before each op whose behaviour MLIR leaves undefined for
+    some operands, so that the call fails instead. The checks catch
+
+    - `?` extents of a `linalg` op or a `tensor.concat` that disagree;
+    - a cast or a reshape to a shape that does not fit the tensor;
+    - negative padding;
+    - a `tensor.dim`, `tensor.extract`, `tensor.insert` or slice that is out of
+      bounds;
+    - an `scf.for` whose step is not positive, or whose bounds lie 2^63 or more
+      apart. Unsigned loops and small constant steps are not checked.
+
+    The body of a `linalg` op or a `tensor.generate` gets no checks, since a
+    body that can fail cannot run on several threads.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>, %i: index) -> f32 {
+      %v = tensor.extract %x[%i] : tensor<9xf32>
+      return %v : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32>, %arg1: index) -> f32 {
+      %c9 = arith.constant 9 : index
+      %0 = arith.cmpi ult, %arg1, %c9 : index
+      %1 = iu.check %0, index "index {} is out of bounds ..." (%arg1, %c9)
+      %extracted = tensor.extract %arg0[%arg1] : tensor<9xf32>
+      return %extracted : f32
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -195,14 +579,42 @@ def CheckDivisionsPass : Pass<"iu-check-divisions"> {
   let summary = "Fail the call if an integer division would trap";
   let description = [{
     Puts an `iu.check` before each `arith` division or remainder whose divisor
-    may be zero, and before each signed division that may overflow. A constant
-    divisor needs none, nor does one that a `select`, a maximum or an `scf.if`
-    keeps from the bad values. `math.ipowi` divides if its exponent is negative.
+    may be zero, and before each signed division that may overflow. `math.ipowi`
+    counts as a division if its exponent may be negative. No check is needed if
+    a constant, a `select`, a maximum or an enclosing `scf.if` rules out the bad
+    values. Where it would trap, the op is also made to divide by 1, so that it
+    is harmless if it is moved above its check.
 
-    The divisions of a `linalg` op or a `tensor.generate` are checked by an
-    `iu.reduce` in front of it, so that it stays parallel. Those that depend on
-    a running value or on control flow are checked where they stand. Run
-    `iu-check-dense-ops` first.
+    The divisions in a `linalg` op or a `tensor.generate` are checked by an
+    `iu.reduce` in front of that op, so that it can still run in parallel. A
+    division that depends on the running value of a reduction, or on control
+    flow, is checked in the body. Run `iu-check-dense-ops` first.
+
+    For example,
+
+    ```mlir
+    func.func @f(%a: i32, %b: i32) -> i32 {
+      %q = arith.divui %a, %b : i32
+      return %q : i32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: i32, %arg1: i32) -> i32 {
+      ...
+      %0 = arith.cmpi eq, %arg1, %c0_i32 : i32
+      %c1_i32 = arith.constant 1 : i32
+      %1 = arith.select %0, %c1_i32, %arg1 : i32
+      ...
+      %2 = arith.xori %0, %true : i1
+      %3 = iu.check %2, value "integer division by zero"
+      ...
+      %4 = arith.divui %arg0, %1 : i32
+      return %4 : i32
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -213,26 +625,80 @@ def CheckDivisionsPass : Pass<"iu-check-divisions"> {
 def HoistChecksPass : Pass<"iu-hoist-checks"> {
   let summary = "Run what can fail before the one update of a donated argument";
   let description = [{
-    Moves each later op that has an effect, such as `iu.check`, above the update
-    unless it needs the updated elements. An update that reads no temporary
-    moves down instead, if it can. A failure then leaves the argument as it was.
-    Runs after `iu-normalize`, and after canonicalization has made the extents
-    of an updated tensor those of its operand.
+    A call that fails should leave a donated argument as it was. For an argument
+    that is updated once, outside any loop, this pass puts each later op that
+    has an effect, such as `iu.check`, before the update. The update moves down
+    if that keeps no temporary alive. Otherwise the op moves up, with the ops
+    that it depends on. An op that needs the updated elements stays behind.
+
+    Runs after `iu-normalize`, and after canonicalization has replaced the
+    extents of an updated tensor with those of the original.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32> {iu.donate}, %v: f32, %ok: i1)
+        -> tensor<9xf32> {
+      %y = linalg.fill ins(%v : f32) outs(%x : tensor<9xf32>) -> tensor<9xf32>
+      cf.assert %ok, "failed"
+      return %y : tensor<9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32> {iu.donate}, %arg1: f32, %arg2: i1)
+        -> tensor<9xf32> {
+      cf.assert %arg2, "failed"
+      %0 = linalg.fill ins(%arg1 : f32) outs(%arg0 : tensor<9xf32>) ...
+      return %0 : tensor<9xf32>
+    }
+    ```
   }];
 }
 
 def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
   let summary = "Run One-Shot Bufferize, writing only donated arguments";
   let description = [{
-    Bufferizes whole functions to memrefs of identity layout. An argument of a
-    public function is writable only if it carries `iu.donate`. If a donated
-    argument's old value is read after an update, its buffer goes to the update
-    and the old value is the copy. No two results of a function share a buffer.
-    A tensor that holds one number is filled again rather than copied. It is an
-    error if an update marked `inplace` needs a copy.
+    Bufferizes whole functions to memrefs of identity layout, by these rules:
 
-    The decisions come from an analysis of this project's, which takes about
-    linear time and lets loops swap their tensors.
+    - An argument of a public function is written only if it has `iu.donate`.
+    - If the old value of a donated argument is read after an update, the update
+      keeps the argument's buffer, and the old value is the copy.
+    - No two results of a function share a buffer.
+    - A tensor whose elements are all one number is filled again, not copied.
+    - It is an error if an update marked `inplace` needs a copy.
+    - A result of a public function that is newly allocated or donated is marked
+      `iu.not_borrowed`, which tells `iu-deallocate` not to clone it.
+
+    The copies are chosen by this project's in-place analysis, not by
+    One-Shot's. It takes about linear time, and lets a loop swap the tensors
+    that it carries.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32> {iu.donate}, %y: tensor<9xf32>,
+                 %i: index, %v: f32) -> (tensor<9xf32>, tensor<9xf32>) {
+      %0 = tensor.insert %v into %x[%i] : tensor<9xf32>
+      %1 = tensor.insert %v into %y[%i] : tensor<9xf32>
+      return %0, %1 : tensor<9xf32>, tensor<9xf32>
+    }
+    ```
+
+    becomes a function that writes `%x` in place, and copies `%y`:
+
+    ```mlir
+    func.func @f(%arg0: memref<9xf32> {iu.donate}, %arg1: memref<9xf32>,
+                 %arg2: index, %arg3: f32) -> (...) {
+      memref.store %arg3, %arg0[%arg2] : memref<9xf32>
+      %alloc = memref.alloc() {alignment = 64 : i64} : memref<9xf32>
+      memref.copy %arg1, %alloc : memref<9xf32> to memref<9xf32>
+      memref.store %arg3, %alloc[%arg2] : memref<9xf32>
+      return %arg0, %alloc : memref<9xf32>, memref<9xf32>
+    }
+    ```
   }];
   let options = [
     Option<"allowUnknownOps", "allow-unknown-ops", "bool", "true",
@@ -248,12 +714,40 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
 def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
   let summary = "Free buffers, without cloning results that are donated";
   let description = [{
-    Moves allocations of a fixed size out of loops, runs upstream's
-    ownership-based deallocation, and moves each free from the end of its block
-    to the buffer's last use. Upstream gives the caller ownership of every
-    result, and so clones one that is an argument. This pass exempts private
-    functions, and donated arguments. The caller of a public function frees each
-    result whose address is not that of an argument which it donated.
+    Moves allocations out of loops where their size has a bound, runs MLIR's
+    ownership-based deallocation, and moves each `memref.dealloc` from the end
+    of its block to the buffer's last use.
+
+    MLIR gives the caller ownership of every result, and so clones a result that
+    is an argument. This pass makes no such clone in a private function, or of a
+    donated argument. The caller of a public function must therefore free each
+    result, unless it has the address of an argument that the caller donated.
+    A result marked `iu.not_borrowed` is never cloned, and loses the mark.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<9xf32> {iu.donate}, %i: index, %v: f32)
+        -> memref<9xf32> {
+      %temporary = memref.alloc() : memref<9xf32>
+      memref.copy %x, %temporary : memref<9xf32> to memref<9xf32>
+      memref.store %v, %x[%i] : memref<9xf32>
+      return %x : memref<9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: memref<9xf32> {iu.donate}, %arg1: index, %arg2: f32)
+        -> memref<9xf32> {
+      %alloc = memref.alloc() : memref<9xf32>
+      memref.copy %arg0, %alloc : memref<9xf32> to memref<9xf32>
+      memref.dealloc %alloc : memref<9xf32>
+      memref.store %arg2, %arg0[%arg1] : memref<9xf32>
+      return %arg0 : memref<9xf32>
+    }
+    ```
   }];
   let options = [
     Option<"cloneResults", "clone-results", "bool", "true",

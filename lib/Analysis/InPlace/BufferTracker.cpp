@@ -22,8 +22,8 @@ SmallVector<Block *> iu::getOrderedBlocks(Region &region) {
 }
 
 bool iu::isMarkedInPlace(Operation *op) {
-  if (auto scatter = dyn_cast<ScatterOp>(op))
-    return bitEnumContainsAny(scatter.getFlags(), Flags::Inplace);
+  if (auto kernel = dyn_cast<KernelOpInterface>(op))
+    return bitEnumContainsAny(kernel.getFlags(), Flags::Inplace);
   auto update = dyn_cast<IndexedOpInterface>(op);
   return update && update.hasFlag(Flags::Inplace);
 }
@@ -44,7 +44,7 @@ Operation *iu::getRefill(Value tensor) {
   return isFill ? op : nullptr;
 }
 
-Value Placement::getReadOnly() const {
+Value BufferSet::getReadOnly() const {
   for (Buffer *buffer : buffers)
     if (buffer->readOnly)
       return buffer->readOnly;
@@ -60,25 +60,24 @@ BufferTracker::BufferTracker() : state(options) {
 }
 
 void BufferTracker::number(Operation *op) {
-  Position begin = nextPosition++;
+  Time begin = nextTime++;
   for (Region &region : op->getRegions())
     for (Block *block : getOrderedBlocks(region))
       for (Operation &nested : *block)
         number(&nested);
-  spans[op] = {begin, nextPosition - 1};
+  spans[op] = {begin, nextTime - 1};
 }
 
-Placement BufferTracker::allocate(Value source, Operation *op) {
-  Placement placement;
-  placement.buffers.insert(
-      &buffers.emplace_back(Buffer{source, getSpan(op).begin}));
-  return placement;
+BufferSet BufferTracker::allocate(Value source, Operation *op) {
+  BufferSet set;
+  set.buffers.insert(&buffers.emplace_back(Buffer{source, getSpan(op).begin}));
+  return set;
 }
 
-Placement BufferTracker::allocateOrigin(BlockArgument source, Operation *op) {
-  Placement placement = allocate(source, op);
-  placement.buffers.front()->origins.insert(placement.buffers.front());
-  return placement;
+BufferSet BufferTracker::allocateOrigin(BlockArgument source, Operation *op) {
+  BufferSet set = allocate(source, op);
+  set.buffers.front()->origins.insert(set.buffers.front());
+  return set;
 }
 
 /// Returns whether the use takes only the tensor's shape.
@@ -88,42 +87,39 @@ static bool ignoresElements(OpOperand &use) {
          (op && op.isDpsInput(&use) && !op.payloadUsesValueFromOperand(&use));
 }
 
-void BufferTracker::define(Value value, Placement placement) {
+void BufferTracker::define(Value value, BufferSet set) {
   for (OpOperand &use : value.getUses())
     if (!ignoresElements(use))
-      for (Buffer *buffer : placement.buffers)
+      for (Buffer *buffer : set.buffers)
         buffer->uses.push_back(&use);
-  if (!placement.first)
-    placement.first = value;
-  placements[value] = std::move(placement);
+  if (!set.representative)
+    set.representative = value;
+  bufferSets[value] = std::move(set);
 }
 
-Placement BufferTracker::get(OpOperand &use) const {
+BufferSet BufferTracker::get(OpOperand &use) const {
   auto copy = copied.find(&use);
-  return copy != copied.end() ? copy->second : placements.lookup(use.get());
+  return copy != copied.end() ? copy->second : bufferSets.lookup(use.get());
 }
 
-SmallVector<OpOperand *> BufferTracker::getUsesFrom(const Placement &placement,
-                                                    Position position) {
-  auto getPosition = [&](OpOperand *use) {
-    return getSpan(use->getOwner()).begin;
-  };
+SmallVector<OpOperand *> BufferTracker::getUsesFrom(const BufferSet &set,
+                                                    Time time) {
+  auto getTime = [&](OpOperand *use) { return getSpan(use->getOwner()).begin; };
   SetVector<OpOperand *, SmallVector<OpOperand *>> found;
-  for (Buffer *buffer : placement.buffers) {
+  for (Buffer *buffer : set.buffers) {
     llvm::erase_if(buffer->uses, [&](OpOperand *use) {
-      return getPosition(use) < position || evicted.contains(use);
+      return getTime(use) < time || displaced.contains(use);
     });
     for (OpOperand *use : buffer->uses)
       if (llvm::none_of(otherBranches, [&](Span branch) {
-            return branch.begin <= getPosition(use) &&
-                   getPosition(use) <= branch.end;
+            return branch.begin <= getTime(use) && getTime(use) <= branch.end;
           }))
         found.insert(use);
   }
   SmallVector<OpOperand *> uses = found.takeVector();
   llvm::sort(uses, [&](OpOperand *x, OpOperand *y) {
-    return std::pair(getPosition(x), x->getOperandNumber()) <
-           std::pair(getPosition(y), y->getOperandNumber());
+    return std::pair(getTime(x), x->getOperandNumber()) <
+           std::pair(getTime(y), y->getOperandNumber());
   });
   return uses;
 }
@@ -139,15 +135,15 @@ bool BufferTracker::isOverwritten(OpOperand &use) const {
          op.getMatchingIndexingMap(&use).isPermutation();
 }
 
-/// Returns whether `tensor` lies in the very slice of the operand that the
-/// operand's op replaces.
+/// Returns whether `use` is the destination of a `tensor.insert_slice`, and
+/// `tensor` is stored in exactly the slice that the op overwrites.
 bool BufferTracker::isInSliceOf(Value tensor, OpOperand &use) const {
   auto insert = dyn_cast<tensor::InsertSliceOp>(use.getOwner());
   if (!insert || &use != &insert.getDestMutable())
     return false;
-  while (
-      auto slice =
-          placements.at(tensor).first.getDefiningOp<tensor::ExtractSliceOp>()) {
+  while (auto slice =
+             bufferSets.at(tensor)
+                 .representative.getDefiningOp<tensor::ExtractSliceOp>()) {
     tensor = slice.getSource();
     if (tensor == use.get())
       return slice.isSameAs(insert, isEqualConstantIntOrValue);
@@ -156,21 +152,21 @@ bool BufferTracker::isInSliceOf(Value tensor, OpOperand &use) const {
 }
 
 bool BufferTracker::isHarmless(OpOperand &other, OpOperand &written,
-                               bool staysPut) const {
+                               bool keepsBuffer) const {
   Operation *writer = written.getOwner();
   if (other.getOwner() != writer) {
     if (copied.contains(&other) && isOverwritten(other))
       return true;
     if (auto read = dyn_cast<tensor::ExtractOp>(other.getOwner()))
       return writer->isAncestor(read) && seesOldElement(read, written);
-    return staysPut && isInSliceOf(written.get(), other);
+    return keepsBuffer && isInSliceOf(written.get(), other);
   }
 
   if (&other == &written || copied.contains(&other))
     return true;
   if (isa<tensor::InsertSliceOp>(writer)) {
-    auto slice = placements.at(other.get())
-                     .first.getDefiningOp<tensor::ExtractSliceOp>();
+    auto slice = bufferSets.at(other.get())
+                     .representative.getDefiningOp<tensor::ExtractSliceOp>();
     return slice && slice.getSource() == written.get() &&
            isInSliceOf(other.get(), written);
   }
@@ -182,20 +178,21 @@ bool BufferTracker::isHarmless(OpOperand &other, OpOperand &written,
              op.getMatchingIndexingMap(&other);
 }
 
-std::optional<Copy> BufferTracker::findConflict(OpOperand &use, bool staysPut) {
+std::optional<Copy> BufferTracker::findConflict(OpOperand &use,
+                                                bool keepsBuffer) {
   if (copied.contains(&use))
     return std::nullopt;
-  if (evicted.contains(&use))
+  if (displaced.contains(&use))
     return Copy{&use, Copy::Cause::UsedLater};
-  Placement placement = get(use);
-  if (isOutside(placement))
+  BufferSet set = get(use);
+  if (isOutside(set))
     return Copy{&use, Copy::Cause::Repeated, {}, use.get()};
 
   Span span = getSpan(use.getOwner());
   Copy copy{&use, Copy::Cause::UsedLater};
   SmallVector<OpOperand *> overwritten;
-  for (OpOperand *other : getUsesFrom(placement, span.begin)) {
-    if (isHarmless(*other, use, staysPut))
+  for (OpOperand *other : getUsesFrom(set, span.begin)) {
+    if (isHarmless(*other, use, keepsBuffer))
       continue;
     if (isOverwritten(*other) && getSpan(other->getOwner()).begin > span.end)
       overwritten.push_back(other);
@@ -203,7 +200,7 @@ std::optional<Copy> BufferTracker::findConflict(OpOperand &use, bool staysPut) {
       copy.conflicts.push_back(other);
   }
   if (copy.conflicts.empty()) {
-    evicted.insert_range(overwritten);
+    displaced.insert_range(overwritten);
     return std::nullopt;
   }
   copy.isOverwrittenLater = !overwritten.empty();
@@ -212,10 +209,10 @@ std::optional<Copy> BufferTracker::findConflict(OpOperand &use, bool staysPut) {
   return copy;
 }
 
-/// Returns whether the operand is donated, and the conflicts can be given the
-/// copy since they only read that same value.
+/// Returns whether the written operand is donated, and the conflicting uses
+/// only read the same SSA value, so that they can read the copy instead.
 bool BufferTracker::keepsDonatedBuffer(const Copy &copy) const {
-  Placement placement = get(*copy.use);
+  BufferSet set = get(*copy.use);
   auto isDonation = [](Buffer *origin) {
     auto argument = cast<BlockArgument>(origin->source);
     auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
@@ -229,15 +226,15 @@ bool BufferTracker::keepsDonatedBuffer(const Copy &copy) const {
            !state.bufferizesToMemoryWrite(*other);
   };
   return !copy.conflicts.empty() && !copy.isOverwrittenLater &&
-         !placement.isStrided && llvm::all_of(copy.conflicts, onlyReads) &&
-         llvm::any_of(placement.buffers, [&](Buffer *buffer) {
+         !set.isStrided && llvm::all_of(copy.conflicts, onlyReads) &&
+         llvm::any_of(set.buffers, [&](Buffer *buffer) {
            return llvm::any_of(buffer->origins, isDonation);
          });
 }
 
 void BufferTracker::addCopy(Copy copy) {
   OpOperand &use = *copy.use;
-  Placement own = allocate(use.get(), use.getOwner());
+  BufferSet own = allocate(use.get(), use.getOwner());
   if (isOverwritten(use) || use.get().getDefiningOp<tensor::EmptyOp>()) {
     copy.kind = Copy::Kind::Undefined;
   } else if (getRefill(use.get())) {
@@ -253,42 +250,42 @@ void BufferTracker::addCopy(Copy copy) {
   copies.push_back(std::move(copy));
 }
 
-void BufferTracker::write(OpOperand &use, Operation *update, bool staysPut) {
+void BufferTracker::write(OpOperand &use, Operation *update, bool keepsBuffer) {
   std::optional<Copy> copy;
   if (Value source = get(use).getReadOnly())
     copy = Copy{&use, Copy::Cause::ReadOnly, {}, source};
   else
-    copy = findConflict(use, staysPut);
+    copy = findConflict(use, keepsBuffer);
   if (copy) {
     copy->update = update;
     addCopy(std::move(*copy));
   }
   for (Buffer *buffer : get(use).buffers) {
-    buffer->deadlines.push_back(getSpan(use.getOwner()).begin);
+    buffer->writes.push_back(getSpan(use.getOwner()).begin);
     for (Buffer *origin : buffer->origins)
       noteUpdate(origin->update, update);
   }
 }
 
 //===----------------------------------------------------------------------===//
-// New owners
+// Transfers
 //===----------------------------------------------------------------------===//
 
-bool BufferTracker::diesBy(const Placement &placement, Position position) {
-  return !isOutside(placement) && getUsesFrom(placement, position + 1).empty();
+bool BufferTracker::diesBy(const BufferSet &set, Time time) {
+  return !isOutside(set) && getUsesFrom(set, time + 1).empty();
 }
 
-Placement BufferTracker::transfer(const Placement &from, Value value,
-                                  Position position) {
-  Placement to = allocate(value, value.getDefiningOp());
+BufferSet BufferTracker::transfer(const BufferSet &from, Value value,
+                                  Time time) {
+  BufferSet to = allocate(value, value.getDefiningOp());
   to.isStrided = from.isStrided;
   Buffer *own = to.buffers.front();
   own->readOnly = from.getReadOnly();
   for (Buffer *buffer : from.buffers) {
     own->origins.insert_range(buffer->origins);
     own->isOpaque |= buffer->isOpaque;
-    if (!own->readOnly && buffer->birth <= position)
-      buffer->deadlines.push_back(position);
+    if (!own->readOnly && buffer->birth <= time)
+      buffer->writes.push_back(time);
   }
   return to;
 }

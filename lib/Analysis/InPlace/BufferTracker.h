@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // The state of `InPlaceAnalysis`, and the rules that do not depend on the op:
-// when a buffer may be written, and when it may pass to a new owner.
+// when a buffer may be written, and when its memory may pass to a result.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,120 +19,121 @@
 
 namespace mlir::iu {
 
-/// Memory that tensors lie in. Two buffers that are both still in use never
-/// overlap.
+/// The memory that bufferization will give to one or more tensors. Two buffers
+/// that are both live never overlap.
 struct Buffer {
-  using Position = InPlaceAnalysis::Position;
+  using Time = InPlaceAnalysis::Time;
 
-  /// The first value to lie in it.
+  /// The first value that is stored in the buffer.
   Value source;
-  Position birth;
-  /// Set if it must not be written, to the value that makes it so.
+  Time birth;
+  /// The constant or argument that makes the buffer read-only, if any.
   Value readOnly = nullptr;
-  /// Whether it may after all overlap buffers from outside its region.
+  /// Whether the buffer is a block argument under unknown control flow, and so
+  /// may alias buffers from outside its region.
   bool isOpaque = false;
-  /// The buffers of arguments and carries whose memory this may be.
+  /// The buffers of function arguments and loop carries that this may alias.
   llvm::SmallSetVector<Buffer *, 2> origins = {};
-  /// On such an origin, an op that writes the memory.
+  /// For the buffer of an argument or a carry: an op that writes it, if any.
   Operation *update = nullptr;
-  /// The uses of its tensors, less some that the walk has passed.
+  /// The uses of the buffer's tensors. Uses that the walk has passed are
+  /// dropped lazily.
   SmallVector<OpOperand *> uses = {};
-  /// Where it is written or passes to a new owner, in order.
-  SmallVector<Position> deadlines = {};
+  /// When the buffer is written or its memory is transferred, in order.
+  SmallVector<Time> writes = {};
 };
 
-/// Where a tensor lies.
-struct Placement {
-  void merge(const Placement &other) {
+/// The buffers that a tensor may be stored in.
+struct BufferSet {
+  void merge(const BufferSet &other) {
     buffers.insert_range(other.buffers);
     isStrided |= other.isStrided;
   }
-  bool overlaps(const Placement &other) const {
+  bool overlaps(const BufferSet &other) const {
     return llvm::any_of(
         buffers, [&](Buffer *own) { return other.buffers.contains(own); });
   }
   Value getReadOnly() const;
 
-  /// It lies in one of these.
   llvm::SmallSetVector<Buffer *, 2> buffers;
-  /// The first value that is known to have the very same memory, if any.
-  Value first = nullptr;
+  /// The earliest value that is known to have exactly the same memory, if any.
+  Value representative = nullptr;
   bool isStrided = false;
 };
 
 class BufferTracker {
 public:
-  using Position = InPlaceAnalysis::Position;
-  /// The positions of an op and of the last op that it holds.
+  using Time = InPlaceAnalysis::Time;
+  /// The times of an op and of its last nested op.
   struct Span {
-    Position begin, end;
+    Time begin, end;
   };
 
   BufferTracker();
 
-  /// Numbers `op` and the ops that it holds.
+  /// Assigns times to `op` and its nested ops, in program order.
   void number(Operation *op);
   Span getSpan(Operation *op) const { return spans.at(op); }
 
-  /// Returns a new buffer, for a value that `op` brings into being.
-  Placement allocate(Value source, Operation *op);
-  /// Likewise for an argument or a carry, whose buffer is its own origin.
-  Placement allocateOrigin(BlockArgument source, Operation *op);
-  /// Places `value`, and lets its buffers know of its uses.
-  void define(Value value, Placement placement);
-  /// Returns where the operand lies, which may be in its copy.
-  Placement get(OpOperand &use) const;
+  /// Returns a new buffer, for the value `source` that `op` defines.
+  BufferSet allocate(Value source, Operation *op);
+  /// Like `allocate`, for an argument or a carry: the buffer is its own origin.
+  BufferSet allocateOrigin(BlockArgument source, Operation *op);
+  /// Records the buffers of `value`, and adds the value's uses to each buffer.
+  void define(Value value, BufferSet set);
+  /// Returns the buffers of the operand, or of its copy if it is copied.
+  BufferSet get(OpOperand &use) const;
 
-  /// Returns why a write through `use` would be seen by other uses. If
-  /// `staysPut`, the write's result keeps the operand's memory.
-  std::optional<Copy> findConflict(OpOperand &use, bool staysPut);
-  /// Notes that `update` writes the operand, or its copy if one is needed.
-  void write(OpOperand &use, Operation *update, bool staysPut = true);
+  /// Returns the copy that is needed if other uses would see a write through
+  /// `use`. If `keepsBuffer`, the result of the write has the operand's buffer.
+  std::optional<Copy> findConflict(OpOperand &use, bool keepsBuffer);
+  /// Records that `update` writes the operand, and adds a copy if needed.
+  void write(OpOperand &use, Operation *update, bool keepsBuffer = true);
   void addCopy(Copy copy);
-  /// Returns whether the buffers were made in the current scope, and have no
-  /// use after `position`.
-  bool diesBy(const Placement &placement, Position position);
-  /// Gives memory that dies at `position` to `value`, as a buffer of its own.
-  Placement transfer(const Placement &from, Value value, Position position);
+  /// Returns whether no buffer of `set` is older than `scope` or is used after
+  /// `time`.
+  bool diesBy(const BufferSet &set, Time time);
+  /// Returns a new buffer for `value` that takes over the memory of `from`,
+  /// which dies at `time`. This keeps sets of buffers small.
+  BufferSet transfer(const BufferSet &from, Value value, Time time);
 
-  /// Returns whether a buffer is older than the innermost region that runs many
-  /// times.
-  bool isOutside(const Placement &placement) const {
-    return llvm::any_of(placement.buffers,
+  /// Returns whether any buffer of `set` is older than `scope`.
+  bool isOutside(const BufferSet &set) const {
+    return llvm::any_of(set.buffers,
                         [&](Buffer *buffer) { return buffer->birth < scope; });
   }
 
-  /// The position at which that region begins.
-  Position scope = 0;
-  /// The branches that do not run if the current op does.
+  /// The start time of the innermost enclosing region that may run many times.
+  Time scope = 0;
+  /// The later branches of the enclosing `scf.if`s and switches.
   SmallVector<Span> otherBranches;
 
   bufferization::BufferizationOptions options;
   bufferization::AnalysisState state;
-  DenseMap<Value, Placement> placements;
+  DenseMap<Value, BufferSet> bufferSets;
   SmallVector<Copy, 0> copies;
 
 private:
-  SmallVector<OpOperand *> getUsesFrom(const Placement &placement,
-                                       Position position);
-  bool isHarmless(OpOperand &other, OpOperand &written, bool staysPut) const;
+  SmallVector<OpOperand *> getUsesFrom(const BufferSet &set, Time time);
+  bool isHarmless(OpOperand &other, OpOperand &written, bool keepsBuffer) const;
   bool isInSliceOf(Value tensor, OpOperand &use) const;
   bool isOverwritten(OpOperand &use) const;
   bool keepsDonatedBuffer(const Copy &copy) const;
 
-  Position nextPosition = 0;
+  Time nextTime = 0;
   DenseMap<Operation *, Span> spans;
   std::deque<Buffer> buffers;
-  DenseMap<OpOperand *, Placement> copied;
-  /// Operands to be overwritten whole, whose buffer an earlier write has taken.
-  DenseSet<OpOperand *> evicted;
+  DenseMap<OpOperand *, BufferSet> copied;
+  /// Operands that will be overwritten whole, and need a new buffer because an
+  /// earlier write has taken theirs.
+  DenseSet<OpOperand *> displaced;
 };
 
 /// Returns the blocks of `region`, each after those that dominate it.
 SmallVector<Block *> getOrderedBlocks(Region &region);
 
-/// Sets `known` to `update`, unless it is already one that says as much.
-/// Returns whether that changed it.
+/// Sets `known` to `update` if `known` is null, or if only `update` is marked
+/// `inplace`. Returns whether `known` changed.
 bool noteUpdate(Operation *&known, Operation *update);
 
 } // namespace mlir::iu

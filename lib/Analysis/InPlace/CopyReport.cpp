@@ -22,8 +22,8 @@ static std::string explainReadOnly(Value source) {
   if (!argument || !argument.getOwner()->isEntryBlock() ||
       !isa<func::FuncOp>(argument.getOwner()->getParentOp()))
     return "its buffer may not be written";
-  // A front end may know the argument by another name, or pass a constant in
-  // it.
+  // A front end names an argument with a `NameLoc`. The name "constant" marks
+  // an argument through which the front end passes a captured constant.
   auto name = dyn_cast<NameLoc>(argument.getLoc());
   if (name && name.getName() == "constant")
     return "it is a constant";
@@ -54,7 +54,8 @@ static std::string explain(const Copy &copy) {
   llvm_unreachable("unknown cause");
 }
 
-/// `visited` has the functions whose callers have been searched.
+/// Returns a loop around `op` or around a call that reaches it. `visited` has
+/// the functions whose callers have been searched.
 static Operation *findLoop(Operation *op, DenseSet<Operation *> &visited) {
   if (Operation *loop = getEnclosingLoop(op))
     return loop;

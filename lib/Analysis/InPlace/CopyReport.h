@@ -13,10 +13,10 @@ namespace mlir::iu {
 
 /// A copy, in the user's terms.
 struct CopyReport {
-  /// Returns such a sentence as "copies tensor<9xf32> (36 bytes), since ...".
+  /// Returns a sentence like "copies tensor<9xf32> (36 bytes), since ...".
   std::string summarize() const;
 
-  /// The op in front of which the copy is made.
+  /// The op before which the copy is made.
   Location loc;
   TensorType type;
   /// Absent if the shape is dynamic.
@@ -25,7 +25,7 @@ struct CopyReport {
   std::string reason;
   /// The use or the definition that forces the copy.
   Location culprit;
-  /// The innermost loop that repeats the copy, even from a caller.
+  /// The innermost loop around the copy, which may be in a calling function.
   std::optional<Location> loop;
 };
 

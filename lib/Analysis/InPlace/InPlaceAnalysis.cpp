@@ -46,7 +46,8 @@ void Walker::visit(Block &block) {
   }
 }
 
-/// Visits a block that may run many times, and so must not write what is older.
+/// Visits a block that may run many times, and so must not write buffers from
+/// outside it.
 void Walker::visitRepeated(Block &block, function_ref<void()> defineArguments) {
   if (block.empty())
     return;
@@ -65,21 +66,20 @@ void Walker::visitOpaque(Region &region) {
       for (Value argument : block->getArguments()) {
         if (!isTensor(argument))
           continue;
-        Placement placement = tracker.allocate(argument, &block->front());
-        placement.buffers.front()->readOnly = argument;
-        placement.buffers.front()->isOpaque = true;
-        tracker.define(argument, placement);
+        BufferSet set = tracker.allocate(argument, &block->front());
+        set.buffers.front()->readOnly = argument;
+        set.buffers.front()->isOpaque = true;
+        tracker.define(argument, set);
       }
     });
   }
 }
 
 void Walker::makeContiguous(OpOperand &use, Operation *update) {
-  Placement placement = tracker.get(use);
-  if (llvm::any_of(placement.buffers, std::mem_fn(&Buffer::isOpaque)))
-    tracker.addCopy(
-        {&use, Copy::Cause::ReadOnly, update, placement.getReadOnly()});
-  else if (placement.isStrided)
+  BufferSet set = tracker.get(use);
+  if (llvm::any_of(set.buffers, std::mem_fn(&Buffer::isOpaque)))
+    tracker.addCopy({&use, Copy::Cause::ReadOnly, update, set.getReadOnly()});
+  else if (set.isStrided)
     tracker.addCopy({&use, Copy::Cause::Strided, update});
 }
 
@@ -91,7 +91,7 @@ void Walker::visitOp(Operation *op) {
       (isa<scf::ForOp, scf::WhileOp>(parent) || isBranching(parent)))
     return;
 
-  // The ops that end an `scf.forall` write in place by definition.
+  // The ops inside `scf.forall.in_parallel` always write in place.
   const AnalysisState &state = tracker.state;
   bool isKnown = bool(tracker.options.dynCastBufferizableOp(op));
   for (OpOperand &use : getTensorOperands(op)) {
@@ -106,23 +106,23 @@ void Walker::visitOp(Operation *op) {
   for (Value result : op->getResults()) {
     if (!isTensor(result))
       continue;
-    Placement placement;
+    BufferSet set;
     AliasingOpOperandList aliases = state.getAliasingOpOperands(result);
     for (AliasingOpOperand alias : aliases) {
-      Placement source = tracker.get(*alias.opOperand);
-      placement.merge(source);
+      BufferSet source = tracker.get(*alias.opOperand);
+      set.merge(source);
       if (aliases.getNumAliases() == 1 && alias.isDefinite &&
           alias.relation == BufferRelation::Equivalent)
-        placement.first = source.first;
+        set.representative = source.representative;
     }
-    placement.isStrided |= isa<tensor::ExtractSliceOp>(op);
+    set.isStrided |= isa<tensor::ExtractSliceOp>(op);
     auto model = tracker.options.dynCastBufferizableOp(op);
     bool isWritable = model && model.isWritable(result, state);
-    if (placement.buffers.empty() || !isWritable) {
-      placement.merge(tracker.allocate(result, op));
-      placement.buffers.back()->readOnly = isWritable ? nullptr : result;
+    if (set.buffers.empty() || !isWritable) {
+      set.merge(tracker.allocate(result, op));
+      set.buffers.back()->readOnly = isWritable ? nullptr : result;
     }
-    tracker.define(result, placement);
+    tracker.define(result, set);
   }
 }
 
@@ -130,14 +130,14 @@ void Walker::visitOp(Operation *op) {
 // Branches
 //===----------------------------------------------------------------------===//
 
-/// Returns the other operands of the op that may overlap this one.
-SmallVector<OpOperand *> Walker::findSharers(OpOperand &use) const {
-  Placement own = tracker.get(use);
-  SmallVector<OpOperand *> sharers;
+/// Returns the other operands of the owner of `use` that may alias `use`.
+SmallVector<OpOperand *> Walker::findAliasingOperands(OpOperand &use) const {
+  BufferSet own = tracker.get(use);
+  SmallVector<OpOperand *> aliasing;
   for (OpOperand &other : getTensorOperands(use.getOwner()))
     if (&other != &use && own.overlaps(tracker.get(other)))
-      sharers.push_back(&other);
-  return sharers;
+      aliasing.push_back(&other);
+  return aliasing;
 }
 
 static bool isWrite(OpOperand &use) {
@@ -145,9 +145,9 @@ static bool isWrite(OpOperand &use) {
   return op && op.isDpsInit(&use);
 }
 
-/// Returns a later use of what a branch yields that is sure to need a buffer
-/// apart from the `result`, which a loop carries.
-OpOperand *Walker::findRival(OpOperand &yielded, Value result) const {
+/// `yielded` is what a branch yields for `result`. If a loop carries `result`,
+/// returns a later use of `yielded` that cannot share its buffer, or else null.
+OpOperand *Walker::findCompetingUse(OpOperand &yielded, Value result) const {
   auto carrier = llvm::find_if(result.getUsers(), [](Operation *user) {
     return user->hasTrait<OpTrait::IsTerminator>() &&
            isa<scf::ForOp, scf::WhileOp>(user->getParentOp());
@@ -157,7 +157,7 @@ OpOperand *Walker::findRival(OpOperand &yielded, Value result) const {
   bool isWritten = llvm::any_of(tracker.get(yielded).buffers, [](Buffer *own) {
     return llvm::any_of(own->origins, std::mem_fn(&Buffer::update));
   });
-  BufferTracker::Position end = tracker.getSpan(result.getDefiningOp()).end;
+  BufferTracker::Time end = tracker.getSpan(result.getDefiningOp()).end;
   for (OpOperand &use : yielded.get().getUses())
     if (tracker.getSpan(use.getOwner()).begin > end &&
         (isWrite(use) || (isWritten && use.getOwner() == *carrier)))
@@ -165,8 +165,8 @@ OpOperand *Walker::findRival(OpOperand &yielded, Value result) const {
   return nullptr;
 }
 
-/// Makes a copy that the result is sure to need in just the branches that cause
-/// it, if there are others.
+/// If only some branches yield a value that forces a copy of `result`, makes
+/// the copy in those branches, so that the others make none.
 void Walker::copyInBranches(Value result, ArrayRef<OpOperand *> yields) {
   auto write = llvm::find_if(result.getUses(), isWrite);
   SmallVector<Copy, 2> copies;
@@ -174,8 +174,8 @@ void Walker::copyInBranches(Value result, ArrayRef<OpOperand *> yields) {
     Value source = tracker.get(*use).getReadOnly();
     if (source && write != result.use_end())
       copies.push_back({use, Copy::Cause::ReadOnly, write->getOwner(), source});
-    else if (OpOperand *rival = findRival(*use, result))
-      copies.push_back({use, Copy::Cause::UsedLater, {}, {}, {rival}});
+    else if (OpOperand *competing = findCompetingUse(*use, result))
+      copies.push_back({use, Copy::Cause::UsedLater, {}, {}, {competing}});
   }
   if (copies.size() != yields.size())
     for (Copy &copy : copies)
@@ -183,7 +183,7 @@ void Walker::copyInBranches(Value result, ArrayRef<OpOperand *> yields) {
 }
 
 void Walker::visitBranches(Operation *op) {
-  BufferTracker::Position end = tracker.getSpan(op).end;
+  BufferTracker::Time end = tracker.getSpan(op).end;
   SmallVector<Operation *> yields;
   for (Region &region : op->getRegions()) {
     if (region.empty())
@@ -195,7 +195,7 @@ void Walker::visitBranches(Operation *op) {
     tracker.otherBranches.pop_back();
   }
 
-  SmallVector<std::pair<Value, Placement>> results;
+  SmallVector<std::pair<Value, BufferSet>> results;
   for (OpResult result : op->getResults()) {
     if (!isTensor(result))
       continue;
@@ -204,21 +204,21 @@ void Walker::visitBranches(Operation *op) {
     });
     copyInBranches(result, uses);
 
-    Placement placement = tracker.get(*uses.front());
+    BufferSet set = tracker.get(*uses.front());
     bool isExclusive = true;
     for (OpOperand *use : uses) {
-      Placement yielded = tracker.get(*use);
-      placement.merge(yielded);
-      if (placement.first != yielded.first)
-        placement.first = nullptr;
-      isExclusive &= findSharers(*use).empty();
+      BufferSet yielded = tracker.get(*use);
+      set.merge(yielded);
+      if (set.representative != yielded.representative)
+        set.representative = nullptr;
+      isExclusive &= findAliasingOperands(*use).empty();
     }
-    if (!placement.first && isExclusive && tracker.diesBy(placement, end))
-      placement = tracker.transfer(placement, result, end);
-    results.emplace_back(result, placement);
+    if (!set.representative && isExclusive && tracker.diesBy(set, end))
+      set = tracker.transfer(set, result, end);
+    results.emplace_back(result, set);
   }
-  for (auto &[result, placement] : results)
-    tracker.define(result, placement);
+  for (auto &[result, set] : results)
+    tracker.define(result, set);
 }
 
 //===----------------------------------------------------------------------===//
@@ -235,28 +235,27 @@ void Walker::visitCall(func::CallOp call) {
     makeContiguous(use, summary.updates[use.getOperandNumber()]);
   for (OpOperand &use : getTensorOperands(call))
     if (Operation *update = summary.updates[use.getOperandNumber()])
-      tracker.write(use, update, /*staysPut=*/false);
+      tracker.write(use, update, /*keepsBuffer=*/false);
 
-  SmallVector<std::pair<Value, Placement>> results;
+  SmallVector<std::pair<Value, BufferSet>> results;
   for (auto [result, known] :
        llvm::zip_equal(call.getResults(), summary.results)) {
     if (!isTensor(result))
       continue;
-    Placement placement = tracker.allocate(result, call);
-    placement.buffers.front()->readOnly = known.readOnly;
+    BufferSet set = tracker.allocate(result, call);
+    set.buffers.front()->readOnly = known.readOnly;
     bool isExclusive = true;
     for (unsigned argument : known.arguments) {
       OpOperand &use = call->getOpOperand(argument);
-      placement.merge(tracker.get(use));
-      isExclusive &= !tracker.findConflict(use, /*staysPut=*/false);
+      set.merge(tracker.get(use));
+      isExclusive &= !tracker.findConflict(use, /*keepsBuffer=*/false);
     }
     if (isExclusive)
-      placement =
-          tracker.transfer(placement, result, tracker.getSpan(call).begin);
-    results.emplace_back(result, placement);
+      set = tracker.transfer(set, result, tracker.getSpan(call).begin);
+    results.emplace_back(result, set);
   }
-  for (auto &[result, placement] : results)
-    tracker.define(result, placement);
+  for (auto &[result, set] : results)
+    tracker.define(result, set);
 }
 
 void Walker::visitReturn(func::ReturnOp op) {
@@ -268,11 +267,12 @@ void Walker::visitReturn(func::ReturnOp op) {
   for (OpOperand &use : llvm::reverse(op->getOpOperands())) {
     if (!isTensor(use.get()))
       continue;
-    if (SmallVector<OpOperand *> sharers = findSharers(use); !sharers.empty())
-      tracker.addCopy({&use, Copy::Cause::UsedMeanwhile, {}, {}, sharers});
+    if (SmallVector<OpOperand *> aliasing = findAliasingOperands(use);
+        !aliasing.empty())
+      tracker.addCopy({&use, Copy::Cause::UsedMeanwhile, {}, {}, aliasing});
 
-    Placement placement = tracker.get(use);
-    Value readOnly = placement.getReadOnly();
+    BufferSet set = tracker.get(use);
+    Value readOnly = set.getReadOnly();
     if (readOnly && function.isPublic())
       tracker.copies.push_back({&use,
                                 Copy::Cause::ReadOnly,
@@ -286,7 +286,7 @@ void Walker::visitReturn(func::ReturnOp op) {
       result.readOnly = readOnly;
       hasChanged = true;
     }
-    for (Buffer *buffer : placement.buffers) {
+    for (Buffer *buffer : set.buffers) {
       for (Buffer *origin : buffer->origins) {
         auto argument = cast<BlockArgument>(origin->source);
         if (argument.getOwner() == &function.front())
@@ -320,7 +320,7 @@ void Walker::visitFunction(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments()) {
     if (!isTensor(argument))
       continue;
-    Placement own = tracker.allocateOrigin(argument, function);
+    BufferSet own = tracker.allocateOrigin(argument, function);
     if (!isWritable(function, argument.getArgNumber()))
       own.buffers.front()->readOnly = argument;
     arguments.emplace_back(argument.getArgNumber(), own.buffers.front());
@@ -340,7 +340,7 @@ void Walker::visitFunction(func::FuncOp function) {
 //===----------------------------------------------------------------------===//
 
 InPlaceAnalysis::InPlaceAnalysis(ModuleOp module) {
-  // Summaries start out hopeful, and only grow.
+  // Iterate to a fixed point for recursive calls. Summaries only grow.
   DenseMap<Operation *, Summary> summaries;
   for (bool isStale = true; isStale;) {
     tracker = std::make_unique<BufferTracker>();
@@ -355,21 +355,21 @@ InPlaceAnalysis::~InPlaceAnalysis() = default;
 
 ArrayRef<Copy> InPlaceAnalysis::getCopies() const { return tracker->copies; }
 
-InPlaceAnalysis::Position InPlaceAnalysis::getPosition(Operation *op) const {
+InPlaceAnalysis::Time InPlaceAnalysis::getTime(Operation *op) const {
   return tracker->getSpan(op).begin;
 }
 
-InPlaceAnalysis::Position InPlaceAnalysis::getDeadline(Value tensor,
-                                                       Position start) const {
-  Position deadline = kNever;
-  for (Buffer *buffer : tracker->placements.lookup(tensor).buffers) {
-    auto *next = llvm::upper_bound(buffer->deadlines, start);
-    if (next != buffer->deadlines.end())
-      deadline = std::min(deadline, *next);
+InPlaceAnalysis::Time InPlaceAnalysis::getNextWrite(Value tensor,
+                                                    Time start) const {
+  Time earliest = kNever;
+  for (Buffer *buffer : tracker->bufferSets.lookup(tensor).buffers) {
+    auto *next = llvm::upper_bound(buffer->writes, start);
+    if (next != buffer->writes.end())
+      earliest = std::min(earliest, *next);
   }
-  return deadline;
+  return earliest;
 }
 
 bool InPlaceAnalysis::isStrided(Value tensor) const {
-  return tracker->placements.lookup(tensor).isStrided;
+  return tracker->bufferSets.lookup(tensor).isStrided;
 }

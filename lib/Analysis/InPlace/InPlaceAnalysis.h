@@ -22,27 +22,27 @@ struct Copy {
   enum class Cause : uint8_t {
     /// The old value has uses after the write.
     UsedLater,
-    /// The op has other uses of the buffer.
+    /// The op that writes the buffer also has other uses of it.
     UsedMeanwhile,
     /// The buffer is a constant, or an argument that is not donated.
     ReadOnly,
     /// The buffer comes from outside a region that runs many times.
     Repeated,
-    /// The buffer is a slice, where a contiguous one is due.
+    /// The buffer is a strided slice, and the op needs a contiguous one.
     Strided
   };
   enum class Kind : uint8_t {
     /// The elements are copied.
     Elements,
-    /// They are copied, and the conflicts get the copy, so that a donated
-    /// buffer stays with its updates.
+    /// The elements are copied, and the conflicting reads use the copy, so that
+    /// the update can write the donated buffer itself.
     OldValue,
-    /// They are copied when a public function returns, if the buffer then is
-    /// not its own.
+    /// The elements are copied when a public function returns, if the buffer
+    /// turns out to be a constant or an argument that is not donated.
     OnReturn,
-    /// They are computed again by `getRefill`.
+    /// The new buffer is filled by repeating the op that `getRefill` returns.
     Refill,
-    /// They do not matter.
+    /// The new buffer is left uninitialized, since no element is read.
     Undefined
   };
 
@@ -50,41 +50,41 @@ struct Copy {
 
   OpOperand *use;
   Cause cause;
-  /// An op that goes on to write the copy, if any: by preference one that is
-  /// marked `inplace`.
+  /// An op that later writes the copy, if any. An op marked `inplace` is
+  /// preferred.
   Operation *update = nullptr;
   /// For `ReadOnly` and `Repeated`, the value that the buffer comes from.
   Value source = nullptr;
-  /// For `UsedLater` and `UsedMeanwhile`, those uses, in order.
+  /// For `UsedLater` and `UsedMeanwhile`, the uses that need the old value, in
+  /// program order.
   SmallVector<OpOperand *> conflicts = {};
   Kind kind = Kind::Elements;
-  /// Whether a later op overwrites the buffer whole, which is no conflict.
+  /// Whether a later op overwrites the whole buffer, which is not a conflict.
   bool isOverwrittenLater = false;
 };
 
-/// Returns the op that makes `tensor` from scalars alone, or null.
+/// Returns the fill or splat constant that defines `tensor`, or null.
 Operation *getRefill(Value tensor);
 
-/// Returns whether `op` is an update with the flag `inplace`.
 bool isMarkedInPlace(Operation *op);
 
 class InPlaceAnalysis {
 public:
-  /// The place of an op in its function. An op comes before what it holds.
-  using Position = unsigned;
-  static constexpr Position kNever = std::numeric_limits<Position>::max();
+  /// The number of an op in program order. An op precedes its nested ops.
+  using Time = unsigned;
+  static constexpr Time kNever = std::numeric_limits<Time>::max();
 
   explicit InPlaceAnalysis(ModuleOp module);
   ~InPlaceAnalysis();
 
-  /// With these made, all else can be bufferized in place.
+  /// Returns the copies that must be inserted for all ops to run in place.
   ArrayRef<Copy> getCopies() const;
 
-  Position getPosition(Operation *op) const;
-  /// Returns the first position after `start` at which a read of `tensor` might
-  /// cost a copy.
-  Position getDeadline(Value tensor, Position start) const;
-  /// Returns whether `tensor` may be a slice, whose rows lie apart.
+  Time getTime(Operation *op) const;
+  /// Returns the first time after `start` at which the buffer of `tensor` may
+  /// be overwritten. Moving a read of `tensor` past it might cost a copy.
+  Time getNextWrite(Value tensor, Time start) const;
+  /// Returns whether `tensor` may be a slice that is not contiguous.
   bool isStrided(Value tensor) const;
 
 private:

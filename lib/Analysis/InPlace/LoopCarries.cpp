@@ -11,30 +11,31 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// The body has been visited as if it owned every carry. This makes it so for
-/// those that it writes, and for those that pass their buffer on to them.
-void Walker::claimWrittenCarries(MutableArrayRef<Carry> carries) {
-  DenseMap<Carry *, Operation *> claimed;
-  auto isDue = [&](Carry &carry) {
-    return carry.buffer->update != claimed.lookup(&carry);
+/// The walk assumed that each carry has a writable buffer of its own. Adds the
+/// copies that make the assumption true, for each carry that the body writes or
+/// whose buffer is yielded to a written carry.
+void Walker::makeCarriesWritable(MutableArrayRef<Carry> carries) {
+  DenseMap<Carry *, Operation *> handled;
+  auto isPending = [&](Carry &carry) {
+    return carry.buffer->update != handled.lookup(&carry);
   };
   for (Carry *carry;
-       (carry = llvm::find_if(carries, isDue)) != carries.end();) {
-    Operation *update = claimed[carry] = carry->buffer->update;
+       (carry = llvm::find_if(carries, isPending)) != carries.end();) {
+    Operation *update = handled[carry] = carry->buffer->update;
     OpOperand &yielded = *carry->yielded;
     llvm::SaveAndRestore scope(
         tracker.scope,
         tracker.getSpan(&yielded.getOwner()->getBlock()->front()).begin);
 
-    Placement placement = tracker.get(yielded);
-    SmallVector<OpOperand *> sharers = findSharers(yielded);
-    if (Value source = placement.getReadOnly())
+    BufferSet set = tracker.get(yielded);
+    SmallVector<OpOperand *> aliasing = findAliasingOperands(yielded);
+    if (Value source = set.getReadOnly())
       tracker.addCopy({&yielded, Copy::Cause::ReadOnly, update, source});
-    else if (tracker.isOutside(placement))
+    else if (tracker.isOutside(set))
       tracker.addCopy({&yielded, Copy::Cause::Repeated, update, yielded.get()});
-    else if (!sharers.empty())
+    else if (!aliasing.empty())
       tracker.addCopy(
-          {&yielded, Copy::Cause::UsedMeanwhile, update, {}, sharers});
+          {&yielded, Copy::Cause::UsedMeanwhile, update, {}, aliasing});
 
     for (Buffer *buffer : tracker.get(yielded).buffers)
       for (Buffer *origin : buffer->origins)
@@ -55,7 +56,7 @@ void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
                  });
     };
     return carry.isExclusive &&
-           (!findSharers(*carry.yielded).empty() ||
+           (!findAliasingOperands(*carry.yielded).empty() ||
             llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign));
   };
   for (Carry *carry;
@@ -63,10 +64,10 @@ void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
     carry->isExclusive = false;
 }
 
-/// Returns all the memory that may reach `carry`.
-Placement Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
+/// Returns the buffers that `carry` may hold, directly or via other carries.
+BufferSet Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
                                  bool mayBeInit) const {
-  Placement sources = tracker.get(*carry.yielded);
+  BufferSet sources = tracker.get(*carry.yielded);
   if (carry.init && mayBeInit)
     sources.merge(tracker.get(*carry.init));
   for (size_t i = 0; i < sources.buffers.size(); ++i) {
@@ -78,7 +79,7 @@ Placement Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
         sources.merge(tracker.get(*other.init));
     }
   }
-  sources.first = nullptr;
+  sources.representative = nullptr;
   return sources;
 }
 
@@ -108,7 +109,7 @@ void Walker::visitLoop(LoopLikeOpInterface loop) {
         OpOperand *yielded = yields[number++];
         if (!isTensor(argument))
           continue;
-        Placement own =
+        BufferSet own =
             tracker.allocateOrigin(argument, &region.front().front());
         own.isStrided = tracker.get(init ? *init : *yielded).isStrided;
         carries.push_back({argument, own.buffers.front(), init, yielded});
@@ -117,35 +118,34 @@ void Walker::visitLoop(LoopLikeOpInterface loop) {
     });
   }
 
-  auto staysPut = [&](const Carry &carry) {
-    return tracker.get(*carry.yielded).first == carry.argument;
+  auto keepsBuffer = [&](const Carry &carry) {
+    return tracker.get(*carry.yielded).representative == carry.argument;
   };
   for (Carry &carry : carries)
-    if (!staysPut(carry))
+    if (!keepsBuffer(carry))
       makeContiguous(*carry.yielded);
-  claimWrittenCarries(carries);
+  makeCarriesWritable(carries);
   for (Carry &carry : carries)
     if (carry.init && carry.buffer->update)
-      tracker.write(*carry.init, carry.buffer->update, staysPut(carry));
+      tracker.write(*carry.init, carry.buffer->update, keepsBuffer(carry));
   for (Carry &carry : carries)
     if (carry.init && !carry.buffer->update)
       carry.isExclusive = !tracker.findConflict(*carry.init, false);
   findExclusiveCarries(carries);
 
-  SmallVector<std::pair<Value, Placement>> results;
+  SmallVector<std::pair<Value, BufferSet>> results;
   for (Carry &carry : carries) {
     if (carry.argument.getParentRegion() != &loop->getRegions().back())
       continue;
     Value result =
         loop->getResult(carry.argument.getArgNumber() - isa<scf::ForOp>(loop));
-    Placement placement = collectSources(carries, carry, !isKnownToRun(loop));
-    if (carry.init && staysPut(carry))
-      placement = tracker.get(*carry.init);
+    BufferSet set = collectSources(carries, carry, !isKnownToRun(loop));
+    if (carry.init && keepsBuffer(carry))
+      set = tracker.get(*carry.init);
     else if (carry.isExclusive)
-      placement =
-          tracker.transfer(placement, result, tracker.getSpan(loop).begin);
-    results.emplace_back(result, placement);
+      set = tracker.transfer(set, result, tracker.getSpan(loop).begin);
+    results.emplace_back(result, set);
   }
-  for (auto &[result, placement] : results)
-    tracker.define(result, placement);
+  for (auto &[result, set] : results)
+    tracker.define(result, set);
 }

@@ -6,7 +6,6 @@
 
 #include "Analysis/InPlace/Overlap.h"
 
-#include "Builders/IndexBuilder.h"
 #include "IR/Values.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -15,102 +14,165 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Marks the reads that a scatter's ordered loop runs towards.
-static constexpr StringLiteral kAheadAttrName = "iu.ahead";
+using Summand = std::pair<Value, int64_t>;
 
-namespace {
-/// A coordinate of the form `iv * stride + constant + terms`, whose terms come
-/// from outside the kernel.
-struct StridedCoordinate {
-  static std::optional<StridedCoordinate> match(Value coordinate, ScatterOp op);
-
-  /// Null if the coordinate is the same at every point.
-  BlockArgument iv;
-  int64_t stride = 1;
-  int64_t constant = 0;
-  SmallVector<Value> terms;
-};
-
-/// How a read lies from the write, along one loop.
-struct Shift {
-  /// Returns whether the read lies behind, if constants tell and it does not
-  /// lie level.
-  std::optional<bool> isBehind() const {
-    if (read.terms != write.terms || read.constant == write.constant)
-      return std::nullopt;
-    return (read.constant < write.constant) == (write.stride > 0);
-  }
-  Value buildIsBehind(IndexBuilder &b) const;
-
-  StridedCoordinate read, write;
-};
-} // namespace
-
-std::optional<StridedCoordinate> StridedCoordinate::match(Value coordinate,
-                                                          ScatterOp op) {
-  StridedCoordinate result;
-  SmallVector<std::pair<Value, int64_t>> summands = {{coordinate, 1}};
-  for (int budget = 32; !summands.empty(); --budget) {
-    auto [guarded, factor] = summands.pop_back_val();
+/// Expands `sum(factor * value)` through additions, subtractions and products
+/// with constants. Fails if a coefficient overflows.
+static std::optional<LinearSum> linearize(SmallVector<Summand> pending) {
+  LinearSum sum;
+  for (int budget = 64; !pending.empty(); --budget) {
+    auto [guarded, factor] = pending.pop_back_val();
     Value value = skipCasts(guarded);
-    Operation *definition = value.getDefiningOp();
-    std::optional<int64_t> known = getConstantIntValue(value);
-    if (known) {
-      known = llvm::checkedMulAdd(*known, factor, result.constant);
-      if (!known)
-        return std::nullopt;
-      result.constant = *known;
-    } else if (!op.getBody().isAncestor(value.getParentRegion()) &&
-               factor == 1) {
-      result.terms.push_back(value);
-    } else if (llvm::is_contained(op.getBody().getArguments(), value) &&
-               !result.iv && factor != 0) {
-      result.iv = cast<BlockArgument>(value);
-      result.stride = factor;
-    } else if (isa_and_present<arith::AddIOp>(definition) && budget > 0) {
-      for (Value operand : definition->getOperands())
-        summands.emplace_back(operand, factor);
-    } else {
-      if (isa_and_present<arith::MulIOp>(definition))
-        known = getConstantIntValue(definition->getOperand(1));
-      known = known ? llvm::checkedMul(*known, factor) : std::nullopt;
-      if (!known)
-        return std::nullopt;
-      summands.emplace_back(definition->getOperand(0), *known);
-    }
+    Operation *op = budget > 0 ? value.getDefiningOp() : nullptr;
+    auto expand = [&, factor = factor](unsigned operand, int64_t by) {
+      return !llvm::MulOverflow(
+          factor, by, pending.emplace_back(op->getOperand(operand), 0).second);
+    };
+    std::optional<int64_t> known = getConstantIntValue(value), scale;
+    if (isa_and_present<arith::MulIOp>(op))
+      scale = getConstantIntValue(op->getOperand(1));
+
+    bool fits;
+    if (known)
+      fits = !llvm::MulOverflow(*known, factor, *known) &&
+             !llvm::AddOverflow(sum.constant, *known, sum.constant);
+    else if (scale)
+      fits = expand(0, *scale);
+    else if (isa_and_present<arith::AddIOp, arith::SubIOp>(op))
+      fits = expand(0, 1) && expand(1, isa<arith::AddIOp>(op) ? 1 : -1);
+    else
+      fits =
+          !llvm::AddOverflow(sum.terms.lookup(value), factor, sum.terms[value]);
+    if (!fits)
+      return std::nullopt;
   }
-  return result;
+  sum.terms.remove_if([](const Summand &term) { return term.second == 0; });
+  return sum;
 }
 
-Value Shift::buildIsBehind(IndexBuilder &b) const {
-  auto buildOffset = [&](const StridedCoordinate &coordinate) {
-    Value offset = b.index(coordinate.constant);
-    for (Value term : coordinate.terms)
-      offset = b.add(term, offset);
-    return offset;
-  };
-  Value from = buildOffset(read), to = buildOffset(write);
-  return write.stride > 0 ? b.lt(from, to) : b.lt(to, from);
+static bool isInside(Value value, Operation *kernel) {
+  return kernel->getRegion(0).isAncestor(value.getParentRegion());
 }
 
-/// Returns whether two coordinates are either equal at every point, or both the
-/// same at all points.
-static bool areLevel(Value read, Value write, ScatterOp op) {
-  auto isFixed = [&](Value coordinate) {
-    auto strided = StridedCoordinate::match(coordinate, op);
-    return strided && !strided->iv;
-  };
-  return areEqual(read, write) || (isFixed(read) && isFixed(write));
+/// Returns whether `sum` is the same at every point of `kernel`.
+static bool isInvariant(const std::optional<LinearSum> &sum,
+                        Operation *kernel) {
+  return sum && llvm::none_of(sum->terms, [&](const Summand &term) {
+           return isInside(term.first, kernel);
+         });
 }
 
-static bool seesOldElement(tensor::ExtractOp read, ScatterOp op) {
-  if (op.getOrderedLoop() && read->hasAttr(kAheadAttrName))
+/// Returns whether two coordinates are either equal at every point, or both
+/// invariant. Such an axis cannot make one point read what another writes.
+static bool areAligned(Value read, Value write, Operation *kernel) {
+  if (areEqual(read, write))
     return true;
-  return (op.getIndexLoops().empty() ||
+  std::optional<LinearSum> distance = linearize({{read, 1}, {write, -1}});
+  return isInvariant(distance, kernel) &&
+         (distance->isZero() || isInvariant(linearize({{write, 1}}), kernel));
+}
+
+/// Returns the loop `i` if `counter` is `i` or `select(c, last - i, i)`, where
+/// `c` and `last` come from outside the kernel.
+static std::optional<unsigned> matchLoop(Value counter, Operation *kernel) {
+  if (auto select = counter.getDefiningOp<arith::SelectOp>()) {
+    counter = select.getFalseValue();
+    if (isInside(select.getCondition(), kernel) ||
+        !isInvariant(linearize({{select.getTrueValue(), 1}, {counter, 1}}),
+                     kernel))
+      return std::nullopt;
+  }
+  auto coordinate = dyn_cast<BlockArgument>(counter);
+  if (!coordinate || coordinate.getOwner()->getParentOp() != kernel)
+    return std::nullopt;
+  return coordinate.getArgNumber();
+}
+
+/// Matches coordinates of the form `stride * counter + invariant`, with the
+/// same stride.
+static std::optional<Shift> matchShift(Value read, Value write,
+                                       Operation *kernel) {
+  std::optional<LinearSum> written = linearize({{write, 1}});
+  if (!written)
+    return std::nullopt;
+  written->terms.remove_if(
+      [&](const Summand &term) { return !isInside(term.first, kernel); });
+  if (written->terms.size() != 1)
+    return std::nullopt;
+  auto [counter, stride] = written->terms.front();
+  int64_t sign = stride > 0 ? 1 : -1;
+  std::optional<LinearSum> lead = linearize({{read, sign}, {write, -sign}});
+  std::optional<unsigned> loop = matchLoop(counter, kernel);
+  if (!loop || !isInvariant(lead, kernel))
+    return std::nullopt;
+  return Shift{*loop, counter, *lead};
+}
+
+/// Returns whether `read` reads `dest`, and its result is not used as an index.
+/// Prefetching, or a false promise, could make such an index stale.
+static bool isPlainSelfRead(tensor::ExtractOp read, Value dest) {
+  SetVector<Operation *> dependent;
+  dependent.insert(read);
+  for (size_t i = 0; i < dependent.size(); ++i) {
+    if (i != 0 && isa<tensor::ExtractOp>(dependent[i]))
+      return false;
+    Operation *op = dependent[i];
+    dependent.insert_range(
+        (isa<scf::YieldOp>(op) ? op->getParentOp() : op)->getUsers());
+  }
+  return skipCasts(read.getTensor()) == skipCasts(dest);
+}
+
+std::optional<Shift> iu::findShift(tensor::ExtractOp read,
+                                   KernelOpInterface op) {
+  std::optional<ValueRange> position = op.getWrittenPosition();
+  if (!position ||
+      !isPlainSelfRead(read,
+                       cast<DestinationStyleOpInterface>(*op).getDpsInits()[0]))
+    return std::nullopt;
+  std::optional<Shift> outermost;
+  unsigned count = 0;
+  for (auto [from, to] : llvm::zip_equal(read.getIndices(), *position)) {
+    if (areAligned(from, to, op))
+      continue;
+    std::optional<Shift> shift = matchShift(from, to, op);
+    if (!shift)
+      return std::nullopt;
+    if (count++ == 0 || shift->loop < outermost->loop)
+      outermost = shift;
+  }
+  // If the outer lead were 0 at run time, an inner loop's order would matter.
+  return count > 1 && !outermost->isBehind() ? std::nullopt : outermost;
+}
+
+/// Returns whether the ordered loop reads an element before it overwrites it.
+/// If the direction is chosen at run time, the condition must be `lead < 0`.
+static bool isAhead(const Shift &shift) {
+  auto select = shift.counter.getDefiningOp<arith::SelectOp>();
+  if (!select)
+    return !shift.isBehind().value_or(true);
+  auto test = select.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!test || test.getPredicate() != arith::CmpIPredicate::slt ||
+      !isZeroInteger(test.getRhs()))
+    return false;
+  SmallVector<Summand> summands(shift.lead.terms.getArrayRef());
+  summands.emplace_back(test.getLhs(), -1);
+  std::optional<LinearSum> rest = linearize(summands);
+  return rest && rest->terms.empty() &&
+         llvm::checkedAdd(rest->constant, shift.lead.constant) == 0;
+}
+
+static bool seesOldElement(tensor::ExtractOp read, KernelOpInterface op) {
+  if (op.getOrderedLoop())
+    if (std::optional<Shift> shift = findShift(read, op))
+      return shift->loop == op.getOrderedLoop() && isAhead(*shift);
+  std::optional<ValueRange> position = op.getWrittenPosition();
+  return position &&
+         (op.getIndexLoops().empty() ||
           bitEnumContainsAny(op.getFlags(), Flags::Unique)) &&
          llvm::all_of_zip(
-             read.getIndices(), op.getCombineOp().getPosition(),
-             [&](Value from, Value to) { return areLevel(from, to, op); });
+             read.getIndices(), *position,
+             [&](Value from, Value to) { return areAligned(from, to, op); });
 }
 
 static bool seesOldElement(tensor::ExtractOp read, linalg::LinalgOp op,
@@ -126,81 +188,11 @@ static bool seesOldElement(tensor::ExtractOp read, linalg::LinalgOp op,
              });
 }
 
-/// Returns whether `read` is of the destination itself, and what it gives
-/// is no index. Prefetching, or a false promise, could make an index stale.
-static bool isPlainSelfRead(tensor::ExtractOp read, Value dest) {
-  SetVector<Operation *> dependent;
-  dependent.insert(read);
-  for (size_t i = 0; i < dependent.size(); ++i) {
-    if (i != 0 && isa<tensor::ExtractOp>(dependent[i]))
-      return false;
-    Operation *op = dependent[i];
-    dependent.insert_range(
-        (isa<scf::YieldOp>(op) ? op->getParentOp() : op)->getUsers());
-  }
-  return skipCasts(read.getTensor()) == skipCasts(dest);
-}
-
 bool iu::seesOldElement(tensor::ExtractOp read, OpOperand &dest) {
   if (!isPlainSelfRead(read, dest.get()))
     return false;
-  if (auto scatter = dyn_cast<ScatterOp>(dest.getOwner()))
-    return ::seesOldElement(read, scatter);
+  if (auto kernel = dyn_cast<KernelOpInterface>(dest.getOwner()))
+    return ::seesOldElement(read, kernel);
   auto op = dyn_cast<linalg::LinalgOp>(dest.getOwner());
   return op && ::seesOldElement(read, op, op.getMatchingIndexingMap(&dest));
-}
-
-/// Returns the shift along the outermost loop that has one. Its order alone
-/// then keeps the read safe.
-static std::optional<Shift> findShift(tensor::ExtractOp read, ScatterOp op) {
-  if (!isPlainSelfRead(read, op.getDest()))
-    return std::nullopt;
-  SmallVector<Shift> shifts;
-  for (auto [from, to] :
-       llvm::zip_equal(read.getIndices(), op.getCombineOp().getPosition())) {
-    if (areLevel(from, to, op))
-      continue;
-    auto source = StridedCoordinate::match(from, op);
-    auto target = StridedCoordinate::match(to, op);
-    if (!source || !target || source->iv != target->iv ||
-        source->stride != target->stride)
-      return std::nullopt;
-    shifts.push_back({*source, *target});
-  }
-  Shift *outermost =
-      llvm::min_element(shifts, [](const Shift &x, const Shift &y) {
-        return x.write.iv.getArgNumber() < y.write.iv.getArgNumber();
-      });
-  if (shifts.empty() || (shifts.size() > 1 && !outermost->isBehind()))
-    return std::nullopt;
-  return *outermost;
-}
-
-LogicalResult iu::runTowards(ScatterOp op, ArrayRef<tensor::ExtractOp> reads) {
-  std::optional<Shift> shift = findShift(reads.front(), op);
-  auto agrees = [&](tensor::ExtractOp read) {
-    std::optional<Shift> other = findShift(read, op);
-    return other && other->write.iv == shift->write.iv && other->isBehind() &&
-           other->isBehind() == shift->isBehind();
-  };
-  if (!shift || op.getOrderedLoop() || !op.getIndexLoops().empty() ||
-      !onlyReads(op.getCombineOp().getBody()) ||
-      !llvm::all_of(reads.drop_front(), agrees))
-    return failure();
-
-  BlockArgument iv = shift->write.iv;
-  auto uses = llvm::to_vector(llvm::make_pointer_range(iv.getUses()));
-  IndexBuilder b(op);
-  std::optional<bool> isBehind = shift->isBehind();
-  Value isBackward = isBehind ? b.boolean(*isBehind) : shift->buildIsBehind(b);
-  Value last = b.sub(op.getExtents()[iv.getArgNumber()], 1);
-  b.setInsertionPointToStart(iv.getOwner());
-  Value directed = b.select(isBackward, b.sub(last, iv), iv);
-  for (OpOperand *use : uses)
-    use->set(directed);
-
-  op.setOrderedLoop(iv.getArgNumber());
-  for (tensor::ExtractOp read : reads)
-    read->setAttr(kAheadAttrName, b.getUnitAttr());
-  return success();
 }

@@ -14,12 +14,13 @@
 
 namespace mlir::iu {
 
-/// What the callers of a function need to know. Its results never overlap.
+/// What callers need to know about a function's buffers. The function's results
+/// never alias each other.
 struct Summary {
   struct Result {
-    /// The arguments whose buffer it may be.
+    /// The arguments that the result may alias.
     llvm::SmallSetVector<unsigned, 2> arguments;
-    /// A constant that it may be.
+    /// A read-only value that the result may alias, if any.
     Value readOnly;
   };
 
@@ -28,16 +29,16 @@ struct Summary {
   SmallVector<Result> results;
 };
 
-/// A tensor argument of a loop's region. Its buffer stands for whatever the
-/// loop passes to it.
+/// A tensor argument of a loop's region. `buffer` is a placeholder for
+/// whichever buffer the loop passes in.
 struct Carry {
   BlockArgument argument;
   Buffer *buffer;
-  /// The operand of the loop, if it is passed one.
+  /// The operand of the loop that initializes the argument, if any.
   OpOperand *init;
-  /// The operand of a terminator that it is passed.
+  /// The operand of a terminator that is passed to the argument.
   OpOperand *yielded;
-  /// Whether no other value shares its memory.
+  /// Whether no other value shares the carry's memory.
   bool isExclusive = true;
 };
 
@@ -48,7 +49,7 @@ public:
 
   void visitFunction(func::FuncOp function);
 
-  /// Whether a recursive call has used a summary that has changed since.
+  /// Whether a summary changed after a recursive call had used it.
   bool isStale = false;
 
 private:
@@ -62,12 +63,12 @@ private:
   void visitReturn(func::ReturnOp op);
 
   void makeContiguous(OpOperand &use, Operation *update = nullptr);
-  SmallVector<OpOperand *> findSharers(OpOperand &use) const;
-  OpOperand *findRival(OpOperand &yielded, Value result) const;
+  SmallVector<OpOperand *> findAliasingOperands(OpOperand &use) const;
+  OpOperand *findCompetingUse(OpOperand &yielded, Value result) const;
   void copyInBranches(Value result, ArrayRef<OpOperand *> yields);
-  void claimWrittenCarries(MutableArrayRef<Carry> carries);
+  void makeCarriesWritable(MutableArrayRef<Carry> carries);
   void findExclusiveCarries(MutableArrayRef<Carry> carries);
-  Placement collectSources(ArrayRef<Carry> carries, const Carry &carry,
+  BufferSet collectSources(ArrayRef<Carry> carries, const Carry &carry,
                            bool mayBeInit) const;
 
   BufferTracker &tracker;

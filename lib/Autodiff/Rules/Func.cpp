@@ -4,29 +4,26 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A call is inlined, unless its function is recursive. The derivative of such a
-// function is another function, which calls itself. In reverse mode, each call
-// of that runs the forward code again.
+// A call is inlined, unless the callee is recursive. The derivative of a
+// recursive function is another recursive function. In reverse mode, each call
+// of the derivative runs the forward code again.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Autodiff/Differentiator.h"
 #include "Autodiff/Expand.h"
 #include "Autodiff/Rules/Rules.h"
-#include "Autodiff/Sandbox.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-static func::FuncOp getCallee(func::CallOp op) {
-  return SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op,
-                                                            op.getCalleeAttr());
-}
-
-/// Calls a function that takes the operands of `op` and the layers that
-/// `directions`, its tangents or its seeds, have. That returns each of `layers`
-/// for all of `targets`, and is made at its first use.
+/// Calls the derivative of the callee of `op`, building it on first use. The
+/// derivative takes the operands of `op`, then `directions` (tangents or
+/// seeds). It returns `layers[0]` of all `targets`, then any `layers[1]`. Its
+/// name counts each direction's arrays and lists `wrt`: `f$vjp21.0` has one
+/// seed with a mask and one without, and differentiates by argument 0.
 static FailureOr<ValueRange> callDerivative(TensorBuilder &b, func::CallOp op,
                                             Mode mode, ArrayRef<int64_t> wrt,
                                             ArrayRef<Derivative> directions,
@@ -69,22 +66,23 @@ static FailureOr<ValueRange> callDerivative(TensorBuilder &b, func::CallOp op,
     inner.setInsertionPoint(ret);
 
     unsigned next = op.getNumOperands();
-    Sandbox sandbox(inner, callee.front(),
-                    derivative.getArguments().take_front(next), inputs,
-                    callee.front().back().getOperands());
+    Differentiator differentiator(inner, callee.front(),
+                                  derivative.getArguments().take_front(next),
+                                  inputs, callee.front().back().getOperands());
     SmallVector<Derivative> given(directions);
     for (Derivative &direction : given)
       for (Value *array : {&direction.numbers, &direction.mask})
         if (*array)
           *array = derivative.getArgument(next++);
-    sandbox.simplify(
+    differentiator.preprocess(
         [&](unsigned i) { return mode == Mode::Forward || given[i].numbers; });
-    auto form = isMasked ? Sandbox::Form::Masked : Sandbox::Form::Numbers;
-    if (failed(mode == Mode::Forward ? sandbox.pushForward(given, form)
-                                     : sandbox.pullBack(given, form)))
+    auto form =
+        isMasked ? Differentiator::Form::Masked : Differentiator::Form::Numbers;
+    if (failed(mode == Mode::Forward ? differentiator.pushForward(given, form)
+                                     : differentiator.pullBack(given, form)))
       return failure();
     unsigned first = op.getNumResults();
-    ret->setOperands(ArrayRef(sandbox.finish([&](unsigned i) {
+    ret->setOperands(ArrayRef(differentiator.finish([&](unsigned i) {
                        return i >= first;
                      })).drop_front(first));
   }
@@ -108,7 +106,7 @@ namespace {
 struct CallRule : Rule<CallRule, func::CallOp> {
   LogicalResult decompose(Operation *op, RewriterBase &rewriter,
                           IsActive) const {
-    func::FuncOp callee = getCallee(cast<func::CallOp>(op));
+    func::FuncOp callee = getCallee(op);
     if (!callee.getBody().hasOneBlock() ||
         getReachableFunctions(callee).contains(callee))
       return failure();

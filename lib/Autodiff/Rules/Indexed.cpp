@@ -19,13 +19,13 @@ static Value getValue(Operation *op) {
   return update ? update.getValue() : op->getOperand(0);
 }
 
-/// Returns the access of `op`, with anything that it needs built before `op`.
+/// Returns the access of `op`. Any helper ops are inserted before `op`.
 static Access getAccess(Operation *op) {
   IndexBuilder b(op);
   return Access::get(b, op);
 }
 
-/// A subscript cannot say what a slice with a stride of zero does.
+/// Rejects a slice with a stride of 0, which no subscript can express.
 static LogicalResult verifyStrides(Operation *op) {
   auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op);
   if (slice && llvm::any_of(slice.getMixedStrides(), isZeroInteger))
@@ -76,11 +76,9 @@ struct ReadRule : Rule<ReadRule<OpT>, OpT> {
       return update;
     };
     adjoints.addInPlace(Layer::Numbers, tensor, add);
-    auto mark = [&b, access, mask = adjoints.getMask(op)](Value sum) -> Value {
-      if (!mask)
-        return access.set(b, sum, b.boolean(true));
-      return AddOp::create(b, sum, access.subscript, mask, access.oob,
-                           access.flags);
+    auto mark = [&b, access, mask = adjoints.getMask(op)](Value sum) {
+      return mask ? access.add(b, sum, mask)
+                  : access.set(b, sum, b.boolean(true));
     };
     adjoints.addInPlace(Layer::Mask, tensor, mark);
     return success();
@@ -114,16 +112,16 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
     Access access = getAccess(op);
     Value tensor = getUpdatedTensor(op), value = getValue(op);
     // Of the values that go to one position, only the last has an effect.
-    Value isOwner;
+    Value isLast;
     if (access.mayRepeat && adjoints.isActive(value))
-      isOwner =
-          Repeats(b, access, adjoints.peek(Layer::Numbers, op)).buildIsOwner();
+      isLast =
+          Repeats(b, access, adjoints.peek(Layer::Numbers, op)).buildIsLast();
     for (Layer layer : adjoints.getLayers({tensor, value})) {
       Value adjoint = adjoints.peek(layer, op);
       if (adjoints.needs(layer, value))
         adjoints.add(
             layer, value,
-            sumLike(b, applyMask(b, access.read(b, adjoint), isOwner), value));
+            sumLike(b, applyMask(b, access.read(b, adjoint), isLast), value));
       adjoints.add(layer, tensor,
                    access.set(b, adjoint, buildZero(b, adjoint)));
     }
@@ -131,38 +129,36 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
   }
 };
 
-template <typename OpT>
-struct SumRule : Rule<SumRule<OpT>, OpT> {
-  template <typename UpdateT>
-  static Value build(TensorBuilder &b, OpT op, Value tensor, Value value) {
-    return UpdateT::create(b, tensor, op.getSubscript(), value, op.getOob(),
-                           op.getFlags());
-  }
-
-  static LogicalResult pushForward(OpT op, TensorBuilder &b,
+struct AdditiveRule : Rule<AdditiveRule, UpdateOpInterface> {
+  static LogicalResult pushForward(UpdateOpInterface op, TensorBuilder &b,
                                    Tangents &tangents) {
-    for (Layer layer : tangents.getLayers(op->getResults())) {
+    Value result = op->getResult(0);
+    Access access{op.getSubscript(), op.getOob(), op.getFlags()};
+    for (Layer layer : tangents.getLayers(result)) {
       if (!tangents.hasTangent(op.getValue())) {
-        tangents.set(layer, op, tangents.peek(layer, op.getTensor()));
+        tangents.set(layer, result, tangents.peek(layer, op.getTensor()));
         continue;
       }
       Value tensor = tangents.get(layer, op.getTensor());
       Value value = tangents.get(layer, op.getValue());
-      tangents.set(layer, op,
-                   layer == Layer::Mask ? build<AddOp>(b, op, tensor, value)
-                                        : build<OpT>(b, op, tensor, value));
+      tangents.set(layer, result,
+                   layer == Layer::Mask
+                       ? access.add(b, tensor, value)
+                       : access.update(b, op->getName(), tensor, value));
     }
     return success();
   }
 
-  static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
+  static LogicalResult pullBack(UpdateOpInterface op, TensorBuilder &b,
+                                Adjoints &adjoints) {
     Value value = op.getValue();
     for (Layer layer : adjoints.getLayers({op.getTensor(), value})) {
-      Value adjoint = adjoints.peek(layer, op);
+      Value adjoint = adjoints.peek(layer, op->getResult(0));
       if (adjoints.needs(layer, value)) {
         Value term = sumLike(b, getAccess(op).read(b, adjoint), value);
         if (isa<SubOp>(op) && layer == Layer::Numbers)
-          term = b.map(term, [&](ValueRange x) { return b.minus(x[0]); });
+          term =
+              b.map(term, [&](ValueRange x) { return b.negateNumber(x[0]); });
         adjoints.add(layer, value, term);
       }
       adjoints.add(layer, op.getTensor(), adjoint);
@@ -175,8 +171,8 @@ struct SumRule : Rule<SumRule<OpT>, OpT> {
 // Minimum and maximum
 //===----------------------------------------------------------------------===//
 
-/// For each point of the selection: how many tie at its position, if its value
-/// or the old element is one of them, and otherwise 0. These are found in the
+/// Splits the derivative of a minimum or a maximum evenly among its *ties*: the
+/// values, and the old element, that equal the result. Ties are counted in the
 /// forward code, where both versions of the tensor exist.
 class Ties {
 public:
@@ -195,11 +191,13 @@ private:
                  [&](ValueRange x) { return buildShare(b, x[0], x[1], x[1]); });
   }
 
+  /// For each point: the number of ties at its position, or 0 if the value
+  /// (`ofValue`) or the old element (`ofOld`) is not a tie.
   Value ofValue, ofOld;
 };
 } // namespace
 
-/// Gives `value` the shape of `selected`, checking it as an update does.
+/// Broadcasts `value` to the shape of `selected`, with an update's shape check.
 static Value broadcastValue(TensorBuilder &b, Value value, Value selected) {
   if (!isTensor(selected))
     return b.castTo(value, getElementTypeOrSelf(value));
@@ -221,11 +219,9 @@ Ties::Ties(TensorBuilder &b, UpdateOpInterface op, const Access &access) {
   Value valueTies = findTies(broadcastValue(b, op.getValue(), extremum));
   Value oldTies = findTies(old), count = valueTies;
   if (access.mayRepeat) {
-    Access toSlots = Repeats(b, access, op->getResult(0)).buildSlotAccess();
+    Access toLast = Repeats(b, access, op->getResult(0)).buildAccessToLast();
     Value zeros = b.zerosLike(valueTies);
-    count =
-        toSlots.read(b, AddOp::create(b, zeros, toSlots.subscript, valueTies,
-                                      toSlots.oob, toSlots.flags));
+    count = toLast.read(b, toLast.add(b, zeros, valueTies));
   }
   auto countIf = [&](Value ties) {
     return b.map({ties, count, oldTies},
@@ -236,9 +232,8 @@ Ties::Ties(TensorBuilder &b, UpdateOpInterface op, const Access &access) {
 }
 
 namespace {
-template <typename OpT>
-struct ExtremumRule : Rule<ExtremumRule<OpT>, OpT> {
-  static LogicalResult pushForward(OpT op, TensorBuilder &b,
+struct ExtremumRule : Rule<ExtremumRule, UpdateOpInterface> {
+  static LogicalResult pushForward(UpdateOpInterface op, TensorBuilder &b,
                                    Tangents &tangents) {
     Access access = getAccess(op);
     Ties ties(b, op, access);
@@ -249,23 +244,22 @@ struct ExtremumRule : Rule<ExtremumRule<OpT>, OpT> {
       if (tangents.hasTangent(op.getValue())) {
         Value value =
             broadcastValue(b, tangents.get(layer, op.getValue()), old);
-        tangent = AddOp::create(b, tangent, access.subscript,
-                                ties.shareOfValue(b, value), access.oob,
-                                access.flags);
+        tangent = access.add(b, tangent, ties.shareOfValue(b, value));
       }
-      tangents.set(layer, op, tangent);
+      tangents.set(layer, op->getResult(0), tangent);
     }
     return success();
   }
 
-  static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
+  static LogicalResult pullBack(UpdateOpInterface op, TensorBuilder &b,
+                                Adjoints &adjoints) {
     Access access = getAccess(op);
     TensorBuilder after(op);
     after.setInsertionPointAfter(op);
     Ties ties(after, op, access);
     Value value = op.getValue();
     for (Layer layer : adjoints.getLayers({op.getTensor(), value})) {
-      Value adjoint = adjoints.get(layer, op);
+      Value adjoint = adjoints.get(layer, op->getResult(0));
       Value selected = access.read(b, adjoint);
       adjoints.add(layer, value,
                    sumLike(b, ties.shareOfValue(b, selected), value));
@@ -281,8 +275,8 @@ struct ExtremumRule : Rule<ExtremumRule<OpT>, OpT> {
 // Other updates
 //===----------------------------------------------------------------------===//
 
-/// Builds the new elements. `arrays` are the old ones, then the values if the
-/// op has any, and then, if `mayDrop`, whether each point is in bounds.
+/// Builds the new elements. `arrays` holds the old elements, then the values if
+/// `op` has any, and then, if `mayDrop`, whether each point is in bounds.
 static Value buildCombined(TensorBuilder &b, UpdateOpInterface op,
                            ValueRange arrays, bool mayDrop) {
   return b.map(arrays, [&](ValueRange x) {
@@ -293,14 +287,15 @@ static Value buildCombined(TensorBuilder &b, UpdateOpInterface op,
   });
 }
 
-/// Rewrites an update as a read, dense ops and `iu.set`. Where positions may
-/// repeat, the dense ops run in a loop, so each sees what the last one left.
+/// Rewrites an update as a read, dense ops and `iu.set`. If positions may
+/// repeat, the dense ops run in a loop, so that repeats are applied in order.
 static void separateSteps(RewriterBase &rewriter, UpdateOpInterface op) {
   TensorBuilder b(op);
   Access access = Access::get(op);
   Value tensor = op.getTensor(), old = access.read(b, tensor);
   SmallVector<Value> arrays = {old};
-  // A scalar's gradient is then one accurate sum, and not a loop's running one.
+  // A scalar is broadcast before the loop, so that its gradient is one accurate
+  // sum rather than a running sum in the loop.
   if (Value value = op.getValue())
     arrays.push_back(isTensor(value) || access.mayRepeat
                          ? broadcastValue(b, value, old)
@@ -310,11 +305,11 @@ static void separateSteps(RewriterBase &rewriter, UpdateOpInterface op) {
     arrays.push_back(
         access.read(b, b.full(b.getShape(tensor), b.boolean(true))));
 
-  auto step = [&](Value slots, const Access &toPoints, const Access &toSlots) {
-    SmallVector<Value> parts = {toSlots.read(b, slots)};
+  auto step = [&](Value running, const Access &toPoints, const Access &toLast) {
+    SmallVector<Value> parts = {toLast.read(b, running)};
     for (Value array : llvm::drop_begin(arrays))
       parts.push_back(toPoints.read(b, array));
-    return toSlots.set(b, slots, buildCombined(b, op, parts, mayDrop));
+    return toLast.set(b, running, buildCombined(b, op, parts, mayDrop));
   };
   Value combined = access.mayRepeat
                        ? Repeats(b, access, tensor).buildLoop(old, step)
@@ -323,9 +318,11 @@ static void separateSteps(RewriterBase &rewriter, UpdateOpInterface op) {
 }
 
 namespace {
-template <typename OpT>
-struct NonlinearRule
-    : DifferentiableOpInterface::ExternalModel<NonlinearRule<OpT>, OpT> {
+/// The rule for all other updates. It decomposes the update, so that the ops of
+/// the combiner are differentiated by their own rules.
+struct CombinerRule
+    : DifferentiableOpInterface::ExternalModel<CombinerRule,
+                                               UpdateOpInterface> {
   void getDependencies(Operation *op, AddDependency add) const {
     for (Value input : getInputs(op))
       add(input, op->getResult(0));
@@ -347,10 +344,18 @@ void iu::registerIndexedRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, IUDialect *) {
     attachRule<ReadRule, AtOp>(context);
     attachRule<SetRule, SetOp>(context);
-    attachRule<SumRule, AddOp, SubOp>(context);
-    attachRule<ExtremumRule, MaxOp, MinOp>(context);
-    attachRule<NonlinearRule, ApplyOp, DivOp, MulOp, PowOp>(context);
     attachRule<ConstantRule, StopGradientOp>(context);
+    for (RegisteredOperationName name : context->getRegisteredOperations()) {
+      if (!name.hasInterface<UpdateOpInterface>() ||
+          name.hasInterface<DifferentiableOpInterface>())
+        continue;
+      if (name.hasTrait<AdditiveUpdate>())
+        name.attachInterface<AdditiveRule>();
+      else if (name.hasTrait<ExtremumUpdate>())
+        name.attachInterface<ExtremumRule>();
+      else
+        name.attachInterface<CombinerRule>();
+    }
   });
   registry.addExtension(+[](MLIRContext *context, tensor::TensorDialect *) {
     attachRule<ReadRule, tensor::ExtractOp, tensor::ExtractSliceOp>(context);

@@ -4,23 +4,23 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The derivative of an op that maps, sums, or finds minima or maxima is made of
-// ops over the same iteration space, whose bodies are derivatives of its body.
-// Any other op becomes loops first.
+// An elementwise op, a sum, a minimum or a maximum is differentiated into ops
+// over the same iteration space, whose bodies are derivatives of the original
+// body. Any other op is converted to loops first.
 //
 //===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "Analysis/Combiner.h"
+#include "Autodiff/Differentiator.h"
 #include "Autodiff/Rules/Rules.h"
-#include "Autodiff/Sandbox.h"
+#include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -28,8 +28,8 @@ using namespace mlir::iu;
 using linalg::LinalgOp;
 using Input = TensorBuilder::Input;
 
-/// Returns the extent of each loop, which is static if any operand's is.
-/// `compare` is given the extents that must be equal.
+/// Returns the extent of each loop, preferring an operand's static extent.
+/// Calls `compare` on each pair of extents that must be equal.
 static SmallVector<Value>
 buildExtents(TensorBuilder &b, LinalgOp op,
              function_ref<void(Value, Value)> compare = nullptr) {
@@ -51,20 +51,15 @@ buildExtents(TensorBuilder &b, LinalgOp op,
   return extents;
 }
 
-/// Returns the op with which a reduction takes in a term, if that is a sum, a
-/// minimum or a maximum, and the term does not depend on the running value.
+/// Returns the op that combines a reduction's running value with a term, if it
+/// is a sum, a minimum or a maximum, and nothing else uses the running value.
 static Operation *getCombiner(LinalgOp op) {
-  if (op.getNumReductionLoops() == 0 || op->getNumResults() != 1)
-    return nullptr;
-  Value running = op.getRegionOutputArgs().front();
-  Operation *combiner = op.getBlock()->back().getOperand(0).getDefiningOp();
+  Operation *combiner = matchCombiner(op);
   bool isKnown =
       isa_and_present<arith::AddFOp, arith::MaximumFOp, arith::MaxNumFOp,
                       arith::MinimumFOp, arith::MinNumFOp, complex::AddOp>(
           combiner);
-  return isKnown && running.hasOneUse() && *running.user_begin() == combiner
-             ? combiner
-             : nullptr;
+  return isKnown ? combiner : nullptr;
 }
 
 //===----------------------------------------------------------------------===//
@@ -88,7 +83,8 @@ static bool needsLoops(LinalgOp op, IsActive isActive) {
         return true;
   }
 
-  // The derivative of a body is a body, and so can neither save nor scatter.
+  // The body's derivative must be scalar code too. An active loop would need a
+  // tape, and an active tensor read would need an update.
   auto visit = [&](Operation *nested) {
     bool isLoop = isa<LoopLikeOpInterface>(nested);
     for (Value value : llvm::concat<Value>(ValueRange(nested->getOperands()),
@@ -100,8 +96,8 @@ static bool needsLoops(LinalgOp op, IsActive isActive) {
   return op.getBlock()->walk(visit).wasInterrupted();
 }
 
-/// Has a sum of narrow floats run in `f64`, as `iu-widen-sums` would, which
-/// does not know loops.
+/// Makes a sum of narrow floats accumulate in `f64`. `iu-widen-sums` would do
+/// so later, but does not recognize a sum once it is a loop.
 static void widenSum(LinalgOp op) {
   auto add = dyn_cast_if_present<arith::AddFOp>(getCombiner(op));
   if (!add || add.getType().isF64())
@@ -131,36 +127,19 @@ static void convertToLoops(RewriterBase &rewriter, LinalgOp op) {
       cf::AssertOp::create(b, agree, "the sizes of operands do not match");
   });
   auto step = [&](ValueRange point, ValueRange carried) {
-    auto locate = [&](OpOperand *operand) {
-      return *affine::expandAffineMap(
-          b, b.getLoc(), op.getMatchingIndexingMap(operand), point);
+    // Outputs are read from the carried tensors, not from the op's inits.
+    auto locate = [&](size_t i) {
+      return buildOperandPosition(b, op, *op.getDpsInitOperand(i), point);
     };
     IRMapping mapping;
-    auto arrays = llvm::to_vector(llvm::concat<Value>(
-        ValueRange(op->getOperands().drop_back(carried.size())), carried));
-    for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
-      Value array = arrays[operand->getOperandNumber()];
-      if (op.payloadUsesValueFromOperand(operand))
-        mapping.map(op.getMatchingBlockArgument(operand),
-                    isTensor(array)
-                        ? tensor::ExtractOp::create(b, array, locate(operand))
-                        : array);
-    }
-    op.getBlock()->walk([&](linalg::IndexOp index) {
-      if (index->getParentOfType<LinalgOp>() != op)
-        return;
-      index.replaceAllUsesWith(point[index.getDim()]);
-      index.erase();
-    });
-    for (Operation &nested : op.getBlock()->without_terminator())
-      b.clone(nested, mapping);
-
-    SmallVector<Value> results;
-    for (auto [i, element] :
-         llvm::enumerate(op.getBlock()->back().getOperands()))
-      results.push_back(tensor::InsertOp::create(
-          b, mapping.lookupOrDefault(element), carried[i],
-          locate(op.getDpsInitOperand(i))));
+    for (auto [i, old] : llvm::enumerate(op.getRegionOutputArgs()))
+      if (!old.use_empty())
+        mapping.map(
+            old,
+            tensor::ExtractOp::create(b, carried[i], locate(i)).getResult());
+    SmallVector<Value> results = cloneBodyAt(b, op, point, mapping);
+    for (auto [i, result] : llvm::enumerate(results))
+      result = tensor::InsertOp::create(b, result, carried[i], locate(i));
     return results;
   };
   rewriter.replaceOp(op, b.forNest(extents, op.getDpsInits(), step));
@@ -171,44 +150,47 @@ static void convertToLoops(RewriterBase &rewriter, LinalgOp op) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// An op, as the *terms* that its body computes from its *sources*, and how the
-/// terms become results.
-class Structure {
+/// Differentiates an op whose body computes *terms* from the elements of its
+/// *sources*. The terms are the results' elements, or what a reduction
+/// combines.
+class LinalgDerivative {
 public:
-  Structure(TensorBuilder &b, LinalgOp op, IsActive isActive);
+  LinalgDerivative(TensorBuilder &b, LinalgOp op, IsActive isActive);
 
   LogicalResult pushForward(Tangents &tangents);
   LogicalResult pullBack(Adjoints &adjoints);
 
 private:
-  /// An active operand or captured scalar, and what the body calls its element.
+  /// An active operand or captured scalar, and its value in the body.
   struct Source {
     Input input;
     Value element;
   };
 
-  /// Adds an input to the ops that are built, and returns its number.
+  /// Adds an input for the derivative's ops, and returns its index in `inputs`.
   size_t addInput(Input input);
   Input getResult(unsigned number) const { return inputs[results + number]; }
   ValueRange getArguments(ValueRange elements) const {
     return elements.take_front(op.getBlock()->getNumArguments());
   }
-  void reuseResults(Sandbox &sandbox, ValueRange elements);
+  void reuseResults(Differentiator &differentiator, ValueRange elements);
 
-  /// The numbers of the inputs that hold the layers of a derivative.
+  /// A tangent or a seed, as the indices of its layers in `inputs`.
   struct Direction {
     std::optional<size_t> numbers, mask;
   };
   Direction addDirection(Derivative derivative, AffineMap map);
-  /// Returns whether there is one term, and no choice ever keeps the derivative
-  /// of `source` from passing to or from it.
+  /// Returns whether there is one term, and it depends on `source` at every
+  /// point: not only through a select, a minimum, a maximum, a region or a
+  /// call.
   bool isDirect(const Source &source) const;
-  /// Gives the mask of `direction` to an array that is directly connected.
+  /// Builds the mask of `like` from that of `direction`, if `isDirect` holds.
   Value spread(Direction direction, Input like);
 
   Value buildTermTie(ValueRange elements);
   Value buildInitTie(Value init, Value extremum);
-  /// Returns the part of a result's derivative that a term has, or the init.
+  /// Return the share of a result's derivative that goes to a term or the init:
+  /// all of it for a sum, and an equal part for each tie of an extremum.
   Value shareOfTerm(Value derivative, ValueRange elements);
   Value shareOfInit(Value derivative);
 
@@ -217,15 +199,16 @@ private:
   Operation *combiner;
   SmallVector<Value> extents, terms;
   SmallVector<Source> sources;
-  /// The operands come first. Then come the results, from the number `results`,
-  /// and for a minimum or a maximum, how many tie.
+  /// In order: the operands, the results (from index `results`), the tie counts
+  /// of a minimum or a maximum (at index `counts`), and the directions.
   SmallVector<Input> inputs;
   size_t results;
   std::optional<size_t> counts;
 };
 } // namespace
 
-Structure::Structure(TensorBuilder &b, LinalgOp op, IsActive isActive)
+LinalgDerivative::LinalgDerivative(TensorBuilder &b, LinalgOp op,
+                                   IsActive isActive)
     : b(b), op(op), combiner(getCombiner(op)), extents(buildExtents(b, op)),
       terms(op.getBlock()->back().getOperands()) {
   if (combiner)
@@ -259,19 +242,20 @@ Structure::Structure(TensorBuilder &b, LinalgOp op, IsActive isActive)
   counts = addInput({count, extremum.map});
 }
 
-size_t Structure::addInput(Input input) {
+size_t LinalgDerivative::addInput(Input input) {
   inputs.push_back(input);
   return inputs.size() - 1;
 }
 
-Value Structure::buildTermTie(ValueRange elements) {
-  Sandbox sandbox(b, *op.getBlock(), getArguments(elements), /*inputs=*/{},
-                  terms);
-  return buildTie(b, sandbox.finishWithLastResult(), elements[results]);
+Value LinalgDerivative::buildTermTie(ValueRange elements) {
+  Differentiator differentiator(b, *op.getBlock(), getArguments(elements),
+                                /*inputs=*/{}, terms);
+  return buildTie(b, differentiator.finishWithLastResult(), elements[results]);
 }
 
-/// An infinite init is only the identity, and takes no share.
-Value Structure::buildInitTie(Value init, Value extremum) {
+/// An infinite init is only the reduction's identity, and never counts as a
+/// tie.
+Value LinalgDerivative::buildInitTie(Value init, Value extremum) {
   Value isInfinite = arith::CmpFOp::create(
       b, arith::CmpFPredicate::OEQ, math::AbsFOp::create(b, init),
       b.constant(init.getType(), std::numeric_limits<double>::infinity()));
@@ -279,13 +263,13 @@ Value Structure::buildInitTie(Value init, Value extremum) {
   return b.select(isInfinite, b.constant(tie.getType(), 0), tie);
 }
 
-Value Structure::shareOfTerm(Value derivative, ValueRange elements) {
+Value LinalgDerivative::shareOfTerm(Value derivative, ValueRange elements) {
   if (!counts)
     return derivative;
   return buildShare(b, derivative, buildTermTie(elements), elements[*counts]);
 }
 
-Value Structure::shareOfInit(Value derivative) {
+Value LinalgDerivative::shareOfInit(Value derivative) {
   if (!counts)
     return derivative;
   return b.map({derivative, op.getDpsInits()[0], op->getResult(0),
@@ -295,15 +279,17 @@ Value Structure::shareOfInit(Value derivative) {
                });
 }
 
-/// The derivative of `exp` or `tanh` needs the result, and not the operand.
-void Structure::reuseResults(Sandbox &sandbox, ValueRange elements) {
+/// Lets the derivative read the op's results instead of recomputing them. The
+/// derivative of `exp` or `tanh` then does not need the operand.
+void LinalgDerivative::reuseResults(Differentiator &differentiator,
+                                    ValueRange elements) {
   if (!combiner)
     for (unsigned i : llvm::seq(op->getNumResults()))
-      sandbox.reuse(i, elements[results + i]);
+      differentiator.reuse(i, elements[results + i]);
 }
 
-Structure::Direction Structure::addDirection(Derivative derivative,
-                                             AffineMap map) {
+LinalgDerivative::Direction
+LinalgDerivative::addDirection(Derivative derivative, AffineMap map) {
   Direction direction;
   direction.numbers = addInput({derivative.numbers, map});
   if (derivative.mask)
@@ -311,12 +297,12 @@ Structure::Direction Structure::addDirection(Derivative derivative,
   return direction;
 }
 
-bool Structure::isDirect(const Source &source) const {
+bool LinalgDerivative::isDirect(const Source &source) const {
   if (counts || terms.size() != 1)
     return false;
   DenseSet<Value> reached = {source.element};
   for (auto step : op.getBlock()->getOps<DifferentiableOpInterface>()) {
-    if (isChoice(step) || step->getNumRegions() != 0 ||
+    if (isSelectLike(step) || step->getNumRegions() != 0 ||
         isa<CallOpInterface>(*step))
       continue;
     step.getDependencies([&](Value from, Value to) {
@@ -327,7 +313,7 @@ bool Structure::isDirect(const Source &source) const {
   return reached.contains(terms.front());
 }
 
-Value Structure::spread(Direction direction, Input like) {
+Value LinalgDerivative::spread(Direction direction, Input like) {
   Input mask = direction.mask
                    ? inputs[*direction.mask]
                    : Input{b.boolean(true),
@@ -335,11 +321,12 @@ Value Structure::spread(Direction direction, Input like) {
   return spreadMask(b, extents, mask, like);
 }
 
-static Sandbox::Form getForm(Layer layer) {
-  return layer == Layer::Mask ? Sandbox::Form::Masked : Sandbox::Form::Numbers;
+static Differentiator::Form getForm(Layer layer) {
+  return layer == Layer::Mask ? Differentiator::Form::Masked
+                              : Differentiator::Form::Numbers;
 }
 
-LogicalResult Structure::pushForward(Tangents &tangents) {
+LogicalResult LinalgDerivative::pushForward(Tangents &tangents) {
   SmallVector<Direction> directions;
   SmallVector<Value> varied;
   for (const Source &source : sources) {
@@ -371,15 +358,17 @@ LogicalResult Structure::pushForward(Tangents &tangents) {
         return Derivative{x[*direction.numbers],
                           direction.mask ? x[*direction.mask] : Value()};
       });
-      Sandbox sandbox(b, *op.getBlock(), getArguments(x), varied, terms);
+      Differentiator differentiator(b, *op.getBlock(), getArguments(x), varied,
+                                    terms);
       if (succeeded(status))
-        status = sandbox.pushForward(given, getForm(layer));
+        status = differentiator.pushForward(given, getForm(layer));
       if (failed(status))
         return buildUniform(b, layer,
                             x[results + targets[target].getResultNumber()], 0);
-      reuseResults(sandbox, x);
-      return shareOfTerm(
-          sandbox.finish([&](unsigned i) { return i == wanted; })[wanted], x);
+      reuseResults(differentiator, x);
+      return shareOfTerm(differentiator.finish(
+                             [&](unsigned i) { return i == wanted; })[wanted],
+                         x);
     });
   };
   for (auto [target, result] : llvm::enumerate(targets)) {
@@ -393,7 +382,7 @@ LogicalResult Structure::pushForward(Tangents &tangents) {
   return status;
 }
 
-LogicalResult Structure::pullBack(Adjoints &adjoints) {
+LogicalResult LinalgDerivative::pullBack(Adjoints &adjoints) {
   SmallVector<Direction> directions(terms.size());
   for (auto [i, result] : llvm::enumerate(op->getResults()))
     if (adjoints.hasAdjoint(result))
@@ -416,14 +405,14 @@ LogicalResult Structure::pullBack(Adjoints &adjoints) {
     auto body = [&](ValueRange x) {
       auto seeds = llvm::map_to_vector(
           directions, [&](Direction seed) { return getSeed(seed, x); });
-      Sandbox sandbox(b, *op.getBlock(), getArguments(x), source.element,
-                      terms);
+      Differentiator differentiator(b, *op.getBlock(), getArguments(x),
+                                    source.element, terms);
       if (succeeded(status))
-        status = sandbox.pullBack(seeds, getForm(layer));
+        status = differentiator.pullBack(seeds, getForm(layer));
       if (failed(status))
         return buildUniform(b, layer, source.element, 0);
-      reuseResults(sandbox, x);
-      return sandbox.finishWithLastResult();
+      reuseResults(differentiator, x);
+      return differentiator.finishWithLastResult();
     };
     return contractLike(b, layer, extents, inputs, source.input, body);
   };
@@ -447,7 +436,7 @@ struct StructuredRule : Rule<StructuredRule, LinalgOp> {
       OpOperand *init = structured.getDpsInitOperand(result.getResultNumber());
       Value element = structured.getMatchingYieldValue(init)->get();
       add(element, result);
-      // Unless each element is written once, it may be read back, or be left.
+      // In a reduction, the body may reread an element, or never write it.
       if (structured.getMatchingIndexingMap(init).isPermutation())
         continue;
       add(element, structured.getMatchingBlockArgument(init));
@@ -469,13 +458,15 @@ struct StructuredRule : Rule<StructuredRule, LinalgOp> {
 
   static LogicalResult pushForward(LinalgOp op, TensorBuilder &b,
                                    Tangents &tangents) {
-    return Structure(b, op, [&](Value x) { return tangents.hasTangent(x); })
+    return LinalgDerivative(b, op,
+                            [&](Value x) { return tangents.hasTangent(x); })
         .pushForward(tangents);
   }
 
   static LogicalResult pullBack(LinalgOp op, TensorBuilder &b,
                                 Adjoints &adjoints) {
-    return Structure(b, op, [&](Value x) { return adjoints.isActive(x); })
+    return LinalgDerivative(b, op,
+                            [&](Value x) { return adjoints.isActive(x); })
         .pullBack(adjoints);
   }
 };

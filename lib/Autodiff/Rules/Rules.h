@@ -11,8 +11,9 @@
 
 namespace mlir::iu {
 
-/// The base of this project's rules, which see the sweeps' whole interface.
-/// `Derived` has static methods `pushForward` and `pullBack`.
+/// The base of the built-in rules, which see `Tangents` and `Adjoints` and not
+/// only the public interfaces. `Derived` has static methods `pushForward` and
+/// `pullBack`.
 template <typename Derived, typename OpT>
 struct Rule : DifferentiableOpInterface::ExternalModel<Derived, OpT> {
   LogicalResult buildJvp(Operation *op, ForwardSweep &sweep) const {
@@ -36,7 +37,6 @@ struct ConstantRule
   void getDependencies(Operation *, AddDependency) const {}
 };
 
-/// Attaches `RuleT<OpT>` to each of `OpTs`.
 template <template <typename> class RuleT, typename... OpTs>
 void attachRule(MLIRContext *context) {
   (OpTs::template attachInterface<RuleT<OpTs>>(*context), ...);
@@ -45,12 +45,12 @@ void attachRule(MLIRContext *context) {
 /// Returns the active values that the regions of `op` use from above.
 SmallVector<Value> getActiveCaptures(Operation *op, IsActive isActive);
 
-// Minima and maxima split a derivative evenly among all that tie.
+// A minimum or a maximum splits its derivative evenly among tied operands.
 
 /// Returns an `i64` that is 1 if `candidate` ties for `extremum`, and else 0.
 Value buildTie(TensorBuilder &b, Value candidate, Value extremum);
-/// Returns `derivative / count` if `tie` is not 0, and otherwise 0. The element
-/// of a mask is not divided.
+/// Returns `derivative / count` if `tie` is not 0, and otherwise 0. For a mask,
+/// returns `derivative && tie != 0`.
 Value buildShare(TensorBuilder &b, Value derivative, Value tie, Value count);
 
 void registerFuncRules(DialectRegistry &registry);

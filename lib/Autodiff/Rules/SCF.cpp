@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Autodiff/Loop.h"
 #include "Autodiff/Rules/Rules.h"
 #include "IR/Values.h"
 
@@ -16,8 +15,8 @@ static void addPairs(AddDependency add, ValueRange from, ValueRange to) {
     add(source, target);
 }
 
-/// Returns the layers that the derivative of `loop` carries, each with the
-/// number of its carried value.
+/// Returns the (layer, carry number) pairs that the derivative of `loop`
+/// carries.
 static SmallVector<std::pair<Layer, unsigned>>
 getCarriedLayers(const Loop &loop, const Sweep &sweep, Mode mode) {
   SmallVector<std::pair<Layer, unsigned>> carried;
@@ -36,21 +35,23 @@ getCarriedLayers(const Loop &loop, const Sweep &sweep, Mode mode) {
 }
 
 /// A layer of the adjoint of a value.
-using Slot = std::pair<Layer, Value>;
+using AdjointLayer = std::pair<Layer, Value>;
 
-/// Returns the slots of what the regions of `op` use from above.
-static SmallVector<Slot> getCapturedSlots(Operation *op,
-                                          const Adjoints &adjoints) {
-  SmallVector<Slot> slots;
+/// Returns the adjoint layers that are needed for the values that `op`
+/// captures.
+static SmallVector<AdjointLayer> getCapturedLayers(Operation *op,
+                                                   const Adjoints &adjoints) {
+  SmallVector<AdjointLayer> keys;
   for (Value capture : getActiveCaptures(
            op, [&](Value value) { return adjoints.isActive(value); }))
     for (Layer layer : adjoints.getLayers(capture))
-      slots.emplace_back(layer, capture);
-  return slots;
+      keys.emplace_back(layer, capture);
+  return keys;
 }
 
-/// Gives a `while` loop a first region that only tests: the old one runs before
-/// the loop and at the end of the body, and its condition is carried.
+/// Rotates a `while` loop so that its "before" region only tests a carried
+/// flag. The old "before" region runs ahead of the loop and at the end of the
+/// body.
 static void rotate(RewriterBase &rewriter, scf::WhileOp op) {
   Block &before = *op.getBeforeBody();
   SmallVector<Value> inits = cloneBody(rewriter, before, op.getInits());
@@ -112,26 +113,29 @@ struct LoopRule : Rule<LoopRule<OpT>, OpT> {
     return success();
   }
 
-  /// The backward loop carries the adjoints of what the loop carries, and also
-  /// of what it uses from above, so that reads add to those in place.
+  /// The backward loop carries the adjoints of the forward carries, and also of
+  /// the captured values, so that reads add to those adjoints in place.
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
     Loop loop = *Loop::match(op);
-    // Each adjoint enters the body as that of one value, and leaves it as that
-    // of another. At the end it belongs to a third.
+    // Each carry of the backward loop is an adjoint. At the start of the body
+    // it belongs to the value that the forward loop yields (`entering`), and at
+    // the end to the forward block argument (`leaving`). After the loop it is
+    // added to the adjoint of the forward init (`targets`). For a captured
+    // value, all three lists hold the captured value itself.
     SmallVector<Value> inits;
-    SmallVector<Slot> entering, leaving, owners;
+    SmallVector<AdjointLayer> entering, leaving, targets;
     for (auto [layer, carry] :
          getCarriedLayers(loop, adjoints, Mode::Reverse)) {
       inits.push_back(adjoints.get(layer, loop.getResults()[carry]));
       entering.emplace_back(layer, loop.getYielded()[carry]);
       leaving.emplace_back(layer, loop.getArguments()[carry]);
-      owners.emplace_back(layer, loop.getInits()[carry]);
+      targets.emplace_back(layer, loop.getInits()[carry]);
     }
-    for (auto [layer, capture] : getCapturedSlots(op, adjoints)) {
+    for (auto [layer, capture] : getCapturedLayers(op, adjoints)) {
       Value dense = adjoints.takeDense(layer, capture);
       inits.push_back(dense ? widen(b, dense)
                             : buildUniform(b, layer, capture, 0));
-      for (auto *list : {&entering, &leaving, &owners})
+      for (auto *list : {&entering, &leaving, &targets})
         list->emplace_back(layer, capture);
     }
 
@@ -139,19 +143,20 @@ struct LoopRule : Rule<LoopRule<OpT>, OpT> {
     SmallVector<Value> results =
         buildReverseLoop(b, inits, [&](ValueRange carried) {
           Adjoints inner = adjoints.nest();
-          // A running sum comes first, and so keeps its buffer.
-          for (auto [slot, term] :
+          // Add the captures first, so that later terms reuse their buffers.
+          for (auto [key, term] :
                llvm::reverse(llvm::zip_equal(entering, carried)))
-            inner.add(slot.first, slot.second, term);
+            inner.add(key.first, key.second, term);
           status = inner.sweep(loop.getBody());
           SmallVector<Value> next =
-              llvm::map_to_vector(leaving, [&](Slot slot) {
-                return inner.get(slot.first, slot.second);
+              llvm::map_to_vector(leaving, [&](AdjointLayer key) {
+                return inner.get(key.first, key.second);
               });
           inner.addReversal(loop.getBody(), *b.getInsertionBlock());
           return next;
         });
-    for (auto [owner, result] : llvm::reverse(llvm::zip_equal(owners, results)))
+    for (auto [owner, result] :
+         llvm::reverse(llvm::zip_equal(targets, results)))
       adjoints.add(owner.first, owner.second, result);
     return status;
   }
@@ -164,8 +169,9 @@ struct Side {
 };
 } // namespace
 
-/// If the sides of `op` only add to a layer of the adjoint of `capture` in
-/// place, that happens in a further branch, once there is something to add to.
+/// Handles a capture whose adjoint gets only deferred additions from the sides
+/// of `op`. The additions move to a second backward branch, which is built once
+/// there is a dense sum to add to.
 static void deferAdditions(scf::IfOp op, Layer layer, Value capture,
                            MutableArrayRef<Side> sides, Adjoints &adjoints) {
   DenseMap<Block *, std::pair<Block *, Adjoints::Sum>> work;
@@ -182,7 +188,7 @@ static void deferAdditions(scf::IfOp op, Layer layer, Value capture,
     auto addOnSide = [&](Block &forward) -> SmallVector<Value> {
       const auto &[backward, sum] = work.at(&forward);
       Value total = applyAdditions(b, sum, base);
-      // The additions use values of both.
+      // The additions use values of both `forward` and `backward`.
       scope.addReversal(*backward, *b.getInsertionBlock());
       scope.addReversal(forward, *b.getInsertionBlock());
       return {total};
@@ -215,12 +221,11 @@ struct BranchRule : Rule<BranchRule<OpT>, OpT> {
         yield->insertOperands(yield->getNumOperands(),
                               tangents.get(layer, yield->getOperand(i)));
     }
-    Operation *branch = changeResults(
-        op, /*erased=*/{},
-        op.thenYield().getOperands().take_back(active.size()).getTypes());
-    for (auto [slot, tangent] :
-         llvm::zip_equal(active, branch->getResults().take_back(active.size())))
-      tangents.set(slot.first, branch->getResult(slot.second), tangent);
+    ResultRange results = appendResults(
+        op, op.thenYield().getOperands().take_back(active.size()).getTypes());
+    for (auto [key, tangent] :
+         llvm::zip_equal(active, results.take_back(active.size())))
+      tangents.set(key.first, results[key.second], tangent);
     return success();
   }
 
@@ -231,20 +236,21 @@ struct BranchRule : Rule<BranchRule<OpT>, OpT> {
         for (Layer layer : adjoints.getLayers(
                  {op.thenYield().getOperand(i), op.elseYield().getOperand(i)}))
           seeds.emplace_back(layer, i, adjoints.get(layer, result));
-    SmallVector<Slot> captures = getCapturedSlots(op, adjoints);
-    // The sums so far pass through the branch, which adds to them in place.
-    SmallVector<Value> sums = llvm::map_to_vector(captures, [&](Slot slot) {
-      return adjoints.takeDense(slot.first, slot.second);
-    });
+    SmallVector<AdjointLayer> captures = getCapturedLayers(op, adjoints);
+    // Pass the captures' dense sums into the branch, to be added to in place.
+    SmallVector<Value> sums =
+        llvm::map_to_vector(captures, [&](AdjointLayer key) {
+          return adjoints.takeDense(key.first, key.second);
+        });
 
     LogicalResult status = success();
     SmallVector<Side, 2> sides;
     buildReverseBranch(b, op, [&](Block &block) {
       sides.push_back({&block, b.getInsertionBlock(), adjoints.nest()});
       Adjoints &inner = sides.back().adjoints;
-      for (auto [slot, sum] : llvm::zip_equal(captures, sums))
+      for (auto [key, sum] : llvm::zip_equal(captures, sums))
         if (sum)
-          inner.add(slot.first, slot.second, sum);
+          inner.add(key.first, key.second, sum);
       for (auto [layer, i, seed] : seeds)
         inner.add(layer, block.back().getOperand(i), seed);
       if (succeeded(status))
@@ -252,27 +258,27 @@ struct BranchRule : Rule<BranchRule<OpT>, OpT> {
       return SmallVector<Value>();
     });
 
-    SmallVector<Slot> dense, sparse;
-    for (Slot slot : captures) {
+    SmallVector<AdjointLayer> dense, sparse;
+    for (AdjointLayer key : captures) {
       bool isDense = llvm::any_of(sides, [&](Side &side) {
-        return side.adjoints.hasDense(slot.first, slot.second);
+        return side.adjoints.hasDense(key.first, key.second);
       });
-      (isDense ? dense : sparse).push_back(slot);
+      (isDense ? dense : sparse).push_back(key);
     }
     for (Side &side : sides) {
       OpBuilder::InsertionGuard restore(b);
       Operation *yield = side.backward->getTerminator();
       b.setInsertionPoint(yield);
-      yield->setOperands(llvm::map_to_vector(dense, [&](Slot slot) {
-        return side.adjoints.get(slot.first, slot.second);
+      yield->setOperands(llvm::map_to_vector(dense, [&](AdjointLayer key) {
+        return side.adjoints.get(key.first, key.second);
       }));
       adjoints.addReversal(*side.forward, *side.backward);
     }
     Block *backward = sides.front().backward;
-    Operation *reverse = changeResults(backward->getParentOp(), /*erased=*/{},
-                                       backward->back().getOperandTypes());
-    for (auto [slot, sum] : llvm::zip_equal(dense, reverse->getResults()))
-      adjoints.add(slot.first, slot.second, sum);
+    ResultRange results = appendResults(backward->getParentOp(),
+                                        backward->back().getOperandTypes());
+    for (auto [key, sum] : llvm::zip_equal(dense, results))
+      adjoints.add(key.first, key.second, sum);
     for (auto [layer, capture] : sparse)
       deferAdditions(op, layer, capture, sides, adjoints);
     return status;

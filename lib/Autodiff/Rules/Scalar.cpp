@@ -4,10 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Each op has a table of functions that multiply by its partial derivatives,
-// and that serves both modes. A real derivative is made complex first if the op
-// has a complex side, and the real part is taken where a real one is wanted.
-// Nothing is conjugated, which is JAX's convention.
+// Each op has one function per operand, which multiplies a derivative `t` by
+// the partial derivative. The same function serves both modes. A real
+// derivative is made complex first if the op has a complex operand or result,
+// and the real part is taken where a real one is wanted. Nothing is conjugated,
+// as in JAX.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,13 +19,13 @@ using namespace mlir;
 using namespace mlir::iu;
 
 namespace {
-/// The first two operands of an op, as far as it has them, and its result.
-struct Site {
+/// The op's first two operands (null if absent) and its result.
+struct Primals {
   Number x, y, r;
 };
 
-using Partial = Number (*)(const Site &, Number);
-/// One for each operand. It is null where the derivative is zero.
+using Partial = Number (*)(const Primals &, Number);
+/// A function for each operand, or null where the derivative is zero.
 using Partials = std::array<Partial, 3>;
 } // namespace
 
@@ -34,7 +35,7 @@ using Partials = std::array<Partial, 3>;
 
 static Number root(Number x) { return x.apply<math::SqrtOp>(); }
 static Number square(Number x) { return x * x; }
-/// Returns a factor for `x` and `y` that keeps their squares in range.
+/// Returns a scale for `x` and `y` so their squares do not over- or underflow.
 static Number getScale(Number x, Number y) {
   const llvm::fltSemantics &format =
       cast<FloatType>(x.value.getType()).getFloatSemantics();
@@ -60,12 +61,12 @@ static Number overHypotenuse(Number t, Number x) {
   return t / root(first + square(scale)) * scale;
 }
 /// Returns √(x² - 1).
-static Number leg(Number x) {
+static Number rootOfSquareLessOne(Number x) {
   Number below = root(x + -1);
   return below * root(x + 1);
 }
 /// Returns 1 - x², without cancellation near 1.
-static Number complement(Number x) {
+static Number oneLessSquare(Number x) {
   Number below = x.like(1) - x;
   return below * (x + 1);
 }
@@ -78,26 +79,26 @@ static Number timesI(Number z) {
   return makeComplex(-im, re);
 }
 /// The derivative of |z|, which is taken to be 0 at 0.
-static Number ofModulus(const Site &s, Number t) {
+static Number ofModulus(const Primals &s, Number t) {
   Number length = s.r.unless(s.r.isZero(), 1);
   Number re = s.x.apply<complex::ReOp>() / length;
   return t * makeComplex(re, -s.x.apply<complex::ImOp>() / length);
 }
 
-static Number byBase(const Site &s, Number t) {
+static Number byBase(const Primals &s, Number t) {
   // x^0 is constant, even at 0.
   Value isBaseZero = s.x.isZero();
   Number exponent = (s.y + -1).unless(t.b->both(isBaseZero, s.y.isZero()), 0);
   Number scaled = t * s.y;
   return scaled * s.x.apply<math::PowFOp, complex::PowOp>(exponent);
 }
-static Number byExponent(const Site &s, Number t) {
+static Number byExponent(const Primals &s, Number t) {
   Number scaled = t * s.r;
   return scaled *
          s.x.unless(s.x.isZero(), 1).apply<math::LogOp, complex::LogOp>();
 }
 template <typename OpT>
-static Number byBaseOfIntegerPower(const Site &s, Number t) {
+static Number byBaseOfIntegerPower(const Primals &s, Number t) {
   TensorBuilder &b = *t.b;
   Value n = s.y.value, zero = b.constant(n.getType(), 0);
   Value lower = b.sub(n, b.constant(n.getType(), 1));
@@ -107,7 +108,7 @@ static Number byBaseOfIntegerPower(const Site &s, Number t) {
 }
 
 template <bool IsFirst>
-static Number ofExtremum(const Site &s, Number t) {
+static Number ofExtremum(const Primals &s, Number t) {
   Value first = buildTie(*t.b, s.x.value, s.r.value);
   Value second = buildTie(*t.b, s.y.value, s.r.value);
   return t.with(buildShare(*t.b, t.value, IsFirst ? first : second,
@@ -115,7 +116,7 @@ static Number ofExtremum(const Site &s, Number t) {
 }
 
 #define PARTIAL(...)                                                           \
-  +[]([[maybe_unused]] const Site &s, Number t) -> Number {                    \
+  +[]([[maybe_unused]] const Primals &s, Number t) -> Number {                 \
     return __VA_ARGS__;                                                        \
   }
 
@@ -169,17 +170,17 @@ static llvm::StringMap<Partials> makeTable() {
   add({"math.cos", "complex.cos"},
       {PARTIAL(t * -s.x.apply<math::SinOp, complex::SinOp>())});
   add({"math.tan", "complex.tan"}, {PARTIAL(t * (square(s.r) + 1))});
-  add({"math.asin"}, {PARTIAL(t / root(complement(s.x)))});
-  add({"math.acos"}, {PARTIAL(t / -root(complement(s.x)))});
+  add({"math.asin"}, {PARTIAL(t / root(oneLessSquare(s.x)))});
+  add({"math.acos"}, {PARTIAL(t / -root(oneLessSquare(s.x)))});
   add({"math.atan"}, {PARTIAL(t / (square(s.x) + 1))});
   add({"math.atan2", "complex.atan2"}, {PARTIAL(t * overSquares(s.y, s.x)),
                                         PARTIAL(t * -overSquares(s.x, s.y))});
   add({"math.sinh"}, {PARTIAL(t * s.x.apply<math::CoshOp>())});
   add({"math.cosh"}, {PARTIAL(t * s.x.apply<math::SinhOp>())});
-  add({"math.tanh", "complex.tanh"}, {PARTIAL(t * complement(s.r))});
+  add({"math.tanh", "complex.tanh"}, {PARTIAL(t * oneLessSquare(s.r))});
   add({"math.asinh"}, {PARTIAL(overHypotenuse(t, s.x))});
-  add({"math.acosh"}, {PARTIAL(t / leg(s.x))});
-  add({"math.atanh"}, {PARTIAL(t / complement(s.x))});
+  add({"math.acosh"}, {PARTIAL(t / rootOfSquareLessOne(s.x))});
+  add({"math.atanh"}, {PARTIAL(t / oneLessSquare(s.x))});
 
   add({"complex.create"}, {PARTIAL(t), PARTIAL(timesI(t))});
   add({"complex.im"}, {PARTIAL(-timesI(t))});
@@ -205,8 +206,8 @@ static Partial getPartial(OpOperand &operand) {
       operand.getOwner()->getName().getStringRef())[operand.getOperandNumber()];
 }
 
-/// Multiplies `derivative`, whose mask is `mask`, by a partial derivative, to
-/// give a derivative of `target`.
+/// The chain rule: returns `derivative`, whose mask is `mask`, times the
+/// partial derivative by `operand`. The product is a derivative of `target`.
 static Value chain(TensorBuilder &b, OpOperand &operand, Value derivative,
                    Value mask, Value target) {
   Operation *op = operand.getOwner();
@@ -217,30 +218,31 @@ static Value chain(TensorBuilder &b, OpOperand &operand, Value derivative,
   Type type = getLayerType(Layer::Numbers, target.getType());
   if (isa<ComplexType>(type))
     derivative = b.convert(derivative, type);
-  Site site = {get(0), get(1), {&b, widen(b, op->getResult(0))}};
+  Primals primals = {get(0), get(1), {&b, widen(b, op->getResult(0))}};
   Value term =
-      b.convert(getPartial(operand)(site, {&b, derivative}).value, type);
-  return keepsZeros(op) ? term : applyMask(b, term, mask);
+      b.convert(getPartial(operand)(primals, {&b, derivative}).value, type);
+  return preservesZeros(op) ? term : applyMask(b, term, mask);
 }
 
-/// Passes `mask`, which may be null, between `operand` and the result.
+/// The chain rule for a mask, between `operand` and the result. Null is all
+/// true.
 static Value chainMask(TensorBuilder &b, OpOperand &operand, Value mask) {
   Operation *op = operand.getOwner();
   if (!mask)
     mask = b.boolean(true);
-  if (!isChoice(op))
+  if (!isSelectLike(op))
     return mask;
   if (auto select = dyn_cast<arith::SelectOp>(op))
     return b.both(&operand == &select.getTrueValueMutable()
                       ? select.getCondition()
-                      : b.negate(select.getCondition()),
+                      : b.logicalNot(select.getCondition()),
                   mask);
   Value tie = buildTie(b, operand.get(), op->getResult(0));
   return buildShare(b, mask, tie, tie);
 }
 
 namespace {
-/// Elementwise ops on tensors have become `linalg` ops by now.
+/// Handles only scalars: elementwise ops on tensors are `linalg` ops by now.
 struct ScalarRule : Rule<ScalarRule, DifferentiableOpInterface> {
   void getDependencies(Operation *op, AddDependency add) const {
     for (OpOperand &operand : op->getOpOperands())

@@ -4,7 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Its reads and updates share the rules in Indexed.cpp.
+// `tensor.extract`, `tensor.insert` and the slice ops use the rules in
+// Indexed.cpp.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,8 +20,8 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Clones `op`, which only moves elements, with `getArray` of each float or
-/// complex operand in place of that.
+/// Clones `op`, which only moves elements, with `getArray(x)` in place of each
+/// float or complex operand `x`.
 static Value cloneOn(TensorBuilder &b, Operation *op,
                      function_ref<Value(Value)> getArray) {
   IRMapping mapping;
@@ -44,7 +45,7 @@ static LogicalResult cloneOnTangents(Operation *op, TensorBuilder &b,
   return success();
 }
 
-/// Gives `array`, which is like the result of `op`, the shape of its source.
+/// Reshapes `array` from the shape of the result of `op` to that of its source.
 static Value reshapeBack(TensorBuilder &b, Operation *op, Value array) {
   Value source = op->getOperand(0);
   Type element = getElementTypeOrSelf(array);
@@ -59,7 +60,7 @@ static Value reshapeBack(TensorBuilder &b, Operation *op, Value array) {
     return tensor::ExpandShapeOp::create(b, type, array,
                                          collapse.getReassociationIndices(),
                                          getAsOpFoldResult(b.getShape(source)));
-  return b.reshapeLike(array, buildStandIn(b, source, element));
+  return b.reshapeLike(array, buildShapedLike(b, source, element));
 }
 
 /// Builds an array of `shape` from the region of `op`.
@@ -120,14 +121,15 @@ struct ReshapeRule : Rule<ReshapeRule<OpT>, OpT> {
   static LogicalResult pullBack(OpT op, TensorBuilder &b, Adjoints &adjoints) {
     Value source = op->getOperand(0);
     for (Layer layer : adjoints.getLayers(source)) {
-      // If the result's adjoint is whole, this block has a whole term.
+      // If the result's adjoint is full, it has no mask to reshape.
       if (!adjoints.needs(layer, op)) {
         adjoints.add(layer, source, buildUniform(b, layer, source, 1));
         continue;
       }
       if (Value dense = adjoints.takeDense(layer, op))
         adjoints.add(layer, source, reshapeBack(b, op, dense));
-      // A read through a reshape costs no more than any other.
+      // Deferred additions stay deferred: reshape the sum, add, and reshape
+      // back.
       Adjoints::Sum sum = adjoints.take(layer, op);
       auto add = [&b, op, sum](Value base) {
         Value reshaped = cloneOn(b, op, [&](Value) { return base; });

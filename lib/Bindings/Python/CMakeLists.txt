@@ -12,15 +12,13 @@ add_library(IUPython MODULE
   Dispatcher.cpp
   Exit.cpp
   Guard.cpp
+  Kernels.cpp
   Module.cpp
   Operand.cpp
   Process.cpp
   Program.cpp
   Trace.cpp
-  TraceControlFlow.cpp
-  TraceDenseOps.cpp
-  TraceDerivatives.cpp
-  TraceSubscripts.cpp
+  TraceOps.cpp
   Tree.cpp)
 iu_use_mlir(IUPython)
 # These are on the path of every call, where nanobind's assertions cost a tenth.
@@ -30,7 +28,8 @@ set_source_files_properties(
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O2;-DNDEBUG>")
 nanobind_extension(IUPython)
 iu_export_symbols(IUPython PyInit__native)
-target_link_libraries(IUPython PRIVATE IUExecution nanobind-static Python::NumPy)
+target_link_libraries(IUPython PRIVATE
+  IUExecution IUFrontend nanobind-static Python::NumPy)
 iu_link_mlir_statically(IUPython)
 # Exit.cpp defines the wrappers.
 target_link_options(IUPython PRIVATE

@@ -17,7 +17,7 @@ using namespace mlir::iu::python;
 // Guard
 //===----------------------------------------------------------------------===//
 
-/// Returns whether no program can tell the two apart, but by `is`. This runs no
+/// Returns whether the two objects behave alike in all but `is`. This runs no
 /// code of the user's.
 static bool isSame(PyObject *x, PyObject *y) {
   if (x == y)

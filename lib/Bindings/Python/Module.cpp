@@ -14,12 +14,10 @@
 #include "Bindings/Python/Trace.h"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 using namespace mlir;
@@ -83,19 +81,10 @@ static std::string print(Trace &trace, const std::string &stage,
 }
 
 static void bindTrace(nb::module_ &module) {
-  nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
-    return getExtents(getShape(array));
-  });
-  nb::class_<Access>(module, "Access")
-      .def(nb::init<Value, std::vector<Access::Item>, std::string,
-                    std::vector<std::string>>());
-  module.def("depends_on", dependsOn);
-  [[maybe_unused]] nb::class_<Outlined> outlined(module, "Outlined");
-
-  nb::class_<Trace>(module, "Builder")
-      .def(nb::init<const std::string &, bool>())
+  nb::class_<Trace> builder(module, "Builder");
+  bindFunctionBuilder(module, builder);
+  builder.def(nb::init<const std::string &, bool>())
       .def("set_location", &Trace::setLocation)
-      .def("add_argument", &Trace::addArgument)
       .def("finish", &Trace::finish)
       .def("print", print)
       .def("compile", compile)
@@ -103,40 +92,9 @@ static void bindTrace(nb::module_ &module) {
            [](Trace &trace) {
              return callInterruptibly(trace, &Trace::findCopies);
            })
-      .def("constant",
-           [](Trace &trace, const std::string &element,
-              const std::vector<int64_t> &shape, const nb::bytes &bytes) {
-             return trace.constant(element, shape,
-                                   {bytes.c_str(), bytes.size()});
-           })
-      .def("operation", &Trace::operation)
-      .def("compare", &Trace::compare)
-      .def("divide", &Trace::divide)
-      .def("power", &Trace::power)
-      .def("require", &Trace::require)
-      .def("extent", &Trace::getExtent)
-      .def("coordinate", &Trace::getCoordinate)
-      .def("map", &Trace::map)
-      .def("generate", &Trace::generate)
-      .def("reduce", &Trace::reduce)
-      .def("matmul", &Trace::multiplyMatrices)
-      .def("broadcast", &Trace::broadcast)
-      .def("reshape", &Trace::reshape)
-      .def("transpose", &Trace::transpose)
-      .def("concatenate", &Trace::concatenate)
-      .def("read", &Trace::read)
-      .def("update", &Trace::update)
-      .def("indexed_axis", &Trace::getIndexedAxis)
-      .def("forget_extents", &Trace::forgetExtents)
-      .def("for_loop", &Trace::forLoop)
-      .def("while_loop", &Trace::whileLoop)
-      .def("branch", &Trace::branch)
-      .def("outline", &Trace::outline)
-      .def("call", &Trace::call)
-      .def("replay", &Trace::replay)
-      .def("pull_back", &Trace::pullBack)
-      .def("push_forward", &Trace::pushForward)
-      .def("stop_gradient", &Trace::stopGradient);
+      .def("find_kernels", [](Trace &trace) {
+        return callInterruptibly(trace, &Trace::findKernels);
+      });
 }
 
 /// NumPy cannot import bfloat16 through DLPack, so this gives it the bits.

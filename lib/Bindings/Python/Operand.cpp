@@ -186,9 +186,9 @@ static nb::object transfer(nb::object array, nb::handle dtype, int device) {
   if (status.failed()) {
     if (PyErr_Occurred())
       nb::raise_python_error();
-    PyErr_SetString(
-        status.code == IuMemoryError ? PyExc_MemoryError : PyExc_RuntimeError,
-        llvm::StringRef(status.message).split("error: ").second.str().c_str());
+    PyErr_SetString(status.code == IuMemoryError ? PyExc_MemoryError
+                                                 : PyExc_RuntimeError,
+                    status.message.c_str());
     nb::raise_python_error();
   }
   return wrapResult(copy, dtype, {});

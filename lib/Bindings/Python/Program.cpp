@@ -74,6 +74,20 @@ static void writeBack(const Program &program, llvm::ArrayRef<Operand> operands,
     leaf = kept[i];
 }
 
+static nb::object makeException(nb::handle handler,
+                                const runtime::Status &status) {
+  auto toBytes = [](const std::string &text) {
+    return nb::bytes(text.data(), text.size());
+  };
+  nb::object location = nb::none();
+  if (status.location)
+    location =
+        nb::make_tuple(toBytes(status.location->file), status.location->line);
+  return handler.attr("make_exception")(int(status.code), status.cause.c_str(),
+                                        toBytes(status.message),
+                                        status.formatArgs, location);
+}
+
 nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   if (operands.size() != code.function->signature.arguments.size())
     throw nb::value_error("the arguments changed during the call");
@@ -99,9 +113,7 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
     // A signal handler may have ended the call.
     if (PyErr_Occurred())
       nb::raise_python_error();
-    nb::object error = handler.attr("explain")(
-        int(status.code),
-        nb::bytes(status.message.data(), status.message.size()));
+    nb::object error = makeException(handler, status);
     PyErr_SetObject(error.type().ptr(), error.ptr());
     nb::raise_python_error();
   }

@@ -46,10 +46,10 @@ struct Program {
   nb::tuple resultDtypes;
   /// The results that are Python's own numbers, which have no dtype.
   std::vector<size_t> numbers;
-  /// An `indexed_update._transforms.calls.Handler`, for what is rare or slow in
-  /// any case.
+  /// An `indexed_update._transforms.calls.Handler`, which makes exceptions and
+  /// copies assigned arguments back.
   nb::object handler;
-  /// Spares each call some allocations.
+  /// Result records that calls reuse, so as not to allocate their own.
   mutable std::vector<runtime::Result> spareResults = {};
 };
 

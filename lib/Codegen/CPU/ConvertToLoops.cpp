@@ -7,7 +7,7 @@
 #include "Codegen/CPU/Kernels.h"
 #include "Codegen/CPU/Threads/Tasks.h"
 #include "Codegen/Common/Prepare.h"
-#include "IndexedUpdate/Codegen/Passes.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -34,7 +34,7 @@ static Value flatten(IndexBuilder &b, Value buffer) {
 
 /// Makes a large contiguous copy a `linalg.copy` of one axis, which threads
 /// share. A small one is left to `memcpy`.
-static void divideCopy(memref::CopyOp op, int64_t grain) {
+static void divideCopy(memref::CopyOp op, const TargetInfo &target) {
   auto isPlain = [](Value buffer) {
     auto type = dyn_cast<MemRefType>(buffer.getType());
     return type && type.getRank() != 0 && type.getLayout().isIdentity() &&
@@ -43,7 +43,7 @@ static void divideCopy(memref::CopyOp op, int64_t grain) {
   if (!llvm::all_of(op->getOperands(), isPlain))
     return;
   IndexBuilder b(op);
-  Value isDivided = isLarge(b, b.product(b.getSizes(op.getSource())), grain);
+  Value isDivided = isLarge(b, b.product(b.getSizes(op.getSource())), target);
   if (matchPattern(isDivided, m_Zero()))
     return;
   auto divide = [&] {
@@ -54,9 +54,10 @@ static void divideCopy(memref::CopyOp op, int64_t grain) {
   op.erase();
 }
 
-/// x86 needs the sign of the first operand before it can start on an extremum.
-/// Updates of one position wait for each other, so the old element goes second.
-static void shortenChain(CombineOp combine) {
+/// Rewrites `maximumf %old, %v` to `maximumf %v, %old`. x86 code first tests
+/// the sign of the left operand, and this keeps that test off the dependence
+/// chain between updates of one element.
+static void commuteExtrema(CombineOp combine) {
   Value old = combine.getBody().getArgument(0);
   for (Operation *user : llvm::to_vector(old.getUsers()))
     if (isa<arith::MaximumFOp, arith::MinimumFOp>(user) &&
@@ -65,7 +66,7 @@ static void shortenChain(CombineOp combine) {
 }
 
 /// Gives a scatter of single elements one coordinate instead of several, so
-/// that vectors compute the address and one value per point is staged.
+/// that vectors compute the address and one value per point is buffered.
 static void flattenPosition(ScatterOp op) {
   Value dest = op.getDest();
   auto type = cast<MemRefType>(dest.getType());
@@ -94,33 +95,53 @@ struct ConvertToLoopsPass
     if (failed(prepareForLowering(root)))
       return signalPassFailure();
 
-    root->walk([&](memref::CopyOp op) { divideCopy(op, grain); });
-    ReductionConverter reductions(grain);
+    TargetInfo target(grain);
+    root->walk([&](memref::CopyOp op) { divideCopy(op, target); });
+    ReductionEmitter reductions(target);
     root->walk([&](Operation *op) {
       llvm::TypeSwitch<Operation *>(op)
-          .Case([&](ScatterOp op) { convertScatter(op); })
+          .Case([&](ScatterOp op) { convertScatter(op, target); })
           .Case<ReduceOp, CompactOp>([&](auto op) {
             mergeLoops(op, op.getExtentsMutable());
-            reductions.convert(op);
+            finish(op, reductions.emit(op));
           })
-          .Case([&](linalg::LinalgOp op) { convertLinalgOp(op); });
+          .Case([&](linalg::LinalgOp op) { convertLinalgOp(op, target); });
     });
   }
 
-  void convertScatter(ScatterOp op) {
+  void convertScatter(ScatterOp op, const TargetInfo &target) {
     mergeLoops(op, op.getExtentsMutable());
     flattenPosition(op);
-    shortenChain(op.getCombineOp());
-    convertToLoops(op, grain);
+    commuteExtrema(op.getCombineOp());
+    finish(op, emitScatter(op, target));
   }
 
-  void convertLinalgOp(linalg::LinalgOp op) {
+  void convertLinalgOp(linalg::LinalgOp op, const TargetInfo &target) {
     if (ScatterOp scatter = convertToScatter(op))
-      return convertScatter(scatter);
+      return convertScatter(scatter, target);
+    Plan plan = cpu::planDense({op.getNumDpsInits(),
+                                /*hasEffects=*/!onlyReads(op->getRegion(0)),
+                                op.getNumParallelLoops() != 0});
     IRRewriter rewriter(op);
     if (op.hasPureBufferSemantics() &&
         succeeded(linalg::linalgOpToLoops(rewriter, op)))
-      op.erase();
+      finish(op, plan);
   }
+
+  void finish(Operation *kernel, const Plan &plan) const {
+    if (observer)
+      observer(kernel, plan);
+    kernel->erase();
+  }
+
+  PlanObserver observer;
 };
 } // namespace
+
+std::unique_ptr<Pass>
+iu::createConvertToLoopsPass(ConvertToLoopsPassOptions options,
+                             PlanObserver observer) {
+  auto pass = std::make_unique<ConvertToLoopsPass>(options);
+  pass->observer = std::move(observer);
+  return pass;
+}

@@ -6,8 +6,8 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Codegen/Common/KernelBody.h"
+#include "Codegen/Common/Plan.h"
 #include "Codegen/Common/Prepare.h"
-#include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -24,11 +24,8 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Fewer indices than this are still in cache when the kernel reads them.
-static constexpr int64_t kManyIndices = 1 << 15;
-
 //===----------------------------------------------------------------------===//
-// Which checks can wait
+// Which checks can be deferred
 //===----------------------------------------------------------------------===//
 
 namespace {
@@ -41,7 +38,7 @@ struct ArrayCheck {
 };
 } // namespace
 
-/// Matches a reduction that serves nothing but one check.
+/// Matches a reduction whose result is used only to compute one check.
 static std::optional<ArrayCheck> matchArrayCheck(ReduceOp reduce) {
   CheckOp check;
   SetVector<Operation *> ops;
@@ -86,9 +83,9 @@ static Operation *findOnlyKernel(CheckOp check) {
   return kernel;
 }
 
-/// Returns whether the ops up to `kernel`, and with it, change neither what
-/// `reduce` reads nor anything that outlives a failure.
-static bool canWaitFor(ReduceOp reduce, Operation *kernel) {
+/// Returns whether `reduce` may move behind `kernel`: the ops that it passes
+/// write only local allocations, which a failure discards, and not its inputs.
+static bool canMoveBehind(ReduceOp reduce, Operation *kernel) {
   SmallVector<Value> inputs;
   reduce.walk([&](memref::LoadOp load) { inputs.push_back(load.getMemRef()); });
   LocalAliasAnalysis aliases;
@@ -112,8 +109,8 @@ static bool canWaitFor(ReduceOp reduce, Operation *kernel) {
 }
 
 static bool hasManyIndices(ReduceOp reduce) {
-  auto extents = getConstantIntValues(getAsOpFoldResult(reduce.getExtents()));
-  return !extents || ShapedType::getNumElements(*extents) >= kManyIndices;
+  StaticCount count = getStaticProduct(reduce.getExtents());
+  return !count || *count >= TargetInfo().minUncachedIndices;
 }
 
 /// Returns whether the outer loops of `kernel` are those of `reduce`, so that
@@ -135,12 +132,14 @@ static bool startsWithLoopsOf(ScatterOp kernel, ReduceOp reduce) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Bounds every coordinate of every access in a kernel, so that its safety does
-/// not rest on knowing which of them a check was for.
+/// Makes a kernel memory-safe without its checks. A coordinate that is loaded
+/// gets an `iu.confine_index`; any other is tested once, in front of the
+/// kernel. All accesses are covered, since a check does not record which one it
+/// protects.
 class Confinement {
 public:
   /// Fails unless each access runs at each point, and can be bounded cheaply.
-  LogicalResult plan(ScatterOp op);
+  LogicalResult analyze(ScatterOp op);
   /// Confines the coordinates that come from data, and returns whether the
   /// kernel has points and all other coordinates are in bounds.
   Value apply(IndexBuilder &b, Value flag);
@@ -204,7 +203,7 @@ LogicalResult Confinement::add(Value buffer, MutableOperandRange position) {
   return success();
 }
 
-LogicalResult Confinement::plan(ScatterOp op) {
+LogicalResult Confinement::analyze(ScatterOp op) {
   kernel = op;
   for (Operation &nested : op.getBody().front().without_terminator()) {
     auto load = dyn_cast<memref::LoadOp>(nested);
@@ -223,8 +222,9 @@ LogicalResult Confinement::plan(ScatterOp op) {
 }
 
 Value Confinement::apply(IndexBuilder &b, Value flag) {
-  SmallVector<Value> conditions = {b.negate(b.anyIsZero(kernel.getExtents()))};
-  DenseMap<Value, ConfineOp> confined;
+  SmallVector<Value> conditions = {
+      b.logicalNot(b.anyIsZero(kernel.getExtents()))};
+  DenseMap<Value, ConfineIndexOp> confined;
   for (auto [use, buffer, axis, loop, offset] : coordinates) {
     Value size = b.getSize(buffer, axis), first = offset ? offset : b.index(0);
     conditions.push_back(b.inRange(first, size));
@@ -234,10 +234,10 @@ Value Confinement::apply(IndexBuilder &b, Value flag) {
     if (loop || offset)
       continue;
     Value source = skipGuards(use->get());
-    ConfineOp &result = confined[source];
+    ConfineIndexOp &result = confined[source];
     if (!result || !areEqual(result.getSize(), size)) {
       IndexBuilder inner(use->getOwner());
-      result = ConfineOp::create(inner, source, size, flag);
+      result = ConfineIndexOp::create(inner, source, size, flag);
     }
     use->set(result);
   }
@@ -257,17 +257,18 @@ static void defer(Operation *op, MutableArrayRef<ArrayCheck> checks,
     return;
   auto deferred = llvm::filter_to_vector<2>(checks, [&](ArrayCheck &candidate) {
     return startsWithLoopsOf(kernel, candidate.reduce) &&
-           canWaitFor(candidate.reduce, kernel);
+           canMoveBehind(candidate.reduce, kernel);
   });
   Confinement confinement;
-  if (deferred.empty() || failed(confinement.plan(kernel)))
+  if (deferred.empty() || failed(confinement.analyze(kernel)))
     return;
 
   IndexBuilder b(kernel);
-  Value flag = getFlag(), mayRun = confinement.apply(b, flag);
+  Value flag = getFlag(), isInBounds = confinement.apply(b, flag);
   memref::StoreOp::create(
-      b, arith::ExtUIOp::create(b, b.getI32Type(), b.negate(mayRun)), flag);
-  kernel.getCombineOp().getConditionsMutable().assign(mayRun);
+      b, arith::ExtUIOp::create(b, b.getI32Type(), b.logicalNot(isInBounds)),
+      flag);
+  kernel.getCombineOp().getConditionsMutable().assign(isInBounds);
   for (ArrayCheck &array : deferred)
     array.check.replaceAllUsesWith(IndexBuilder(array.check).boolean(true));
 

@@ -1,4 +1,5 @@
-//===- ExpandConfine.cpp - A comparison and a branch for iu.confine -------===//
+//===- ExpandConfine.cpp - A comparison and a branch for iu.confine_index
+//-------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -27,10 +28,10 @@ static void setFlag(IndexBuilder &b, Value flag) {
 }
 
 static Value isUnexpectedlyFalse(IndexBuilder &b, Value condition) {
-  return LLVM::ExpectOp::create(b, b.negate(condition), b.boolean(false));
+  return LLVM::ExpectOp::create(b, b.logicalNot(condition), b.boolean(false));
 }
 
-static void expand(ConfineOp op) {
+static void expand(ConfineIndexOp op) {
   IndexBuilder b(op);
   Value source = op.getSource(), size = op.getSize();
   Value zero = arith::ConstantOp::create(b, b.getZeroAttr(op.getType()));
@@ -49,8 +50,8 @@ static void expand(ConfineOp op) {
     b.ifThen(isUnexpectedlyFalse(b, allFit), [&] { setFlag(b, op.getFlag()); });
     op.replaceAllUsesWith(b.select(fits, source, zero));
   } else {
-    // Unlike a select, a branch keeps the comparison off the path to an
-    // address.
+    // With a predicted branch, unlike a select, the access need not wait for
+    // the comparison.
     auto recover = [&] {
       setFlag(b, op.getFlag());
       return zero;

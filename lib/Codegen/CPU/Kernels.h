@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_KERNELS_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_KERNELS_H
 
+#include "Codegen/CPU/Plans.h"
 #include "IR/CoreOps.h"
 
 namespace mlir::iu {
@@ -14,20 +15,21 @@ namespace mlir::iu {
 /// Merges the innermost loops of a bufferized kernel where it can.
 void mergeLoops(Operation *kernel, MutableOperandRange extents);
 
-// Each function takes a bufferized op, and replaces it.
+// Each `emit` function plans a bufferized op, builds its loops in front of it,
+// replaces its results, and returns the plan. The caller erases the op.
 
-void convertToLoops(ScatterOp op, int64_t grain);
+Plan emitScatter(ScatterOp op, const TargetInfo &target);
 
-/// Converts reductions, and the compactions that they count for.
-class ReductionConverter {
+/// Emits reductions, and the compactions whose counts they are.
+class ReductionEmitter {
 public:
-  explicit ReductionConverter(int64_t grain) : grain(grain) {}
+  explicit ReductionEmitter(const TargetInfo &target) : target(target) {}
 
-  void convert(ReduceOp op);
-  void convert(CompactOp op);
+  Plan emit(ReduceOp op);
+  Plan emit(CompactOp op);
 
 private:
-  /// The results of the tasks of a reduction.
+  /// The result of each task of a reduction.
   struct Partials {
     Value buffer;
     Value tasks;
@@ -35,9 +37,9 @@ private:
 
   Value getPartialsBuffer(ReduceOp op, bool isKept);
 
-  int64_t grain;
+  const TargetInfo &target;
   DenseMap<Operation *, Partials> partialsOfCompaction;
-  /// One buffer per function serves all partials that nothing keeps.
+  /// The reductions of a function share a buffer, unless a compaction reads it.
   DenseMap<Operation *, Value> scratchOfFunction;
 };
 

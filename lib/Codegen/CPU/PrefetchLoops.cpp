@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
-#include "Codegen/CPU/Vector/Streams.h"
+#include "Codegen/CPU/Prefetch.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,15 +20,14 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-static constexpr int64_t kIterationsAhead = 64;
-/// A longer body leaves the processor time enough, or is not worth a copy.
+/// A longer body hides the latency of a miss by itself.
 static constexpr size_t kMaxOps = 128;
 
 namespace {
 /// Evaluates positions as a later iteration of a loop would.
 class Lookahead {
 public:
-  explicit Lookahead(scf::ForOp loop);
+  Lookahead(scf::ForOp loop, const TargetInfo &target);
 
   /// Prefetches before `access`, if its position comes from an array that the
   /// loop walks through.
@@ -38,6 +37,7 @@ private:
   Value build(IndexBuilder &b, Value value);
 
   scf::ForOp loop;
+  const TargetInfo &target;
   /// The values that vary with the counter and can be computed early, and those
   /// among them that come from a load.
   DenseSet<Value> predictable, loaded;
@@ -46,7 +46,7 @@ private:
 };
 } // namespace
 
-/// Returns whether `op` is an instruction that takes any operands.
+/// Returns whether `op` is cheap, and safe to speculate on any operands.
 static bool isPlainArithmetic(Operation *op) {
   return isa<arith::AddIOp, arith::AndIOp, arith::CmpIOp, arith::ExtSIOp,
              arith::ExtUIOp, arith::IndexCastOp, arith::IndexCastUIOp,
@@ -54,7 +54,8 @@ static bool isPlainArithmetic(Operation *op) {
              arith::SubIOp, arith::TruncIOp>(op);
 }
 
-Lookahead::Lookahead(scf::ForOp loop) : loop(loop) {
+Lookahead::Lookahead(scf::ForOp loop, const TargetInfo &target)
+    : loop(loop), target(target) {
   predictable.insert(loop.getInductionVar());
   auto isPredictable = [&](Value value) { return predictable.contains(value); };
   auto isLoaded = [&](Value value) { return loaded.contains(value); };
@@ -84,8 +85,8 @@ Value Lookahead::build(IndexBuilder &b, Value value) {
   Operation *op = value.getDefiningOp();
   if (!op) {
     Type type = value.getType();
-    Value distance =
-        arith::ConstantOp::create(b, b.getIntegerAttr(type, kIterationsAhead));
+    Value distance = arith::ConstantOp::create(
+        b, b.getIntegerAttr(type, target.indirectPrefetchLines));
     ahead.map(value, b.add(value, b.mul(loop.getStep(), distance)));
     return ahead.lookup(value);
   }
@@ -93,15 +94,16 @@ Value Lookahead::build(IndexBuilder &b, Value value) {
     ahead.map(operand, build(b, operand));
   Operation *early = b.clone(*op, ahead);
   if (auto load = dyn_cast<memref::LoadOp>(early)) {
-    // This iteration has read the buffer, so it has a last element.
+    // Clamp to the last element. The buffer is not empty, since the current
+    // iteration has read it.
     IndexBuilder before(load);
     for (auto [coordinate, size] : llvm::zip_equal(
              load.getIndicesMutable(), before.getSizes(load.getMemRef())))
       coordinate.set(arith::MinUIOp::create(before, coordinate.get(),
                                             before.sub(size, 1)));
-    if (mayMissCache(load.getMemRef()))
-      prefetchStream(before, load.getMemRef(), load.getIndices(),
-                     /*isWrite=*/false);
+    if (mayMissCache(load.getMemRef(), target))
+      prefetchSequential(before, load.getMemRef(), load.getIndices(),
+                         /*isWrite=*/false, target);
   }
   return early->getResult(0);
 }
@@ -110,7 +112,7 @@ void Lookahead::prefetch(Operation *access, Value buffer, ValueRange position) {
   auto isKnown = [&](Value value) {
     return predictable.contains(value) || loop.isDefinedOutsideOfLoop(value);
   };
-  if (!loop.isDefinedOutsideOfLoop(buffer) || !mayMissCache(buffer) ||
+  if (!loop.isDefinedOutsideOfLoop(buffer) || !mayMissCache(buffer, target) ||
       !llvm::all_of(position, isKnown) ||
       llvm::none_of(position, [&](Value x) { return loaded.contains(x); }))
     return;
@@ -123,11 +125,12 @@ void Lookahead::prefetch(Operation *access, Value buffer, ValueRange position) {
 }
 
 static void prefetchIn(scf::ForOp loop) {
+  TargetInfo target;
   std::optional<APInt> count = loop.getStaticTripCount();
-  if ((count && count->ule(kIterationsAhead)) ||
+  if ((count && count->ule(target.indirectPrefetchLines)) ||
       llvm::hasNItemsOrMore(*loop.getBody(), kMaxOps))
     return;
-  Lookahead lookahead(loop);
+  Lookahead lookahead(loop, target);
   for (Operation &op : *loop.getBody()) {
     if (auto load = dyn_cast<memref::LoadOp>(op))
       lookahead.prefetch(load, load.getMemRef(), load.getIndices());

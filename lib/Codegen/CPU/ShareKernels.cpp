@@ -4,9 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/Outline.h"
+#include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
+#include "Workarounds/Lowering.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -19,17 +21,18 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
+/// Kernels that differ only in their inputs.
 using Group = SmallVector<Operation *>;
 
 static bool isShareable(Operation *op) {
-  // A kernel without loops is no more code than a call, and a compaction needs
-  // to see its count being made.
+  // A scatter without loops is no more code than a call. The lowering of
+  // `iu.compact` must see the `iu.reduce` that counts its mask.
   if (!isa<linalg::GenericOp, ReduceOp, ScatterOp>(op) ||
       llvm::any_of(op->getOperands(), isTensor) ||
       llvm::any_of(op->getUsers(), llvm::IsaPred<CompactOp>) ||
       (isa<ScatterOp>(op) && cast<ScatterOp>(op).getExtents().empty()))
     return false;
-  // A failure must report its own location.
+  // A kernel with a check is not shared, as the check reports its own location.
   return onlyReads(op->getRegion(0));
 }
 
@@ -43,7 +46,8 @@ static llvm::hash_code hashStructure(Operation *kernel) {
                   OperationEquivalence::IgnoreLocations));
   });
   hash = llvm::hash_combine(hash, getInputs(kernel).size());
-  // Static extents shape the loops, so they are not made arguments.
+  // Constant extents decide how the loops are lowered, so kernels that differ
+  // in one are not shared.
   for (Value operand : kernel->getOperands())
     if (std::optional<int64_t> extent = getConstantIntValue(operand))
       hash = llvm::hash_combine(hash, *extent);
@@ -63,30 +67,29 @@ static bool differOnlyInInputs(Operation *lhs, Operation *rhs) {
       OperationEquivalence::IgnoreLocations);
 }
 
+/// Replaces each kernel of `group` with a call of one new function.
 static void share(const Group &group, SymbolTable &symbols) {
-  Operation *first = group.front();
-  func::FuncOp function = createSeparateFunction(first->getLoc(), symbols);
-  Block *body = function.addEntryBlock();
-  auto b = ImplicitLocOpBuilder::atBlockEnd(first->getLoc(), body);
-
+  // Every input is a parameter, unless all kernels have the same constant.
   auto inputs = llvm::map_to_vector(group, getInputs);
-  IRMapping inner;
   SmallVector<unsigned> passed;
-  for (unsigned i : llvm::seq(inputs.front().size())) {
-    Value input = inputs.front()[i];
-    if (matchPattern(input, m_Constant()) &&
-        llvm::all_of(inputs, [&](ValueRange other) {
-          return getAsOpFoldResult(other[i]) == getAsOpFoldResult(input);
-        })) {
-      b.clone(*input.getDefiningOp(), inner);
+  SmallVector<Value> parameters;
+  for (auto [i, input] : llvm::enumerate(inputs.front())) {
+    auto agrees = [i = i, own = getAsOpFoldResult(input)](ValueRange other) {
+      return isa<Attribute>(own) && getAsOpFoldResult(other[i]) == own;
+    };
+    if (llvm::all_of(inputs, agrees))
       continue;
-    }
-    inner.map(input, body->addArgument(input.getType(), input.getLoc()));
     passed.push_back(i);
+    parameters.push_back(input);
   }
-  func::ReturnOp::create(b, b.clone(*first, inner)->getResults());
-  function.setType(
-      b.getFunctionType(body->getArgumentTypes(), first->getResultTypes()));
+
+  OpBuilder b(group.front());
+  Operation *copy = b.clone(*group.front());
+  copy->setLoc(b.getFusedLoc(
+      llvm::map_to_vector(group, [](Operation *op) { return op->getLoc(); })));
+  auto function = createInternalFunction(copy->getLoc(), "iu.part", symbols);
+  preventInlining(function);
+  outline(copy, function, parameters, copy->getResults());
 
   for (Operation *kernel : group) {
     // An input may be the result of a kernel that has just been replaced.
@@ -114,7 +117,7 @@ struct ShareKernelsPass : iu::impl::ShareKernelsPassBase<ShareKernelsPass> {
           if (group.empty() || differOnlyInInputs(group.front(), op))
             group.push_back(op);
         }
-        return isa<linalg::LinalgOp, CompactOp, ReduceOp, ScatterOp>(op)
+        return isa<KernelOpInterface, linalg::LinalgOp>(op)
                    ? WalkResult::skip()
                    : WalkResult::advance();
       });

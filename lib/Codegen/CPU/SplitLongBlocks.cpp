@@ -4,13 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Codegen/CPU/Threads/Tasks.h"
-#include "IR/Values.h"
+#include "Codegen/Common/Outline.h"
+#include "IR/CoreOps.h"
 #include "IndexedUpdate/Codegen/Passes.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "Workarounds/Lowering.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_SPLITLONGBLOCKSPASS
@@ -43,71 +42,31 @@ static bool needsFrame(Operation *op) {
       .wasInterrupted();
 }
 
-/// With AVX-512, LLVM fails on calls that pass vectors of `i1`, so those travel
-/// as bytes.
-static Value pack(OpBuilder &builder, Value value) {
-  auto type = dyn_cast<VectorType>(value.getType());
-  if (!type || !type.getElementType().isInteger(1))
-    return value;
-  return arith::ExtUIOp::create(builder, value.getLoc(),
-                                type.clone(builder.getI8Type()), value);
-}
-
-static Value unpack(OpBuilder &builder, Value packed, Type type) {
-  if (packed.getType() == type)
-    return packed;
-  return arith::TruncIOp::create(builder, packed.getLoc(), type, packed);
-}
-
 /// Replaces consecutive `ops` with a call of a function that holds them.
-static void outline(ArrayRef<Operation *> ops, SymbolTable &symbols) {
-  Location loc = ops.front()->getLoc();
-  OpBuilder caller(ops.back()->getNextNode());
-  func::FuncOp function = createSeparateFunction(loc, symbols);
-  Block *body = function.addEntryBlock();
-  for (Operation *op : ops)
-    op->moveBefore(body, body->end());
-  auto isInside = [&](OpOperand &use) {
-    return function->isAncestor(use.getOwner());
-  };
-
-  OpBuilder builder = OpBuilder::atBlockBegin(body);
-  IRMapping inner;
-  SmallVector<Value> arguments;
-  function.walk([&](Operation *op) {
-    for (OpOperand &use : op->getOpOperands()) {
-      Value value = use.get();
-      if (function.getBody().isAncestor(value.getParentRegion()))
-        continue;
-      if (!inner.contains(value) && matchPattern(value, m_Constant())) {
-        builder.clone(*value.getDefiningOp(), inner);
-      } else if (!inner.contains(value)) {
-        arguments.push_back(pack(caller, value));
-        Value argument =
-            body->addArgument(arguments.back().getType(), value.getLoc());
-        inner.map(value, unpack(builder, argument, value.getType()));
-      }
-      use.set(inner.lookup(value));
-    }
-  });
-
+static void replaceWithCall(ArrayRef<Operation *> ops, SymbolTable &symbols) {
+  Block *block = ops.front()->getBlock();
+  SmallPtrSet<Operation *, 32> part(llvm::from_range, ops);
   SmallVector<Value> results;
   for (Operation *op : ops)
     for (Value result : op->getResults())
-      if (!llvm::all_of(result.getUses(), isInside))
+      if (llvm::any_of(result.getUsers(), [&](Operation *user) {
+            return !part.contains(block->findAncestorOpInBlock(*user));
+          }))
         results.push_back(result);
-  builder.setInsertionPointToEnd(body);
-  SmallVector<Value> packed = llvm::map_to_vector(
-      results, [&](Value result) { return pack(builder, result); });
-  func::ReturnOp::create(builder, loc, packed);
-  function.setType(builder.getFunctionType(body->getArgumentTypes(),
-                                           ValueRange(packed).getTypes()));
-  auto call = func::CallOp::create(caller, loc, function, arguments);
+
+  ImplicitLocOpBuilder b(ops.front()->getLoc(), ops.back()->getNextNode());
+  auto function = createInternalFunction(b.getLoc(), "iu.part", symbols);
+  preventInlining(function);
+  SmallVector<Value> operands = outline(ops, function, /*leading=*/{}, results);
+  auto call = func::CallOp::create(b, function, operands);
   for (auto [result, returned] : llvm::zip_equal(results, call.getResults()))
-    result.replaceUsesWithIf(unpack(caller, returned, result.getType()),
-                             std::not_fn(isInside));
+    result.replaceUsesWithIf(returned, [&](OpOperand &use) {
+      return !function->isAncestor(use.getOwner());
+    });
+  passMasksAsBytes(call, function);
 }
 
+/// Cuts `block` into parts of about `partWeight`, unless it is short.
 static void split(Block *block, int64_t partWeight, SymbolTable &symbols) {
   SmallVector<SmallVector<Operation *>> parts(1);
   int64_t weight = 0, total = 0;
@@ -130,7 +89,7 @@ static void split(Block *block, int64_t partWeight, SymbolTable &symbols) {
     return;
   for (ArrayRef<Operation *> part : parts)
     if (!part.empty())
-      outline(part, symbols);
+      replaceWithCall(part, symbols);
 }
 
 namespace {
@@ -139,7 +98,8 @@ struct SplitLongBlocksPass
   using Base::Base;
 
   void runOnOperation() override {
-    // Inner blocks come first, so each op is weighed by what is left of it.
+    // Inner blocks come first, so a loop whose body has been split weighs only
+    // as much as the calls that are left in it.
     SmallVector<Block *> blocks;
     getOperation().walk([&](Block *block) {
       Operation *owner = block->getParentOp();

@@ -12,8 +12,7 @@
 namespace mlir::iu::cuda {
 
 /// A combiner that is one commutative and associative op, so that threads may
-/// apply it in any order. Every atomic is relaxed, and no wider than the
-/// device.
+/// apply it in any order. Every atomic is relaxed, with at most device scope.
 class Atomic {
 public:
   /// `chip` is 80 for sm_80.
@@ -23,16 +22,18 @@ public:
   Value getOperand() const { return operand; }
   /// Returns how many neighbouring elements one instruction can update.
   int64_t getMaxLanes() const;
-  /// Returns false for halves, which have only packed instructions.
+  /// Returns whether an instruction can update a single element. For 16-bit
+  /// floats this class has only packed instructions, which update several.
   bool hasScalarForm() const;
-  /// Returns what changes no element, if there is an instruction for the op.
+  /// Returns the combiner's identity element, or null if PTX's `red`
+  /// instruction cannot apply the combiner to a single element.
   TypedAttr getIdentity() const;
 
   /// Combines `operands` into the elements from `address`, an `index`.
   void apply(IndexBuilder &b, Value address, ValueRange operands) const;
   /// As `apply`, for one element of shared memory.
   void applyShared(IndexBuilder &b, Value pointer, Value operand) const;
-  /// Combines what `applyShared` has gathered, from the identity on.
+  /// Combines a shared bin, which began as the identity, into global memory.
   void merge(IndexBuilder &b, Value address, Value partial) const;
 
 private:
@@ -46,7 +47,7 @@ private:
   unsigned chip = 0;
 };
 
-/// Builds `red` on global memory. `instruction` is such as `max.u32`.
+/// Builds `red` on global memory. `instruction` is, for example, `max.u32`.
 void buildReduction(IndexBuilder &b, StringRef instruction, Value address,
                     Value operand);
 

@@ -59,10 +59,10 @@ bool Rows::isContiguous(Value buffer, ValueRange position) const {
                        [&](Value index) { return variesByLane(index); });
 }
 
-int64_t Rows::getMaxLanes(int64_t bytes) const {
+int64_t Rows::getMaxLanes() const {
   if (!isContiguous(op.getDest(), combine.getPosition()))
     return 1;
-  return bytes / getElementBytes(op.getDest());
+  return kChunkBytes / getElementBytes(op.getDest());
 }
 
 Value Rows::buildDivides(int64_t lanes) {
@@ -70,7 +70,7 @@ Value Rows::buildDivides(int64_t lanes) {
     return b.getSize(buffer, cast<MemRefType>(buffer.getType()).getRank() - 1);
   };
   Value extent = op.getExtents()[windowLoops.back()];
-  // Lanes that are not selected are written back, so they must exist.
+  // A chunk is stored whole, so even its unselected lanes must be in bounds.
   Value divides = b.le(extent, getLastSize(op.getDest()));
   SmallVector<Value> sizes = {extent, getLastSize(op.getDest())};
   for (Operation *load : contiguousLoads)
@@ -131,7 +131,7 @@ SmallVector<Value> Chunk::computePosition() {
 }
 
 static llvm::Align getAlignment(Value buffer, int64_t lanes) {
-  return llvm::Align(std::min<int64_t>(16, lanes * getElementBytes(buffer)));
+  return llvm::Align(std::min(kChunkBytes, lanes * getElementBytes(buffer)));
 }
 
 Chunk::Lanes Chunk::load(Value buffer, ValueRange position) {

@@ -7,23 +7,26 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_CHUNKS_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CUDA_CHUNKS_H
 
-#include "Codegen/CUDA/Team.h"
+#include "Builders/IndexBuilder.h"
 #include "Codegen/Common/KernelBody.h"
 
 namespace mlir::iu::cuda {
+
+/// The widest load of one thread, and the alignment of every buffer.
+inline constexpr int64_t kChunkBytes = 16;
 
 /// Views a bufferized scatter as *rows*, one for each point of its index loops.
 /// A row consists of *chunks*: `lanes` neighbouring points of the last loop,
 /// which one thread reads and writes as vectors.
 class Rows {
 public:
-  /// `isUnique` takes every loop for a window loop.
+  /// With `isUnique`, every loop counts as a window loop, so there is one row.
   Rows(IndexBuilder &b, ScatterOp op, bool isUnique);
 
-  /// Returns the lanes that fill `bytes`, or 1 if chunks cannot be vectors.
-  int64_t getMaxLanes(int64_t bytes = 16) const;
-  /// Builds whether rows, and the buffers that they run along, part into
-  /// aligned chunks of `lanes`.
+  /// Returns the lanes that fill a chunk, or 1 if chunks cannot be vectors.
+  int64_t getMaxLanes() const;
+  /// Builds whether `lanes` divides the length of a row, and the last axis of
+  /// each buffer that is accessed in vectors.
   Value buildDivides(int64_t lanes);
 
   Value countRows();
@@ -48,11 +51,11 @@ private:
   bool isContiguous(Value buffer, ValueRange position) const;
 
   SmallVector<unsigned> indexLoops, windowLoops;
-  /// The loads of the body that neighbouring lanes make side by side.
+  /// The loads of the body in which adjacent lanes read adjacent elements.
   SmallVector<Operation *> contiguousLoads;
 };
 
-/// Builds one thread's work on one chunk. A copy may go on to another row.
+/// Builds one thread's work on one chunk. Copy it to bind several rows.
 class Chunk {
 public:
   using Lanes = SmallVector<Value>;

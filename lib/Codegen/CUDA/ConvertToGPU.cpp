@@ -9,7 +9,6 @@
 #include "Codegen/Common/Checks.h"
 #include "Codegen/Common/Prepare.h"
 #include "IR/Values.h"
-#include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -29,26 +28,26 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
 
-/// Keeps a kernel's parameters, and the time to compile it, within bounds.
-static constexpr size_t kMaxOpsPerBlock = 96;
 static constexpr int64_t kSlotBytes = 16;
 
 namespace {
-/// Converts one function. A scalar that a launch computes goes to a *slot* of
-/// the function's frame on the device, which its users load.
+/// Converts one function. A scalar that is used outside the launch that
+/// computes it is spilled to a *slot* of the function's *frame*, a buffer on
+/// the device.
 class FunctionConverter {
 public:
   FunctionConverter(func::FuncOp function, const Placement &placement,
-                    const Target &target)
-      : function(function), placement(placement), target(target) {}
+                    const TargetInfo &target, const PlanObserver &observer)
+      : function(function), placement(placement), target(target),
+        observer(observer) {}
 
   void run();
 
 private:
   void convert(Block &block);
   void convertToBlock(ArrayRef<Operation *> ops);
-  void convertToGrid(Operation *op);
-  void lowerWithinBlock(gpu::LaunchOp launch, Operation *op);
+  /// Converts `op` within `block`, or to grids if that is null.
+  void convertKernel(Operation *op, gpu::LaunchOp block);
 
   Value addSlot(Type type);
   /// Builds a load of `slot`, which stands for `value` outside its launch.
@@ -57,13 +56,14 @@ private:
 
   func::FuncOp function;
   const Placement &placement;
-  const Target &target;
-  GridReductions reductions;
+  const TargetInfo &target;
+  const PlanObserver &observer;
+  ReductionEmitter reductions;
 
   memref::AllocOp frame;
   int64_t frameBytes = 0;
   bool isFrameFetched = false;
-  /// The loads of slots that the host is not to wait for.
+  /// The loads of slots that only launches use, into which they are sunk.
   SetVector<Operation *> deferred;
 };
 } // namespace
@@ -99,17 +99,29 @@ void FunctionConverter::sinkLoads(gpu::LaunchOp launch) {
                                  launch.getBody());
 }
 
-void FunctionConverter::lowerWithinBlock(gpu::LaunchOp launch, Operation *op) {
+void FunctionConverter::convertKernel(Operation *op, gpu::LaunchOp block) {
   IndexBuilder b(op);
-  Team team(b, launch);
-  llvm::TypeSwitch<Operation *>(op)
-      .Case([&](ScatterOp op) { lowerScatter(team, op, target); })
-      .Case([&](linalg::LinalgOp op) { lowerStructured(team, op); })
-      .Case([&](CompactOp op) { lowerInBlock(team, op); })
-      .Case([&](ReduceOp op) { op.replaceAllUsesWith(lowerInBlock(team, op)); })
-      .Case([&](memref::StoreOp op) {
-        team.forEach(1, [&](Value) { b.clone(*op); });
-      });
+  ThreadMapper mapper(b, target, block);
+  Value slot =
+      !block && isa<ReduceOp>(op) ? addSlot(b.getIndexType()) : nullptr;
+  Plan plan =
+      llvm::TypeSwitch<Operation *, Plan>(op)
+          .Case([&](ScatterOp op) { return emitScatter(mapper, op); })
+          .Case([&](linalg::LinalgOp op) { return emitDense(mapper, op); })
+          .Case([&](CompactOp op) { return reductions.emit(mapper, op); })
+          .Case([&](ReduceOp op) { return reductions.emit(mapper, op, slot); })
+          .DefaultUnreachable("not a kernel");
+  if (slot)
+    op->getResult(0).replaceAllUsesWith(loadSlot(b, slot, op->getResult(0)));
+
+  if (observer) {
+    if (block)
+      plan.notes.emplace_back("it shares one block with its small neighbours");
+    if (placement.isInVersionedLoop(op))
+      plan.notes.emplace_back("its loop is compiled both for one block and for "
+                              "grids, and the extents choose at run time");
+    observer(op, plan);
+  }
   op->erase();
 }
 
@@ -118,7 +130,7 @@ void FunctionConverter::convertToBlock(ArrayRef<Operation *> ops) {
     return;
   IndexBuilder b(ops.back());
   b.setInsertionPointAfter(ops.back());
-  int64_t threads = countThreads(ops);
+  int64_t threads = countThreads(ops, target);
   gpu::LaunchOp launch = buildLaunch(b, b.index(1), threads, [&](auto) {
     for (Operation *op : ops)
       op->moveBefore(&*b.getInsertionPoint());
@@ -138,50 +150,44 @@ void FunctionConverter::convertToBlock(ArrayRef<Operation *> ops) {
     }
   }
 
-  // Inner ops come first. They occur only in blocks of one thread.
+  // Nested kernels are converted first. They occur only with one thread.
   launch.walk([&](Operation *op) {
-    if (isKernel(op) || (isa<memref::StoreOp>(op) && threads > 1))
-      lowerWithinBlock(launch, op);
+    if (isKernel(op))
+      return convertKernel(op, launch);
+    if (!isa<memref::StoreOp>(op) || threads == 1)
+      return;
+    IndexBuilder before(op);
+    ThreadMapper(before, target, launch).forEach(1, [&](Value) {
+      before.clone(*op);
+    });
+    op->erase();
   });
 }
 
-void FunctionConverter::convertToGrid(Operation *op) {
-  IndexBuilder b(op);
-  Team team(b);
-  llvm::TypeSwitch<Operation *>(op)
-      .Case([&](ScatterOp op) { lowerScatter(team, op, target); })
-      .Case([&](linalg::LinalgOp op) { lowerStructured(team, op); })
-      .Case([&](CompactOp op) { reductions.lower(b, op); })
-      .Case([&](ReduceOp op) {
-        Value slot = addSlot(op.getType());
-        reductions.lower(b, op, slot);
-        op.replaceAllUsesWith(loadSlot(b, slot, op));
-      });
-  op->erase();
-}
-
 void FunctionConverter::convert(Block &block) {
-  SmallVector<Operation *> run;
-  auto isInRun = [&](Value value) {
-    return llvm::is_contained(run, value.getDefiningOp());
+  SmallVector<Operation *> pending;
+  auto isPending = [&](Value value) {
+    return llvm::is_contained(pending, value.getDefiningOp());
   };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     Place place = placement.get(op);
-    // The launch of a run comes at its end, so it can wait for such ops.
+    // The pending ops are launched at the position of their last. A host op
+    // that does not depend on them may run first, without ending the launch.
     bool mayOvertake = place == Place::Host &&
                        !op->hasTrait<OpTrait::IsTerminator>() &&
                        ((isMemoryEffectFree(op) && op->getNumRegions() == 0) ||
                         isa<CheckOp, memref::AllocOp>(op)) &&
-                       llvm::none_of(op->getOperands(), isInRun);
+                       llvm::none_of(op->getOperands(), isPending);
     if (mayOvertake)
       continue;
-    if (place != Place::Block || run.size() == kMaxOpsPerBlock)
-      convertToBlock(std::exchange(run, {}));
+    if (place != Place::Block ||
+        int64_t(pending.size()) == target.maxOpsPerBlock)
+      convertToBlock(std::exchange(pending, {}));
 
     if (place == Place::Block)
-      run.push_back(op);
+      pending.push_back(op);
     else if (place == Place::Grid)
-      convertToGrid(op);
+      convertKernel(op, /*block=*/{});
     else
       for (Region &region : op->getRegions())
         for (Block &nested : region)
@@ -288,7 +294,7 @@ struct ConvertToGPUPass : iu::impl::ConvertToGPUPassBase<ConvertToGPUPass> {
     if (failed(number) || module.walk(verifyBufferized).wasInterrupted() ||
         failed(prepareForLowering(module)))
       return signalPassFailure();
-    Target target = {*number, grain};
+    TargetInfo target(grain, *number);
 
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       function.walk(simplifyAccesses);
@@ -297,8 +303,18 @@ struct ConvertToGPUPass : iu::impl::ConvertToGPUPassBase<ConvertToGPUPass> {
       FailureOr<Placement> placement = Placement::compute(function, target);
       if (failed(placement))
         return signalPassFailure();
-      FunctionConverter(function, *placement, target).run();
+      FunctionConverter(function, *placement, target, observer).run();
     }
   }
+
+  PlanObserver observer;
 };
 } // namespace
+
+std::unique_ptr<Pass>
+iu::createConvertToGPUPass(ConvertToGPUPassOptions options,
+                           PlanObserver observer) {
+  auto pass = std::make_unique<ConvertToGPUPass>(std::move(options));
+  pass->observer = std::move(observer);
+  return pass;
+}

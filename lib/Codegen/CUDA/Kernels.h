@@ -1,4 +1,4 @@
-//===- Kernels.h - GPU strategies -----------------------------------------===//
+//===- Kernels.h - GPU code for each kind of kernel -----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,42 +7,32 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_KERNELS_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CUDA_KERNELS_H
 
-#include "Codegen/CUDA/Team.h"
+#include "Codegen/CUDA/Launch.h"
+#include "Codegen/CUDA/Plans.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace mlir::iu::cuda {
 
-struct Target {
-  /// 80 for sm_80.
-  unsigned chip;
-  /// The most elements that are left to one block.
-  int64_t grain;
-
-  /// Returns the most steps that one thread is to take in a row.
-  int64_t getMaxSteps() const { return grain / 128; }
-};
-
 /// Returns whether `op` is one of the ops below.
 bool isKernel(Operation *op);
-/// Returns whether it must run as the plain loop, on one thread.
-bool isSerial(Operation *kernel);
+/// Returns why the points of `kernel` must run in order on one thread, or "".
+StringRef findSerialReason(Operation *kernel);
+inline bool isSerial(Operation *op) { return !findSerialReason(op).empty(); }
 
-// Each function builds a bufferized op's work at the team's insertion point.
+// Each `emit` function plans a bufferized op, builds its code with `mapper`,
+// and returns the plan. The caller erases the op.
 
-void lowerScatter(Team &team, ScatterOp op, const Target &target);
-/// For ops that reduce or have several results. A thread computes each result.
-void lowerStructured(Team &team, linalg::LinalgOp op);
+Plan emitScatter(ThreadMapper &mapper, ScatterOp op);
+/// For an op that reduces or has several results. The others become scatters.
+Plan emitDense(ThreadMapper &mapper, linalg::LinalgOp op);
 
-/// In a block, every warp reduces for itself, and one thread compacts.
-Value lowerInBlock(Team &team, ReduceOp op);
-void lowerInBlock(Team &team, CompactOp op);
-
-/// Lowers reductions, and the compactions that they count for, to grids.
-class GridReductions {
+/// Emits reductions, and the compactions whose counts they are.
+class ReductionEmitter {
 public:
-  /// The result goes to `slot`.
-  void lower(IndexBuilder &b, ReduceOp op, Value slot);
-  void lower(IndexBuilder &b, CompactOp op);
+  /// In a block, this replaces the result of `op`. In a grid, it stores the
+  /// result in `output`, a buffer of rank 0.
+  Plan emit(ThreadMapper &mapper, ReduceOp op, Value output);
+  Plan emit(ThreadMapper &mapper, CompactOp op);
 
 private:
   /// For a compaction, how many elements each tile has, if that is known.

@@ -5,14 +5,17 @@
 //===----------------------------------------------------------------------===//
 //
 // A kernel's parameters are 64-bit words. The first is the address of the
-// call's `runtime::cuda::Record`. A buffer takes one for its address and one
-// for each number that its type leaves open.
+// call's `runtime::cuda::Record`, in which a check records its failure. A
+// memref takes one word for its address, and one for each dynamic offset, size
+// and stride.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Codegen/CUDA/Launch.h"
 #include "Codegen/CUDA/Ptx.h"
-#include "Codegen/CUDA/Team.h"
-#include "Codegen/Common/Checks.h"
+#include "Codegen/Common/EncodeCheck.h"
+#include "Codegen/Common/Outline.h"
+#include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "Runtime/CUDA/Format.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -22,7 +25,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::iu {
@@ -38,25 +40,6 @@ namespace format = mlir::iu::runtime::cuda;
 /// The driver takes 4 KB of parameters.
 static constexpr size_t kMaxWords = 512;
 
-static Value convertType(IndexBuilder &b, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  return UnrealizedConversionCastOp::create(b, type, value).getResult(0);
-}
-
-static Value buildWord(IndexBuilder &b, int64_t word) {
-  return arith::ConstantIntOp::create(b, b.getI64Type(), word);
-}
-
-/// In the entry block, the stack does not grow with the loops around a use.
-static Value buildStackSpace(IndexBuilder &b, Type type, int64_t count) {
-  OpBuilder::InsertionGuard restore(b);
-  b.setInsertionPointToStart(
-      &b.getBlock()->getParent()->getParentOfType<func::FuncOp>().front());
-  return LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
-                                type, buildWord(b, count));
-}
-
 static Value locateWord(IndexBuilder &b, Value words, size_t number) {
   return LLVM::GEPOp::create(b, words.getType(), b.getI64Type(), words,
                              ArrayRef<LLVM::GEPArg>{int32_t(number)});
@@ -67,7 +50,7 @@ static Value locateWord(IndexBuilder &b, Value words, size_t number) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Takes values from the host to a kernel.
+/// Encodes values as words on the host, and decodes them in the kernel.
 class Parameters {
 public:
   Parameters(IndexBuilder &host, IndexBuilder &device,
@@ -96,7 +79,7 @@ Value Parameters::passBuffer(Value buffer, MemRefType type) {
   Type raw = converter.convertType(type);
   if (!raw)
     return nullptr;
-  MemRefDescriptor from(convertType(host, buffer, raw));
+  MemRefDescriptor from(buildConversionCast(host, buffer, raw));
   MemRefDescriptor to = MemRefDescriptor::poison(device, loc, raw);
   Value address = from.alignedPtr(host, loc);
   Value pointer = passWord(address, address.getType());
@@ -104,7 +87,7 @@ Value Parameters::passBuffer(Value buffer, MemRefType type) {
   to.setAlignedPtr(device, loc, pointer);
 
   auto passNumber = [&](int64_t known, function_ref<Value()> read) {
-    return ShapedType::isStatic(known) ? buildWord(device, known)
+    return ShapedType::isStatic(known) ? buildI64(device, known)
                                        : passWord(read(), host.getI64Type());
   };
   auto [strides, offset] = type.getStridesAndOffset();
@@ -118,13 +101,11 @@ Value Parameters::passBuffer(Value buffer, MemRefType type) {
                    return from.stride(host, loc, axis);
                  }));
   }
-  return convertType(device, to, type);
+  return buildConversionCast(device, to, type);
 }
 
 Value Parameters::pass(Value value) {
   Type type = value.getType(), word = host.getI64Type();
-  if (matchPattern(value, m_Constant()))
-    return device.clone(*value.getDefiningOp())->getResult(0);
   if (auto buffer = dyn_cast<MemRefType>(type))
     return buffer.isStrided() ? passBuffer(value, buffer) : Value();
   if (isa<ComplexType>(type)) {
@@ -178,15 +159,15 @@ static void narrowOffset(OpT op, OpOperand &buffer) {
 }
 
 namespace {
-class Outliner {
+class LaunchLowering {
 public:
-  explicit Outliner(ModuleOp module)
+  explicit LaunchLowering(ModuleOp module)
       : module(module), converter(module.getContext()) {}
 
   LogicalResult run();
 
 private:
-  LogicalResult outline(gpu::LaunchOp launch);
+  LogicalResult lowerLaunch(gpu::LaunchOp launch);
   void lowerCheck(CheckOp op, Value record);
   void lowerLoad(memref::LoadOp op);
   void lowerGlobal(memref::GetGlobalOp op);
@@ -194,24 +175,23 @@ private:
   ModuleOp module;
   LLVMTypeConverter converter;
   int64_t numKernels = 0;
-  SetVector<Attribute> reports;
+  SetVector<StringAttr> reports;
 };
 } // namespace
 
-void Outliner::lowerCheck(CheckOp op, Value record) {
+/// In a kernel, a failed check writes the number of its report and its format
+/// arguments to `record`, and ends the thread.
+void LaunchLowering::lowerCheck(CheckOp op, Value record) {
   IndexBuilder b(op);
-  std::string report =
-      op.formatReport([](StringRef text) { return text.str(); },
-                      [](Value) { return std::string(1, format::kFactMark); });
-  Attribute entry = b.getStringAttr(Twine(int(op.getKind())) + report);
+  StringAttr entry = b.getStringAttr(encodeCheck(op));
   reports.insert(entry);
 
-  b.ifThen(b.negate(op.getCondition()), [&] {
+  b.ifThen(b.logicalNot(op.getCondition()), [&] {
     int64_t number = llvm::find(reports, entry) - reports.begin();
-    LLVM::StoreOp::create(b, buildWord(b, number + 1), record);
-    for (auto [i, fact] :
-         llvm::enumerate(op.getFacts().take_front(format::kMaxFacts))) {
-      Value word = arith::IndexCastOp::create(b, b.getI64Type(), fact);
+    LLVM::StoreOp::create(b, buildI64(b, number + 1), record);
+    for (auto [i, formatArg] : llvm::enumerate(
+             op.getFormatArgs().take_front(format::kMaxFormatArgs))) {
+      Value word = arith::IndexCastOp::create(b, b.getI64Type(), formatArg);
       LLVM::StoreOp::create(b, word, locateWord(b, record, i + 1));
     }
     NVVM::Exit::create(b);
@@ -220,40 +200,10 @@ void Outliner::lowerCheck(CheckOp op, Value record) {
   op.erase();
 }
 
-LogicalResult Outliner::outline(gpu::LaunchOp launch) {
+LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   IndexBuilder host(launch), device(launch);
-  device.setInsertionPointToEnd(module.getBody());
-  int64_t number = numKernels++;
-  auto kernel = func::FuncOp::create(device, format::getKernelName(number),
-                                     host.getFunctionType({}, {}));
-  int64_t threads = *getConstantIntValue(launch.getBlockSizeX());
-  kernel->setAttr(kThreadsAttrName, host.getI32IntegerAttr(int32_t(threads)));
-  Block *entry = kernel.addEntryBlock();
-  device.setInsertionPointToStart(entry);
-  Value record = entry->addArgument(
-      LLVM::LLVMPointerType::get(host.getContext()), launch.getLoc());
-
-  Region &body = launch.getBody();
-  SetVector<Value> captures;
-  getUsedValuesDefinedAbove(body, captures);
-  Parameters parameters(host, device, converter);
-  for (Value capture : captures) {
-    Value inner = parameters.pass(capture);
-    if (!inner)
-      return emitError(launch.getLoc(), "cannot pass a value of type ")
-             << capture.getType() << " to a GPU kernel";
-    replaceAllUsesInRegionWith(capture, inner, body);
-  }
-  if (parameters.words.size() >= kMaxWords)
-    return emitError(launch.getLoc(),
-                     "this uses more tensors than a GPU kernel "
-                     "can be given");
-  kernel.setType(host.getFunctionType(entry->getArgumentTypes(), {}));
-
-  // After a failure, indices may be out of bounds.
-  Value failure = LLVM::LoadOp::create(device, host.getI64Type(), record);
-  device.ifThen(device.ne(failure, buildWord(device, 0)),
-                [&] { NVVM::Exit::create(device); });
+  Block &body = launch.getBody().front();
+  device.setInsertionPointToStart(&body);
   auto toIndex = [&](Value id) {
     return arith::IndexCastUIOp::create(device, host.getIndexType(), id);
   };
@@ -261,10 +211,39 @@ LogicalResult Outliner::outline(gpu::LaunchOp launch) {
       toIndex(NVVM::BlockIdXOp::create(device, host.getI32Type())));
   launch.getThreadIds().x.replaceAllUsesWith(
       toIndex(NVVM::ThreadIdXOp::create(device, host.getI32Type())));
-  body.front().back().erase();
-  entry->getOperations().splice(entry->end(), body.front().getOperations());
-  device.setInsertionPointToEnd(entry);
-  func::ReturnOp::create(device);
+
+  device.setInsertionPointToEnd(module.getBody());
+  int64_t number = numKernels++;
+  auto kernel = func::FuncOp::create(device, format::getKernelName(number),
+                                     host.getFunctionType({}, {}));
+  int64_t threads = *getConstantIntValue(launch.getBlockSizeX());
+  kernel->setAttr(kThreadsAttrName,
+                  host.getDenseI32ArrayAttr({int32_t(threads), 1, 1}));
+  SmallVector<Value> captures = outline(body, kernel);
+
+  // Replace the parameters with words.
+  Block *entry = &kernel.front();
+  device.setInsertionPointToStart(entry);
+  Value record = entry->addArgument(
+      LLVM::LLVMPointerType::get(host.getContext()), launch.getLoc());
+  Parameters parameters(host, device, converter);
+  for (auto [i, capture] : llvm::enumerate(captures)) {
+    Value inner = parameters.pass(capture);
+    if (!inner)
+      return emitError(launch.getLoc(), "cannot pass a value of type ")
+             << capture.getType() << " to a GPU kernel";
+    entry->getArgument(i).replaceAllUsesWith(inner);
+  }
+  if (parameters.words.size() >= kMaxWords)
+    return emitError(launch.getLoc(),
+                     "this uses more tensors than a GPU kernel can be given");
+  entry->eraseArguments(0, captures.size());
+  kernel.setType(host.getFunctionType(entry->getArgumentTypes(), {}));
+
+  // If an earlier kernel has failed a check, indices may be out of bounds.
+  Value failure = LLVM::LoadOp::create(device, host.getI64Type(), record);
+  device.ifThen(device.ne(failure, buildI64(device, 0)),
+                [&] { NVVM::Exit::create(device); });
 
   kernel.walk([&](Operation *op) {
     llvm::TypeSwitch<Operation *>(op)
@@ -279,13 +258,12 @@ LogicalResult Outliner::outline(gpu::LaunchOp launch) {
   });
 
   int64_t count = int64_t(parameters.words.size()) + 1;
-  Value words = buildStackSpace(host, host.getI64Type(), count);
+  Value words = allocateInFrame(host, host.getI64Type(), count);
   for (auto [i, word] : llvm::enumerate(parameters.words))
     LLVM::StoreOp::create(host, word, locateWord(host, words, i + 1));
   callRuntime(host, "iuCudaLaunch",
               {host.index(number), launch.getGridSizeX(), host.index(threads),
-               words, host.index(count)})
-      ->setAttr(kMayFailAttrName, host.getUnitAttr());
+               words, host.index(count)});
   launch.erase();
   return success();
 }
@@ -294,20 +272,21 @@ LogicalResult Outliner::outline(gpu::LaunchOp launch) {
 // The host
 //===----------------------------------------------------------------------===//
 
-void Outliner::lowerLoad(memref::LoadOp op) {
+/// Every buffer is on the device, so a load on the host is a copy from there.
+void LaunchLowering::lowerLoad(memref::LoadOp op) {
   IndexBuilder b(op);
   Type raw = converter.convertType(op.getType());
-  Value space = buildStackSpace(b, raw, 1);
+  Value space = allocateInFrame(b, raw);
   Value address = buildAddress(b, op.getMemRef(), op.getIndices());
   callRuntime(b, "iuCudaFetch",
-              {space, address, b.index(getElementBytes(op.getMemRef()))})
-      ->setAttr(kMayFailAttrName, b.getUnitAttr());
-  op.replaceAllUsesWith(
-      convertType(b, LLVM::LoadOp::create(b, raw, space), op.getType()));
+              {space, address, b.index(getElementBytes(op.getMemRef()))});
+  op.replaceAllUsesWith(buildConversionCast(
+      b, LLVM::LoadOp::create(b, raw, space), op.getType()));
   op.erase();
 }
 
-void Outliner::lowerGlobal(memref::GetGlobalOp op) {
+/// Replaces a global with its copy on the device.
+void LaunchLowering::lowerGlobal(memref::GetGlobalOp op) {
   IndexBuilder b(op);
   MemRefType type = op.getType();
   Value address = buildAddress(b, b.clone(*op)->getResult(0));
@@ -315,26 +294,32 @@ void Outliner::lowerGlobal(memref::GetGlobalOp op) {
       b, "iuCudaGetConstant",
       {address, b.index(type.getNumElements() * getElementBytes(op))},
       LLVM::LLVMPointerType::get(b.getContext()));
-  upload->setAttr(kMayFailAttrName, b.getUnitAttr());
-  op.replaceAllUsesWith(
-      convertType(b,
-                  MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter,
-                                                    type, upload.getResult(0)),
-                  type));
+  op.replaceAllUsesWith(buildConversionCast(
+      b,
+      MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, type,
+                                        upload.getResult(0)),
+      type));
   op.erase();
 }
 
-LogicalResult Outliner::run() {
+LogicalResult LaunchLowering::run() {
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
-    WalkResult outlined = function.walk(
-        [&](gpu::LaunchOp launch) -> WalkResult { return outline(launch); });
+    WalkResult outlined =
+        function.walk([&](gpu::LaunchOp launch) -> WalkResult {
+          return lowerLaunch(launch);
+        });
     if (outlined.wasInterrupted())
       return failure();
     function.walk([&](memref::LoadOp op) { lowerLoad(op); });
     function.walk([&](memref::GetGlobalOp op) { lowerGlobal(op); });
   }
-  module->setAttr(kReportsAttrName,
-                  ArrayAttr::get(module.getContext(), reports.getArrayRef()));
+  auto b = OpBuilder::atBlockEnd(module.getBody());
+  for (auto [i, report] : llvm::enumerate(reports))
+    LLVM::GlobalOp::create(
+        b, module.getLoc(),
+        LLVM::LLVMArrayType::get(b.getI8Type(), report.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private,
+        (kReportPrefix + Twine(i)).str(), report);
   return success();
 }
 
@@ -342,7 +327,7 @@ namespace {
 struct OutlineKernelsPass
     : iu::impl::OutlineKernelsPassBase<OutlineKernelsPass> {
   void runOnOperation() override {
-    if (failed(Outliner(getOperation()).run()))
+    if (failed(LaunchLowering(getOperation()).run()))
       signalPassFailure();
   }
 };

@@ -19,27 +19,33 @@ using namespace mlir::iu::cuda;
 //===----------------------------------------------------------------------===//
 
 bool cuda::isKernel(Operation *op) {
-  return isa<CompactOp, linalg::LinalgOp, ReduceOp, ScatterOp>(op);
+  return isa<KernelOpInterface, linalg::LinalgOp>(op);
 }
 
-bool cuda::isSerial(Operation *kernel) {
+StringRef cuda::findSerialReason(Operation *kernel) {
   auto isNested = [&](Operation *op) {
     return op != kernel && isKernel(op) ? WalkResult::interrupt()
                                         : WalkResult::advance();
   };
   if (isa<linalg::LinalgOp, ScatterOp>(kernel) &&
       kernel->walk(isNested).wasInterrupted())
-    return true;
-  if (auto scatter = dyn_cast<ScatterOp>(kernel))
-    return scatter.getOrderedLoop() ||
-           !onlyReads(scatter.getCombineOp().getBody());
+    return "its body holds another kernel";
+  if (auto scatter = dyn_cast<ScatterOp>(kernel)) {
+    if (scatter.getOrderedLoop())
+      return "it reads what later iterations overwrite";
+    if (!onlyReads(scatter.getCombineOp().getBody()))
+      return "its body has side effects";
+  }
   auto dense = dyn_cast<linalg::LinalgOp>(kernel);
   if (!dense)
-    return false;
+    return "";
+  if (!onlyReads(kernel->getRegion(0)))
+    return "its body has side effects";
   SmallVector<AffineMap> maps = dense.getIndexingMapsArray();
-  return !onlyReads(kernel->getRegion(0)) || dense.getNumDpsInits() == 0 ||
-         !maps.back().isProjectedPermutation() ||
-         !llvm::all_equal(ArrayRef(maps).take_back(dense.getNumDpsInits()));
+  if (dense.getNumDpsInits() == 0 || !maps.back().isProjectedPermutation() ||
+      !llvm::all_equal(ArrayRef(maps).take_back(dense.getNumDpsInits())))
+    return "its results cannot be divided among threads";
+  return "";
 }
 
 static bool isBuffer(Value value) {
@@ -50,7 +56,7 @@ static bool touchesMemory(Operation *op) {
   return isKernel(op) || isa<memref::LoadOp, memref::StoreOp>(op);
 }
 
-/// Returns whether a kernel can run `op`, leaving aside what that holds.
+/// Returns whether a kernel can run `op`, apart from its nested ops.
 static bool runsOnDevice(Operation *op) {
   // The shape of an unranked buffer lies on the host's stack.
   if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedMemRefType>) ||
@@ -81,7 +87,7 @@ static Operation *findHostOnly(Operation *op) {
   return findOp(op, std::not_fn(runsOnDevice));
 }
 
-/// Reports an op that would follow a device pointer on the host.
+/// Reports an op that would dereference a device pointer on the host.
 static LogicalResult verifyOnHost(Operation *op) {
   bool isForeign = isa<memref::AllocaOp, memref::ReshapeOp>(op);
   if (auto call = dyn_cast<CallOpInterface>(op)) {
@@ -108,7 +114,7 @@ namespace {
 struct Extent {
   Value value;
   std::optional<int64_t> axis;
-  /// Whether one thread of a block goes along all of it.
+  /// Whether, in a block, the loop is sequential.
   bool isSerial;
 };
 } // namespace
@@ -143,7 +149,7 @@ static SmallVector<Extent> getExtents(Operation *kernel) {
   return extents;
 }
 
-static std::optional<int64_t> getStaticSize(const Extent &extent) {
+static std::optional<int64_t> getStaticValue(const Extent &extent) {
   if (!extent.axis)
     return getConstantIntValue(extent.value);
   int64_t size =
@@ -153,7 +159,7 @@ static std::optional<int64_t> getStaticSize(const Extent &extent) {
 
 /// Builds, before `op`, whether each kernel in it is small enough for a block.
 /// This is false if an extent is not known there.
-static Value buildIsSmall(Operation *op, const Target &target) {
+static Value buildIsSmall(Operation *op, const TargetInfo &target) {
   IndexBuilder b(op);
   Value isSmall = b.boolean(true);
   op->walk([&](Operation *kernel) {
@@ -162,7 +168,7 @@ static Value buildIsSmall(Operation *op, const Target &target) {
     Value points = b.index(1), steps = points;
     for (const Extent &extent : getExtents(kernel)) {
       Value size = extent.value;
-      if (std::optional<int64_t> known = getStaticSize(extent))
+      if (std::optional<int64_t> known = getStaticValue(extent))
         size = b.index(*known);
       else if (op->isAncestor(size.getParentBlock()->getParentOp()))
         size = b.index(INT32_MAX);
@@ -174,19 +180,19 @@ static Value buildIsSmall(Operation *op, const Target &target) {
       if (extent.isSerial)
         steps = b.min(b.mul(steps, size), INT32_MAX);
     }
-    Value fits = b.le(points, target.grain);
-    isSmall = b.all({isSmall, fits,
-                     b.le(steps, std::max<int64_t>(target.getMaxSteps(), 1))});
+    Value fits = b.le(points, target.maxBlockPoints);
+    isSmall = b.all({isSmall, fits, b.le(steps, target.maxThreadSteps)});
   });
   return isSmall;
 }
 
-int64_t cuda::countThreads(ArrayRef<Operation *> ops) {
+int64_t cuda::countThreads(ArrayRef<Operation *> ops,
+                           const TargetInfo &target) {
   // Each thread takes a chunk of about four elements.
   constexpr int64_t kPerThread = 4, kUnknownExtent = 512;
   int64_t most = 1;
   for (Operation *op : ops) {
-    // A thread that fails a check alone would leave the others running.
+    // A serial kernel may fail a check, which would end only its own thread.
     if (findOp(op, isSerial))
       return 1;
     op->walk([&](Operation *kernel) {
@@ -196,8 +202,8 @@ int64_t cuda::countThreads(ArrayRef<Operation *> ops) {
       for (const Extent &extent : getExtents(kernel))
         if (!extent.isSerial)
           points =
-              std::min(points * getStaticSize(extent).value_or(kUnknownExtent),
-                       kBlockSize * kPerThread);
+              std::min(points * getStaticValue(extent).value_or(kUnknownExtent),
+                       target.threadsPerBlock * kPerThread);
       most = std::max(most, points);
     });
   }
@@ -211,7 +217,7 @@ int64_t cuda::countThreads(ArrayRef<Operation *> ops) {
 //===----------------------------------------------------------------------===//
 
 /// Returns a copy of `loop` that runs in its place if `condition` holds.
-static Operation *buildAlternative(Operation *loop, Value condition) {
+static Operation *versionLoop(Operation *loop, Value condition) {
   IndexBuilder b(loop);
   auto branch = scf::IfOp::create(b, loop->getResultTypes(), condition);
   loop->replaceAllUsesWith(branch);
@@ -243,8 +249,10 @@ LogicalResult Placement::placeAccess(Operation *op) {
           isKnownTrue(isSmall) || isSerial(op) ? Place::Block : Place::Grid;
       return success();
     }
-    if (isa<LoopLikeOpInterface>(op) && !isZeroInteger(isSmall))
-      places[buildAlternative(op, isSmall)] = Place::Block;
+    if (isa<LoopLikeOpInterface>(op) && !isZeroInteger(isSmall)) {
+      places[versionLoop(op, isSmall)] = Place::Block;
+      versionBranches.insert(op->getParentOp());
+    }
   }
 
   if (failed(verifyOnHost(op)))
@@ -261,6 +269,12 @@ LogicalResult Placement::placeAccesses(Block &block) {
     if (failed(placeAccess(&op)))
       return failure();
   return success();
+}
+
+bool Placement::isInVersionedLoop(Operation *op) const {
+  while (op && !versionBranches.contains(op))
+    op = op->getParentOp();
+  return op != nullptr;
 }
 
 void Placement::needOnHost(ValueRange values) {
@@ -285,7 +299,7 @@ void Placement::placeScalars() {
 }
 
 FailureOr<Placement> Placement::compute(func::FuncOp function,
-                                        const Target &target) {
+                                        const TargetInfo &target) {
   Placement placement(target);
   for (Block &block : function.getBody())
     if (failed(placement.placeAccesses(block)))

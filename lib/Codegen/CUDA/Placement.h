@@ -20,7 +20,7 @@ enum class Place : uint8_t {
   Grid,
 };
 
-/// Places the ops of a function. What an op that is not on the host holds goes
+/// Assigns a `Place` to each op of a function. The ops nested in a device op go
 /// with it. Scalar ops and checks stay on the device if their operands come
 /// from there, unless the host needs their results.
 class Placement {
@@ -28,30 +28,34 @@ public:
   /// A loop whose work depends on run-time extents becomes a branch between one
   /// copy for a block and one for the host.
   static FailureOr<Placement> compute(func::FuncOp function,
-                                      const Target &target);
+                                      const TargetInfo &target);
 
   Place get(Operation *op) const { return places.lookup_or(op, Place::Host); }
+  /// Returns whether `op` is in a loop that `compute` has made two copies of.
+  bool isInVersionedLoop(Operation *op) const;
   /// Returns whether the host uses `value`, and so has to wait for it.
   bool isFetched(Value value) const { return neededOnHost.contains(value); }
 
 private:
-  explicit Placement(const Target &target) : target(target) {}
+  explicit Placement(const TargetInfo &target) : target(target) {}
 
   LogicalResult placeAccesses(Block &block);
   LogicalResult placeAccess(Operation *op);
   void needOnHost(ValueRange values);
   void placeScalars();
 
-  Target target;
+  const TargetInfo &target;
   /// Has no entry yet for the ops of `scalars`.
   DenseMap<Operation *, Place> places;
   /// The ops that could run anywhere, in order.
   SetVector<Operation *> scalars;
   DenseSet<Value> neededOnHost;
+  /// The branches between the two copies of a loop.
+  DenseSet<Operation *> versionBranches;
 };
 
 /// Returns how many threads the block that runs `ops` is to have.
-int64_t countThreads(ArrayRef<Operation *> ops);
+int64_t countThreads(ArrayRef<Operation *> ops, const TargetInfo &target);
 
 } // namespace mlir::iu::cuda
 

@@ -31,8 +31,8 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// The chips, each with the oldest PTX that has all that is used of it. LLVM
-/// ends the process if the version is too old for the chip.
+/// The chips, each with the oldest PTX version that has the instructions we
+/// emit. LLVM ends the process if the version is too old for the chip.
 static constexpr std::pair<unsigned, unsigned> kChips[] = {
     {80, 78},  {86, 78},  {87, 78},  {89, 78}, {90, 81},
     {100, 86}, {103, 88}, {120, 87}, {121, 88}};
@@ -193,9 +193,9 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       .run(module, modules);
 }
 
-/// LLVM 22 takes a shift that is guarded by a test of its count for PTX's own,
-/// which clamps. But that sees only 32 bits of the count. A mask hides the
-/// test. It keeps the counts above 63, for which libdevice relies on the clamp.
+/// LLVM 22 folds `n < 64 ? x << n : 0` to PTX's `shl`, which clamps its count
+/// but reads only 32 bits of it. Masking `n` prevents that fold. The mask keeps
+/// counts above 63, for which libdevice relies on the clamp.
 static void maskShiftCounts(llvm::Function &function) {
   for (llvm::Instruction &shift : llvm::instructions(function))
     if (shift.isLogicalShift() && shift.getType()->isIntOrIntVectorTy(64))
@@ -204,7 +204,7 @@ static void maskShiftCounts(llvm::Function &function) {
 }
 
 /// Returns whether `instruction` computes with or converts to a float, on more
-/// than 64 bits. LLVM ends the process for want of a library that does so.
+/// than 64 bits. LLVM would need a library call for that, and aborts.
 static bool isTooWide(llvm::Instruction &instruction) {
   if (!isa<llvm::BinaryOperator, llvm::CallInst, llvm::CastInst,
            llvm::FCmpInst>(instruction) ||

@@ -11,12 +11,12 @@
 
 namespace mlir::iu::cuda {
 
-/// Between outlining and serialization, the module's list of the reports of the
-/// kernels' checks.
-inline constexpr StringLiteral kReportsAttrName = "iu.reports";
-/// Until then, marks a kernel with the size of its blocks. NVVM's own
-/// attributes are not allowed on a `func.func`.
-inline constexpr StringLiteral kThreadsAttrName = "iu.threads";
+/// Between outlining and serialization, the reports of the kernels' checks are
+/// string globals whose names start with this.
+inline constexpr StringLiteral kReportPrefix = "iu.kernel_report.";
+/// Until then, upstream's attribute for the block size marks a kernel. NVVM's
+/// own attributes are not allowed on a `func.func`.
+inline constexpr StringLiteral kThreadsAttrName = "gpu.known_block_size";
 /// The global that holds the kernels, as `Runtime/CUDA/Format.h` describes.
 inline constexpr StringLiteral kKernelsSymbol = "iu.kernels";
 

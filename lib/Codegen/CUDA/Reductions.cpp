@@ -18,10 +18,6 @@ using namespace mlir::iu::cuda;
 
 using Values = IndexBuilder::Values;
 
-/// A *tile* is the points that one warp counts and compacts.
-static constexpr int64_t kTileSteps = 16, kTileSize = kTileSteps * kWarpSize;
-static constexpr int64_t kMaxReduceBlocks = 1024;
-
 //===----------------------------------------------------------------------===//
 // Warps
 //===----------------------------------------------------------------------===//
@@ -53,12 +49,15 @@ static Value reduceWarp(IndexBuilder &b, Value value,
 }
 
 namespace {
-/// The points of a reduction or a compaction, in row-major order.
+/// The points of a reduction or a compaction, in row-major order. A *tile* is
+/// the consecutive points that one warp counts and compacts.
 class Points {
 public:
-  Points(IndexBuilder &b, Operation *op, ValueRange extents)
-      : b(b), body(op), yielded(op->getRegion(0).front().back().getOperands()),
-        extents(extents), count(b.product(extents)) {}
+  Points(ThreadMapper &mapper, Operation *op, ValueRange extents)
+      : mapper(mapper), b(mapper.b), body(op),
+        yielded(op->getRegion(0).front().back().getOperands()),
+        extents(extents), count(b.product(extents)),
+        tileSize(mapper.target.tilePointsPerLane * kWarpSize) {}
 
   /// Builds one of the values that the body yields.
   Value compute(unsigned which, Value number) {
@@ -77,22 +76,23 @@ public:
   }
 
   Value getCount() const { return count; }
-  Value countTiles() { return b.ceilDiv(count, kTileSize); }
+  Value countTiles() { return b.ceilDiv(count, tileSize); }
   /// Gives each tile a warp. `body` takes the tile and the lane.
   void forEachTile(function_ref<void(Value, Value)> body) {
-    Team(b).forEach(b.mul(countTiles(), kWarpSize), [&](Value thread) {
+    mapper.forEach(b.mul(countTiles(), kWarpSize), [&](Value thread) {
       Value tile = b.div(thread, kWarpSize);
       body(tile, b.rem(thread, kWarpSize));
     });
   }
-  /// Takes a lane through its points of a tile, with a running `index`.
+  /// Loops over the points of a tile that belong to `lane`, carrying an
+  /// `index`.
   Value foldTile(Value tile, Value lane, Value initial,
                  function_ref<Value(Value number, Value running)> body) {
-    Value first = b.add(b.mul(tile, kTileSize), lane);
+    Value first = b.add(b.mul(tile, tileSize), lane);
     auto step = [&](Value i, ValueRange running) -> Values {
       return {body(b.add(first, b.mul(i, kWarpSize)), running.front())};
     };
-    return b.forLoop(0, kTileSteps, initial, step).front();
+    return b.forLoop(0, mapper.target.tilePointsPerLane, initial, step).front();
   }
   /// Returns a new buffer of each tile's sum, and adds all to `total`, if
   /// given.
@@ -101,10 +101,12 @@ public:
   Value reduce(ReduceOp op, Value first, Value stride);
 
 private:
+  ThreadMapper &mapper;
   IndexBuilder &b;
   KernelBody body;
   ValueRange yielded, extents;
   Value count;
+  int64_t tileSize;
 };
 } // namespace
 
@@ -136,18 +138,21 @@ Value Points::sumTiles(Value total) {
 }
 
 //===----------------------------------------------------------------------===//
-// In one block
+// Strategies
 //===----------------------------------------------------------------------===//
 
-Value cuda::lowerInBlock(Team &team, ReduceOp op) {
-  IndexBuilder &b = team.b;
-  Points points(b, op, op.getExtents());
-  if (Value lane = team.getLane(); lane && !isOneInteger(points.getCount())) {
-    // No lane may leave, on seeing another warp's failure, while its own waits.
-    gpu::BarrierOp::create(b);
-    return points.reduce(op, lane, b.index(kWarpSize));
-  }
+/// Returns the compaction over the same points whose count is `op`, or null.
+static CompactOp findCompaction(ReduceOp op) {
+  for (Operation *user : op->getUsers())
+    if (auto compact = dyn_cast<CompactOp>(user);
+        compact && compact.getCount() == op &&
+        compact->getBlock() == op->getBlock() &&
+        llvm::equal(compact.getExtents(), op.getExtents()))
+      return compact;
+  return nullptr;
+}
 
+static Value reduceSerially(IndexBuilder &b, ReduceOp op) {
   KernelBody body(op);
   auto step = [&](ValueRange ivs, ValueRange result) -> Values {
     return {op.combine(b, result.front(), body.computeYielded(b, ivs).front())};
@@ -155,8 +160,52 @@ Value cuda::lowerInBlock(Team &team, ReduceOp op) {
   return b.forNest(op.getExtents(), b.index(0), step).front();
 }
 
-void cuda::lowerInBlock(Team &team, CompactOp op) {
-  IndexBuilder &b = team.b;
+Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, ReduceOp op,
+                                  Value output) {
+  IndexBuilder &b = mapper.b;
+  CompactOp compact = findCompaction(op);
+  Plan plan = planReduction({{/*serialReason=*/"", !mapper.isGrid()},
+                             getStaticProduct(op.getExtents()),
+                             mapper.hasWarps(),
+                             /*countsForCompaction=*/bool(compact)});
+  if (output)
+    callRuntime(b, "iuCudaClear",
+                {buildAddress(b, output), b.index(getElementBytes(output))});
+  Points points(mapper, op, op.getExtents());
+  auto reduceInGrid = [&](gpu::LaunchOp, Value first, Value stride) {
+    Value result = points.reduce(op, first, stride);
+    b.ifThen(b.eq(b.rem(first, kWarpSize), 0), [&] {
+      buildReduction(b, op.getKind() == ReduceKind::Sum ? "add.u64" : "max.u64",
+                     buildAddress(b, output), result);
+    });
+  };
+
+  switch (plan.getFirst()) {
+  case Strategy::OneThread:
+    op.replaceAllUsesWith(reduceSerially(b, op));
+    break;
+  case Strategy::WarpReduction: {
+    // Every warp computes the result. The barrier keeps a lane from exiting, on
+    // another warp's failed check, while its own warp waits in a shuffle.
+    Value lane = mapper.getLane();
+    gpu::BarrierOp::create(b);
+    op.replaceAllUsesWith(points.reduce(op, lane, b.index(kWarpSize)));
+    break;
+  }
+  case Strategy::TileCounts:
+    counts[compact] = points.sumTiles(output);
+    break;
+  case Strategy::GridReduction:
+    mapper.launchStrided(points.getCount(), mapper.target.maxReductionBlocks,
+                         reduceInGrid);
+    break;
+  default:
+    llvm_unreachable("not a strategy for a reduction on the GPU");
+  }
+  return plan;
+}
+
+static void compactSerially(IndexBuilder &b, CompactOp op) {
   KernelBody body(op);
   auto step = [&](ValueRange ivs, ValueRange next) -> Values {
     Values yielded = body.computeYielded(b, ivs);
@@ -165,41 +214,21 @@ void cuda::lowerInBlock(Team &team, CompactOp op) {
     });
     return {b.add(next.front(), b.toIndex(yielded[0]))};
   };
-  team.forEach(1, [&](Value) { b.forNest(op.getExtents(), b.index(0), step); });
+  b.forNest(op.getExtents(), b.index(0), step);
 }
 
-//===----------------------------------------------------------------------===//
-// In grids
-//===----------------------------------------------------------------------===//
-
-void GridReductions::lower(IndexBuilder &b, ReduceOp op, Value slot) {
-  Value address = buildAddress(b, slot);
-  callRuntime(b, "iuCudaClear", {address, b.index(getElementBytes(slot))});
-  Points points(b, op, op.getExtents());
-  for (Operation *user : op->getUsers()) {
-    auto compact = dyn_cast<CompactOp>(user);
-    if (compact && compact.getCount() == op &&
-        compact->getBlock() == op->getBlock() &&
-        llvm::equal(compact.getExtents(), op.getExtents())) {
-      counts[compact] = points.sumTiles(slot);
-      return;
-    }
+Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, CompactOp op) {
+  IndexBuilder &b = mapper.b;
+  Value sums = counts.lookup(op);
+  counts.erase(op);
+  Plan plan = planCompaction({/*serialReason=*/"", !mapper.isGrid()});
+  if (plan.getFirst() == Strategy::OneThread) {
+    mapper.forEach(1, [&](Value) { compactSerially(b, op); });
+    return plan;
   }
 
-  auto body = [&](gpu::LaunchOp, Value first, Value stride) {
-    Value result = points.reduce(op, first, stride);
-    b.ifThen(b.eq(b.rem(first, kWarpSize), 0), [&] {
-      buildReduction(b, op.getKind() == ReduceKind::Sum ? "add.u64" : "max.u64",
-                     buildAddress(b, slot), result);
-    });
-  };
-  buildStridedLaunch(b, points.getCount(), kMaxReduceBlocks, body);
-}
-
-void GridReductions::lower(IndexBuilder &b, CompactOp op) {
-  Points points(b, op, op.getExtents());
-  Value sums = counts.lookup(op), tiles = points.countTiles();
-  counts.erase(op);
+  Points points(mapper, op, op.getExtents());
+  Value tiles = points.countTiles();
   if (!sums)
     sums = points.sumTiles(/*total=*/nullptr);
   callRuntime(b, "iuCudaScan", {buildAddress(b, sums), tiles});
@@ -216,13 +245,14 @@ void GridReductions::lower(IndexBuilder &b, CompactOp op) {
       Value kept = NVVM::VoteSyncOp::create(b, b.getI32Type(), buildWord(b, -1),
                                             isKept, NVVM::VoteSyncKind::ballot);
       b.ifThen(isKept, [&] {
-        Value place = b.add(next, countBits(b.both(kept, lowerLanes)));
+        Value offset = b.add(next, countBits(b.both(kept, lowerLanes)));
         memref::StoreOp::create(b, points.compute(1, number), op.getDest(),
-                                place);
+                                offset);
       });
       return b.add(next, countBits(kept));
     };
     points.foldTile(tile, lane, memref::LoadOp::create(b, sums, tile), step);
   });
   memref::DeallocOp::create(b, sums);
+  return plan;
 }

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// All but the atomic ones apply the updates of a position in order, on one
-// thread. Neighbouring threads take neighbouring chunks of a row.
+// The strategies without atomics apply the updates of a position in order, on
+// one thread. Neighbouring threads take neighbouring chunks of a row.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,30 +16,34 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
 
-/// The most shared memory for bins, which lets several blocks run at once.
-static constexpr int64_t kMaxBinBytes = 16 << 10;
-static constexpr int64_t kMaxBinBlocks = 512;
-static constexpr int32_t kRowsInFlight = 8;
-
 namespace {
-class ScatterLowering {
+class ScatterEmitter {
 public:
-  ScatterLowering(Team &team, ScatterOp op, const Target &target)
-      : team(team), b(team.b), op(op), target(target),
-        rows(b, op, bitEnumContainsAny(op.getFlags(), Flags::Unique)) {}
+  ScatterEmitter(ThreadMapper &mapper, ScatterOp op)
+      : mapper(mapper), b(mapper.b), op(op), target(mapper.target),
+        serialReason(findSerialReason(op)),
+        rows(b, op,
+             !serialReason.empty() ||
+                 bitEnumContainsAny(op.getFlags(), Flags::Unique)),
+        atomic(Atomic::match(op, target.chip)), numRows(rows.countRows()) {}
 
-  void run();
+  Plan run();
 
 private:
-  void runWithLanes(int64_t lanes, function_ref<void(int64_t)> wide,
-                    function_ref<void()> narrow);
-  void runInChunks(function_ref<void(int64_t)> body) {
-    runWithLanes(rows.getMaxLanes(), body, [&] { body(1); });
+  ScatterFacts getFacts();
+  void emit(Strategy strategy);
+
+  /// Builds `wide` if rows divide into chunks of `lanes`, and else `narrow`.
+  void emitWithLanes(int64_t lanes, function_ref<void(int64_t)> wide,
+                     function_ref<void()> narrow);
+  void emitInChunks(function_ref<void(int64_t)> body) {
+    emitWithLanes(rows.getMaxLanes(), body, [&] { body(1); });
   }
   /// Gives each thread one chunk, and a number below `count`.
   void forEachChunk(Value count, int64_t lanes,
@@ -48,24 +52,31 @@ private:
   bool findKeys();
   /// Returns the number of the row's position, or `numKeys` if it is dropped.
   Value buildKey(Value row);
+  int64_t getAtomicLanes();
 
-  void runRowByRow();
-  void runWinners();
-  void runAtomics(const Atomic &atomic);
-  void runBins(const Atomic &atomic);
-  void runSorted();
+  void emitOneThread();
+  void emitRowByRow();
+  void emitLastWriter();
+  void emitAtomics();
+  void emitSharedBins();
+  void emitSort();
 
-  /// Gives something of the row at a *place* in the order of keys.
+  /// Maps an offset in the sequence of rows, sorted by key, to a key or a row.
   using Lookup = function_ref<Value(Value)>;
-  void runRuns(Lookup getKey, Lookup getRow);
-  void runRunsByKey(Lookup getKey, Lookup getRow);
-  void runRunsByPlace(Lookup getKey, Lookup getRow);
+  void applyRun(const Chunk &unbound, Value begin,
+                function_ref<Value()> findEnd, Lookup getRow);
+  void emitRuns(Lookup getKey, Lookup getRow);
+  void emitRunsByKey(Lookup getKey, Lookup getRow);
+  void emitRunsByRow(Lookup getKey, Lookup getRow);
 
-  Team &team;
+  ThreadMapper &mapper;
   IndexBuilder &b;
   ScatterOp op;
-  const Target &target;
+  const TargetInfo &target;
+  StringRef serialReason;
   Rows rows;
+  std::optional<Atomic> atomic;
+  ScatterPlan plan;
 
   /// The coordinates and the conditions that depend on the row alone.
   SmallVector<Value> keyPosition, keyShape, keyConditions;
@@ -77,7 +88,7 @@ static void update(Chunk &chunk) {
   chunk.ifSelected([&] { chunk.store(chunk.combine(chunk.load())); });
 }
 
-void ScatterLowering::runWithLanes(int64_t lanes,
+void ScatterEmitter::emitWithLanes(int64_t lanes,
                                    function_ref<void(int64_t)> wide,
                                    function_ref<void()> narrow) {
   Value divides = lanes > 1 ? rows.buildDivides(lanes) : b.boolean(false);
@@ -86,20 +97,30 @@ void ScatterLowering::runWithLanes(int64_t lanes,
   b.ifThen(divides, [&] { wide(lanes); }, narrow);
 }
 
-void ScatterLowering::forEachChunk(Value count, int64_t lanes,
-                                   function_ref<void(Chunk &, Value)> body) {
+void ScatterEmitter::forEachChunk(Value count, int64_t lanes,
+                                  function_ref<void(Chunk &, Value)> body) {
   Value numChunks = rows.countChunks(lanes);
-  team.forEach(b.mul(count, numChunks), [&](Value number) {
+  mapper.forEach(b.mul(count, numChunks), [&](Value number) {
     SmallVector<Value> pair = b.delinearize(number, {count, numChunks});
     Chunk chunk(rows, lanes, pair[1]);
     body(chunk, pair[0]);
   });
 }
 
-/// For few rows: a thread takes its chunk through all of them.
-void ScatterLowering::runRowByRow() {
-  runInChunks([&](int64_t lanes) {
-    team.forEach(rows.countChunks(lanes), [&](Value number) {
+/// The plain loop, in row-major order.
+void ScatterEmitter::emitOneThread() {
+  mapper.forEach(1, [&](Value) {
+    b.forLoop(0, rows.countChunks(1), 1, [&](Value number) {
+      Chunk point(rows, /*lanes=*/1, number);
+      update(point);
+    });
+  });
+}
+
+/// Each thread updates the same chunk of every row, in order.
+void ScatterEmitter::emitRowByRow() {
+  emitInChunks([&](int64_t lanes) {
+    mapper.forEach(rows.countChunks(lanes), [&](Value number) {
       Chunk chunk(rows, lanes, number);
       b.forLoop(0, numRows, 1, [&](Value row) {
         chunk.bindRow(row);
@@ -113,7 +134,7 @@ void ScatterLowering::runRowByRow() {
 // Keys
 //===----------------------------------------------------------------------===//
 
-bool ScatterLowering::findKeys() {
+bool ScatterEmitter::findKeys() {
   for (Value input : rows.combine->getOperands())
     if (rows.variesByRow(input) && rows.variesInRow(input))
       return false;
@@ -130,7 +151,7 @@ bool ScatterLowering::findKeys() {
   return true;
 }
 
-Value ScatterLowering::buildKey(Value row) {
+Value ScatterEmitter::buildKey(Value row) {
   IRMapping scope;
   rows.bindRow(row, scope);
   Value key = b.linearize(rows.body.compute(b, keyPosition, scope), keyShape);
@@ -139,15 +160,15 @@ Value ScatterLowering::buildKey(Value row) {
 }
 
 static void storeIndex(IndexBuilder &b, Value index, Value buffer,
-                       Value place) {
+                       Value offset) {
   memref::StoreOp::create(
       b, arith::IndexCastUIOp::create(b, getElementTypeOrSelf(buffer), index),
-      buffer, place);
+      buffer, offset);
 }
 
-static Value loadIndex(IndexBuilder &b, Value buffer, Value place) {
-  return arith::IndexCastUIOp::create(b, b.getIndexType(),
-                                      memref::LoadOp::create(b, buffer, place));
+static Value loadIndex(IndexBuilder &b, Value buffer, Value offset) {
+  return arith::IndexCastUIOp::create(
+      b, b.getIndexType(), memref::LoadOp::create(b, buffer, offset));
 }
 
 /// Returns an integer type that holds the numbers up to `limit`.
@@ -162,45 +183,45 @@ static void checkRowCount(IndexBuilder &b, Value count) {
           count);
 }
 
-/// For `set`: only the last row of each key writes. The table of those is
-/// cleared only where it is used.
-void ScatterLowering::runWinners() {
+/// Only the last row of each key writes. An atomic maximum finds it, in a table
+/// of which only the entries for keys that occur are initialized.
+void ScatterEmitter::emitLastWriter() {
   checkRowCount(b, numRows);
-  Value winners = buildScratch(b, numKeys, b.getI32Type());
+  Value lastRows = buildScratch(b, numKeys, b.getI32Type());
   auto ifKept = [&](Value row, function_ref<void(Value)> body) {
     Value key = buildKey(row);
     b.ifThen(keyConditions.empty() ? b.boolean(true) : b.ne(key, numKeys),
              [&] { body(key); });
   };
-  team.forEach(numRows, [&](Value row) {
-    ifKept(row, [&](Value key) { storeIndex(b, b.index(0), winners, key); });
+  mapper.forEach(numRows, [&](Value row) {
+    ifKept(row, [&](Value key) { storeIndex(b, b.index(0), lastRows, key); });
   });
-  team.forEach(numRows, [&](Value row) {
+  mapper.forEach(numRows, [&](Value row) {
     ifKept(row, [&](Value key) {
-      Value address = buildAddress(b, winners, key);
+      Value address = buildAddress(b, lastRows, key);
       buildReduction(b, "max.u32", address,
                      arith::IndexCastUIOp::create(b, b.getI32Type(), row));
     });
   });
-  runInChunks([&](int64_t lanes) {
+  emitInChunks([&](int64_t lanes) {
     forEachChunk(numRows, lanes, [&](Chunk &chunk, Value row) {
       ifKept(row, [&](Value key) {
-        b.ifThen(b.eq(loadIndex(b, winners, key), row), [&] {
+        b.ifThen(b.eq(loadIndex(b, lastRows, key), row), [&] {
           chunk.bindRow(row);
           update(chunk);
         });
       });
     });
   });
-  memref::DeallocOp::create(b, winners);
+  memref::DeallocOp::create(b, lastRows);
 }
 
 //===----------------------------------------------------------------------===//
 // Runs
 //===----------------------------------------------------------------------===//
 
-/// Returns the first place after `begin` that `isInRun` rejects. The step
-/// doubles until it overshoots, and then halves.
+/// Finds the first offset after `begin` that `isInRun` rejects, by an
+/// exponential search.
 static Value findEndOfRun(IndexBuilder &b, Value begin, Value limit,
                           function_ref<Value(Value)> isInRun) {
   SmallVector<Value> inits = {begin, b.index(1), b.boolean(true)};
@@ -222,7 +243,7 @@ static Value findEndOfRun(IndexBuilder &b, Value begin, Value limit,
   return b.add(search.getResult(0), 1);
 }
 
-/// A long body, or one with math functions, would run out of registers.
+/// Asks LLVM to unroll `loop`, unless its body is so long that it would spill.
 static void requestUnrolling(scf::ForOp loop, int32_t count) {
   int64_t budget = 128;
   loop.walk([&](Operation *op) {
@@ -239,90 +260,93 @@ static void requestUnrolling(scf::ForOp loop, int32_t count) {
                                        {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
-/// Keeps a chunk in registers through a run of equal keys. With its end known,
-/// the loads of several rows can be under way at once.
-static void applyRun(IndexBuilder &b, const Chunk &unbound, Value begin,
-                     function_ref<Value()> findEnd,
-                     function_ref<Value(Value)> getRow) {
+/// Keeps a chunk in registers through a run of equal keys. The run's end is
+/// found first, so that the loop can be unrolled and its loads overlap.
+void ScatterEmitter::applyRun(const Chunk &unbound, Value begin,
+                              function_ref<Value()> findEnd, Lookup getRow) {
   Chunk head = unbound;
   head.bindRow(getRow(begin));
   head.ifSelected([&] {
     Value end = findEnd();
     Chunk::Lanes elements =
-        b.forLoop(begin, end, head.load(), [&](Value place, ValueRange old) {
+        b.forLoop(begin, end, head.load(), [&](Value offset, ValueRange old) {
           Chunk next = unbound;
-          next.bindRow(getRow(place));
+          next.bindRow(getRow(offset));
           return next.combine(old);
         });
     if (auto loop = elements.front().getDefiningOp<scf::ForOp>())
-      requestUnrolling(loop, kRowsInFlight);
+      requestUnrolling(loop, target.runUnrollFactor);
     head.store(elements);
   });
 }
 
-/// The threads at the first place of each run take it. The others end at once.
-void ScatterLowering::runRunsByPlace(Lookup getKey, Lookup getRow) {
-  runInChunks([&](int64_t lanes) {
-    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value place) {
-      Value key = getKey(place);
+/// Maps threads to rows. Those of the first row of each run apply the whole
+/// run.
+void ScatterEmitter::emitRunsByRow(Lookup getKey, Lookup getRow) {
+  emitInChunks([&](int64_t lanes) {
+    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value offset) {
+      Value key = getKey(offset);
       auto findEnd = [&] {
-        return findEndOfRun(b, place, numRows, [&](Value probe) {
+        return findEndOfRun(b, offset, numRows, [&](Value probe) {
           return b.eq(getKey(probe), key);
         });
       };
-      Value differs = b.ne(getKey(b.max(b.sub(place, 1), 0)), key);
-      b.ifThen(b.either(b.eq(place, 0), differs),
-               [&] { applyRun(b, chunk, place, findEnd, getRow); });
+      Value differs = b.ne(getKey(b.max(b.sub(offset, 1), 0)), key);
+      b.ifThen(b.either(b.eq(offset, 0), differs),
+               [&] { applyRun(chunk, offset, findEnd, getRow); });
     });
   });
 }
 
-/// Long runs would leave most of those threads idle. Here a table has the
-/// bounds of each key's run, and threads are given to keys.
-void ScatterLowering::runRunsByKey(Lookup getKey, Lookup getRow) {
+/// Maps threads to keys, after filling a table with the bounds of each key's
+/// run.
+void ScatterEmitter::emitRunsByKey(Lookup getKey, Lookup getRow) {
   Value size = b.mul(b.add(numKeys, 1), 2);
   Value bounds = buildScratch(b, size, getTypeFor(b, numRows));
   callRuntime(b, "iuCudaClear",
               {buildAddress(b, bounds), b.mul(size, getElementBytes(bounds))});
   auto beginOf = [&](Value key) { return b.mul(key, 2); };
   auto endOf = [&](Value key) { return b.add(beginOf(key), 1); };
-  team.forEach(numRows, [&](Value place) {
-    Value key = getKey(place), before = getKey(b.max(b.sub(place, 1), 0));
+  mapper.forEach(numRows, [&](Value offset) {
+    Value key = getKey(offset), before = getKey(b.max(b.sub(offset, 1), 0));
     b.ifThen(b.ne(key, before), [&] {
-      storeIndex(b, place, bounds, beginOf(key));
-      storeIndex(b, place, bounds, endOf(before));
+      storeIndex(b, offset, bounds, beginOf(key));
+      storeIndex(b, offset, bounds, endOf(before));
     });
-    b.ifThen(b.eq(b.add(place, 1), numRows),
+    b.ifThen(b.eq(b.add(offset, 1), numRows),
              [&] { storeIndex(b, numRows, bounds, endOf(key)); });
   });
 
-  runInChunks([&](int64_t lanes) {
+  emitInChunks([&](int64_t lanes) {
     forEachChunk(numKeys, lanes, [&](Chunk &chunk, Value key) {
       Value begin = loadIndex(b, bounds, beginOf(key));
       Value end = loadIndex(b, bounds, endOf(key));
       b.ifThen(b.lt(begin, end),
-               [&] { applyRun(b, chunk, begin, [&] { return end; }, getRow); });
+               [&] { applyRun(chunk, begin, [&] { return end; }, getRow); });
     });
   });
   memref::DeallocOp::create(b, bounds);
 }
 
-void ScatterLowering::runRuns(Lookup getKey, Lookup getRow) {
+void ScatterEmitter::emitRuns(Lookup getKey, Lookup getRow) {
+  if (std::optional<bool> byKey = plan.mapsThreadsToKeys)
+    return *byKey ? emitRunsByKey(getKey, getRow)
+                  : emitRunsByRow(getKey, getRow);
   b.ifThen(
-      b.le(numKeys, numRows), [&] { runRunsByKey(getKey, getRow); },
-      [&] { runRunsByPlace(getKey, getRow); });
+      b.le(numKeys, numRows), [&] { emitRunsByKey(getKey, getRow); },
+      [&] { emitRunsByRow(getKey, getRow); });
 }
 
 /// A stable sort by key keeps the rows of each position in order.
-void ScatterLowering::runSorted() {
+void ScatterEmitter::emitSort() {
   checkRowCount(b, numRows);
   Type keyType = getTypeFor(b, numKeys);
-  // The keys and the rows, and then both in order.
+  // The keys and the row numbers, before and after sorting.
   SmallVector<Value> buffers;
   for (Type type :
        {keyType, Type(b.getI32Type()), keyType, Type(b.getI32Type())})
     buffers.push_back(buildScratch(b, numRows, type));
-  team.forEach(numRows, [&](Value row) {
+  mapper.forEach(numRows, [&](Value row) {
     storeIndex(b, buildKey(row), buffers[0], row);
     storeIndex(b, row, buffers[1], row);
   });
@@ -331,8 +355,8 @@ void ScatterLowering::runSorted() {
       buffers, [&](Value buffer) { return buildAddress(b, buffer); });
   operands.append({numRows, b.index(getElementBytes(buffers[0])), numKeys});
   callRuntime(b, "iuCudaSort", operands);
-  runRuns([&](Value place) { return loadIndex(b, buffers[2], place); },
-          [&](Value place) { return loadIndex(b, buffers[3], place); });
+  emitRuns([&](Value offset) { return loadIndex(b, buffers[2], offset); },
+           [&](Value offset) { return loadIndex(b, buffers[3], offset); });
   for (Value buffer : buffers)
     memref::DeallocOp::create(b, buffer);
 }
@@ -341,27 +365,33 @@ void ScatterLowering::runSorted() {
 // Atomics
 //===----------------------------------------------------------------------===//
 
-void ScatterLowering::runAtomics(const Atomic &atomic) {
-  auto apply = [&](int64_t lanes) {
-    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value row) {
-      chunk.bindRow(row);
-      chunk.ifSelected([&] {
-        Value address = buildAddress(b, op.getDest(), chunk.computePosition());
-        atomic.apply(b, address, chunk.compute(atomic.getOperand()));
-      });
-    });
-  };
+/// Returns how many elements one atomic instruction is to update.
+int64_t ScatterEmitter::getAtomicLanes() {
   bool selectsWholeChunks =
       rows.getMaxLanes() > 1 &&
       llvm::none_of(rows.combine.getConditions(), [&](Value condition) {
         return rows.variesInRow(condition);
       });
-  runWithLanes(selectsWholeChunks ? atomic.getMaxLanes() : 1, apply,
-               [&] { atomic.hasScalarForm() ? apply(1) : runSorted(); });
+  return selectsWholeChunks ? atomic->getMaxLanes() : 1;
 }
 
-/// Each block gathers its updates in a copy of the tensor in shared memory.
-void ScatterLowering::runBins(const Atomic &atomic) {
+void ScatterEmitter::emitAtomics() {
+  auto apply = [&](int64_t lanes) {
+    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value row) {
+      chunk.bindRow(row);
+      chunk.ifSelected([&] {
+        Value address = buildAddress(b, op.getDest(), chunk.computePosition());
+        atomic->apply(b, address, chunk.compute(atomic->getOperand()));
+      });
+    });
+  };
+  emitWithLanes(getAtomicLanes(), apply, [&] {
+    plan.getLast() == Strategy::Sort ? emitSort() : apply(1);
+  });
+}
+
+/// Each block accumulates its updates in a copy of the tensor in shared memory.
+void ScatterEmitter::emitSharedBins() {
   auto type = cast<MemRefType>(op.getDest().getType());
   Type element = type.getElementType();
   int64_t size = type.getNumElements();
@@ -378,13 +408,13 @@ void ScatterLowering::runBins(const Atomic &atomic) {
   SmallVector<Value> shape = b.getSizes(op.getDest());
   auto body = [&](gpu::LaunchOp launch, Value first, Value stride) {
     Value base = LLVM::AddressOfOp::create(b, bins);
-    Value identity = arith::ConstantOp::create(b, atomic.getIdentity());
+    Value identity = arith::ConstantOp::create(b, atomic->getIdentity());
     auto locate = [&](Value bin) -> Value {
       return LLVM::GEPOp::create(
           b, base.getType(), element, base,
           ValueRange{arith::IndexCastOp::create(b, b.getI32Type(), bin)});
     };
-    Team block(b, launch);
+    ThreadMapper block(b, target, launch);
     block.forEach(size, [&](Value bin) {
       LLVM::StoreOp::create(b, identity, locate(bin));
     });
@@ -394,7 +424,8 @@ void ScatterLowering::runBins(const Atomic &atomic) {
       chunk.bindRow(pair[0]);
       chunk.ifSelected([&] {
         Value bin = locate(b.linearize(chunk.computePosition(), shape));
-        atomic.applyShared(b, bin, chunk.compute(atomic.getOperand()).front());
+        atomic->applyShared(b, bin,
+                            chunk.compute(atomic->getOperand()).front());
       });
     });
     block.forEach(size, [&](Value bin) {
@@ -403,65 +434,78 @@ void ScatterLowering::runBins(const Atomic &atomic) {
       Value found = b.createOrFold<arith::BitcastOp>(bits, partial);
       b.ifThen(
           b.ne(found, b.createOrFold<arith::BitcastOp>(bits, identity)), [&] {
-            atomic.merge(
+            atomic->merge(
                 b, buildAddress(b, op.getDest(), b.delinearize(bin, shape)),
                 partial);
           });
     });
   };
-  buildStridedLaunch(b, total, kMaxBinBlocks, body);
+  mapper.launchStrided(total, target.maxBinBlocks, body);
 }
 
 //===----------------------------------------------------------------------===//
-// The choice
+// Facts, and following the plan
 //===----------------------------------------------------------------------===//
 
-static bool fitsInBins(Value dest) {
-  auto type = cast<MemRefType>(dest.getType());
-  return type.hasStaticShape() && type.getNumElements() > 0 &&
-         type.getNumElements() * getElementBytes(dest) <= kMaxBinBytes;
-}
-
-void ScatterLowering::run() {
-  numRows = rows.countRows();
-  if (!team.isGrid() || isOneInteger(numRows) ||
-      isKnownTrue(b.le(numRows, target.getMaxSteps() / 8)) || !findKeys())
-    return runRowByRow();
-
-  bool isSorted =
+ScatterFacts ScatterEmitter::getFacts() {
+  ScatterFacts facts;
+  facts.serialReason = serialReason;
+  facts.isInBlock = !mapper.isGrid();
+  facts.rows = getConstantIntValue(numRows);
+  facts.hasKeys = findKeys();
+  if (facts.hasKeys)
+    facts.keys = getConstantIntValue(numKeys);
+  if (StaticCount size = getStaticSize(op.getDest()))
+    facts.destBytes = llvm::checkedMul(*size, getElementBytes(op.getDest()));
+  facts.isSorted =
       bitEnumContainsAny(op.getFlags(), Flags::Sorted) && keyConditions.empty();
-  std::optional<Atomic> atomic = Atomic::match(op, target.chip);
+  facts.overwrites = rows.combine.getBody().getArgument(0).use_empty();
+  facts.canUseSharedAtomics = atomic && atomic->getIdentity();
+  facts.canUseAtomics = atomic && atomic->hasScalarForm();
+  if (atomic && !atomic->hasScalarForm() && getAtomicLanes() > 1) {
+    Value divides = rows.buildDivides(getAtomicLanes());
+    facts.canUseAtomics = isKnownTrue(divides);
+    if (!getConstantIntValue(divides))
+      facts.canUseAtomics.reset();
+  }
+  return facts;
+}
+
+void ScatterEmitter::emit(Strategy strategy) {
   // The indices of an empty selection may not have been checked.
-  b.ifThen(b.negate(b.anyIsZero(op.getExtents())), [&] {
-    if (rows.combine.getBody().getArgument(0).use_empty())
-      runWinners();
-    else if (atomic && atomic->getIdentity() && fitsInBins(op.getDest()))
-      runBins(*atomic);
-    else if (isSorted)
-      runRuns([&](Value row) { return buildKey(row); },
-              [](Value row) { return row; });
-    else if (atomic)
-      runAtomics(*atomic);
-    else
-      runSorted();
-  });
-}
-
-/// The plain loop, in row-major order.
-static void lowerSerially(Team &team, ScatterOp op) {
-  IndexBuilder &b = team.b;
-  Rows rows(b, op, /*isUnique=*/true);
-  team.forEach(1, [&](Value) {
-    b.forLoop(0, rows.countChunks(1), 1, [&](Value number) {
-      Chunk point(rows, /*lanes=*/1, number);
-      update(point);
+  auto ifNotEmpty = [&](function_ref<void()> body) {
+    b.ifThen(b.logicalNot(b.anyIsZero(op.getExtents())), body);
+  };
+  switch (strategy) {
+  case Strategy::OneThread:
+    return emitOneThread();
+  case Strategy::ThreadPerChunk:
+  case Strategy::RowByRow:
+    return emitRowByRow();
+  case Strategy::LastWriter:
+    return ifNotEmpty([&] { emitLastWriter(); });
+  case Strategy::SharedBins:
+    return ifNotEmpty([&] { emitSharedBins(); });
+  case Strategy::SortedRuns:
+    return ifNotEmpty([&] {
+      emitRuns([&](Value row) { return buildKey(row); },
+               [](Value row) { return row; });
     });
-  });
+  case Strategy::Atomics:
+    return ifNotEmpty([&] { emitAtomics(); });
+  case Strategy::Sort:
+    return ifNotEmpty([&] { emitSort(); });
+  default:
+    llvm_unreachable("not a strategy for a scatter on the GPU");
+  }
 }
 
-void cuda::lowerScatter(Team &team, ScatterOp op, const Target &target) {
-  if (isSerial(op))
-    lowerSerially(team, op);
-  else
-    ScatterLowering(team, op, target).run();
+Plan ScatterEmitter::run() {
+  plan = planScatter(getFacts(), target);
+  emit(plan.getFirst());
+  return plan;
+}
+
+Plan cuda::emitScatter(ThreadMapper &mapper, ScatterOp op) {
+  return ScatterEmitter(mapper, op).run();
 }

@@ -1,4 +1,4 @@
-//===- SerializeKernels.cpp - Parts the kernels from the host -------------===//
+//===- SerializeKernels.cpp - Replacing the kernels by their PTX ----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -21,7 +21,7 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
 
-/// Adds what the symbols use, directly or not.
+/// Adds the symbols that `symbols` refer to, transitively.
 static void addUsedSymbols(SetVector<Operation *> &symbols,
                            const SymbolTable &table) {
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
@@ -39,13 +39,11 @@ static OwningOpRef<ModuleOp> extractKernels(ModuleOp module) {
   SetVector<Operation *> onDevice, onHost;
   Builder b(module);
   for (Operation &op : *module.getBody()) {
-    auto threads =
-        dyn_cast_if_present<IntegerAttr>(op.removeAttr(kThreadsAttrName));
+    Attribute threads = op.removeAttr(kThreadsAttrName);
     if (!threads)
       continue;
     op.setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-    op.setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
-               b.getDenseI32ArrayAttr({int32_t(threads.getInt()), 1, 1}));
+    op.setAttr(NVVM::NVVMDialect::getMaxntidAttrName(), threads);
     // Otherwise ptxas spills a few registers, to fit one more block.
     op.setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                b.getI32IntegerAttr(1));
@@ -95,10 +93,13 @@ struct SerializeKernelsPass
         return signalPassFailure();
       image.ptx[*chip] = *ptx;
     }
-    if (auto reports = dyn_cast_if_present<ArrayAttr>(
-            module->removeAttr(kReportsAttrName)))
-      for (StringRef report : reports.getAsValueRange<StringAttr>())
-        image.reports.push_back(report.str());
+    module.walk([&](LLVM::GlobalOp global) {
+      auto report = dyn_cast_if_present<StringAttr>(global.getValueOrNull());
+      if (!report || !global.getName().starts_with(kReportPrefix))
+        return;
+      image.reports.push_back(report.str());
+      global.erase();
+    });
 
     std::string text = image.encode();
     auto b = OpBuilder::atBlockBegin(module.getBody());

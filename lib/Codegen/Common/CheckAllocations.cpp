@@ -17,7 +17,8 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Beyond any machine's memory, with room left to add an alignment.
+/// More than any machine has, yet small enough that adding an alignment cannot
+/// overflow.
 static constexpr int64_t kMaxBytes = int64_t(1) << 62;
 
 static void checkAllocation(memref::AllocOp op) {
@@ -29,20 +30,21 @@ static void checkAllocation(memref::AllocOp op) {
     if (!size.getDefiningOp<memref::DimOp>())
       b.check(b.le(0, size), FailureKind::Value, "extent {} is negative", size);
 
-  // An extent of 0 does not excuse the others, whose product is a stride.
-  Value span = b.index(getElementBytes(op));
+  // An extent of 0 counts as 1 here, since the product of the others is still a
+  // stride, and must not overflow.
+  Value bytes = b.index(getElementBytes(op));
   Value fits = b.boolean(true);
   for (Value size : sizes) {
-    Value limit = b.div(kMaxBytes, span);
+    Value limit = b.div(kMaxBytes, bytes);
     fits = b.both(b.inRange(size, limit), fits);
-    span = b.mul(span, b.select(fits, b.max(size, 1), 1));
+    bytes = b.mul(bytes, b.select(fits, b.max(size, 1), 1));
   }
   b.check(fits, FailureKind::Memory, "cannot allocate a tensor this large");
 
   b.setInsertionPointAfter(op);
   Value address = memref::ExtractAlignedPointerAsIndexOp::create(b, op);
   b.check(b.ne(address, 0), FailureKind::Memory, "cannot allocate {} bytes",
-          span);
+          bytes);
 }
 
 namespace {

@@ -18,6 +18,7 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
+/// Returns the calls that are indirect or lie on a cycle of the call graph.
 static SmallVector<Operation *> findRecursiveCalls(ModuleOp module) {
   SmallVector<Operation *> calls;
   SymbolTableCollection symbols;
@@ -43,12 +44,11 @@ struct CheckRecursionPass
     SymbolTable symbols(getOperation());
     for (Operation *call : findRecursiveCalls(getOperation())) {
       IndexBuilder b(call);
-      FailureOr<func::FuncOp> mayRecurse = declareRuntimeFunction(
-          symbols, "iuMayRecurse", b.getFunctionType({}, b.getIndexType()));
+      FailureOr<func::CallOp> mayRecurse =
+          callRuntime(b, symbols, "iuMayRecurse", {}, b.getIndexType());
       if (failed(mayRecurse))
         return signalPassFailure();
-      b.check(b.ne(func::CallOp::create(b, *mayRecurse).getResult(0), 0),
-              FailureKind::Memory,
+      b.check(b.ne(mayRecurse->getResult(0), 0), FailureKind::Memory,
               "calls nest too deeply for the thread's stack");
     }
   }

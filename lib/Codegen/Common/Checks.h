@@ -12,12 +12,8 @@
 
 namespace mlir::iu {
 
-/// Marks a call of the runtime after which the function must end if the call as
-/// a whole has failed.
-inline constexpr StringLiteral kMayFailAttrName = "iu.may_fail";
-
-/// Rewrites an assertion of the user's as a check, so that it too ends only the
-/// call.
+/// Rewrites a `cf.assert` as an `iu.check`, so that its failure ends the call
+/// and not the process.
 void convertToCheck(cf::AssertOp op);
 
 /// Replaces `op` with a `cf.assert`, and its witness with its condition.

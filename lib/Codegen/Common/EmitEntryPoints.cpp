@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/Common/EntryPoints.h"
+#include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::iu {
@@ -49,6 +49,7 @@ static void internalize(ModuleOp module) {
   replacer.recursivelyReplaceElementsIn(module);
 }
 
+/// Adds `void iu.entry.<name>(void **arguments, void **results)`.
 static LogicalResult emitEntryPoint(func::FuncOp function, StringRef name,
                                     const LLVMTypeConverter &converter) {
   SmallVector<Type> argumentTypes, resultTypes;
@@ -65,27 +66,23 @@ static LogicalResult emitEntryPoint(func::FuncOp function, StringRef name,
                                     b.getFunctionType({pointer, pointer}, {}));
   b.setInsertionPointToStart(entry.addEntryBlock());
 
-  auto getSlot = [&](Value slots, size_t i) -> Value {
-    Value address = LLVM::GEPOp::create(b, pointer, pointer, slots,
+  auto loadPointer = [&](Value pointers, size_t i) -> Value {
+    Value address = LLVM::GEPOp::create(b, pointer, pointer, pointers,
                                         ArrayRef<LLVM::GEPArg>{int32_t(i)});
     return LLVM::LoadOp::create(b, pointer, address);
-  };
-  auto convert = [&](Value value, Type type) {
-    return value.getType() == type
-               ? value
-               : UnrealizedConversionCastOp::create(b, type, value)
-                     .getResult(0);
   };
 
   SmallVector<Value> arguments;
   for (auto [i, type] : llvm::enumerate(argumentTypes)) {
-    Value raw = LLVM::LoadOp::create(b, type, getSlot(entry.getArgument(0), i));
-    arguments.push_back(convert(raw, function.getArgumentTypes()[i]));
+    Value raw =
+        LLVM::LoadOp::create(b, type, loadPointer(entry.getArgument(0), i));
+    arguments.push_back(
+        buildConversionCast(b, raw, function.getArgumentTypes()[i]));
   }
   auto call = func::CallOp::create(b, function, arguments);
   for (auto [i, type] : llvm::enumerate(resultTypes)) {
-    Value raw = convert(call.getResult(i), type);
-    LLVM::StoreOp::create(b, raw, getSlot(entry.getArgument(1), i));
+    Value raw = buildConversionCast(b, call.getResult(i), type);
+    LLVM::StoreOp::create(b, raw, loadPointer(entry.getArgument(1), i));
   }
   func::ReturnOp::create(b);
   return success();

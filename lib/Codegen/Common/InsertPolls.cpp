@@ -4,15 +4,20 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Work is counted in ops. A function that may run long has a budget of them,
-// and polls whenever that is used up. So no thread and no signal handler has to
-// watch the clock, and a short call never reads it.
+// Work is measured in executed ops. A function that may run for long gets a
+// counter, its *budget*. It subtracts the work that it does, and calls `iuPoll`
+// when the budget is used up:
+//
+//   budget -= work
+//   if (budget < 0) { budget = interval; iuPoll(); }
+//
+// So no thread or signal handler has to watch the clock. The work is estimated:
+// a poor estimate changes how often the code polls, and never a result.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
 #include "Codegen/CUDA/Ptx.h"
-#include "Codegen/Common/Checks.h"
 #include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -31,21 +36,24 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Work that may not happen is left to the code around it up to this much.
-/// More would make that code poll far too often.
-static constexpr int64_t kMaxGuessedWork = 8192;
-/// Beside a loop body of this much work, counting each iteration costs little.
+/// A branch, or a loop whose trip count is only bounded, adds at most this to
+/// the estimate for the code around it. If it can do more, it charges the
+/// budget itself, or that code would poll far too often when the work is
+/// skipped.
+static constexpr int64_t kMaxEstimatedWork = 8192;
+/// A loop body with this much work can afford to charge on every iteration.
 static constexpr int64_t kLongBody = 256;
-/// With these, the length of a strip fits in 32 bits.
+/// These limits make the length of a strip fit in 32 bits.
 static constexpr int64_t kMaxStep = 1 << 10, kMaxInterval = 1 << 20;
+/// What `boundSpan` returns if it knows no bound.
 static constexpr int64_t kUnbounded = INT32_MAX;
 
 //===----------------------------------------------------------------------===//
 // Loops
 //===----------------------------------------------------------------------===//
 
-/// Returns a bound on `high - low`, or on `high` if `low` is null, for the
-/// shapes that blocking and vectorizing give. Only latency depends on it.
+/// Estimates the largest `high - low`, or `high` if `low` is null. It knows the
+/// bounds that tiling and vectorizing build, such as `min(low + 64, n)`.
 static int64_t boundSpan(Value high, Value low, unsigned depth = 6) {
   if (high == low)
     return 0;
@@ -81,10 +89,11 @@ static int64_t boundSpan(Value high, Value low, unsigned depth = 6) {
   return kUnbounded;
 }
 
-/// Has `loop` run in strips that advance its counter by at most `length`, and
-/// builds `finish` after each, with how far it came.
-static void cutIntoStrips(scf::ForOp loop, int64_t length,
-                          function_ref<void(IndexBuilder &, Value)> finish) {
+/// Nests `loop` in an outer loop that runs it in strips, each of which advances
+/// the counter by at most `length`. Calls `finish` after a strip, with its
+/// length.
+static void stripMine(scf::ForOp loop, int64_t length,
+                      function_ref<void(IndexBuilder &, Value)> finish) {
   IndexBuilder b(loop);
   Value begin = loop.getLowerBound(), end = loop.getUpperBound();
   end = loop.getUnsignedCmp() ? b.createOrFold<arith::MaxUIOp>(end, begin)
@@ -113,9 +122,8 @@ static void cutIntoStrips(scf::ForOp loop, int64_t length,
                [&](ValueRange state) { scf::YieldOp::create(b, state); });
 }
 
-/// Has a copy of `loop` run instead if the counter advances by at most
-/// `length`.
-static void splitOffShortRuns(scf::ForOp loop, int64_t length) {
+/// Rewrites `loop` as `if (upper - lower <= length) copy else loop`.
+static void versionShortLoop(scf::ForOp loop, int64_t length) {
   IndexBuilder b(loop);
   Value span = b.sub(loop.getUpperBound(), loop.getLowerBound());
   Value isShort = arith::CmpIOp::create(
@@ -134,7 +142,7 @@ static void splitOffShortRuns(scf::ForOp loop, int64_t length) {
   });
 }
 
-/// Leaves `scf.for` and `scf.while` as the only loops.
+/// Rewrites `scf.forall` and `scf.parallel` as `scf.for`.
 static LogicalResult serializeLoops(func::FuncOp function,
                                     const FrozenRewritePatternSet &patterns) {
   SmallVector<Operation *> loops;
@@ -155,14 +163,15 @@ static LogicalResult serializeLoops(func::FuncOp function,
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Each `visit` makes its subject count most of its work, and returns a bound
-/// on the rest, which is for the code around it to count.
+/// Each `visit` method inserts code that charges the budget for some of the
+/// work of its argument. It returns an estimate of the rest, which its caller
+/// must charge or pass on.
 class PollInserter {
 public:
   PollInserter(SymbolTable &symbols, func::FuncOp poll, int64_t interval)
       : symbols(symbols), poll(poll), interval(interval) {}
 
-  /// Leaves a function, and those that it calls, without polls.
+  /// Keeps polls out of `function` and its callees.
   void exempt(func::FuncOp function);
   int64_t visitFunction(func::FuncOp function);
 
@@ -173,7 +182,7 @@ private:
   int64_t visitWhile(scf::WhileOp loop);
   int64_t visitCall(func::CallOp call);
   int64_t visitCopy(memref::CopyOp copy);
-  /// For a call that may go on and on without returning or polling.
+  /// Polls before a recursive or indirect call, whose work has no bound.
   int64_t pollBefore(Operation *call);
 
   /// Takes `work` from the function's budget, and polls if that is used up.
@@ -184,9 +193,10 @@ private:
   SymbolTable &symbols;
   func::FuncOp poll;
   int64_t interval;
+  /// Tells `visitFor` whether a loop's body has been given a poll.
   int64_t numPolls = 0;
   DenseMap<Operation *, Value> budgets;
-  /// Has no number for a function that is still being visited.
+  /// The uncharged work of each function; none while it is being visited.
   DenseMap<Operation *, std::optional<int64_t>> workOfFunction;
 };
 } // namespace
@@ -198,27 +208,22 @@ void PollInserter::exempt(func::FuncOp function) {
     });
 }
 
-static Value buildWord(IndexBuilder &b, int64_t word) {
-  return arith::ConstantIntOp::create(b, b.getI64Type(), word);
-}
-
-/// LLVM keeps this variable in a register.
+/// Returns the address of the current function's budget, an `alloca` that LLVM
+/// promotes to a register.
 Value PollInserter::getBudget(IndexBuilder &b) {
   auto function = b.getBlock()->getParent()->getParentOfType<func::FuncOp>();
   Value &budget = budgets[function];
   if (!budget) {
+    budget = allocateInFrame(b, b.getI64Type());
     OpBuilder::InsertionGuard restore(b);
-    b.setInsertionPointToStart(&function.front());
-    budget =
-        LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
-                               b.getI64Type(), buildWord(b, 1));
-    LLVM::StoreOp::create(b, buildWord(b, interval), budget);
+    b.setInsertionPointAfterValue(budget);
+    LLVM::StoreOp::create(b, buildI64(b, interval), budget);
   }
   return budget;
 }
 
 void PollInserter::buildPoll(IndexBuilder &b) {
-  func::CallOp::create(b, poll)->setAttr(kMayFailAttrName, b.getUnitAttr());
+  func::CallOp::create(b, poll);
   ++numPolls;
 }
 
@@ -229,7 +234,7 @@ void PollInserter::charge(IndexBuilder &b, IndexBuilder::Operand work) {
   LLVM::StoreOp::create(b, arith::IndexCastOp::create(b, b.getI64Type(), left),
                         budget);
   b.ifThen(LLVM::ExpectOp::create(b, b.lt(left, 0), b.boolean(false)), [&] {
-    LLVM::StoreOp::create(b, buildWord(b, interval), budget);
+    LLVM::StoreOp::create(b, buildI64(b, interval), budget);
     buildPoll(b);
   });
 }
@@ -246,7 +251,8 @@ int64_t PollInserter::visitFunction(func::FuncOp function) {
   int64_t pollsBefore = numPolls, work = 1;
   for (Block &block : function.getBody())
     work += visitBlock(block);
-  // What is left of its budget is lost when it returns.
+  // A function that returns may have spent nearly a whole budget without a
+  // poll.
   work = budgets.contains(function) ? interval : std::min(work, interval);
   numPolls = pollsBefore;
   workOfFunction[function] = work;
@@ -254,11 +260,12 @@ int64_t PollInserter::visitFunction(func::FuncOp function) {
 }
 
 int64_t PollInserter::visitBlock(Block &block, bool isConditional) {
-  // One long op has polled by itself, so it takes two to need a poll here.
+  // An op that reports a whole `interval` has polled inside. So only two of
+  // them in a row need a charge between them.
   int64_t work = 0, limit = 2 * interval;
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (work >= limit ||
-        (isConditional && op == &block.back() && work >= kMaxGuessedWork)) {
+        (isConditional && op == &block.back() && work >= kMaxEstimatedWork)) {
       IndexBuilder b(op);
       charge(b, std::exchange(work, 0));
     }
@@ -271,16 +278,19 @@ int64_t PollInserter::visitFor(scf::ForOp loop) {
   int64_t pollsBefore = numPolls;
   int64_t work = visitBlock(*loop.getBody());
   int64_t step = getConstantIntValue(loop.getStep()).value_or(0);
+  // Leave a loop that is known to be short to the code around it.
   if (step > 0) {
     std::optional<APInt> known = loop.getStaticTripCount();
     int64_t span = boundSpan(loop.getUpperBound(), loop.getLowerBound());
     int64_t trips = known ? int64_t(known->getLimitedValue(kUnbounded))
                           : llvm::divideCeilSigned(span, step);
     if ((known || span != kUnbounded) &&
-        trips * work < (known ? interval : std::min(kMaxGuessedWork, interval)))
+        trips * work <
+            (known ? interval : std::min(kMaxEstimatedWork, interval)))
       return trips * work;
   }
 
+  // Charge each iteration, if that costs little or strips are not possible.
   Type counter = loop.getStep().getType();
   if (numPolls != pollsBefore || work >= kLongBody || step <= 0 ||
       step > kMaxStep ||
@@ -291,12 +301,13 @@ int64_t PollInserter::visitFor(scf::ForOp loop) {
   }
   int64_t workPerUnit = llvm::divideCeilSigned(work, step);
   int64_t trips = llvm::divideCeilSigned(interval, workPerUnit * step);
-  // Beside a few iterations, as for a narrow row, even one strip costs much.
+  // An inner loop of unknown length, as over a row, may be so short that even
+  // one strip would slow it down. Short runs get a copy with no strips.
   bool mayBeRow = !loop.getStaticTripCount() &&
                   loop->getParentOfType<LoopLikeOpInterface>();
   if (mayBeRow)
-    splitOffShortRuns(loop, kLongBody / workPerUnit);
-  cutIntoStrips(loop, trips * step, [&](IndexBuilder &b, Value span) {
+    versionShortLoop(loop, kLongBody / workPerUnit);
+  stripMine(loop, trips * step, [&](IndexBuilder &b, Value span) {
     charge(b, b.mul(span, workPerUnit));
   });
   return mayBeRow ? kLongBody : 1;
@@ -311,8 +322,8 @@ int64_t PollInserter::visitWhile(scf::WhileOp loop) {
 }
 
 int64_t PollInserter::visitCall(func::CallOp call) {
-  // Such a call of the runtime may wait for the GPU.
-  if (call->hasAttr(kMayFailAttrName))
+  // The runtime may wait for the GPU in such a call.
+  if (isFallibleRuntimeCall(call))
     return interval;
   auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
   if (auto found = workOfFunction.find(callee);
@@ -320,14 +331,8 @@ int64_t PollInserter::visitCall(func::CallOp call) {
     return pollBefore(call);
 
   int64_t work = visitFunction(callee);
-  // The runtime is given tasks, which end early if they are interrupted.
-  for (Value operand : call.getOperands()) {
-    auto task = operand.getDefiningOp<func::ConstantOp>();
-    if (!task)
-      continue;
-    work += visitFunction(symbols.lookup<func::FuncOp>(task.getValue()));
-    call->setAttr(kMayFailAttrName, UnitAttr::get(call.getContext()));
-  }
+  if (func::FuncOp task = getTaskFunction(call, symbols))
+    work += visitFunction(task);
   return work;
 }
 
@@ -351,7 +356,7 @@ int64_t PollInserter::visitOp(Operation *op) {
       .Case([&](memref::CopyOp op) { return visitCopy(op); })
       .Default([&](Operation *op) {
         int64_t most = 0;
-        // Other regions are for the dialects that own them to lower.
+        // A poll can return from the function only out of `scf`'s regions.
         if (isa<scf::ExecuteRegionOp, scf::IfOp, scf::IndexSwitchOp>(op))
           for (Region &region : op->getRegions())
             for (Block &block : region)

@@ -6,8 +6,6 @@
 
 #include "Codegen/Common/KernelBody.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-
 using namespace mlir;
 using namespace mlir::iu;
 
@@ -95,34 +93,4 @@ Value KernelBody::computeCombined(OpBuilder &b, Value old,
   for (Operation &op : combiner.without_terminator())
     b.clone(op, scope);
   return scope.lookupOrDefault(combiner.getTerminator()->getOperand(0));
-}
-
-Operation *iu::matchOrderFreeCombiner(ScatterOp op) {
-  Block &block = op.getCombineOp().getBody().front();
-  Value old = block.getArgument(0);
-  Operation *step = block.back().getOperand(0).getDefiningOp();
-  if (!llvm::hasNItems(block, 2) || step != &block.front() ||
-      !old.hasOneUse() || !old.getType().isIntOrFloat() ||
-      step->getNumOperands() != 2 ||
-      !llvm::is_contained(step->getOperands(), old) ||
-      (step->getOperand(0) != old && !step->hasTrait<OpTrait::IsCommutative>()))
-    return nullptr;
-
-  bool isExact =
-      isa<arith::AddIOp, arith::AndIOp, arith::MaximumFOp, arith::MaxSIOp,
-          arith::MaxUIOp, arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp,
-          arith::MulIOp, arith::OrIOp, arith::SubIOp, arith::XOrIOp>(step);
-  bool isAllowed = bitEnumContainsAny(op.getFlags(), Flags::Unordered) &&
-                   isa<arith::AddFOp, arith::MulFOp, arith::SubFOp>(step);
-  return isExact || isAllowed ? step : nullptr;
-}
-
-TypedAttr iu::getIdentity(Operation *combiner) {
-  Type type = combiner->getResult(0).getType();
-  // Upstream gives +0, which would change -0.
-  if (isa<arith::AddFOp>(combiner))
-    return FloatAttr::get(type, -0.0);
-  if (isa<arith::SubFOp, arith::SubIOp>(combiner))
-    return Builder(combiner).getZeroAttr(type);
-  return *arith::getNeutralElement(combiner);
 }

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_COMMON_KERNELBODY_H
 #define INDEXEDUPDATE_LIB_CODEGEN_COMMON_KERNELBODY_H
 
+#include "Analysis/Combiner.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "mlir/IR/IRMapping.h"
@@ -22,7 +23,7 @@ using LoopSet = llvm::SmallBitVector;
 /// from the body's values, coordinates included, to those built so far.
 ///
 /// The ops of the body, apart from its terminator, must do no more than read
-/// and `iu.confine`.
+/// and `iu.confine_index`.
 class KernelBody {
 public:
   explicit KernelBody(Operation *kernel);
@@ -53,14 +54,6 @@ private:
   Block &block;
   DenseMap<Operation *, LoopSet> loopsOfOp;
 };
-
-/// Returns the op that is the whole combiner of `op`, if updates may be applied
-/// in any order and grouping. One of its operands is the old element, which
-/// comes first unless the op is commutative.
-Operation *matchOrderFreeCombiner(ScatterOp op);
-
-/// Returns the operand with which such an op changes no element.
-TypedAttr getIdentity(Operation *combiner);
 
 } // namespace mlir::iu
 

@@ -4,17 +4,16 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A parallel linalg op is a scatter whose positions never collide, so reads and
-// elementwise ops get the same threads, vectors and prefetching as updates. A
-// reduction is one whose reduced loops are index loops.
+// A parallel linalg op is an `iu.scatter` whose positions never repeat. A
+// reduction is one whose positions repeat along the reduced loops. Written so,
+// dense ops get the same threads, vectors and prefetching as updates.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/LinalgBody.h"
 #include "Codegen/Common/Prepare.h"
-#include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "IR/Values.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -67,35 +66,18 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
   SetVector<Operation *> combiner = getCombiner(op);
 
   b.fillKernel(scatter, extents.size(), [&](ValueRange ivs) {
-    auto getPosition = [&](OpOperand *operand) {
-      return llvm::map_to_vector(
-          op.getMatchingIndexingMap(operand).getResults(),
-          [&](AffineExpr expr) {
-            return affine::expandAffineExpr(b, b.getLoc(), expr, ivs, {});
-          });
-    };
-
+    // The output's element is known only in the combiner, so it is not loaded.
+    Value old = op.getMatchingBlockArgument(init);
     IRMapping mapping;
-    for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
-      if (operand == init)
-        continue;
-      Value element = operand->get();
-      if (isa<MemRefType>(element.getType()))
-        element = memref::LoadOp::create(b, element, getPosition(operand));
-      mapping.map(op.getMatchingBlockArgument(operand), element);
-    }
-    op->walk([&](linalg::IndexOp index) {
-      if (index->getParentOp() == op)
-        mapping.map(index.getResult(), ivs[index.getDim()]);
-    });
-    for (Operation &nested : op.getBlock()->without_terminator())
-      if (!isa<linalg::IndexOp>(nested) && !combiner.contains(&nested))
-        b.clone(nested, mapping);
+    mapping.map(old, old);
+    cloneBodyAt(b, op, ivs, mapping,
+                [&](Operation *nested) { return !combiner.contains(nested); });
 
     Value result = op.getBlock()->getTerminator()->getOperand(0);
-    auto combine = CombineOp::create(b, getPosition(init), ValueRange());
-    b.fillRegion(combine.getBody(), result.getType(), [&](ValueRange old) {
-      mapping.map(op.getMatchingBlockArgument(init), old.front());
+    auto combine = CombineOp::create(b, buildOperandPosition(b, op, *init, ivs),
+                                     ValueRange());
+    b.fillRegion(combine.getBody(), result.getType(), [&](ValueRange element) {
+      mapping.map(old, element.front());
       for (Operation *nested : combiner)
         b.clone(*nested, mapping);
       YieldOp::create(b, mapping.lookupOrDefault(result));

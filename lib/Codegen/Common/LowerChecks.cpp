@@ -6,13 +6,13 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Codegen/Common/Checks.h"
+#include "Codegen/Common/EncodeCheck.h"
+#include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate-c/Types.h"
 #include "IndexedUpdate/Codegen/Passes.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "Workarounds/Lowering.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -39,9 +39,9 @@ llvm::cl::ValuesClass iu::getOnFailureValues() {
 void iu::convertToAssert(CheckOp op) {
   std::string message =
       op.formatReport([](StringRef text) { return text.str(); },
-                      [](Value fact) -> std::string {
+                      [](Value formatArg) -> std::string {
                         std::optional<int64_t> known =
-                            getConstantIntValue(fact);
+                            getConstantIntValue(formatArg);
                         return known ? std::to_string(*known) : "?";
                       });
   OpBuilder builder(op);
@@ -55,8 +55,9 @@ static std::string escapeForPrintf(StringRef text) {
 }
 
 void iu::convertToCheck(cf::AssertOp op) {
-  IndexBuilder(op).check(op.getArg(), FailureKind::Value,
-                         llvm::join(llvm::split(op.getMsg(), "{}"), "{ }"));
+  std::string message = llvm::join(llvm::split(op.getMsg(), "{}"), "{ }");
+  setCause(IndexBuilder(op).check(op.getArg(), FailureKind::Value, message),
+           getCause(op));
   op.erase();
 }
 
@@ -77,8 +78,8 @@ private:
   SmallVector<Operation *> findCallsThatMayFail();
 
   FailureOr<Value> callExternal(IndexBuilder &b, StringRef name, Type result,
-                                ValueRange fixed, ValueRange variadic = {},
-                                bool isVariadic = false);
+                                ValueRange fixed,
+                                std::optional<ValueRange> variadic = {});
   Value getString(IndexBuilder &b, const std::string &text);
 
   ModuleOp module;
@@ -88,20 +89,21 @@ private:
 };
 } // namespace
 
-FailureOr<Value> CheckLowering::callExternal(IndexBuilder &b, StringRef name,
-                                             Type result, ValueRange fixed,
-                                             ValueRange variadic,
-                                             bool isVariadic) {
+FailureOr<Value>
+CheckLowering::callExternal(IndexBuilder &b, StringRef name, Type result,
+                            ValueRange fixed,
+                            std::optional<ValueRange> variadic) {
   Operation *existing = symbols.lookup(name);
   if (existing && !isa<LLVM::LLVMFuncOp>(existing))
     return existing->emitOpError("has the name '")
            << name << "', which reporting a failure needs";
-  FailureOr<LLVM::LLVMFuncOp> function = LLVM::lookupOrCreateFn(
-      b, module, name, llvm::to_vector(fixed.getTypes()), result, isVariadic);
+  FailureOr<LLVM::LLVMFuncOp> function =
+      LLVM::lookupOrCreateFn(b, module, name, llvm::to_vector(fixed.getTypes()),
+                             result, variadic.has_value());
   if (failed(function))
     return failure();
   SmallVector<Value> operands = fixed;
-  llvm::append_range(operands, variadic);
+  llvm::append_range(operands, variadic.value_or(ValueRange()));
   return LLVM::CallOp::create(b, *function, operands).getResult();
 }
 
@@ -156,24 +158,23 @@ LogicalResult CheckLowering::lowerCheck(CheckOp op) {
       exitUnless(b, op.getCondition(), [&]() -> LogicalResult {
         std::string format =
             op.formatReport(escapeForPrintf, [](Value) { return "%lld"; });
-        SmallVector<Value> facts =
-            llvm::map_to_vector(op.getFacts(), [&](Value fact) -> Value {
-              return arith::IndexCastOp::create(b, b.getI64Type(), fact);
+        SmallVector<Value> formatArgs = llvm::map_to_vector(
+            op.getFormatArgs(), [&](Value formatArg) -> Value {
+              return arith::IndexCastOp::create(b, b.getI64Type(), formatArg);
             });
         auto getInt = [&](int64_t value) -> Value {
           return arith::ConstantIntOp::create(b, b.getI32Type(), value);
         };
 
         if (onFailure == OnFailure::Status)
-          return callExternal(
-              b, "iuFail", voidType,
-              {getInt(int64_t(op.getKind())), getString(b, format)}, facts,
-              /*isVariadic=*/true);
+          return callExternal(b, "iuFailCheck", voidType,
+                              getString(b, encodeCheck(op)),
+                              ValueRange(formatArgs));
         constexpr int kStandardError = 2;
         if (failed(callExternal(
                 b, "dprintf", b.getI32Type(),
-                {getInt(kStandardError), getString(b, format + "\n")}, facts,
-                /*isVariadic=*/true)))
+                {getInt(kStandardError), getString(b, format + "\n")},
+                ValueRange(formatArgs))))
           return failure();
         return callExternal(b, "abort", voidType, {});
       });
@@ -181,6 +182,7 @@ LogicalResult CheckLowering::lowerCheck(CheckOp op) {
   return result;
 }
 
+/// Makes the function return after `call` if that has failed.
 LogicalResult CheckLowering::propagateFailure(Operation *call) {
   IndexBuilder b(call);
   b.setInsertionPointAfter(call);
@@ -190,14 +192,21 @@ LogicalResult CheckLowering::propagateFailure(Operation *call) {
   return exitUnless(b, b.eq(b.toIndex(*status), 0), [] { return success(); });
 }
 
+/// Returns the calls that reach a check, an indirect call or a function of the
+/// runtime that can fail.
 SmallVector<Operation *> CheckLowering::findCallsThatMayFail() {
   DenseMap<Operation *, SmallVector<Operation *>> callsOfFunction;
   SetVector<Operation *> failing;
   module.walk([&](Operation *op) {
-    if (auto call = dyn_cast<func::CallOp>(op))
-      callsOfFunction[symbols.lookup(call.getCallee())].push_back(op);
-    if (isa<CheckOp, func::CallIndirectOp>(op) || op->hasAttr(kMayFailAttrName))
+    auto call = dyn_cast<func::CallOp>(op);
+    if (call ? isFallibleRuntimeCall(call)
+             : isa<CheckOp, func::CallIndirectOp>(op))
       failing.insert(op);
+    if (!call)
+      return;
+    Operation *task = getTaskFunction(call, symbols);
+    callsOfFunction[task ? task : symbols.lookup(call.getCallee())].push_back(
+        op);
   });
   for (size_t i = 0; i < failing.size(); ++i) {
     auto calls =
@@ -219,24 +228,13 @@ LogicalResult CheckLowering::run() {
         return failure();
   }
 
-  // From the back, each split moves only the ops up to the next check.
+  // Splitting a block moves all ops after the split. Going from the last check
+  // to the first keeps that linear.
   SmallVector<CheckOp> checks;
   module.walk([&](CheckOp op) { checks.push_back(op); });
   return success(llvm::all_of(llvm::reverse(checks), [&](CheckOp op) {
     return succeeded(lowerCheck(op));
   }));
-}
-
-/// With no guard between them, upstream folds two casts into one even if that
-/// changes the rank. The check before the second lets no call reach it.
-static void dropImpossibleCast(memref::CastOp op) {
-  auto first = op.getSource().getDefiningOp<memref::CastOp>();
-  if (!first)
-    return;
-  auto from = dyn_cast<MemRefType>(first.getSource().getType());
-  auto to = dyn_cast<MemRefType>(op.getType());
-  if (from && to && from.getRank() != to.getRank())
-    IRRewriter(op).replaceOpWithNewOp<ub::PoisonOp>(op, to);
 }
 
 namespace {
@@ -248,7 +246,7 @@ struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
       guard.replaceAllUsesWith(guard.getSource());
       guard.erase();
     });
-    getOperation().walk(dropImpossibleCast);
+    poisonRankChangingCasts(getOperation());
     if (onFailure == OnFailure::Assert)
       getOperation().walk(convertToAssert);
     else if (failed(CheckLowering(getOperation(), onFailure).run()))

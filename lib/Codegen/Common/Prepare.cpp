@@ -7,71 +7,14 @@
 #include "Codegen/Common/Prepare.h"
 
 #include "Builders/IndexBuilder.h"
+#include "Workarounds/Lowering.h"
 #include "Workarounds/UpstreamOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Upstream lowers a copy that is not one `memcpy` to a call of a helper
-/// library. As a linalg op it needs none.
-static void rewriteStridedCopy(memref::CopyOp op) {
-  auto isContiguous = [](Value buffer) {
-    auto type = dyn_cast<MemRefType>(buffer.getType());
-    return !type || type.getLayout().isIdentity() ||
-           (type.hasStaticShape() && type.getNumElements() > 0 &&
-            memref::isStaticShapeAndContiguousRowMajor(type));
-  };
-  if (llvm::all_of(op->getOperands(), isContiguous))
-    return;
-  OpBuilder builder(op);
-  linalg::CopyOp::create(builder, op.getLoc(), op.getSource(), op.getTarget());
-  op.erase();
-}
-
-/// Upstream's lowering crashes if one axis is split into two of dynamic size.
-static void rewriteDynamicExpansion(memref::ExpandShapeOp op) {
-  MemRefType type = op.getResultType();
-  if (type.getNumDynamicDims() < 2)
-    return;
-  IndexBuilder b(op);
-  auto source = memref::ExtractStridedMetadataOp::create(b, op.getSrc());
-  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(), strides(sizes);
-  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
-  auto prefer = [&](int64_t known, Value computed) -> OpFoldResult {
-    if (ShapedType::isStatic(known))
-      return b.getIndexAttr(known);
-    return computed;
-  };
-  for (auto [group, innermost] :
-       llvm::zip_equal(op.getReassociationIndices(), source.getStrides())) {
-    Value stride = innermost;
-    for (int64_t axis : llvm::reverse(group)) {
-      strides[axis] = prefer(knownStrides[axis], stride);
-      stride = b.mul(
-          getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]), stride);
-    }
-  }
-  op->replaceAllUsesWith(memref::ReinterpretCastOp::create(
-      b, type, source.getBaseBuffer(), prefer(knownOffset, source.getOffset()),
-      sizes, strides));
-  op.erase();
-}
-
-/// Upstream's lowering takes a result to be ranked if its rank is static.
-static void hideRank(memref::ReshapeOp op) {
-  MemRefType shape = op.getShape().getType();
-  if (op.getResult().getType().hasRank() || !shape.hasStaticShape())
-    return;
-  IndexBuilder b(op);
-  op.getShapeMutable().set(memref::CastOp::create(
-      b, shape.clone({ShapedType::kDynamic}), op.getShape()));
-}
-
-/// Once reads are loads, the order of effects is enough to keep an access below
-/// its check. Only a guard that hides a shape from a verifier is still needed.
+/// On memrefs, memory effects keep an access below its `iu.check`, so it needs
+/// no witness. Only an `iu.guard` that hides a shape from a verifier must stay.
 static void dropWitnesses(Operation *root) {
   auto hidesShape = [](Operation *op) {
     return isa<GuardOp>(op) && isa<ShapedType>(op->getResult(0).getType());
@@ -90,8 +33,9 @@ static void dropWitnesses(Operation *root) {
 }
 
 static WalkResult verifyLowerable(Operation *op) {
-  if (isa<IndexedOpInterface, ScatterOp, CompactOp>(op) &&
-      op->getNumResults() != 0)
+  if (isa<IndexedOpInterface>(op) ||
+      (isa<KernelOpInterface>(op) &&
+       llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>)))
     return op->emitOpError("was expected to be bufferized");
   for (Type type : op->getOperandTypes())
     if (auto buffer = dyn_cast<BaseMemRefType>(type);
@@ -105,9 +49,7 @@ LogicalResult iu::prepareForLowering(Operation *root) {
       failed(verifyUpstreamOps(root)))
     return failure();
   dropWitnesses(root);
-  confineAxes(root);
-  root->walk(hideRank);
-  root->walk(rewriteStridedCopy);
-  root->walk(rewriteDynamicExpansion);
+  clampAxes(root);
+  rewriteMisloweredMemRefOps(root);
   return success();
 }

@@ -1,10 +1,13 @@
-//===- RuntimeCalls.cpp - Calls of the runtime ----------------------------===//
+//===- RuntimeCalls.cpp - Calls of the runtime, and their arguments -------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/Common/RuntimeCalls.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
@@ -22,4 +25,50 @@ FailureOr<func::FuncOp> iu::declareRuntimeFunction(SymbolTable &symbols,
            << name << "', which the runtime needs";
   }
   return function;
+}
+
+FailureOr<func::CallOp> iu::callRuntime(ImplicitLocOpBuilder &b,
+                                        SymbolTable &symbols, StringRef name,
+                                        ValueRange operands,
+                                        TypeRange results) {
+  FailureOr<func::FuncOp> function = declareRuntimeFunction(
+      symbols, name, b.getFunctionType(operands.getTypes(), results));
+  if (failed(function))
+    return failure();
+  return func::CallOp::create(b, *function, operands);
+}
+
+bool iu::isFallibleRuntimeCall(func::CallOp call) {
+  // `iuCudaClear`, `iuCudaScan` and `iuCudaSort` give the host nothing to act
+  // on, so their failures can wait for the next test.
+  return llvm::is_contained(
+      {"iuCudaFetch", "iuCudaGetConstant", "iuCudaLaunch", "iuPoll"},
+      call.getCallee());
+}
+
+func::FuncOp iu::getTaskFunction(func::CallOp call, SymbolTable &symbols) {
+  for (Value operand : call.getOperands())
+    if (auto task = operand.getDefiningOp<func::ConstantOp>();
+        task && call.getCallee() == "iuRunTasks")
+      return symbols.lookup<func::FuncOp>(task.getValue());
+  return nullptr;
+}
+
+Value iu::buildI64(ImplicitLocOpBuilder &b, int64_t number) {
+  return arith::ConstantIntOp::create(b, b.getI64Type(), number);
+}
+
+Value iu::allocateInFrame(ImplicitLocOpBuilder &b, Type type, int64_t count) {
+  OpBuilder::InsertionGuard restore(b);
+  Region *region = b.getBlock()->getParent();
+  b.setInsertionPointToStart(
+      &region->getParentOfType<FunctionOpInterface>().front());
+  return LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
+                                type, buildI64(b, count));
+}
+
+Value iu::buildConversionCast(ImplicitLocOpBuilder &b, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  return UnrealizedConversionCastOp::create(b, type, value).getResult(0);
 }

@@ -7,6 +7,7 @@
 #include "Builders/IndexBuilder.h"
 #include "Codegen/Common/Checks.h"
 #include "Codegen/Common/KernelBody.h"
+#include "IR/Cause.h"
 #include "IR/Donation.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -77,7 +78,8 @@ std::optional<StridedAxis> ScatterConverter::matchAxis(Value coordinate) const {
   return axis;
 }
 
-/// Succeeds if each loop walks forward along an axis of its own, in bounds.
+/// Matches a scatter that updates a slice: each loop indexes a different axis,
+/// with a positive stride, and no condition is needed to stay in bounds.
 std::optional<SmallVector<StridedAxis>> ScatterConverter::matchSlice() {
   SmallVector<StridedAxis> axes;
   LoopSet walked(op.getExtents().size());
@@ -107,8 +109,8 @@ Value ScatterConverter::computeConditions(IRMapping &point) {
 }
 
 Value ScatterConverter::buildSliceUpdate(ArrayRef<StridedAxis> axes) {
-  // Offsets stay SSA values: as attributes they would be verified, even where
-  // the slice is empty or a check has already failed.
+  // Offsets stay SSA values: the verifier rejects an out-of-bounds attribute,
+  // even if the slice is empty or a failed check makes it unreachable.
   SmallVector<OpFoldResult> offsets, sizes, strides;
   for (const StridedAxis &axis : axes) {
     offsets.push_back(axis.offset ? body.compute(b, axis.offset, scope)
@@ -188,7 +190,7 @@ static Value convertCompact(CompactOp op) {
     auto append = [&]() -> Value {
       return tensor::InsertOp::create(b, yielded[1], dest, next);
     };
-    // A result of static size is too short if its check has failed.
+    // If the size check failed, a static result may be too short for `next`.
     Value fits = b.inRange(next, b.getSize(op.getDest(), 0));
     return {b.ifElse(b.both(yielded[0], fits), append, dest),
             b.add(next, b.toIndex(yielded[0]))};
@@ -196,7 +198,7 @@ static Value convertCompact(CompactOp op) {
   return b.forNest(op.getExtents(), {op.getDest(), b.index(0)}, visit).front();
 }
 
-/// Should a read be hoisted above its `cf.assert`, it reads position 0.
+/// An index is 0 if its check fails, in case a read moves above the check.
 static Value convertGuard(GuardOp op) {
   if (!op.getType().isIndex())
     return op.getSource();
@@ -226,6 +228,7 @@ struct ConvertToUpstreamPass
     : iu::impl::ConvertToUpstreamPassBase<ConvertToUpstreamPass> {
   void runOnOperation() override {
     getOperation()->walk([&](Operation *op) {
+      op->removeDiscardableAttr(kCauseAttrName);
       if (auto function = dyn_cast<func::FuncOp>(op))
         return convertDonation(function);
       if (auto check = dyn_cast<CheckOp>(op))

@@ -24,8 +24,7 @@ using namespace mlir::iu;
 namespace {
 struct ImportedSubscript {
   Subscript subscript;
-  /// Takes the selection's dimensions to upstream's order, in which those of
-  /// the indices always come first.
+  /// Transposes the selection to upstream's order: index dimensions first.
   SmallVector<int64_t> permutation;
 };
 } // namespace
@@ -38,7 +37,7 @@ static ImportedSubscript importSubscript(PatternRewriter &rewriter,
                                          Value selected) {
   auto type = cast<RankedTensorType>(tensor.getType());
   auto indicesType = cast<RankedTensorType>(indices.getType());
-  // `iu.at` is to pick the columns, and `index` is not among its elements.
+  // `iu.at` extracts the columns, and does not accept a tensor of `index`.
   if (indicesType.getElementType().isIndex())
     indices = arith::IndexCastOp::create(
         rewriter, loc, indicesType.clone(rewriter.getI64Type()), indices);

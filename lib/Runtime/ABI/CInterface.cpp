@@ -10,11 +10,11 @@
 
 using namespace mlir::iu::runtime;
 
-IuStatus mlir::iu::runtime::lendToC(Status status) {
+IuStatus mlir::iu::runtime::lendToC(const Status &status) {
   if (!status.failed())
     return {IuSuccess, ""};
   static thread_local std::string message;
-  message = std::move(status.message);
+  message = status.toString();
   return {status.code, message.c_str()};
 }
 

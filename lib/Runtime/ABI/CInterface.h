@@ -13,8 +13,8 @@
 
 namespace mlir::iu::runtime {
 
-/// Returns `status`, whose message lasts until this thread's next call here.
-IuStatus lendToC(Status status);
+/// Converts `status` for C. The text lasts until this thread's next conversion.
+IuStatus lendToC(const Status &status);
 
 /// Runs `body`, which returns a `Status`, and lets no exception out of it.
 template <typename Body>

@@ -91,7 +91,7 @@ static std::vector<int64_t> getByteStrides(const DLTensor &tensor) {
 }
 
 namespace {
-/// A result in the caller's hands.
+/// A `DLManagedTensor` that the caller owns, with the result that it describes.
 struct ExportedResult {
   ExportedResult(Result source, DLDataType element)
       : result(std::move(source)),

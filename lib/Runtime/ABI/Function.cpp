@@ -88,7 +88,8 @@ static std::byte *copyToDevice(Call &call, const Argument &argument,
 
 static void noteInterrupt(Call &call) {
   if (call.isInterrupted())
-    call.status = {IuValueError, "error: the call was interrupted"};
+    call.status =
+        Status::whileRunning(IuValueError, "the call was interrupted");
 }
 
 Status mlir::iu::runtime::transfer(const Argument &array, const Parameter &type,
@@ -102,7 +103,8 @@ Status mlir::iu::runtime::transfer(const Argument &array, const Parameter &type,
   noteInterrupt(call);
   call.session->wait();
   if (!owner && !call.status.failed())
-    return {IuMemoryError, "error: cannot allocate a copy of the array"};
+    return Status::whileRunning(IuMemoryError,
+                                "cannot allocate a copy of the array");
   copy = {owner.get(), type.shape, owner, std::nullopt, device};
   return call.status;
 }
@@ -275,8 +277,9 @@ Status Function::call(const Argument *arguments,
     call.openDevice(device == kHost ? 0 : device, kernels.get());
   auto lackMemory = [&](const char *what, size_t number) {
     if (!call.status.failed())
-      call.status = {IuMemoryError, std::string("error: cannot allocate ") +
-                                        what + std::to_string(number)};
+      call.status = Status::whileRunning(IuMemoryError,
+                                         std::string("cannot allocate ") +
+                                             what + std::to_string(number));
   };
 
   for (size_t i = 0; i < numArguments && !call.status.failed(); ++i)

@@ -17,7 +17,7 @@ using namespace mlir::iu::runtime::cuda;
 static constexpr unsigned kOldestChip = 80;
 
 static Status refuse(const std::string &reason) {
-  return {IuDeviceError, "error: cannot use CUDA: " + reason};
+  return Status::whileRunning(IuDeviceError, "cannot use CUDA: " + reason);
 }
 
 Status Driver::explain(int result, const char *action) const {
@@ -26,9 +26,10 @@ Status Driver::explain(int result, const char *action) const {
   const char *text = nullptr;
   if (getErrorString(result, &text) != 0)
     text = "unknown error";
-  return {result == kOutOfMemory ? IuMemoryError : IuDeviceError,
-          std::string("error: cannot ") + action + ": " + text +
-              " (CUDA error " + std::to_string(result) + ")"};
+  return Status::whileRunning(
+      result == kOutOfMemory ? IuMemoryError : IuDeviceError,
+      std::string("cannot ") + action + ": " + text + " (CUDA error " +
+          std::to_string(result) + ")");
 }
 
 template <typename Function>
@@ -40,7 +41,7 @@ static bool bind(void *library, const char *name, Function *&function) {
 static Status loadDriver(Driver &driver) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library) {
-    // Of a file that it has found, the loader gives the whole path.
+    // The loader's message has the whole path only if it has found the file.
     std::string reason = dlerror();
     return refuse(
         reason.rfind("libcuda.so.1: ", 0) == 0
@@ -105,7 +106,8 @@ Status Device::get(int ordinal, const Device *&device) {
   return {};
 }
 
-/// Looks where the system does, and then beside the code that holds this.
+/// Loads the CUB library from the system's search path, or else from the folder
+/// of the binary that holds the runtime.
 static Status loadAlgorithms(Algorithms &algorithms) {
   Dl_info self = {};
   dladdr(reinterpret_cast<void *>(&loadAlgorithms), &self);

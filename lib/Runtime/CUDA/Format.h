@@ -14,15 +14,13 @@
 
 namespace mlir::iu::runtime::cuda {
 
-inline constexpr size_t kMaxFacts = 31;
-/// Stands for the next fact in a report.
-inline constexpr char kFactMark = '\1';
+inline constexpr size_t kMaxFormatArgs = 31;
 
 /// Where the kernels of a call note a failed check.
 struct Record {
   /// One more than the number of its report, or 0.
   int64_t failure;
-  int64_t facts[kMaxFacts];
+  int64_t formatArgs[kMaxFormatArgs];
 };
 
 inline std::string getKernelName(int64_t number) {
@@ -33,7 +31,7 @@ inline std::string getKernelName(int64_t number) {
 struct KernelImage {
   /// By chip: 80 is sm_80.
   std::map<unsigned, std::string> ptx;
-  /// Each is the digit of an `IuStatusCode`, and a message.
+  /// The checks of the kernels, each from `encodeCheck`.
   std::vector<std::string> reports;
 
   /// Gives pairs of C strings, and then an empty one. The first of a pair is a

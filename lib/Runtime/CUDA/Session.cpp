@@ -6,6 +6,8 @@
 
 #include "Runtime/CUDA/Session.h"
 
+#include "Runtime/CheckFormat.h"
+
 #include <algorithm>
 #include <new>
 
@@ -120,16 +122,11 @@ void Session::wait() {
       found.failure == 0)
     return;
 
-  const std::string &report = library->image.reports.at(found.failure - 1);
-  std::string message;
   size_t next = 0;
-  for (char c : report.substr(1)) {
-    if (c != kFactMark)
-      message += c;
-    else
-      message += next < kMaxFacts ? std::to_string(found.facts[next++]) : "?";
-  }
-  fail({IuStatusCode(report.front() - '0'), message});
+  fail(decodeCheck(library->image.reports.at(found.failure - 1), [&] {
+    return next < kMaxFormatArgs ? std::optional(found.formatArgs[next++])
+                                 : std::nullopt;
+  }));
 }
 
 void *Session::getConstant(const void *global, size_t bytes) {
@@ -139,7 +136,8 @@ void *Session::getConstant(const void *global, size_t bytes) {
     return constant.get();
   Storage copy = allocate(bytes);
   if (!copy)
-    fail({IuMemoryError, "error: cannot allocate a constant on the GPU"});
+    fail(Status::whileRunning(IuMemoryError,
+                              "cannot allocate a constant on the GPU"));
   upload(copy.get(), global, bytes);
   // Calls on other streams may use it as soon as the lock is free.
   wait();
@@ -161,9 +159,10 @@ KernelLibrary::Loaded *Session::load() {
   const std::map<unsigned, std::string> &ptx = library->image.ptx;
   auto newer = ptx.upper_bound(device.chip);
   if (newer == ptx.begin()) {
-    fail({IuDeviceError,
-          "error: the code is for sm_" + std::to_string(newer->first) +
-              ", but the GPU is sm_" + std::to_string(device.chip)});
+    fail(Status::whileRunning(IuDeviceError, "the code is for sm_" +
+                                                 std::to_string(newer->first) +
+                                                 ", but the GPU is sm_" +
+                                                 std::to_string(device.chip)));
     return nullptr;
   }
   return check(driver.loadModule(&loaded.module,
@@ -178,11 +177,13 @@ void Session::launch(int64_t number, int64_t blocks, int64_t threads,
   if (status.failed() || blocks == 0)
     return;
   if (blocks < 0 || blocks > INT32_MAX)
-    return fail({IuMemoryError, "error: too many elements for one GPU kernel"});
+    return fail(Status::whileRunning(IuMemoryError,
+                                     "too many elements for one GPU kernel"));
   if (!record) {
     record = allocate(sizeof(Record));
     if (!record)
-      return fail({IuMemoryError, "error: the GPU is out of memory"});
+      return fail(
+          Status::whileRunning(IuMemoryError, "the GPU is out of memory"));
     clear(record.get(), sizeof(Record));
   }
 
@@ -223,9 +224,10 @@ void Session::runAlgorithm(const char *action, Run run) {
   if (scratch)
     error = run(*algorithms, toAddress(scratch.get()), &bytes, stream);
   if (error || !scratch)
-    fail({error ? IuDeviceError : IuMemoryError,
-          std::string("error: cannot ") + action +
-              " on the GPU: " + (error ? error : "out of memory")});
+    fail(Status::whileRunning(
+        error ? IuDeviceError : IuMemoryError,
+        std::string("cannot ") + action +
+            " on the GPU: " + (error ? error : "out of memory")));
 }
 
 //===----------------------------------------------------------------------===//

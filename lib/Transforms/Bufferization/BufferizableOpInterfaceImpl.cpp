@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A kernel reads tensors with `tensor.extract` in its body. One-Shot sees each
-// as a read that repeats inside the writing op, so a destination that the body
-// also reads is copied first: values and indices are read as they were.
+// A kernel's body reads tensors with `tensor.extract`. The body is a repetitive
+// region, so One-Shot copies a destination that the body also reads. The kernel
+// thus sees the values and indices from before its own writes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,6 +14,7 @@
 
 #include "Analysis/InPlace/InPlaceAnalysis.h"
 #include "IR/CoreOps.h"
+#include "IR/Values.h"
 #include "Transforms/Normalize/Normalize.h"
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -21,12 +22,13 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::iu;
 
-/// Holds stock One-Shot Analysis to the flag `inplace`.
+/// Enforces the flag `inplace` under upstream's One-Shot Analysis.
 static LogicalResult verifyInPlace(Operation *op, const AnalysisState &state) {
   if (!isMarkedInPlace(op))
     return success();
@@ -44,13 +46,14 @@ static LogicalResult verifyInPlace(Operation *op, const AnalysisState &state) {
 }
 
 namespace {
-/// Serves pipelines that bufferize without normalizing first. The op is
-/// normalized on the spot, and the driver goes on to the ops that replace it.
-template <typename OpT>
+/// The model of reads and updates, for pipelines that bufferize without
+/// normalizing first. `bufferize` normalizes the op, and One-Shot then
+/// bufferizes the resulting ops.
 struct IndexedOpModel
-    : BufferizableOpInterface::ExternalModel<IndexedOpModel<OpT>, OpT> {
+    : BufferizableOpInterface::ExternalModel<IndexedOpModel,
+                                             IndexedOpInterface> {
   static bool isUpdated(Operation *op, OpOperand &operand) {
-    return !isa<AtOp>(op) && &operand == &cast<OpT>(op).getTensorMutable();
+    return isa<UpdateOpInterface>(op) && operand.getOperandNumber() == 0;
   }
 
   bool bufferizesToAllocation(Operation *op, Value) const {
@@ -90,10 +93,9 @@ struct IndexedOpModel
   }
 };
 
-template <typename OpT>
 struct DestinationKernelModel
-    : DstBufferizableOpInterfaceExternalModel<DestinationKernelModel<OpT>,
-                                              OpT> {
+    : DstBufferizableOpInterfaceExternalModel<DestinationKernelModel,
+                                              KernelOpInterface> {
   bool isRepetitiveRegion(Operation *, unsigned) const { return true; }
 
   LogicalResult verifyAnalysis(Operation *op,
@@ -104,19 +106,18 @@ struct DestinationKernelModel
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {
-    auto kernel = cast<OpT>(op);
-    FailureOr<Value> buffer =
-        getBuffer(rewriter, kernel.getDest(), options, state);
-    if (failed(buffer))
-      return failure();
-
     SmallVector<Value> operands = op->getOperands();
-    operands[kernel.getDestMutable().getOperandNumber()] = *buffer;
-    auto bufferized = OpT::create(rewriter, op->getLoc(), TypeRange(), operands,
-                                  op->getAttrs());
-    rewriter.inlineRegionBefore(kernel.getBody(), bufferized.getBody(),
-                                bufferized.getBody().end());
-    replaceOpWithBufferizedValues(rewriter, op, *buffer);
+    for (Value &operand : llvm::make_filter_range(operands, isTensor)) {
+      FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
+      if (failed(buffer))
+        return failure();
+      operand = *buffer;
+    }
+    auto bufferized = cast<DestinationStyleOpInterface>(
+        cloneWithoutRegions(rewriter, op, TypeRange(), operands));
+    Region &body = bufferized->getRegion(0);
+    rewriter.inlineRegionBefore(op->getRegion(0), body, body.end());
+    replaceOpWithBufferizedValues(rewriter, op, bufferized.getDpsInits());
     return success();
   }
 };
@@ -153,21 +154,20 @@ struct GuardModel
 };
 } // namespace
 
-template <typename... OpTs>
-static void attachIndexedOpModels(MLIRContext *context) {
-  (OpTs::template attachInterface<IndexedOpModel<OpTs>>(*context), ...);
-  context->loadDialect<complex::ComplexDialect, linalg::LinalgDialect,
-                       math::MathDialect, scf::SCFDialect,
-                       tensor::TensorDialect>();
-}
-
 void iu::registerBufferizableOpInterfaceExternalModels(
     DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, IUDialect *) {
-    attachIndexedOpModels<AtOp, SetOp, AddOp, SubOp, MulOp, DivOp, PowOp, MinOp,
-                          MaxOp, ApplyOp>(context);
-    CompactOp::attachInterface<DestinationKernelModel<CompactOp>>(*context);
+    for (RegisteredOperationName name : context->getRegisteredOperations()) {
+      if (name.hasInterface<IndexedOpInterface>())
+        name.attachInterface<IndexedOpModel>();
+      else if (name.hasInterface<KernelOpInterface>() &&
+               name.hasInterface<DestinationStyleOpInterface>())
+        name.attachInterface<DestinationKernelModel>();
+    }
     GuardOp::attachInterface<GuardModel>(*context);
-    ScatterOp::attachInterface<DestinationKernelModel<ScatterOp>>(*context);
+    // `IndexedOpModel` builds ops of these dialects.
+    context->loadDialect<complex::ComplexDialect, linalg::LinalgDialect,
+                         math::MathDialect, scf::SCFDialect,
+                         tensor::TensorDialect>();
   });
 }

@@ -10,6 +10,7 @@
 #include "Transforms/Bufferization/ForwardedResults.h"
 #include "Transforms/Bufferization/Lifetimes.h"
 #include "Workarounds/Canonicalize.h"
+#include "Workarounds/Deallocation.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
@@ -30,8 +31,8 @@ static Value getAddress(IndexBuilder &b, Value buffer) {
   return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
 }
 
-/// Rebuilds a call of a function that has lost its ownership flags. The caller
-/// owns each result that is not a buffer which it donated.
+/// Rebuilds `call` after `callee` has lost its `i1` ownership results. The
+/// caller owns each result, unless the result is a buffer that it donated.
 static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
   IndexBuilder b(call);
   auto rebuilt = func::CallOp::create(b, callee, call.getOperands());
@@ -42,7 +43,8 @@ static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
     Value isOwned = b.boolean(true);
     for (auto [i, operand] : llvm::enumerate(call.getOperands()))
       if (isDonated(callee, i) &&
-          callee.getResultAttr(result.getResultNumber(), kNotBorrowedAttrName))
+          callee.getResultAttr(result.getResultNumber(),
+                               IUDialect::kNotBorrowedAttrName))
         isOwned = b.both(b.ne(getAddress(b, result), getAddress(b, operand)),
                          isOwned);
     results.push_back(isOwned);
@@ -51,9 +53,9 @@ static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
   call.erase();
 }
 
-/// Takes back the flags that tell the caller of `function` which results it
-/// owns. One that may be borrowed is cloned instead, if `clones` or the module
-/// itself has callers.
+/// Removes the `i1` results that upstream added to tell the caller of
+/// `function` which buffers it owns. A buffer that may be borrowed is cloned
+/// instead, if `clones` is set or the module itself calls `function`.
 static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
                                bool clones) {
   unsigned numFlags = function.getNumResults() - numResults;
@@ -71,8 +73,8 @@ static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
         return bufferization::CloneOp::create(b, buffer);
       };
       if ((clones || !calls.empty()) &&
-          !function.getResultAttr(i, kNotBorrowedAttrName))
-        ret.setOperand(i, b.ifElse(b.negate(isOwned), clone, buffer));
+          !function.getResultAttr(i, IUDialect::kNotBorrowedAttrName))
+        ret.setOperand(i, b.ifElse(b.logicalNot(isOwned), clone, buffer));
     }
     ret->eraseOperands(numResults, numFlags);
   }
@@ -82,27 +84,8 @@ static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
     deriveOwnership(call, function);
 }
 
-/// Upstream rebuilds calls, loops and branches to give them ownership flags,
-/// but goes on to look for their old results, of any type, in other blocks. A
-/// cast stays valid.
-static void castResultsThatLeaveBlocks(Operation *op) {
-  if (!isa<CallOpInterface, RegionBranchOpInterface>(op) ||
-      op->getParentRegion()->hasOneBlock())
-    return;
-  OpBuilder builder(op->getBlock(), std::next(op->getIterator()));
-  for (Value result : op->getResults()) {
-    Location loc = op->getLoc();
-    Type type = result.getType();
-    Operation *cast =
-        isa<MemRefType>(type)
-            ? memref::CastOp::create(builder, loc, type, result).getOperation()
-            : UnrealizedConversionCastOp::create(builder, loc, type, result);
-    result.replaceAllUsesExcept(cast->getResult(0), cast);
-  }
-}
-
-/// Compares a few addresses in line, where upstream would allocate lists of
-/// them and call a helper.
+/// Lowers a `bufferization.dealloc` of a few buffers to comparisons of their
+/// addresses. Upstream would allocate lists of them and call a function.
 static void expandDealloc(bufferization::DeallocOp op) {
   constexpr size_t kMaxBuffers = 16;
   if (op.getMemrefs().size() < 2 || op.getMemrefs().size() > kMaxBuffers)
@@ -120,50 +103,17 @@ static void expandDealloc(bufferization::DeallocOp op) {
   };
 
   for (auto [i, buffer] : llvm::enumerate(op.getMemrefs())) {
-    Value isDue =
-        b.both(b.negate(isOwnedAmong(i, owned[i])), op.getConditions()[i]);
+    Value mustFree =
+        b.both(b.logicalNot(isOwnedAmong(i, owned[i])), op.getConditions()[i]);
     for (Value address : kept)
-      isDue = b.both(b.ne(owned[i], address), isDue);
-    b.ifThen(isDue,
+      mustFree = b.both(b.ne(owned[i], address), mustFree);
+    b.ifThen(mustFree,
              [&, buffer = buffer] { memref::DeallocOp::create(b, buffer); });
   }
   op.replaceAllUsesWith(llvm::map_to_vector(kept, [&](Value address) {
     return isOwnedAmong(owned.size(), address);
   }));
   op.erase();
-}
-
-/// Upstream refuses an op that does not declare its effects. One that has no
-/// buffer cannot matter to ownership, so a cast takes its place during `run`.
-static LogicalResult withoutOpaqueOps(ModuleOp module,
-                                      function_ref<LogicalResult()> run) {
-  SmallVector<std::pair<Operation *, Operation *>> hidden;
-  module.walk([&](Operation *op) {
-    auto isBuffer = llvm::IsaPred<BaseMemRefType>;
-    if (!op->getParentOfType<func::FuncOp>() || !hasUnknownEffects(op) ||
-        isa<CallOpInterface>(op) || op->getNumRegions() != 0 ||
-        op == &op->getBlock()->back() ||
-        llvm::any_of(op->getOperandTypes(), isBuffer) ||
-        llvm::any_of(op->getResultTypes(), isBuffer))
-      return;
-    OpBuilder b(op);
-    SmallVector<Type> types(op->getResultTypes());
-    // A cast must have a result.
-    types.push_back(b.getNoneType());
-    Operation *cast = UnrealizedConversionCastOp::create(b, op->getLoc(), types,
-                                                         op->getOperands());
-    op->replaceAllUsesWith(cast->getResults().drop_back());
-    op->setOperands({});
-    op->remove();
-    hidden.emplace_back(op, cast);
-  });
-  LogicalResult result = run();
-  for (auto [op, cast] : hidden) {
-    OpBuilder(cast).insert(op)->setOperands(cast->getOperands());
-    cast->getResults().drop_back().replaceAllUsesWith(op);
-    cast->erase();
-  }
-  return result;
 }
 
 namespace {
@@ -189,9 +139,9 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     return runPipeline(pm, getOperation());
   }
 
-  /// Upstream returns ownership flags, rather than clones, from exactly the
-  /// private functions. Those with flags are to be the ones whose callers are
-  /// all known, so this disguises the others.
+  /// Runs upstream's ownership pass, in which only private functions return
+  /// ownership flags instead of clones. We want flags exactly where all callers
+  /// are known, so visibilities are changed while the pass runs.
   LogicalResult assignOwnership(ModuleOp module) {
     SmallVector<std::tuple<func::FuncOp, unsigned, ArrayAttr>> exported;
     SmallVector<func::FuncOp> referenced;
@@ -229,8 +179,8 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
   LogicalResult deallocate(ModuleOp module) {
     if (failed(runPasses(memref::createExpandReallocPass({false}))))
       return failure();
-    // Canonicalization is what shows that a buffer comes out of a loop or a
-    // branch unchanged, and each dropped result may reveal one in a caller.
+    // Canonicalization shows which buffers leave a loop or a branch unchanged.
+    // Repeat, since dropping a result may expose a forwarded one in a caller.
     SmallVector<ForwardedResult> dropped;
     do {
       if (failed(runPasses(createBufferCanonicalizerPass())))
@@ -242,8 +192,8 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     if (failed(
             withoutOpaqueOps(module, [&] { return assignOwnership(module); })))
       return failure();
-    // Outer blocks come first, since a free would hide what a buffer's uses
-    // are.
+    // Outer blocks come first: `mayEscape` gives up on a buffer that a nested
+    // `memref.dealloc` uses.
     SmallVector<bufferization::DeallocOp> ends;
     module.walk([&](bufferization::DeallocOp op) { ends.push_back(op); });
     llvm::for_each(llvm::reverse(ends), freeEarly);
@@ -262,7 +212,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     for (auto function : module.getOps<func::FuncOp>())
       for (unsigned i : llvm::seq(function.getNumResults()))
         function.removeResultAttr(
-            i, StringAttr::get(&getContext(), kNotBorrowedAttrName));
+            i, StringAttr::get(&getContext(), IUDialect::kNotBorrowedAttrName));
     return success();
   }
 };

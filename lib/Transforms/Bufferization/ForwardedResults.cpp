@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Gives all of `buffer` the `type`, which is static if it is another shape.
+/// Casts or reshapes `buffer` to `type`. A reshape needs a static `type`.
 static Value viewAs(Operation *before, Value buffer, Type type) {
   ImplicitLocOpBuilder b(before->getLoc(), before);
   if (memref::CastOp::areCastCompatible(buffer.getType(), type))
@@ -28,7 +28,7 @@ static bool isStaticRowMajor(Type type) {
   return buffer && buffer.hasStaticShape() && buffer.getLayout().isIdentity();
 }
 
-/// Looks through casts and, where `viewAs` can repeat them, reshapes.
+/// Looks through casts, and through reshapes that `viewAs` can rebuild.
 static Value getWholeBuffer(Value view) {
   auto skipCasts = [](Value value) {
     while (auto cast = value.getDefiningOp<memref::CastOp>())

@@ -22,12 +22,12 @@ struct ForwardedResult {
   DictionaryAttr attributes;
 };
 
-/// Drops each forwarded result that can be seen now, and returns whether that
-/// changed a caller.
+/// Removes each forwarded result from its function, and adds it to `dropped`.
+/// Returns whether a caller changed, and so may now forward a result itself.
 bool dropForwardedResults(ModuleOp module,
                           SmallVectorImpl<ForwardedResult> &dropped);
 
-/// Undoes the last drop that still stands for the function.
+/// Puts a dropped result back. Results must be restored in reverse order.
 void restoreResult(ForwardedResult forwarded);
 
 /// Returns the calls of `function`, or nothing if it has any other use.

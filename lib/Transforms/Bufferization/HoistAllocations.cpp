@@ -17,13 +17,13 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A buffer that this many carries may hold is still replaced by a pool.
+/// An allocation is not hoisted if more loop carries than this may alias it.
 static constexpr size_t kMaxHolders = 3;
-/// A larger buffer is not allocated until it is certain to be needed.
+/// A buffer of more elements than this is never allocated speculatively.
 static constexpr int64_t kMaxElements = 1 << 30;
-/// Buffers in front of a loop are all alive at once. Small ones always move,
-/// and so do others within a budget for the loop. The rest, whose allocation
-/// costs little beside their use, move only if they are few.
+/// Hoisted buffers are all alive at once. Small ones are always hoisted, as are
+/// those that fit the loop's budget. Allocating the rest is cheap compared with
+/// using them, so they are hoisted only if a loop has few.
 static constexpr uint64_t kSmallElements = 4096, kBudgetElements = 1 << 19;
 static constexpr size_t kMaxLargeBuffers = 3;
 /// How many ops deep the computation of a size is followed.
@@ -38,7 +38,7 @@ public:
   /// Returns null if the size may change from one iteration to the next.
   Value hoist(Value size, unsigned depth = 0);
   /// Returns an upper bound that comes from the extents of buffers that exist,
-  /// or null. A buffer within it is safe to allocate on a guess.
+  /// or null. A buffer within that bound is safe to allocate speculatively.
   Value bound(Value size, unsigned depth = 0);
 
 private:
@@ -49,8 +49,9 @@ private:
   IRMapping hoisted;
 };
 
-/// The buffers in front of a loop that replace an allocation in it: one for
-/// each carry that may hold what an earlier iteration allocated, and one more.
+/// The buffers, allocated before a loop, that replace an allocation in it: one
+/// per *holder* (a carry that may hold an earlier iteration's buffer), plus
+/// one.
 struct Pool {
   static std::optional<Pool> plan(memref::AllocOp alloc, Region &body,
                                   const BufferViewFlowAnalysis &aliases);
@@ -62,13 +63,14 @@ struct Pool {
   /// The dynamic sizes, and whether they are those of `alloc` or only bounds.
   SmallVector<Value> sizes = {};
   bool isExact = true;
-  /// The size of each buffer, if it is static.
+  /// The number of elements in each buffer, if static.
   std::optional<uint64_t> elements = {};
   bool isLarge = false;
 };
 } // namespace
 
-/// A carry keeps an extent if the buffer that replaces it is allocated with it.
+/// The extent of a loop carry is invariant if the yielded buffer is allocated
+/// with that same extent.
 Value SizeHoister::hoistCarriedSize(memref::DimOp size) {
   auto carry = dyn_cast<BlockArgument>(size.getSource());
   auto counted = dyn_cast<scf::ForOp>(loop);
@@ -129,14 +131,14 @@ Value SizeHoister::bound(Value size, unsigned depth) {
     return most ? b.sub(most, least) : nullptr;
   }
 
-  auto count = dyn_cast<ReduceOp>(op);
+  auto count = dyn_cast<KernelOpInterface>(op);
   if (!isa<arith::AddIOp, arith::MaxSIOp, arith::SelectOp>(op) &&
-      (!count || count.getKind() != ReduceKind::Sum))
+      (!count || !count.countsPoints()))
     return nullptr;
+  ValueRange operands = op->getOperands().drop_front(isa<arith::SelectOp>(op));
   SmallVector<Value> parts;
-  for (unsigned i :
-       llvm::seq<unsigned>(isa<arith::SelectOp>(op), op->getNumOperands()))
-    if (!parts.emplace_back(boundOperand(i)))
+  for (Value operand : count ? count.getExtents() : operands)
+    if (!parts.emplace_back(bound(operand, depth + 1)))
       return nullptr;
   if (count)
     return b.product(parts);
@@ -144,7 +146,7 @@ Value SizeHoister::bound(Value size, unsigned depth) {
                                 : b.max(parts[0], parts[1]);
 }
 
-/// Returns the start of `buffer`, with the sizes that `alloc` asks for.
+/// Returns a view of the start of `buffer`, with the sizes of `alloc`.
 static Value viewAs(IndexBuilder &b, Value buffer, memref::AllocOp alloc) {
   SmallVector<OpFoldResult> sizes = alloc.getMixedSizes(), strides(sizes);
   SmallVector<int64_t> known = alloc.getType().getStridesAndOffset().first;
@@ -160,7 +162,7 @@ static Value viewAs(IndexBuilder &b, Value buffer, memref::AllocOp alloc) {
                                            b.getIndexAttr(0), sizes, strides);
 }
 
-/// Returns the first of `pool` that none of `holders` is.
+/// Selects, at run time, the first buffer of `pool` that is none of `holders`.
 static Value pickUnheld(IndexBuilder &b, ArrayRef<memref::AllocOp> pool,
                         ValueRange holders) {
   auto getAddress = [&](Value buffer) -> Value {
@@ -184,10 +186,10 @@ std::optional<Pool> Pool::plan(memref::AllocOp alloc, Region &body,
   for (Value carry : body.getArguments())
     if (own.contains(carry))
       pool.holders.push_back(carry);
-  auto isLost = [](Value alias) {
-    return llvm::any_of(alias.getUses(), losesBuffer);
+  auto escapes = [](Value alias) {
+    return llvm::any_of(alias.getUses(), mayEscape);
   };
-  if (pool.holders.size() > kMaxHolders || llvm::any_of(own, isLost) ||
+  if (pool.holders.size() > kMaxHolders || llvm::any_of(own, escapes) ||
       !alloc.getType().getLayout().isIdentity())
     return std::nullopt;
 
@@ -201,7 +203,7 @@ std::optional<Pool> Pool::plan(memref::AllocOp alloc, Region &body,
       if (!most || (!exact && !pool.holders.empty()))
         return std::nullopt;
       pool.isExact &= bool(exact);
-      // The size need make sense only if the loop gets as far as `alloc`.
+      // The size may be invalid if the loop never reaches `alloc`, so clamp it.
       pool.sizes.push_back(b.max(exact ? b.min(exact, most) : most, 0));
       size = most;
     }
@@ -247,7 +249,7 @@ static void findAllocations(Region &region,
   }
 }
 
-/// `settled` has the allocations that are to move no further.
+/// `settled` has the allocations that must not be hoisted out of outer loops.
 static void hoistOutOf(Operation *loop, DenseSet<Operation *> &settled) {
   BufferViewFlowAnalysis aliases(loop);
   SmallVector<Pool> pools;
@@ -274,7 +276,8 @@ static void hoistOutOf(Operation *loop, DenseSet<Operation *> &settled) {
     if (pool.isLarge && numLarge > kMaxLargeBuffers)
       continue;
     SmallVector<memref::AllocOp> buffers = pool.build(loop);
-    // Pools multiply with each loop around them, so only small ones go on.
+    // Each outer loop could multiply the number of buffers, so a pool of more
+    // than two is not hoisted again.
     if (buffers.size() > 2)
       settled.insert_range(buffers);
   }

@@ -22,7 +22,7 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Returns whether `op` has no effect but that of checking its own operands.
+/// Returns whether the only side effects in `op` are those of `iu.check`.
 static bool onlyChecks(Operation *op) {
   auto visit = [](Operation *nested) {
     return isa<CheckOp>(nested) ||
@@ -41,13 +41,15 @@ static bool isUpdatedAgain(Value tensor) {
   });
 }
 
-/// Returns whether `op` is, or holds outside any loop, the one update of a
-/// donated argument.
+/// Returns whether `op` is the sole update of a donated argument, or contains
+/// that update outside any loop.
 static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   if (isa<LoopLikeOpInterface>(op))
     return false;
-  if (isa<ScatterOp, linalg::LinalgOp>(op) && op->getNumResults() == 1) {
-    Value tensor = cast<DestinationStyleOpInterface>(op).getDpsInits().front();
+  auto writer = dyn_cast<DestinationStyleOpInterface>(op);
+  if (writer && isa<KernelOpInterface, linalg::LinalgOp>(op) &&
+      op->getNumResults() == 1) {
+    Value tensor = writer.getDpsInits().front();
     while (isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
                            tensor::ExpandShapeOp, tensor::ReshapeOp>(
         tensor.getDefiningOp()))
@@ -64,8 +66,9 @@ static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   });
 }
 
-/// Returns whether `update` can run after `op` instead, and keeps no temporary
-/// alive by that. Hoisting `op` would, for all that it needs.
+/// Returns whether `update` can sink below `op` without keeping a temporary
+/// alive. Sinking is preferred, since hoisting `op` also hoists all that it
+/// depends on, which lengthens their lifetimes.
 static bool canWaitFor(Operation *update, Operation *op) {
   auto destination = dyn_cast<DestinationStyleOpInterface>(update);
   auto isKeptAnyway = [&](Value input) {
@@ -91,8 +94,8 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
   static void hoistChecks(func::FuncOp function) {
     IRRewriter rewriter(function.getContext());
     DominanceInfo dominance;
-    // An update leaves the list once an op cannot pass it, so effects keep
-    // their order.
+    // The updates that later ops may be hoisted above. An update leaves the
+    // list once an op cannot move above it, so that effects keep their order.
     SmallVector<Operation *> updates;
     for (Operation &op : llvm::make_early_inc_range(function.front())) {
       auto hoist = [&](Operation *update) {

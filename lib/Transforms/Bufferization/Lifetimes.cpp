@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 //
 // The result of a loop, a branch or a call may be any of several buffers, and
-// which one is known only at run time. So when a value dies, its buffer is
-// compared with the values that live on. It is freed if none of them has it,
-// and otherwise that value takes over its ownership.
+// which one is known only at run time. So when a value dies, its address is
+// compared with those of the live values. If one matches, that value becomes
+// the owner. Otherwise the buffer is freed.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,14 +21,14 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A buffer that more values than this may hold lives to the end of its block.
-static constexpr size_t kMaxHeirs = 64;
+/// A buffer with more live aliases than this is freed at the end of its block.
+static constexpr size_t kMaxAliases = 64;
 
 static bool isBuffer(Value value) {
   return isa<BaseMemRefType>(value.getType());
 }
 
-bool iu::losesBuffer(OpOperand &use) {
+bool iu::mayEscape(OpOperand &use) {
   Operation *user = use.getOwner();
   if (isa<memref::ExtractAlignedPointerAsIndexOp>(user))
     return !llvm::all_of(user->getUsers(), llvm::IsaPred<arith::CmpIOp>);
@@ -43,15 +43,15 @@ bool iu::losesBuffer(OpOperand &use) {
 }
 
 namespace {
-/// A value of the block that is no view of another.
+/// A memref value of the block that is not a view of another.
 struct Holder {
   Value buffer;
-  /// Whether it is new, and so differs from all that was defined before it.
+  /// Whether the value is a new allocation, which aliases no earlier value.
   bool isNew;
-  /// The op that it is alive from, and the last that needs it or a view of it.
+  /// The live range of the value and its views.
   Operation *first, *last;
-  /// If any of these holds, the block is to free the buffer.
-  SmallVector<Value, 2> claims = {};
+  /// The block owns the buffer, and must free it, if any of these is true.
+  SmallVector<Value, 2> ownedIf = {};
 };
 
 class EarlyFrees {
@@ -64,7 +64,7 @@ private:
   void define(Value buffer, Operation *start);
   std::optional<unsigned> findHolder(Value buffer) const;
   void visit(Operation &op);
-  void takeClaims();
+  void takeConditions();
   LogicalResult release(unsigned number, ArrayRef<unsigned> alive,
                         IndexBuilder &b);
 
@@ -72,12 +72,12 @@ private:
   Block *block;
   /// In the order of their definitions.
   SmallVector<Holder> holders;
-  /// The number of each holder, also for its views.
+  /// Maps a holder's value, and each view of it, to its index in `holders`.
   DenseMap<Value, unsigned> numbers;
-  /// Holders of different families never share a buffer.
-  llvm::IntEqClasses families;
-  /// The holders whose families have uses that cannot be seen.
-  SmallVector<unsigned> lost;
+  /// Holders of different classes never alias.
+  llvm::IntEqClasses aliasClasses;
+  /// The holders whose buffer escapes. No holder of their class is freed early.
+  SmallVector<unsigned> escaped;
 };
 } // namespace
 
@@ -87,7 +87,7 @@ void EarlyFrees::define(Value buffer, Operation *start) {
                      isa_and_present<memref::AllocOp, bufferization::CloneOp>(
                          buffer.getDefiningOp()),
                      start, start});
-  families.grow(holders.size());
+  aliasClasses.grow(holders.size());
 }
 
 std::optional<unsigned> EarlyFrees::findHolder(Value buffer) const {
@@ -96,12 +96,12 @@ std::optional<unsigned> EarlyFrees::findHolder(Value buffer) const {
 }
 
 void EarlyFrees::visit(Operation &op) {
-  // The holders that `op` uses, and those that may come out of it again.
+  // The holders that `op` uses, and those that its results may alias.
   SmallVector<unsigned> used, passed;
-  bool loses = false;
+  bool escapes = false;
   op.walk([&](Operation *user) {
     for (OpOperand &use : user->getOpOperands()) {
-      loses |= isBuffer(use.get()) && losesBuffer(use);
+      escapes |= isBuffer(use.get()) && mayEscape(use);
       std::optional<unsigned> number = findHolder(use.get());
       if (!number)
         continue;
@@ -123,20 +123,20 @@ void EarlyFrees::visit(Operation &op) {
       numbers[result] = *source;
   }
   auto defined = llvm::seq<unsigned>(first, holders.size());
-  if (loses) {
-    lost.append(used);
-    llvm::append_range(lost, defined);
+  if (escapes) {
+    escaped.append(used);
+    llvm::append_range(escaped, defined);
   }
   if (defined.empty() || holders[first].isNew)
     return;
   llvm::append_range(passed, defined);
   for (unsigned number : passed)
-    families.join(first, number);
+    aliasClasses.join(first, number);
 }
 
 EarlyFrees::EarlyFrees(bufferization::DeallocOp end)
     : end(end), block(end->getBlock()) {
-  // Upstream has put a view of each buffer's base in front of the op.
+  // Bypass the `extract_strided_metadata` that upstream puts on each buffer.
   for (OpOperand &operand : end.getMemrefsMutable()) {
     auto base = operand.get().getDefiningOp<memref::ExtractStridedMetadataOp>();
     if (!base || !base->hasOneUse())
@@ -145,7 +145,8 @@ EarlyFrees::EarlyFrees(bufferization::DeallocOp end)
     base.erase();
   }
 
-  // What comes into the block may be one buffer. A function owns no argument.
+  // All buffers that come into the block may alias. A function owns no
+  // argument.
   bool isEntry =
       block->isEntryBlock() && isa<func::FuncOp>(block->getParentOp());
   SmallVector<Value> incoming(isEntry ? ValueRange() : block->getArguments());
@@ -155,7 +156,7 @@ EarlyFrees::EarlyFrees(bufferization::DeallocOp end)
       }));
   for (Value buffer : llvm::make_filter_range(incoming, isBuffer)) {
     define(buffer, &block->front());
-    families.join(0, holders.size() - 1);
+    aliasClasses.join(0, holders.size() - 1);
   }
 
   for (Operation &op : llvm::make_range(block->begin(), end->getIterator()))
@@ -163,11 +164,12 @@ EarlyFrees::EarlyFrees(bufferization::DeallocOp end)
   for (Value kept : end.getRetained())
     if (std::optional<unsigned> number = findHolder(kept))
       holders[*number].last = end;
-  families.compress();
+  aliasClasses.compress();
 }
 
-/// Moves the conditions of the last op to the holders.
-void EarlyFrees::takeClaims() {
+/// Moves the ownership conditions from the final `bufferization.dealloc` to the
+/// holders.
+void EarlyFrees::takeConditions() {
   SmallVector<Value> buffers, conditions;
   for (auto [buffer, condition] :
        llvm::zip_equal(end.getMemrefs(), end.getConditions())) {
@@ -178,7 +180,7 @@ void EarlyFrees::takeClaims() {
       continue;
     }
     Holder &holder = holders[*number];
-    holder.claims.push_back(condition);
+    holder.ownedIf.push_back(condition);
     Operation *test = condition.getDefiningOp();
     if (test && test->getBlock() == block && holder.last->isBeforeInBlock(test))
       holder.last = test;
@@ -189,70 +191,70 @@ void EarlyFrees::takeClaims() {
 
 static Value buildIsOwned(IndexBuilder &b, const Holder &holder) {
   Value isOwned = b.boolean(false);
-  for (Value claim : holder.claims)
-    isOwned = b.either(claim, isOwned);
+  for (Value condition : holder.ownedIf)
+    isOwned = b.either(condition, isOwned);
   return isOwned;
 }
 
-/// Frees the buffer of a holder that has died, unless one of its family that is
-/// still `alive` has it too.
+/// Frees the buffer of the dead holder `number`, unless a holder in `alive` has
+/// the same buffer and so becomes its owner.
 LogicalResult EarlyFrees::release(unsigned number, ArrayRef<unsigned> alive,
                                   IndexBuilder &b) {
   Holder &dead = holders[number];
-  if (dead.claims.empty())
+  if (dead.ownedIf.empty())
     return success();
   if (dead.isNew)
     alive = {llvm::upper_bound(alive, number), alive.end()};
-  if (alive.size() > kMaxHeirs)
+  if (alive.size() > kMaxAliases)
     return failure();
 
   auto getAddress = [&](Value buffer) -> Value {
     return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
   };
   b.setLoc(dead.buffer.getLoc());
-  Value isDue = buildIsOwned(b, dead);
-  dead.claims.clear();
+  Value mustFree = buildIsOwned(b, dead);
+  dead.ownedIf.clear();
   for (unsigned other : alive) {
-    Holder &heir = holders[other];
-    if (other == number || (heir.isNew && other > number))
+    Holder &alias = holders[other];
+    if (other == number || (alias.isNew && other > number))
       continue;
-    Value inherits =
-        b.both(b.eq(getAddress(dead.buffer), getAddress(heir.buffer)), isDue);
-    isDue = b.both(b.negate(inherits), isDue);
-    heir.claims.push_back(inherits);
+    Value inherits = b.both(
+        b.eq(getAddress(dead.buffer), getAddress(alias.buffer)), mustFree);
+    mustFree = b.both(b.logicalNot(inherits), mustFree);
+    alias.ownedIf.push_back(inherits);
   }
-  b.ifThen(isDue, [&] { memref::DeallocOp::create(b, dead.buffer); });
+  b.ifThen(mustFree, [&] { memref::DeallocOp::create(b, dead.buffer); });
   return success();
 }
 
 void EarlyFrees::run() {
-  takeClaims();
-  BitVector isLost(families.getNumClasses());
-  for (unsigned number : lost)
-    isLost.set(families[number]);
+  takeConditions();
+  BitVector hasEscaped(aliasClasses.getNumClasses());
+  for (unsigned number : escaped)
+    hasEscaped.set(aliasClasses[number]);
   DenseMap<Operation *, SmallVector<unsigned>> dying;
   for (auto [number, holder] : llvm::enumerate(holders))
-    if (!isLost.test(families[number]))
+    if (!hasEscaped.test(aliasClasses[number]))
       dying[holder.last].push_back(number);
 
   IndexBuilder b(end);
-  SmallVector<SmallVector<unsigned>> alive(families.getNumClasses());
+  SmallVector<SmallVector<unsigned>> alive(aliasClasses.getNumClasses());
   unsigned next = 0;
   for (Operation &op : llvm::make_early_inc_range(
            llvm::make_range(block->begin(), end->getIterator()))) {
     for (; next < holders.size() && holders[next].first == &op; ++next)
-      alive[families[next]].push_back(next);
+      alive[aliasClasses[next]].push_back(next);
     b.setInsertionPointAfter(&op);
     for (unsigned number : dying.lookup(&op)) {
-      SmallVector<unsigned> &family = alive[families[number]];
-      if (succeeded(release(number, family, b)))
-        family.erase(llvm::lower_bound(family, number));
+      SmallVector<unsigned> &aliasClass = alive[aliasClasses[number]];
+      if (succeeded(release(number, aliasClass, b)))
+        aliasClass.erase(llvm::lower_bound(aliasClass, number));
     }
   }
 
   b.setInsertionPoint(end);
   for (const Holder &holder : holders) {
-    if (holder.claims.empty())
+    if (holder.ownedIf.empty())
       continue;
     end.getMemrefsMutable().append(holder.buffer);
     end.getConditionsMutable().append(buildIsOwned(b, holder));
@@ -260,7 +262,7 @@ void EarlyFrees::run() {
 }
 
 void iu::freeEarly(bufferization::DeallocOp op) {
-  // A block with several successors has such an op for each.
+  // A block with several successors has a `bufferization.dealloc` for each.
   if (op->getBlock()->getNumSuccessors() <= 1)
     EarlyFrees(op).run();
 }

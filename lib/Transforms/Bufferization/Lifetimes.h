@@ -11,15 +11,15 @@
 
 namespace mlir::iu {
 
-/// Returns whether the buffer may be used, after `use`, in ways that no
-/// analysis of aliases can see.
-bool losesBuffer(OpOperand &use);
+/// Returns whether the buffer may be used, after `use`, in ways that alias
+/// analysis cannot see.
+bool mayEscape(OpOperand &use);
 
 /// Moves allocations out of the loops under `root`.
 void hoistAllocations(Operation *root);
 
-/// Upstream's deallocation ends each block with `op`, which frees all that the
-/// block owns. This frees each buffer right after its last use instead.
+/// Frees each buffer right after its last use, instead of at `op`, which
+/// upstream puts at the end of a block to free all that the block owns.
 void freeEarly(bufferization::DeallocOp op);
 
 } // namespace mlir::iu

@@ -53,9 +53,9 @@ static LogicalResult insertCopy(const Copy &copy) {
   if (copy.kind == Copy::Kind::OnReturn) {
     cast<func::ReturnOp>(copy.use->getOwner())
         .getParentOp()
-        .removeResultAttr(
-            copy.use->getOperandNumber(),
-            StringAttr::get(copy.source.getContext(), kNotBorrowedAttrName));
+        .removeResultAttr(copy.use->getOperandNumber(),
+                          StringAttr::get(copy.source.getContext(),
+                                          IUDialect::kNotBorrowedAttrName));
     return success();
   }
   IndexBuilder b(copy.use->getOwner());
@@ -85,8 +85,9 @@ static LogicalResult insertCopy(const Copy &copy) {
   return success();
 }
 
-/// States the buffer type of what a loop yields. One-Shot would otherwise
-/// derive it along every path through the body, of which `n` branches have 2^n.
+/// Pins the buffer type of each value that a loop yields. One-Shot would
+/// otherwise infer the type along every path through the body, and `n` branches
+/// make 2^n paths.
 static void pinYieldedTypes(ModuleOp module, const InPlaceAnalysis &analysis) {
   module.walk([&](Operation *op) {
     if (!isa<scf::YieldOp, scf::ConditionOp>(op) ||
@@ -104,8 +105,9 @@ static void pinYieldedTypes(ModuleOp module, const InPlaceAnalysis &analysis) {
   });
 }
 
-/// Until a `tensor.empty` is bufferized, One-Shot takes its layout for unknown.
-/// A branch that yields one would keep that type, and a loop would copy it.
+/// One-Shot treats the layout of an unbufferized `tensor.empty` as unknown, so
+/// a branch that yields one would get a strided type, and a loop would copy it.
+/// An `alloc_tensor` has the identity layout from the start.
 static void allocateEmpty(tensor::EmptyOp op) {
   IRRewriter rewriter(op);
   if (!op.use_empty())
@@ -113,8 +115,8 @@ static void allocateEmpty(tensor::EmptyOp op) {
                                                op.getDynamicSizes());
 }
 
-/// Fusion leaves inputs that only give the extents of loops. With all strides
-/// 0, a view of the output does that, and needs no memory.
+/// Fusion leaves inputs that only give the extents of loops. Replaces each with
+/// a view of the output whose strides are 0, which needs no memory.
 static void dropShapeOnlyBuffers(linalg::GenericOp op) {
   if (!op.hasPureBufferSemantics() || op.getNumDpsInits() == 0)
     return;
@@ -166,7 +168,7 @@ struct OneShotBufferizePass
     for (auto function : module.getOps<func::FuncOp>())
       for (auto [i, type] : llvm::enumerate(function.getResultTypes()))
         if (function.isPublic() && isa<TensorType>(type))
-          function.setResultAttr(i, kNotBorrowedAttrName,
+          function.setResultAttr(i, IUDialect::kNotBorrowedAttrName,
                                  UnitAttr::get(&getContext()));
 
     SetVector<Operation *> fills;

@@ -1,4 +1,4 @@
-//===- Access.cpp - A selection, apart from any op ------------------------===//
+//===- Access.cpp - A subscript with its oob mode and flags ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -44,7 +44,7 @@ getSliceItems(IndexBuilder &b, OffsetSizeAndStrideOpInterface op,
       items.push_back(SubscriptItem::index(start));
       continue;
     }
-    // A slice that runs backward to the first element stops before any index.
+    // A negative stop would count from the end, so use one below every index.
     Value stop = b.add(start, b.mul(size, step));
     stop = b.select(b.lt(stop, 0), INT64_MIN, stop);
     items.push_back(

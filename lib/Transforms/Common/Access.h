@@ -1,4 +1,4 @@
-//===- Access.h - A selection, apart from any op --------------------------===//
+//===- Access.h - A subscript with its oob mode and flags -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -12,10 +12,10 @@
 
 namespace mlir::iu {
 
-/// The positions that a read or an update selects, for building others that
-/// select the same from tensors of the same shape.
+/// A subscript with its `oob` mode and flags. It builds reads and updates that
+/// select the same positions from any tensor of the same shape.
 struct Access {
-  /// Uniqueness that can be proved becomes a flag.
+  /// Returns the access of `op`, adding `unique` if that can be proved.
   static Access get(IndexedOpInterface op);
   /// `op` may also be `tensor.extract`, `tensor.insert` or their slice forms.
   static Access get(IndexBuilder &b, Operation *op);
@@ -24,18 +24,22 @@ struct Access {
     return {items, OobMode::Unchecked, Flags::Absolute};
   }
 
-  /// Returns a scalar, if the selection has rank 0.
+  /// Builds an `iu.at`, whose result is a scalar if the selection has rank 0.
   Value read(TensorBuilder &b, Value tensor, Attribute fill = {}) const;
   Value set(TensorBuilder &b, Value tensor, Value value) const {
     return SetOp::create(b, tensor, subscript, value, oob, flags);
   }
-  /// Builds the update `name`, which is any but `iu.apply`.
+  Value add(TensorBuilder &b, Value tensor, Value value) const {
+    return AddOp::create(b, tensor, subscript, value, oob, flags);
+  }
+  /// Builds the update op called `name`, which must not be `iu.apply`.
   Value update(TensorBuilder &b, OperationName name, Value tensor,
                Value value) const;
 
   Subscript subscript;
   OobMode oob;
-  /// Of `unique`, `sorted` and `absolute`.
+  /// The flags of the ops that are built. `get` keeps only `unique`, `sorted`
+  /// and `absolute`.
   Flags flags;
   bool mayRepeat = false;
 };

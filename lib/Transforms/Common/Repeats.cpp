@@ -21,7 +21,7 @@ Repeats::Repeats(TensorBuilder &b, const Access &access, Value tensor) : b(b) {
       /*emitError=*/nullptr);
   Access keys = access;
   SmallVector<Value> space = b.getShape(tensor);
-  // A window that wraps may repeat positions too. All dimensions are keys then.
+  // A wrapping window may repeat positions too, so all dimensions stay keys.
   if (access.oob != OobMode::Wrap || layout.getEntries(Entry::Window).empty()) {
     numBefore = layout.advancedBegin;
     numAfter = layout.shape.size() - layout.advancedEnd;
@@ -36,8 +36,8 @@ Repeats::Repeats(TensorBuilder &b, const Access &access, Value tensor) : b(b) {
       llvm::append_range(space, ArrayRef(sizes).slice(entry.axis, rank));
     }
     keys.subscript = Subscript(items);
-    // The promise says nothing if the selection is empty, as the keys may not
-    // be.
+    // `sorted` holds trivially if a slice is empty, but need not hold for the
+    // keys, which omit the slices.
     keys.flags = bitEnumClear(keys.flags, Flags::Sorted);
   }
 
@@ -49,21 +49,21 @@ Repeats::Repeats(TensorBuilder &b, const Access &access, Value tensor) : b(b) {
     return arith::IndexCastOp::create(b, integer,
                                       b.linearize(coordinates, keyShape));
   });
-  owners = keys.read(b, keys.set(b, b.empty(space, integer), numbers),
-                     b.getI64IntegerAttr(-1));
+  lastNumbers = keys.read(b, keys.set(b, b.empty(space, integer), numbers),
+                          b.getI64IntegerAttr(-1));
   if (access.oob == OobMode::Drop)
-    owners = b.map({owners, numbers},
-                   [&](ValueRange x) { return b.max(x[0], x[1]); });
+    lastNumbers = b.map({lastNumbers, numbers},
+                        [&](ValueRange x) { return b.max(x[0], x[1]); });
 }
 
-Value Repeats::buildIsOwner() {
-  Value isOwner =
-      b.map({owners, numbers}, [&](ValueRange x) { return b.eq(x[0], x[1]); });
+Value Repeats::buildIsLast() {
+  Value isLast = b.map({lastNumbers, numbers},
+                       [&](ValueRange x) { return b.eq(x[0], x[1]); });
   if (numAfter == 0)
-    return isOwner;
+    return isLast;
   SmallVector<SubscriptItem> items = {SubscriptItem::ellipsis()};
   items.append(numAfter, SubscriptItem::newAxis());
-  return AtOp::create(b, isOwner, Subscript(items));
+  return AtOp::create(b, isLast, Subscript(items));
 }
 
 Access Repeats::selectKeys(ValueRange coordinates) const {
@@ -73,29 +73,29 @@ Access Repeats::selectKeys(ValueRange coordinates) const {
   return Access::trusted(items);
 }
 
-Access Repeats::buildSlotAccess() {
+Access Repeats::buildAccessToLast() {
   if (keyShape.size() == 1)
-    return selectKeys(owners);
+    return selectKeys(lastNumbers);
   return selectKeys(
       llvm::map_to_vector(llvm::seq(keyShape.size()), [&](size_t dim) {
-        return b.map(owners, [&](ValueRange owner) -> Value {
+        return b.map(lastNumbers, [&](ValueRange last) -> Value {
           return arith::IndexCastOp::create(
               b, b.getI64Type(),
-              b.delinearize(b.toIndex(owner.front()), keyShape)[dim]);
+              b.delinearize(b.toIndex(last.front()), keyShape)[dim]);
         });
       }));
 }
 
 Value Repeats::buildLoop(
-    Value slots,
+    Value running,
     function_ref<Value(Value, const Access &, const Access &)> body) {
   auto step = [&](Value number, ValueRange carried) -> SmallVector<Value> {
     SmallVector<Value> key = b.delinearize(number, keyShape);
-    Value owner = tensor::ExtractOp::create(b, owners, key);
+    Value last = tensor::ExtractOp::create(b, lastNumbers, key);
     return {body(carried.front(), selectKeys(key),
-                 selectKeys(b.delinearize(b.toIndex(owner), keyShape)))};
+                 selectKeys(b.delinearize(b.toIndex(last), keyShape)))};
   };
-  return b.forLoop(0, b.product(keyShape), slots, step).front();
+  return b.forLoop(0, b.product(keyShape), running, step).front();
 }
 
 //===----------------------------------------------------------------------===//
@@ -103,7 +103,7 @@ Value Repeats::buildLoop(
 //===----------------------------------------------------------------------===//
 
 bool iu::accumulatesWidely(UpdateOpInterface op) {
-  return op.getAcc() && isa<AddOp, SubOp, MulOp, DivOp, PowOp>(op) &&
+  return op.getAcc() && op->hasTrait<RoundingUpdate>() &&
          !IndexAnalysis(op).isUnique();
 }
 
@@ -118,15 +118,15 @@ SmallVector<IndexedOpInterface> iu::expandAccumulation(RewriterBase &rewriter,
 
   Value tensor = op.getTensor();
   Access access = Access::get(op);
-  Access toSlots = Repeats(b, access, tensor).buildSlotAccess();
-  Value slots = convert(access.read(b, tensor), *op.getAcc());
-  toSlots.flags = toSlots.flags | (op.getFlags() & Flags::Unordered);
-  slots = toSlots.update(b, op->getName(), slots,
-                         convert(op.getValue(), *op.getAcc()));
-  // Of the points at one position, the owner is written last.
+  Access toLast = Repeats(b, access, tensor).buildAccessToLast();
+  Value running = convert(access.read(b, tensor), *op.getAcc());
+  toLast.flags = toLast.flags | (op.getFlags() & Flags::Unordered);
+  running = toLast.update(b, op->getName(), running,
+                          convert(op.getValue(), *op.getAcc()));
+  // The last point at each position has the total, and the last write wins.
   access.flags = access.flags | (op.getFlags() & Flags::Inplace);
   Value result =
-      access.set(b, tensor, convert(slots, getElementTypeOrSelf(tensor)));
+      access.set(b, tensor, convert(running, getElementTypeOrSelf(tensor)));
 
   SmallVector<IndexedOpInterface> steps;
   for (Operation *step = op->getPrevNode(); step != previous;

@@ -12,26 +12,27 @@
 
 namespace mlir::iu {
 
-/// Finds, at run time, the *owner* of each point of a selection: the last point
-/// at the same position. A dropped point owns itself. An array in the shape of
-/// the selection can then stand in for the tensor, with a slot for each
-/// position at its owner, so that the cost follows the selection.
+/// Finds at run time, for each point of a selection, the last point with the
+/// same position: `[2, 1, 2]` for the indices `[5, 2, 5]`. A dropped point maps
+/// to itself. Each position's running value can then be kept at its last point,
+/// in an array the size of the selection rather than of the tensor.
 ///
-/// Points can share a position only if they differ in nothing but the *key*
-/// dimensions, so owners are found for those alone.
+/// Only the *key* dimensions, normally those of index arrays and masks, are
+/// searched: points that differ in any other never share a position.
 class Repeats {
 public:
   Repeats(TensorBuilder &b, const Access &access, Value tensor);
 
-  /// Returns whether each point owns itself. This broadcasts to the selection.
-  Value buildIsOwner();
-  /// Returns the access that takes each point to its slot.
-  Access buildSlotAccess();
+  /// Builds a mask, broadcastable to the selection, that is true where a point
+  /// is the last at its position.
+  Value buildIsLast();
+  /// Returns the access that maps each point to its last point.
+  Access buildAccessToLast();
 
-  /// Builds a loop over the keys, in order, that carries `slots`. The body
-  /// takes it, and the accesses of the key's own points and of their slots.
+  /// Builds a loop over the keys, in order, that carries `running`. `body` gets
+  /// the carry and the accesses of the key's points and of their last points.
   Value
-  buildLoop(Value slots,
+  buildLoop(Value running,
             function_ref<Value(Value, const Access &, const Access &)> body);
 
 private:
@@ -41,15 +42,15 @@ private:
   /// How many dimensions of the selection precede and follow the key ones.
   size_t numBefore = 0, numAfter = 0;
   SmallVector<Value> keyShape;
-  /// The row-major number of each key, and that of its owner.
-  Value numbers, owners;
+  /// Each key's row-major number, and that of the last key at its position.
+  Value numbers, lastNumbers;
 };
 
 /// Returns whether `acc(f32)` can change the result of `op`.
 bool accumulatesWidely(UpdateOpInterface op);
 
-/// Replaces such an op by an update of slots of `f32`. Returns the reads and
-/// updates that this takes.
+/// Replaces an `acc(f32)` update with a read, an update of an `f32` temporary
+/// and an `iu.set`. Returns the new reads and updates.
 SmallVector<IndexedOpInterface> expandAccumulation(RewriterBase &rewriter,
                                                    UpdateOpInterface op);
 

@@ -6,6 +6,7 @@
 
 #include "Transforms/Common/Selection.h"
 
+#include "IR/Cause.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -44,7 +45,7 @@ Selection::Selection(IndexBuilder &b, IndexedOpInterface op,
     if (entry.kind == Entry::Position || entry.kind == Entry::Array ||
         entry.kind == Entry::Window) {
       state.oob = indices.isInBounds(entry) ? OobMode::Unchecked : op.getOob();
-      state.mayCountBack =
+      state.mayBeNegative =
           !op.hasFlag(Flags::Absolute) && !indices.isNonNegative(entry);
     }
     if (entry.kind == Entry::Position)
@@ -60,7 +61,7 @@ Selection::Selection(IndexBuilder &b, IndexedOpInterface op,
     return;
 
   broadcastAdvanced();
-  // As in NumPy, an array that broadcasts to nothing is not checked.
+  // As in NumPy, indices are not checked if their broadcast shape is empty.
   Value isEmpty = b.anyIsZero(getExtents().slice(
       layout.advancedBegin, layout.advancedEnd - layout.advancedBegin));
   for (const Entry &array : layout.getEntries(Entry::Array))
@@ -98,7 +99,7 @@ Flags Selection::getPromises() const {
     return Flags::None;
   if (indices.isUnique())
     return Flags::Unique;
-  // `sorted` speaks of the advanced indices alone.
+  // `sorted` is a promise about the advanced indices only.
   return indices.isSorted() && !hasRepeatingWindow() ? Flags::Sorted
                                                      : Flags::None;
 }
@@ -108,8 +109,9 @@ Flags Selection::getPromises() const {
 //===----------------------------------------------------------------------===//
 
 void Selection::require(Value condition, FailureKind kind, const Twine &message,
-                        ValueRange facts) {
-  witness = b.both(b.check(condition, kind, message, facts), witness);
+                        ValueRange formatArgs, StringRef cause) {
+  witness = b.both(
+      setCause(b.check(condition, kind, message, formatArgs), cause), witness);
 }
 
 Value Selection::getScalar(Term term, std::optional<int64_t> row) {
@@ -124,13 +126,13 @@ Value Selection::getScalar(Term term, std::optional<int64_t> row) {
 }
 
 Value Selection::addExtentIfNegative(Value index, const Entry &entry) {
-  if (!getState(entry).mayCountBack)
+  if (!getState(entry).mayBeNegative)
     return index;
   Value isNegative = b.lt(index, 0);
   return b.select(isNegative, b.add(index, sizes[entry.axis]), index);
 }
 
-/// `clip` and `wrap` have no position to offer on an empty axis.
+/// `clip` and `wrap` fail on an empty axis, which has no valid position.
 void Selection::requireNonEmptyAxis(unsigned axis, Value unless) {
   if (op.getOob() == OobMode::Clip || op.getOob() == OobMode::Wrap)
     require(b.either(b.ne(sizes[axis], 0), unless), FailureKind::Index,
@@ -179,7 +181,7 @@ void Selection::prepareSlice(const Entry &entry, Prepared &state) {
 
   Value span = b.sub(stop, start);
   span = b.max(b.select(isBackward, b.sub(0, span), span), 0);
-  // Unsigned, the magnitude of any step fits, and so does the sum in `ceilDiv`.
+  // In unsigned arithmetic, `abs(step)` and the sum in `ceilDiv` both fit.
   Value stride = b.select(isBackward, b.sub(0, step), step);
   extent = b.ceilDiv(span, b.createOrFold<arith::MaxUIOp>(stride, b.index(1)));
 }
@@ -246,9 +248,9 @@ void Selection::prepareMask(const Entry &entry, Prepared &state) {
   state.numbers = compact.getResult();
 }
 
-/// Computes the extents of the advanced dimensions. Of an array's extents only
-/// a static 1 broadcasts. A mask's count is data rather than shape, so a count
-/// of 1 broadcasts too, as in NumPy.
+/// Computes the extents of the advanced dimensions. An array's extent
+/// broadcasts only if it is a static 1. A mask's count of true elements is data
+/// rather than shape, so it broadcasts whenever it is 1, as in NumPy.
 void Selection::broadcastAdvanced() {
   constexpr StringLiteral mismatch =
       "index arrays of sizes {} and {} do not broadcast together";
@@ -295,8 +297,8 @@ void Selection::checkArray(const Entry &entry, Value isEmpty) {
   if (getState(entry).oob != OobMode::Error)
     return;
 
-  // Biased so that the lowest valid index is 0, the valid indices form one
-  // unsigned range, and the largest index is a culprit if there is any.
+  // Adding `bias` makes the lowest valid index 0. Compared as unsigned, every
+  // invalid index is then too large, so only the maximum needs a check.
   Value size = sizes[entry.axis];
   Value bias = op.hasFlag(Flags::Absolute) ? b.index(0) : size;
   SmallVector<Value> shape = b.getSizes(entry.getTensor());
@@ -319,8 +321,9 @@ void Selection::checkArray(const Entry &entry, Value isEmpty) {
 //===----------------------------------------------------------------------===//
 
 Value Selection::read(Value tensor, ValueRange position) {
-  // `tensor.extract` is speculatable, so only its operands can hold it back. An
-  // update needs no guards: the witness is a condition of its whole scatter.
+  // `tensor.extract` is speculatable, so only guards on its operands keep it
+  // below the checks. An update needs no guards: the witness is a condition of
+  // its whole scatter.
   SmallVector<Value> guarded = position;
   if (isa<AtOp>(op))
     for (Value &coordinate : guarded)
@@ -329,7 +332,8 @@ Value Selection::read(Value tensor, ValueRange position) {
 }
 
 /// Applies the `oob` mode to a position that may lie outside its axis.
-Value Selection::confine(Value position, const Entry &entry, Point &point) {
+Value Selection::applyOobMode(Value position, const Entry &entry,
+                              Point &point) {
   Value size = sizes[entry.axis];
   OobMode oob = getState(entry).oob;
   if (oob == OobMode::Clip)
@@ -351,7 +355,7 @@ void Selection::locateArray(const Entry &entry, ValueRange ivs, Point &point) {
 
   Value index = b.toIndex(read(entry.getTensor(), position));
   point.position[entry.axis] =
-      confine(addExtentIfNegative(index, entry), entry, point);
+      applyOobMode(addExtentIfNegative(index, entry), entry, point);
 }
 
 void Selection::locateMask(const Entry &entry, const Prepared &state,
@@ -373,7 +377,7 @@ Selection::Point Selection::locateAdvanced(ValueRange ivs) {
   point.position.resize(sizes.size(), b.index(0));
   for (auto [entry, state] : llvm::zip_equal(layout.entries, prepared)) {
     if (entry.kind == Entry::Position)
-      point.position[entry.axis] = confine(state.start, entry, point);
+      point.position[entry.axis] = applyOobMode(state.start, entry, point);
     else if (entry.kind == Entry::Array)
       locateArray(entry, ivs, point);
     else if (entry.kind == Entry::Mask)
@@ -393,7 +397,7 @@ Selection::Point Selection::locate(ValueRange ivs) {
         b.add(state.step ? b.mul(iv, state.step) : iv, state.start);
     // `clip` has already shifted a window as a whole.
     if (entry.kind == Entry::Window && op.getOob() != OobMode::Clip)
-      position = confine(position, entry, point);
+      position = applyOobMode(position, entry, point);
     point.position[entry.axis] = position;
   }
   return point;

@@ -12,20 +12,20 @@
 
 namespace mlir::iu {
 
-/// The elements that an op selects, as an iteration space and a map from its
-/// points to positions in the tensor. Constructing it builds the extents and
-/// the run-time checks; `locate` then builds the map wherever it is needed.
+/// The elements that an op selects, as a loop nest and a map from its points to
+/// positions in the tensor. The constructor builds the extents and the run-time
+/// checks, and `locate` builds the position of one point.
 ///
 /// There is one loop per dimension of the selection, unless a mask is
-/// *scanned*: its dimension is then replaced by a loop per axis of the mask,
-/// and the mask becomes a condition, which saves listing its positions.
+/// *scanned*: the nest then loops over the mask's own axes and tests each bit,
+/// so the positions of the true elements need not be listed.
 class Selection {
 public:
   struct Point {
     SmallVector<Value> position;
     /// The point is selected, and its position in bounds, if all of these hold.
     SmallVector<Value> conditions;
-    /// The bit of a scanned mask, which is not among the conditions.
+    /// The element of a scanned mask at this point. It is not in `conditions`.
     Value maskBit;
   };
 
@@ -36,7 +36,7 @@ public:
             const IndexAnalysis &indices, bool scanMask);
 
   ArrayRef<Value> getExtents() const { return extents; }
-  /// Returns the loop of a dimension other than that of a scanned mask.
+  /// Maps a dimension of the selection, other than a scanned mask's, to a loop.
   unsigned getLoop(unsigned dim) const;
   /// Returns the loops along which a position may repeat.
   SmallVector<int64_t> getIndexLoops() const;
@@ -45,15 +45,15 @@ public:
 
   /// Adds a check that must pass before the tensor is touched.
   void require(Value condition, FailureKind kind, const Twine &message,
-               ValueRange facts = {});
+               ValueRange formatArgs = {}, StringRef cause = {});
   /// Returns the witness of all checks so far.
   Value getWitness() const { return witness; }
 
   Point locate(ValueRange ivs);
-  /// As `locate`, for the arrays, masks and positions alone, given only the
-  /// advanced dimensions. The other axes have the coordinate 0.
+  /// Like `locate`, but `ivs` covers only the advanced dimensions. The axes of
+  /// slices and windows get the coordinate 0.
   Point locateAdvanced(ValueRange ivs);
-  /// Reads an element in a way that is safe only after the checks.
+  /// Builds a `tensor.extract` that cannot run before the checks have passed.
   Value read(Value tensor, ValueRange position);
 
 private:
@@ -70,8 +70,8 @@ private:
     Value numbers, count;
     /// The op's mode, or `unchecked` if the entry is known to be in bounds.
     OobMode oob = OobMode::Error;
-    /// Whether an index may need the extent added.
-    bool mayCountBack = true;
+    /// Whether an index may be negative, and so count from the end.
+    bool mayBeNegative = true;
   };
 
   Value getScalar(Term term, std::optional<int64_t> row = std::nullopt);
@@ -79,7 +79,7 @@ private:
     return prepared[&entry - layout.entries.begin()];
   }
   Value addExtentIfNegative(Value index, const Entry &entry);
-  Value confine(Value position, const Entry &entry, Point &point);
+  Value applyOobMode(Value position, const Entry &entry, Point &point);
   bool hasRepeatingWindow() const;
 
   void preparePosition(const Entry &entry, Prepared &state);
@@ -102,8 +102,8 @@ private:
 
   /// The extents of the tensor's axes, and of the loops.
   SmallVector<Value> sizes, extents;
-  /// The loops from `layout.advancedBegin` up to this belong to arrays or
-  /// masks.
+  /// The end of the loops of arrays and masks, which start at
+  /// `layout.advancedBegin`.
   unsigned advancedLoopsEnd;
   SmallVector<Prepared> prepared;
   Value witness;

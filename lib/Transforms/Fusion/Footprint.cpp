@@ -1,4 +1,4 @@
-//===- Footprint.cpp - What fusion keeps in memory ------------------------===//
+//===- Footprint.cpp - How fusion changes peak memory ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -15,11 +15,12 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Fewer bytes than this are not worth a loop of their own.
+/// Allocations of fewer bytes than this are ignored.
 static constexpr double kFewBytes = 1024;
-/// What a dynamic extent counts as.
+/// The size that is assumed for a dynamic extent.
 static constexpr double kAssumedExtent = 1 << 20;
-/// A move may pass allocations of up to this share of what it keeps alive.
+/// A producer may move past allocations that total up to this fraction of the
+/// bytes that the move keeps alive.
 static constexpr double kHarmlessShare = 0.25;
 
 double iu::estimateBytes(Type type) {
@@ -61,16 +62,17 @@ Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
     : analysis(analysis) {
   auto noteAllocation = [&](Value tensor, Operation *op) {
     if (double bytes = estimateBytes(tensor.getType()); bytes >= kFewBytes)
-      allocations[analysis.getPosition(op)] += bytes;
+      allocations[analysis.getTime(op)] += bytes;
   };
   auto visit = [&](Operation *op) {
     if (isa<tensor::DimOp>(op))
       return;
-    noteUses(op->getOperands(), analysis.getPosition(getKernel(op)));
-    // Updates, loops and branches pass on what was allocated elsewhere.
-    if (holdsElements(op) &&
-        !isa<ScatterOp, tensor::InsertOp, tensor::InsertSliceOp,
-             RegionBranchOpInterface>(op))
+    noteUses(op->getOperands(), analysis.getTime(getKernel(op)));
+    // Updates, loops and branches return buffers that were allocated elsewhere.
+    auto kernel = dyn_cast<KernelOpInterface>(op);
+    if (holdsElements(op) && !(kernel && kernel.updatesDestination()) &&
+        !isa<tensor::InsertOp, tensor::InsertSliceOp, RegionBranchOpInterface>(
+            op))
       for (Value result : op->getResults())
         noteAllocation(result, op);
   };
@@ -80,14 +82,14 @@ Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
     noteAllocation(copy.use->get(), copy.use->getOwner());
 }
 
-void Footprint::noteUses(ValueRange inputs, Position position) {
+void Footprint::noteUses(ValueRange inputs, Time time) {
   for (Value input : llvm::make_filter_range(inputs, isTensor)) {
-    Position &last = lastUses[skipViews(input)];
-    last = std::max(last, position);
+    Time &last = lastUses[skipViews(input)];
+    last = std::max(last, time);
   }
 }
 
-bool Footprint::growsByMoving(Operation *producer, Position target) const {
+bool Footprint::growsByMoving(Operation *producer, Time target) const {
   double growth = -estimateBytes(producer->getResult(0).getType());
   SmallPtrSet<Value, 8> seen;
   for (Value input : getInputs(producer)) {
@@ -102,7 +104,7 @@ bool Footprint::growsByMoving(Operation *producer, Position target) const {
     return false;
 
   double passed = 0;
-  for (auto next = allocations.upper_bound(analysis.getPosition(producer));
+  for (auto next = allocations.upper_bound(analysis.getTime(producer));
        next != allocations.end() && next->first < target; ++next) {
     passed += next->second;
     if (passed > growth * kHarmlessShare)
@@ -111,7 +113,7 @@ bool Footprint::growsByMoving(Operation *producer, Position target) const {
   return false;
 }
 
-void Footprint::noteMove(Operation *producer, Position target) {
-  allocations.erase(analysis.getPosition(producer));
+void Footprint::noteMove(Operation *producer, Time target) {
+  allocations.erase(analysis.getTime(producer));
   noteUses(getInputs(producer), target);
 }

@@ -1,4 +1,4 @@
-//===- Footprint.h - What fusion keeps in memory --------------------------===//
+//===- Footprint.h - How fusion changes peak memory -----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -16,35 +16,36 @@ namespace mlir::iu {
 /// Returns whether the result of `op` lies in the memory of its first operand.
 bool isView(Operation *op);
 
-/// Returns whether the results of `op` take memory that a free would give back.
+/// Returns whether the results of `op` occupy memory of their own, unlike those
+/// of a view, a constant or a `tensor.empty`.
 bool holdsElements(Operation *op);
 
-/// Returns the size of a tensor, in which dynamic extents are large, or 0 for a
-/// scalar.
+/// Returns the bytes of a tensor, or 0 for a scalar. `?` extents count as
+/// large.
 double estimateBytes(Type type);
 
-/// Where the tensors of a module are allocated, and where they are last used.
-/// Fusion moves a producer down to its reads, and so keeps its inputs alive in
-/// the place of its result. Over a chain of producers, that adds up.
+/// Tracks where the tensors of a module are allocated and last used. Fusion
+/// moves a producer down to its reads, which keeps its inputs alive instead of
+/// its result. Over a chain of producers, peak memory can grow a lot.
 class Footprint {
 public:
-  using Position = InPlaceAnalysis::Position;
+  using Time = InPlaceAnalysis::Time;
 
   Footprint(ModuleOp module, const InPlaceAnalysis &analysis);
 
   /// Returns whether moving `producer` down to `target` would keep more memory
-  /// alive while other tensors of some size are allocated.
-  bool growsByMoving(Operation *producer, Position target) const;
-  /// Notes that `producer` has moved there, and stores nothing any more.
-  void noteMove(Operation *producer, Position target);
+  /// alive across other sizable allocations.
+  bool growsByMoving(Operation *producer, Time target) const;
+  /// Records that `producer` was fused at `target`, and so allocates nothing.
+  void noteMove(Operation *producer, Time target);
 
 private:
-  void noteUses(ValueRange inputs, Position position);
+  void noteUses(ValueRange inputs, Time time);
 
   const InPlaceAnalysis &analysis;
-  /// The bytes that are allocated at each position, unless they are few.
-  std::map<Position, double> allocations;
-  DenseMap<Value, Position> lastUses;
+  /// The bytes allocated at each time, ignoring small allocations.
+  std::map<Time, double> allocations;
+  DenseMap<Value, Time> lastUses;
 };
 
 } // namespace mlir::iu

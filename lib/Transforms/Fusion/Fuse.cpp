@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Reads, elementwise ops, casts and broadcasts are all parallel linalg ops by
-// now. Fusing one replaces each load of its result with its body.
+// By this stage, reads, elementwise ops, casts and broadcasts are parallel
+// linalg ops: *producers*. Fusion replaces each load from one with its body.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,13 +34,12 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-using Position = InPlaceAnalysis::Position;
+using Time = InPlaceAnalysis::Time;
 
-/// How far back a load looks for one of the same position.
+/// How many earlier loads are searched for one of the same element.
 static constexpr size_t kMaxSharedLoads = 64;
 
 namespace {
-/// Records the ops that a builder makes.
 struct Recorder : OpBuilder::Listener {
   void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
     ops.push_back(op);
@@ -50,24 +49,24 @@ struct Recorder : OpBuilder::Listener {
 };
 
 /// One sweep over the producers of a function, consumers first. A producer
-/// never moves past its *deadline*, the next write to a tensor that it reads.
+/// never moves past the next write to a tensor that it reads.
 class Fuser {
 public:
-  /// With `looksUpstream`, the deadlines of a producer's own producers count
-  /// too. An expression then stays in one piece, in front of the write, rather
-  /// than leave a temporary for each of its loads.
+  /// With `isTransitive`, a producer also stops at writes to what its own
+  /// producers read. A whole expression then stays in front of the write,
+  /// instead of leaving a temporary for each of its loads.
   Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-        Footprint &footprint, bool looksUpstream, bool ordersLoops);
+        Footprint &footprint, bool isTransitive, bool ordersLoops);
 
   void run();
 
 private:
   struct Producer {
     linalg::LinalgOp op;
-    Position position, deadline;
+    Time time, nextWrite;
   };
 
-  Position getPosition(Operation *op) const;
+  Time getTime(Operation *op) const;
   bool findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const;
   SmallVector<tensor::ExtractOp> convertToLoads(ArrayRef<OpOperand *> reads);
   LogicalResult inlineAt(const Producer &producer,
@@ -76,48 +75,49 @@ private:
 
   const InPlaceAnalysis &analysis;
   Footprint &footprint;
-  bool looksUpstream, ordersLoops;
+  bool isTransitive, ordersLoops;
   SmallVector<Producer> producers;
-  /// The positions of ops that are newer than the analysis.
-  DenseMap<Operation *, Position> positions;
+  /// The times of ops that were created after `analysis` ran.
+  DenseMap<Operation *, Time> times;
 };
 } // namespace
 
 Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-             Footprint &footprint, bool looksUpstream, bool ordersLoops)
-    : analysis(analysis), footprint(footprint), looksUpstream(looksUpstream),
+             Footprint &footprint, bool isTransitive, bool ordersLoops)
+    : analysis(analysis), footprint(footprint), isTransitive(isTransitive),
       ordersLoops(ordersLoops) {
-  DenseMap<Value, Position> upstream;
+  DenseMap<Value, Time> inherited;
   function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
       [&](Operation *op) {
-        if ((isTransparent(op) || mergesAxes(op)) &&
-            upstream.contains(op->getOperand(0)))
-          upstream[op->getResult(0)] = upstream.lookup(op->getOperand(0));
+        if ((isCheapView(op) || mergesAxes(op)) &&
+            inherited.contains(op->getOperand(0)))
+          inherited[op->getResult(0)] = inherited.lookup(op->getOperand(0));
         auto dense = dyn_cast<linalg::LinalgOp>(op);
         if (!dense || !isProducer(dense))
           return;
-        Position position = analysis.getPosition(op);
-        Position deadline = InPlaceAnalysis::kNever;
+        Time time = analysis.getTime(op);
+        Time nextWrite = InPlaceAnalysis::kNever;
         for (Value input : getInputs(op)) {
           if (!isTensor(input) || input.getDefiningOp<tensor::EmptyOp>())
             continue;
-          deadline = std::min(deadline, analysis.getDeadline(input, position));
-          if (Position next = upstream.lookup(input); next > position)
-            deadline = std::min(deadline, next);
+          nextWrite = std::min(nextWrite, analysis.getNextWrite(input, time));
+          if (Time next = inherited.lookup(input); next > time)
+            nextWrite = std::min(nextWrite, next);
         }
-        producers.push_back({dense, position, deadline});
-        if (looksUpstream)
-          upstream[op->getResult(0)] = deadline;
+        producers.push_back({dense, time, nextWrite});
+        if (isTransitive)
+          inherited[op->getResult(0)] = nextWrite;
       });
 }
 
-Position Fuser::getPosition(Operation *op) const {
+Time Fuser::getTime(Operation *op) const {
   op = getKernel(op);
-  auto known = positions.find(op);
-  return known != positions.end() ? known->second : analysis.getPosition(op);
+  auto known = times.find(op);
+  return known != times.end() ? known->second : analysis.getTime(op);
 }
 
-/// Returns whether the reads are all the uses that need the elements.
+/// Collects the reads of `tensor`, looking through views. Returns whether no
+/// other use needs its elements.
 bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
   bool areAll = true;
   for (OpOperand &use : tensor.getUses()) {
@@ -125,12 +125,12 @@ bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
     auto dense = dyn_cast<linalg::LinalgOp>(user);
     bool isInput = dense && dense.isDpsInput(&use) && getKernel(user) == user &&
                    dense.hasPureTensorSemantics();
-    if (isTransparent(user)) {
+    if (isCheapView(user)) {
       areAll &= findReads(user->getResult(0), reads);
     } else if (mergesAxes(user)) {
       SmallVector<OpOperand *> behind;
       if (findReads(user->getResult(0), behind) &&
-          takeLittle(behind, cast<ShapedType>(tensor.getType())))
+          readSmallPart(behind, cast<ShapedType>(tensor.getType())))
         reads.append(behind);
       else
         areAll = false;
@@ -144,8 +144,9 @@ bool Fuser::findReads(Value tensor, SmallVectorImpl<OpOperand *> &reads) const {
   return areAll;
 }
 
-/// Has linalg ops load the operands among `reads` in their bodies. The operands
-/// stay, since they may give the extents of the loops.
+/// Returns a `tensor.extract` for each of `reads`, building one in the body of
+/// a linalg op for each input. The inputs stay, since they may give the extents
+/// of the loops.
 SmallVector<tensor::ExtractOp>
 Fuser::convertToLoads(ArrayRef<OpOperand *> reads) {
   SmallVector<tensor::ExtractOp> loads;
@@ -160,10 +161,10 @@ Fuser::convertToLoads(ArrayRef<OpOperand *> reads) {
   for (auto &[consumer, numbers] : operands) {
     auto op = cast<linalg::LinalgOp>(consumer);
     if (!isa<linalg::GenericOp>(consumer)) {
-      Position position = getPosition(consumer);
+      Time time = getTime(consumer);
       IRRewriter rewriter(consumer);
       op = *generalizeNamedOp(rewriter, op);
-      positions[op] = position;
+      times[op] = time;
     }
     IndexBuilder b(op);
     b.setInsertionPointToStart(op.getBlock());
@@ -193,8 +194,40 @@ sortWithinBlocks(ArrayRef<tensor::ExtractOp> loads) {
   return sorted;
 }
 
-/// Replaces `loads` with the producer's body. If they are in `writer`, which
-/// overwrites what the producer reads, that may be unsafe and so fail.
+/// Picks the direction of a loop, as `memmove` does, so that `reads` of the
+/// destination see each element before `op` overwrites it. A failure changes
+/// nothing.
+static LogicalResult chooseDirection(KernelOpInterface op,
+                                     ArrayRef<tensor::ExtractOp> reads) {
+  std::optional<Shift> shift = findShift(reads.front(), op);
+  auto agrees = [&](tensor::ExtractOp read) {
+    std::optional<Shift> other = findShift(read, op);
+    return other && other->counter == shift->counter && other->isBehind() &&
+           other->isBehind() == shift->isBehind();
+  };
+  if (!shift || !isa<BlockArgument>(shift->counter) ||
+      !llvm::all_of(reads.drop_front(), agrees) ||
+      failed(op.orderLoop(shift->loop)))
+    return failure();
+
+  IndexBuilder b(op);
+  Value lead = b.index(shift->lead.constant);
+  for (auto [term, coefficient] : shift->lead.terms)
+    lead = b.add(b.mul(term, coefficient), lead);
+  Value isBackward = b.lt(lead, 0);
+  Value last = b.sub(op.getExtents()[shift->loop], 1);
+
+  Value counter = shift->counter;
+  auto uses = llvm::to_vector(llvm::make_pointer_range(counter.getUses()));
+  b.setInsertionPointToStart(counter.getParentBlock());
+  Value directed = b.select(isBackward, b.sub(last, counter), counter);
+  for (OpOperand *use : uses)
+    use->set(directed);
+  return success();
+}
+
+/// Replaces `loads` with the producer's body. Fails if the loads are in
+/// `writer` and could see an element that `writer` has already overwritten.
 LogicalResult Fuser::inlineAt(const Producer &producer,
                               ArrayRef<tensor::ExtractOp> loads,
                               Operation *writer) {
@@ -214,15 +247,16 @@ LogicalResult Fuser::inlineAt(const Producer &producer,
     elements.push_back(buildElement(producer.op, load, &recorder));
     if (getKernel(load) == load)
       for (Operation *op : ArrayRef(recorder.ops).drop_front(first))
-        positions[op] = getPosition(load);
+        times[op] = getTime(load);
   }
-  // Whether an element may come from the destination depends on its users.
+  // `seesOldElement` looks at the users of a read, so the loads are replaced
+  // first, and put back on failure.
   SmallVector<SmallVector<OpOperand *>> uses;
   for (tensor::ExtractOp load : loads)
     uses.emplace_back(llvm::make_pointer_range(load->getUses()));
   for (auto [load, element] : llvm::zip_equal(loads, elements)) {
     load->getResult(0).replaceAllUsesWith(element);
-    // The element of an iota is its position, which may be another load.
+    // The element of an iota is its coordinate, which may be another load.
     if (element.getType().isIndex())
       llvm::replace(elements, Value(load->getResult(0)), Value(element));
   }
@@ -232,14 +266,14 @@ LogicalResult Fuser::inlineAt(const Producer &producer,
   for (Operation *op : recorder.ops) {
     auto read = dyn_cast<tensor::ExtractOp>(op);
     if (destination && read &&
-        analysis.getDeadline(read.getTensor(), producer.position) ==
-            producer.deadline &&
+        analysis.getNextWrite(read.getTensor(), producer.time) ==
+            producer.nextWrite &&
         !seesOldElement(read, *destination.getDpsInitOperand(0)))
       unsafe.push_back(read);
   }
-  auto scatter = dyn_cast_if_present<ScatterOp>(writer);
+  auto kernel = dyn_cast_if_present<KernelOpInterface>(writer);
   if (unsafe.empty() ||
-      (scatter && ordersLoops && succeeded(runTowards(scatter, unsafe)))) {
+      (kernel && ordersLoops && succeeded(chooseDirection(kernel, unsafe)))) {
     for (tensor::ExtractOp load : loads)
       load.erase();
     return success();
@@ -273,14 +307,14 @@ void Fuser::fuse(const Producer &producer) {
     if (outer != op->getParentOp() ||
         getEnclosingLoop(read->getOwner()) != getEnclosingLoop(op))
       return false;
-    if (getPosition(kernel) != producer.deadline)
-      return getPosition(kernel) < producer.deadline;
-    return !looksUpstream && kernel->getNumResults() == 1 &&
-           isa<ScatterOp, linalg::LinalgOp>(kernel);
+    if (getTime(kernel) != producer.nextWrite)
+      return getTime(kernel) < producer.nextWrite;
+    return !isTransitive && kernel->getNumResults() == 1 &&
+           isa<KernelOpInterface, linalg::LinalgOp>(kernel);
   };
-  Position target = 0;
+  Time target = 0;
   for (OpOperand *read : reads)
-    target = std::max(target, getPosition(read->getOwner()));
+    target = std::max(target, getTime(read->getOwner()));
   if (!isFree(op) &&
       (!areAll || !op->getParentRegion()->hasOneBlock() ||
        !llvm::all_of(reads, mayMoveTo) || !isWorthFusing(op, reads) ||
@@ -289,7 +323,7 @@ void Fuser::fuse(const Producer &producer) {
 
   SmallVector<tensor::ExtractOp> risky, safe;
   for (tensor::ExtractOp load : sortWithinBlocks(convertToLoads(reads)))
-    (getPosition(load) == producer.deadline ? risky : safe).push_back(load);
+    (getTime(load) == producer.nextWrite ? risky : safe).push_back(load);
   if (!risky.empty() &&
       failed(inlineAt(producer, risky, getKernel(risky.front()))))
     return;
@@ -311,8 +345,9 @@ void Fuser::run() {
 // The pass
 //===----------------------------------------------------------------------===//
 
-/// Gives an empty init to a producer that would overwrite a temporary, which
-/// may then fuse away, or an argument that it cannot have.
+/// Replaces the ignored init of a producer with a `tensor.empty`, if the init
+/// is another producer, which can then be fused away, or an argument that is
+/// not donated, which would be copied.
 static void detachInit(linalg::LinalgOp op) {
   if (!isProducer(op) ||
       op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
@@ -331,19 +366,22 @@ static void detachInit(linalg::LinalgOp op) {
              tensor::createDynamicDimValues(b, b.getLoc(), root)));
 }
 
-/// Fusion often leaves the checks of several ops scanning the same indices.
+/// Merges identical kernels that return one scalar: after fusion, the bounds
+/// checks of several ops often scan the same indices.
 static void mergeReductions(ModuleOp module) {
   constexpr size_t kMaxCandidates = 16;
-  DenseMap<Block *, SmallVector<ReduceOp>> earlier;
-  module.walk([&](ReduceOp op) {
-    SmallVector<ReduceOp> &own = earlier[op->getBlock()];
-    for (ReduceOp candidate : ArrayRef(own).take_back(kMaxCandidates)) {
-      if (areEqual(candidate, op)) {
-        op.replaceAllUsesWith(candidate.getResult());
-        return op.erase();
+  DenseMap<Block *, SmallVector<Value>> earlier;
+  module.walk([&](KernelOpInterface op) {
+    if (op->getNumResults() != 1 || isTensor(op->getResult(0)))
+      return;
+    SmallVector<Value> &own = earlier[op->getBlock()];
+    for (Value candidate : ArrayRef(own).take_back(kMaxCandidates)) {
+      if (areEqual(candidate, op->getResult(0))) {
+        op->getResult(0).replaceAllUsesWith(candidate);
+        return op->erase();
       }
     }
-    own.push_back(op);
+    own.push_back(op->getResult(0));
   });
 }
 
@@ -359,14 +397,14 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
     FrozenRewritePatternSet cleanup(std::move(patterns));
 
     ModuleOp module = getOperation();
-    module.walk(raiseIndices);
+    module.walk(hoistIndexOp);
     module.walk(detachInit);
-    for (bool looksUpstream : {true, false}) {
+    for (bool isTransitive : {true, false}) {
       InPlaceAnalysis analysis(module);
       Footprint footprint(module, analysis);
       for (auto function : module.getOps<func::FuncOp>())
         if (!function.isExternal())
-          Fuser(function, analysis, footprint, looksUpstream, orderLoops).run();
+          Fuser(function, analysis, footprint, isTransitive, orderLoops).run();
       (void)applyPatternsGreedily(
           module, cleanup,
           GreedyRewriteConfig().setRegionSimplificationLevel(

@@ -17,37 +17,35 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SmallBitVector.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr double kLoad = 4;
-/// A load that does not follow the one before it in memory, nor finds its
-/// tensor in cache.
+/// A non-sequential load from a tensor that is too large for the cache.
 static constexpr double kScatteredLoad = 96;
 static constexpr int64_t kCachedElements = 8192;
 static constexpr double kDivision = 8;
 /// A call of the math library, a loop, or arithmetic on one half-precision
 /// number at a time.
 static constexpr double kLibraryCall = 64;
-/// A load whose position takes divisions, and so is made without vectors.
+/// A load whose position needs divisions, which prevent vectorization.
 static constexpr double kDividedLoad = 256;
 /// Allocating a temporary, and writing it out to memory.
 static constexpr double kStore = 48;
 
-/// What a dynamic extent counts as.
+/// The size that is assumed for a dynamic extent.
 static constexpr double kAssumedExtent = 1024;
-/// How often an element is taken to be gathered, if the sizes do not tell.
+/// The assumed number of gathers of each element, if the sizes are dynamic.
 static constexpr double kAssumedRepeats = 4;
-/// Any read counts as this many evaluations, which bounds the growth of code.
+/// The fewest evaluations per element charged to a read, to limit code growth.
 static constexpr double kLeastEvaluations = 0.25;
 static constexpr size_t kMaxReads = 64;
 
 Operation *iu::getKernel(Operation *op) {
   Operation *kernel = op;
   for (; op; op = op->getParentOp())
-    if (isa<linalg::LinalgOp, ScatterOp, ReduceOp, CompactOp>(op))
+    if (isa<linalg::LinalgOp, KernelOpInterface>(op))
       kernel = op;
   return kernel;
 }
@@ -55,12 +53,9 @@ Operation *iu::getKernel(Operation *op) {
 static SmallVector<int64_t> getExtents(Operation *kernel) {
   if (auto op = dyn_cast<linalg::LinalgOp>(kernel))
     return op.getStaticLoopRanges();
+  auto op = dyn_cast<KernelOpInterface>(kernel);
   return llvm::map_to_vector(
-      llvm::TypeSwitch<Operation *, ValueRange>(kernel)
-          .Case<ScatterOp, ReduceOp, CompactOp>(
-              [](auto op) -> ValueRange { return op.getExtents(); })
-          .Default(ValueRange()),
-      [](Value extent) {
+      op ? op.getExtents() : ValueRange(), [](Value extent) {
         return getConstantIntValue(extent).value_or(ShapedType::kDynamic);
       });
 }
@@ -72,13 +67,13 @@ struct AccessPattern {
 
   /// Returns the last loop that runs more than once, among the first `count`.
   int findInnermost(size_t count) const;
-  /// Returns whether the read jumps about in a large tensor along `loop`.
+  /// Returns whether `loop` reads a large tensor non-sequentially.
   bool isScattered(int loop) const;
 
   ShapedType type;
   SmallVector<int64_t> extents;
   SmallVector<llvm::SmallBitVector> axes;
-  /// The loops that vary a coordinate by way of a load.
+  /// The loops that a coordinate depends on through a load, as in `x[ids[i]]`.
   llvm::SmallBitVector indirect;
 
 private:
@@ -95,7 +90,7 @@ void AccessPattern::addMap(AffineMap map, llvm::SmallBitVector &loops) {
 
 void AccessPattern::addCoordinate(Value coordinate, Operation *kernel) {
   llvm::SmallBitVector &direct = axes.emplace_back(extents.size());
-  // The flag tells whether the way to a value has led through a load.
+  // Values that the coordinate depends on, and whether through a load.
   SetVector<std::pair<Value, unsigned>> inputs;
   inputs.insert({coordinate, false});
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -150,6 +145,10 @@ bool AccessPattern::isScattered(int loop) const {
   ArrayRef<int64_t> shape = type.getShape();
   while (!shape.empty() && shape.back() == 1)
     shape = shape.drop_back();
+  // A loop over rows this short still reads each cache line in turn.
+  constexpr int64_t kShortRow = 8;
+  if (!shape.empty() && shape.back() > 0 && shape.back() < kShortRow)
+    shape = shape.drop_back();
   bool jumps = indirect.test(loop);
   for (size_t axis = 0; axis + 1 < shape.size(); ++axis)
     jumps |= axes[axis].test(loop);
@@ -162,9 +161,10 @@ bool AccessPattern::isScattered(int loop) const {
 
 namespace {
 struct ElementCost {
-  /// In a loop of the producer's own.
+  /// The cost if the producer is not fused.
   double alone = 0;
-  /// What is added if the loop is scattered, and if it has no vectors.
+  /// The extra costs if the consumer reads non-sequentially, and if its loop is
+  /// not vectorized.
   double ifScattered = 0, ifScalar = 0;
 };
 } // namespace
@@ -178,7 +178,7 @@ static double getScalarCost(Operation *op) {
           complex::AddOp, complex::CreateOp, complex::ImOp, complex::ReOp,
           complex::SubOp, scf::IfOp>(op))
     return 1;
-  // Arithmetic on coordinates mostly leaves the innermost loop.
+  // Arithmetic on coordinates is mostly hoisted out of the innermost loop.
   if (op->hasTrait<OpTrait::IsTerminator>() ||
       op->hasTrait<OpTrait::ConstantLike>() ||
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<IndexType>) ||
@@ -206,7 +206,7 @@ static ElementCost getElementCost(linalg::LinalgOp producer) {
     if (isa<tensor::ExtractOp>(op))
       return addLoad(op->getOpOperand(0));
     cost.alone += getScalarCost(op);
-    // This is arithmetic on halves, or the rounding that ends some on floats.
+    // Half-precision arithmetic, or the rounding of a computed float to a half.
     if (llvm::any_of(op->getResultTypes(),
                      llvm::IsaPred<Float16Type, BFloat16Type>) &&
         (op->getNumOperands() == 2 ||
@@ -226,14 +226,14 @@ bool iu::isFree(linalg::LinalgOp producer) {
 
 /// Returns whether the iterations of `loop` must run one at a time.
 static bool isScalarLoop(Operation *kernel, int loop) {
-  if (auto scatter = dyn_cast<ScatterOp>(kernel))
-    return llvm::is_contained(scatter.getIndexLoops(), loop);
+  if (auto op = dyn_cast<KernelOpInterface>(kernel))
+    return llvm::is_contained(op.getIndexLoops(), loop);
   auto dense = dyn_cast<linalg::LinalgOp>(kernel);
   return dense && loop >= 0 &&
          dense.getIteratorTypesArray()[loop] == utils::IteratorType::reduction;
 }
 
-/// Returns what fusing at `read` costs more than loading there does, for each
+/// Returns the cost of recomputing at `read` minus that of loading there, per
 /// element of the producer.
 static double getExtraCost(OpOperand &read, ElementCost element,
                            ShapedType produced) {
@@ -243,7 +243,7 @@ static double getExtraCost(OpOperand &read, ElementCost element,
   for (const llvm::SmallBitVector &loops : access.axes)
     varying |= loops;
 
-  // A read leaves the loops inside the last one that it varies with.
+  // A read is hoisted out of the inner loops that it does not vary with.
   ArrayRef<int64_t> extents =
       ArrayRef(access.extents).take_front(varying.find_last() + 1);
   bool areSizesKnown =
@@ -259,7 +259,8 @@ static double getExtraCost(OpOperand &read, ElementCost element,
     count *= kAssumedRepeats;
   }
 
-  // A reduction to scalars would take the work off the other threads.
+  // A reduction to scalars, or an op with several results, is assumed to run on
+  // one thread, whereas the unfused producer would use all threads.
   auto dense = dyn_cast<linalg::LinalgOp>(kernel);
   if (dense && dense.getNumLoops() != 0 &&
       (dense.getNumParallelLoops() == 0 || dense.getNumDpsInits() != 1))
@@ -269,7 +270,7 @@ static double getExtraCost(OpOperand &read, ElementCost element,
   double extra = element.alone - kLoad;
   if (isScalarLoop(kernel, innermost))
     extra += element.ifScalar;
-  // Each of the producer's loads would miss the cache, rather than one.
+  // Fused, all the producer's loads miss the cache. Unfused, only one does.
   if (access.isScattered(innermost))
     extra += std::max(element.ifScattered - (kScatteredLoad - kLoad), 0.0);
   return std::max(count * extra, kLeastEvaluations * (element.alone - kLoad));
@@ -288,7 +289,7 @@ bool iu::readsAlike(OpOperand &lhs, OpOperand &rhs) {
              dense.getMatchingIndexingMap(&rhs);
 }
 
-bool iu::takeLittle(ArrayRef<OpOperand *> reads, ShapedType type) {
+bool iu::readSmallPart(ArrayRef<OpOperand *> reads, ShapedType type) {
   double count = 0;
   for (OpOperand *read : reads) {
     SmallVector<int64_t> extents = getExtents(getKernel(read->getOwner()));

@@ -11,8 +11,7 @@
 
 namespace mlir::iu {
 
-/// Returns the outermost op around `op`, or `op` itself, whose body runs at
-/// each point of an iteration space. Returns `op` if there is none.
+/// Returns the outermost kernel that contains `op`, or `op` if there is none.
 Operation *getKernel(Operation *op);
 
 /// Returns whether an element of `producer` needs no load, and next to no work.
@@ -23,9 +22,10 @@ bool isFree(linalg::LinalgOp producer);
 /// Returns whether two reads are in one block, and give the same element.
 bool readsAlike(OpOperand &lhs, OpOperand &rhs);
 
-/// Returns whether `reads` are known to take so little of a tensor of `type`
-/// that dividing to find each element costs less than storing them all.
-bool takeLittle(ArrayRef<OpOperand *> reads, ShapedType type);
+/// Returns whether `reads` are known to read so few elements of a reshaped
+/// tensor of `type` that delinearizing each position costs less than storing
+/// the whole tensor.
+bool readSmallPart(ArrayRef<OpOperand *> reads, ShapedType type);
 
 /// Returns whether computing an element at each of `reads` costs less than
 /// storing all elements once.

@@ -1,4 +1,4 @@
-//===- MapCopies.cpp - Useful work in the place of a copy -----------------===//
+//===- MapCopies.cpp - Replace a copy with an elementwise op --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -16,8 +16,8 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Returns whether `map` is a function of one element and of constants, which
-/// cannot trap on the elements that are overwritten.
+/// Returns whether `map` depends only on one element and constants, and cannot
+/// trap: the rewrite also applies it to elements that the update overwrites.
 static bool isUnaryFunction(linalg::GenericOp map) {
   auto isHarmless = [](Operation &op) {
     return isPure(&op) && op.getNumRegions() == 0 &&
@@ -37,30 +37,33 @@ static bool isUnaryFunction(linalg::GenericOp map) {
 void iu::mapBeforeWrite(linalg::GenericOp map) {
   if (!isUnaryFunction(map))
     return;
-  auto write = map.getInputs().front().getDefiningOp<ScatterOp>();
+  Value updated = map.getInputs().front();
+  auto write = updated.getDefiningOp<KernelOpInterface>();
   auto empty = map.getOutputs().front().getDefiningOp<tensor::EmptyOp>();
-  if (!write || !empty || !write->hasOneUse() || isMarkedInPlace(write) ||
+  Block *combiner = write ? write.getCombiner() : nullptr;
+  if (!combiner || !combiner->getArgument(0).use_empty() || !empty ||
+      !updated.hasOneUse() || isMarkedInPlace(write) ||
       write->getBlock() != map->getBlock() ||
-      write.getDest().getType() != empty.getType() ||
-      !empty.getType().hasStaticShape() || !isBorrowed(write.getDest()))
+      updated.getType() != empty.getType() || !empty.getType().hasStaticShape())
     return;
-  Block &combiner = write.getCombineOp().getBody().front();
-  if (!combiner.getArgument(0).use_empty())
+  OpOperand &dest =
+      *cast<DestinationStyleOpInterface>(*write).getDpsInitOperand(0);
+  if (!isBorrowed(dest.get()))
     return;
 
   OpBuilder b(write);
   IRMapping early;
-  early.map(write.getResult(), write.getDest());
+  early.map(updated, dest.get());
   SmallVector<Value> inputs = getInputs(map);
   for (Value input : llvm::drop_begin(inputs))
     b.clone(*input.getDefiningOp(), early);
   auto mapped = cast<linalg::GenericOp>(b.clone(*map, early));
-  write.getDestMutable().set(mapped.getResult(0));
+  dest.set(mapped.getResult(0));
 
-  Operation *yield = combiner.getTerminator();
+  Operation *yield = combiner->getTerminator();
   b.setInsertionPoint(yield);
   Value value = yield->getOperand(0);
   yield->setOperands(cloneBody(b, *mapped.getBody(), {value, value}));
-  map.getResult(0).replaceAllUsesWith(write.getResult());
+  map.getResult(0).replaceAllUsesWith(updated);
   map.erase();
 }

@@ -1,4 +1,4 @@
-//===- MapCopies.h - Useful work in the place of a copy -------------------===//
+//===- MapCopies.h - Replace a copy with an elementwise op ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,8 +11,9 @@
 
 namespace mlir::iu {
 
-/// Turns `f(x.at[s].set(v))` into `f(x).at[s].set(f(v))`, where `map` is the
-/// elementwise `f` and `x` is a borrowed argument, which then needs no copy.
+/// Rewrites `f(x.at[s].set(v))` to `f(x).at[s].set(f(v))`, where `map` is the
+/// elementwise `f`. This applies if `x` is an argument that is not donated: `f`
+/// then makes the new buffer, and `x` is not copied.
 void mapBeforeWrite(linalg::GenericOp map);
 
 } // namespace mlir::iu

@@ -6,17 +6,16 @@
 
 #include "Transforms/Fusion/Producer.h"
 
+#include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "Transforms/Fusion/FusionCost.h"
-#include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
 bool iu::isProducer(linalg::LinalgOp op) {
   auto isScalarCode = [](Operation *nested) {
-    return isa<linalg::LinalgOp, ReduceOp>(nested) ||
+    return isa<linalg::LinalgOp, KernelOpInterface>(nested) ||
                    llvm::any_of(nested->getResults(), isTensor)
                ? WalkResult::interrupt()
                : WalkResult::advance();
@@ -28,7 +27,7 @@ bool iu::isProducer(linalg::LinalgOp op) {
          !op.getBlock()->walk(isScalarCode).wasInterrupted();
 }
 
-bool iu::isTransparent(Operation *op) {
+bool iu::isCheapView(Operation *op) {
   if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
     return llvm::all_of(collapse.getReassociationIndices(), [&](auto &group) {
       return llvm::count_if(group, [&](int64_t axis) {
@@ -42,10 +41,10 @@ bool iu::isTransparent(Operation *op) {
 bool iu::mergesAxes(Operation *op) {
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(op);
   return collapse && collapse.getSrcType().hasStaticShape() &&
-         collapse.getSrcType().getNumElements() != 0 && !isTransparent(op);
+         collapse.getSrcType().getNumElements() != 0 && !isCheapView(op);
 }
 
-/// Returns the position in the source of `view`.
+/// Maps a `position` in the result of `view` to the position in its source.
 static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
                                     ValueRange position) {
   if (auto guard = dyn_cast<GuardOp>(view))
@@ -84,10 +83,8 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
 
 tensor::ExtractOp iu::buildLoad(IndexBuilder &b, linalg::LinalgOp op,
                                 OpOperand &operand, ValueRange point) {
-  return tensor::ExtractOp::create(
-      b, operand.get(),
-      *affine::expandAffineMap(b, b.getLoc(),
-                               op.getMatchingIndexingMap(&operand), point));
+  return tensor::ExtractOp::create(b, operand.get(),
+                                   buildOperandPosition(b, op, operand, point));
 }
 
 Value iu::buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
@@ -104,22 +101,10 @@ Value iu::buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
     point[producer.getIndexingMapsArray().back().getDimPosition(axis)] = x;
 
   IRMapping mapping;
-  for (OpOperand *operand : producer.getOpOperandsMatchingBBargs())
-    if (producer.payloadUsesValueFromOperand(operand))
-      mapping.map(producer.getMatchingBlockArgument(operand),
-                  isTensor(operand->get())
-                      ? buildLoad(b, producer, *operand, point)
-                      : operand->get());
-  Block *body = producer.getBlock();
-  for (auto index : body->getOps<linalg::IndexOp>())
-    mapping.map(index.getResult(), point[index.getDim()]);
-  for (Operation &op : body->without_terminator())
-    if (!isa<linalg::IndexOp>(op))
-      b.clone(op, mapping);
-  return mapping.lookupOrDefault(body->getTerminator()->getOperand(0));
+  return cloneBodyAt(b, producer, point, mapping).front();
 }
 
-void iu::raiseIndices(linalg::IndexOp index) {
+void iu::hoistIndexOp(linalg::IndexOp index) {
   Block *body = index->getParentOfType<linalg::LinalgOp>().getBlock();
   if (index->getBlock() != body)
     index->moveBefore(&body->front());

@@ -13,29 +13,29 @@
 
 namespace mlir::iu {
 
-/// Returns whether any element of the result of `op` can be computed alone.
+/// Returns whether each element of `op`'s result can be computed on its own.
 bool isProducer(linalg::LinalgOp op);
 
-/// Returns whether `op` shows all elements of a tensor at positions that are
-/// cheap to translate.
-bool isTransparent(Operation *op);
+/// Returns whether `op` is a view of a whole tensor whose positions map to
+/// those of its source without a division.
+bool isCheapView(Operation *op);
 
-/// Returns whether `op` merges static axes, so that it takes divisions to
-/// translate a position.
+/// Returns whether `op` is a static `tensor.collapse_shape` whose positions
+/// need divisions to map to those of its source.
 bool mergesAxes(Operation *op);
 
 /// Builds the load that `op` makes of `operand` at `point`.
 tensor::ExtractOp buildLoad(IndexBuilder &b, linalg::LinalgOp op,
                             OpOperand &operand, ValueRange point);
 
-/// Builds, in front of `read`, the element that it gives. Only ops that are
-/// transparent or merge axes may lie between the two.
+/// Inlines the body of `producer` in front of `read`, to compute the element
+/// read. Only `isCheapView` and `mergesAxes` ops may lie between the two.
 Value buildElement(linalg::LinalgOp producer, tensor::ExtractOp read,
                    OpBuilder::Listener *listener);
 
-/// Moves a nested `linalg.index` to the top of its body, which is where
-/// `buildElement` looks.
-void raiseIndices(linalg::IndexOp index);
+/// Moves a `linalg.index` out of nested regions into the linalg op's own block,
+/// where `buildElement` expects it.
+void hoistIndexOp(linalg::IndexOp index);
 
 } // namespace mlir::iu
 

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// This only chooses an init whose elements are ignored. Were its buffer needed
-// after all, bufferization would give the op a new one.
+// Only inits whose elements are ignored are replaced, so a wrong choice is
+// safe: if the input is still needed, bufferization allocates a new buffer.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,7 +18,7 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A tensor of fewer elements than this adds nothing to a program's peak.
+/// A tensor of fewer elements than this hardly affects peak memory.
 static constexpr int64_t kManyElements = 1 << 16;
 
 /// Returns whether `op` is the last to use its `init`, and reads each element

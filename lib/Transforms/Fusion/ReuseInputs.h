@@ -11,7 +11,7 @@
 
 namespace mlir::iu {
 
-/// Has each large elementwise op of `block` write over a temporary that it is
+/// Makes each large elementwise op of `block` write over a temporary that it is
 /// the last to read, if there is one, rather than into a new tensor.
 void reuseInputs(Block *block);
 

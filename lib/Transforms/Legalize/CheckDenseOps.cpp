@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
+#include "IR/Cause.h"
 #include "IR/Limits.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
@@ -50,8 +51,8 @@ static SmallVector<Value> toValues(IndexBuilder &b,
   return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
 }
 
-/// Returns values that `expr` takes over loops of `extents`. If it is ever out
-/// of bounds, then so is one of them.
+/// Returns the extreme values of `expr` over loops of `extents`. If `expr` is
+/// out of bounds at any point, so is one of these values.
 static SmallVector<Value, 2> getExtremes(IndexBuilder &b, AffineExpr expr,
                                          ValueRange extents) {
   auto evaluate = [&](ValueRange point) {
@@ -61,7 +62,7 @@ static SmallVector<Value, 2> getExtremes(IndexBuilder &b, AffineExpr expr,
   if (failed(getFlattenedAffineExpr(expr, extents.size(), /*numSymbols=*/0,
                                     &factors)) ||
       factors.size() != extents.size() + 1) {
-    // A quotient or a remainder may be greatest anywhere.
+    // With a division or a remainder, the maximum need not be at a corner.
     SmallVector<Value> relevant = extents;
     for (auto [loop, extent] : llvm::enumerate(relevant))
       if (!expr.isFunctionOfDim(loop))
@@ -102,7 +103,8 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
       (!op.hasDynamicShape() && op.hasOnlyProjectedPermutations()))
     return;
 
-  // These ops demand that their operands be dynamic in the same places.
+  // These ops demand that their operands be dynamic in the same places, which
+  // `hideShape` would break. So they become a `linalg.generic` first.
   if (isa<linalg::BroadcastOp, linalg::MapOp, linalg::ReduceOp,
           linalg::TransposeOp>(op)) {
     IRRewriter rewriter(op);
@@ -113,8 +115,8 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
     b.setInsertionPoint(op);
   }
 
-  // The first operand to run along a loop gives its extent. Inits come first,
-  // as they must stay unguarded to be updated in place.
+  // Each loop takes its extent from the first operand visited that it indexes.
+  // Inits are visited first, since a guard would prevent an update in place.
   SmallVector<std::pair<Value, int64_t>> sources(op.getNumLoops());
   for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
@@ -134,6 +136,7 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
       Value agrees =
           b.check(b.eq(extent, size), FailureKind::Value,
                   "operands of sizes {} and {} do not match", {extent, size});
+      setCause(agrees, kOperandSizesCause);
       witness = b.both(agrees, witness);
     }
     if (op.isDpsInput(&operand) && !isKnownTrue(witness))
@@ -146,7 +149,7 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
                  }));
 }
 
-/// Checks that the `size` which `op` computes for `axis` is the stated one.
+/// Checks the computed `size` of `axis` against the result type of `op`.
 static Value checkResultSize(IndexBuilder &b, Operation *op, int64_t axis,
                              Value size) {
   int64_t stated =
@@ -224,21 +227,21 @@ static void checkPad(IndexBuilder &b, tensor::PadOp op) {
 
 static void checkFactors(IndexBuilder &b, OpOperand &source, Value size,
                          ValueRange factors) {
-  // The product has not overflowed if dividing by the factors leaves something.
+  // The product has not overflowed if `size` divided by all factors is nonzero.
   Value fits = b.eq(size, b.product(factors)), quotient = size;
   for (Value factor : factors) {
     fits = b.both(fits, b.le(0, factor));
     quotient = b.div(quotient, b.max(factor, 1));
   }
   fits = b.both(fits, b.either(b.ne(quotient, 0), b.anyIsZero(factors)));
-  SmallVector<Value> facts = {size};
-  llvm::append_range(facts, factors);
+  SmallVector<Value> formatArgs = {size};
+  llvm::append_range(formatArgs, factors);
   guardShape(
       b, source,
       b.check(fits, FailureKind::Value,
               "cannot reshape {} elements into " +
                   llvm::join(SmallVector<StringRef>(factors.size(), "{}"), "x"),
-              facts));
+              formatArgs));
 }
 
 static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
@@ -284,7 +287,7 @@ static void checkUnrankedReshape(IndexBuilder &b, tensor::ReshapeOp op,
 }
 
 static void checkReshape(IndexBuilder &b, tensor::ReshapeOp op) {
-  // A strided source must be copied, which takes a rank.
+  // Bufferization must copy a strided source, and cannot copy an unranked one.
   if (auto cast = op.getSource().getDefiningOp<tensor::CastOp>();
       cast && !cast.getType().hasRank())
     op.getSourceMutable().set(cast.getSource());
@@ -309,8 +312,8 @@ static void checkPosition(IndexBuilder &b, Value tensor, ValueRange position) {
   }
 }
 
-/// Returns whether a slice of `tensor` may go back where it came from, which a
-/// guard would hide from One-Shot.
+/// Returns whether `tensor` has both an `extract_slice` and an `insert_slice`.
+/// A guard would keep One-Shot from matching the two and updating in place.
 static bool isUpdatedBySlice(Value tensor) {
   return llvm::any_of(tensor.getUsers(),
                       llvm::IsaPred<tensor::ExtractSliceOp>) &&
@@ -332,7 +335,7 @@ static void checkSlice(IndexBuilder &b, OpOperand &operand,
     Value fits =
         b.all({b.lt(0, length), b.inRange(first, size), b.inRange(last, size)});
     if (!isOneInteger(stride)) {
-      // Otherwise `last` may have wrapped around.
+      // Bound the length too, since computing `last` may have overflowed.
       Value distance = b.max(stride, b.sub(0, stride));
       Value reach = b.div(size, b.select(b.eq(distance, 0), 1, distance));
       fits = b.both(fits,
@@ -368,9 +371,10 @@ static void checkInsertedSizes(IndexBuilder &b, OpT op) {
   }
 }
 
-/// Upstream takes a loop whose span overflows to be empty.
+/// Checks the step, and that `high - low` does not overflow: upstream would
+/// then fold the loop away as empty.
 static void checkLoop(IndexBuilder &b, scf::ForOp loop) {
-  // With a small step, so long a loop would never end.
+  // With a small step, a loop over 2^63 values would never end anyway.
   constexpr int64_t kSmallStep = 1024;
   int64_t known = getConstantIntValue(loop.getStep()).value_or(0);
   if (loop.getUnsignedCmp() || (known > 0 && known <= kSmallStep))
@@ -391,8 +395,8 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
     if (failed(verifyUpstreamOps(getOperation())))
       return signalPassFailure();
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
-      bool isKernel = isa<linalg::LinalgOp, tensor::GenerateOp, ScatterOp,
-                          ReduceOp, CompactOp>(op);
+      bool isKernel =
+          isa<linalg::LinalgOp, tensor::GenerateOp, KernelOpInterface>(op);
       IndexBuilder b(op);
       llvm::TypeSwitch<Operation *>(op)
           .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
@@ -423,7 +427,7 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
           });
       return isKernel ? WalkResult::skip() : WalkResult::advance();
     });
-    confineAxes(getOperation());
+    clampAxes(getOperation());
   }
 };
 } // namespace

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
+#include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -32,7 +32,7 @@ using namespace mlir::iu;
 // Which divisions are safe
 //===----------------------------------------------------------------------===//
 
-/// How many ops back a guard is looked for.
+/// How many ops the search for a test of the divisor looks through.
 static constexpr unsigned kMaxDepth = 6;
 
 /// Adds the values that differ from `number` if `condition` is `outcome`.
@@ -53,7 +53,8 @@ static void addUnequal(Value condition, bool outcome, const APInt &number,
     unequal.push_back(test.getLhs());
 }
 
-/// Returns whether `value` may be `number`, which those in `unequal` are not.
+/// Returns whether `value` may equal `number`, given that the values in
+/// `unequal` do not.
 static bool mayEqual(Value value, const APInt &number,
                      const SmallVector<Value> &unequal,
                      unsigned depth = kMaxDepth) {
@@ -149,8 +150,8 @@ static Value anyLane(IndexBuilder &b, Value condition) {
           b, VectorType::get(type.getNumElements(), b.getI1Type()), condition));
 }
 
-/// Has `op` divide by 1 where it would trap, so that it may run before its
-/// check, and returns when it does so.
+/// Makes `op` divide by 1 where it would trap, so that it may run before its
+/// check. Returns the conditions that the check must report.
 static Faults defuse(Operation *op) {
   IndexBuilder b(op);
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
@@ -178,7 +179,7 @@ static Faults defuse(Operation *op) {
     Value overflows =
         avoid(b.both(b.eq(lhs, constant(APInt::getSignedMinValue(width))),
                      b.eq(rhs, constant(APInt::getAllOnes(width)))));
-    // The remainder is 0, as it is for a divisor of 1.
+    // `INT_MIN % -1` is 0, like `INT_MIN % 1`, and so is no error.
     if (!isa<arith::RemSIOp>(op))
       faults.overflows = overflows;
   }
@@ -186,9 +187,9 @@ static Faults defuse(Operation *op) {
 }
 
 static void check(IndexBuilder &b, const Faults &faults) {
-  b.check(b.negate(faults.byZero), FailureKind::Value,
+  b.check(b.logicalNot(faults.byZero), FailureKind::Value,
           "integer division by zero");
-  b.check(b.negate(faults.overflows), FailureKind::Value,
+  b.check(b.logicalNot(faults.overflows), FailureKind::Value,
           "integer overflow in the division of the lowest value by -1");
 }
 
@@ -196,8 +197,8 @@ static void check(IndexBuilder &b, const Faults &faults) {
 // Kernels
 //===----------------------------------------------------------------------===//
 
-/// Returns whether `value` can be computed without running `kernel`, and adds
-/// the ops of its body that this takes.
+/// Returns whether `value` can be computed without running `kernel`. Adds the
+/// ops of the body that `value` depends on to `slice`.
 static bool addSlice(Value value, Operation *kernel,
                      DenseSet<Operation *> &slice) {
   Block &body = kernel->getRegion(0).front();
@@ -245,23 +246,6 @@ static SmallVector<Value> buildExtents(IndexBuilder &b, Operation *kernel) {
   return getValueOrCreateConstantIndexOp(b, b.getLoc(), extents);
 }
 
-/// Builds what the arguments of the body of `kernel` are at `point`.
-static SmallVector<Value> buildArguments(IndexBuilder &b, Operation *kernel,
-                                         ValueRange point) {
-  auto dense = dyn_cast<linalg::LinalgOp>(kernel);
-  if (!dense)
-    return point;
-  return llvm::map_to_vector(
-      dense.getOpOperandsMatchingBBargs(), [&](OpOperand *operand) -> Value {
-        if (!isTensor(operand->get()))
-          return operand->get();
-        return tensor::ExtractOp::create(
-            b, operand->get(),
-            *affine::expandAffineMap(
-                b, b.getLoc(), dense.getMatchingIndexingMap(operand), point));
-      });
-}
-
 /// Checks, in front of `kernel`, that `faults` hold at none of its points.
 static void checkAhead(Operation *kernel, const Faults &faults, Location loc) {
   constexpr int64_t kOverflows = 1, kByZero = 2;
@@ -274,12 +258,14 @@ static void checkAhead(Operation *kernel, const Faults &faults, Location loc) {
   Block &body = kernel->getRegion(0).front();
   auto classify = [&](ValueRange point) {
     IRMapping values;
-    values.map(body.getArguments(), buildArguments(b, kernel, point));
-    for (Operation &op : body) {
-      if (auto index = dyn_cast<linalg::IndexOp>(op))
-        values.map(index.getResult(), point[index.getDim()]);
-      else if (slice.contains(&op))
-        b.clone(op, values);
+    auto isNeeded = [&](Operation *op) { return slice.contains(op); };
+    if (auto dense = dyn_cast<linalg::LinalgOp>(kernel)) {
+      cloneBodyAt(b, dense, point, values, isNeeded);
+    } else {
+      values.map(body.getArguments(), point);
+      for (Operation &op : body)
+        if (isNeeded(&op))
+          b.clone(op, values);
     }
     Value otherwise =
         b.select(values.lookupOrDefault(faults.overflows), kOverflows, 0);
@@ -300,7 +286,7 @@ static bool holdsTrap(Operation *root) {
       .wasInterrupted();
 }
 
-/// With a check, a function could no longer be called by a kernel on the GPU.
+/// Inlines a callee that may trap: a GPU kernel cannot call one with a check.
 static void inlineIntoKernel(func::CallOp call,
                              SymbolTableCollection &symbols) {
   Operation *owner = call->getParentOp();
@@ -318,7 +304,7 @@ static void inlineIntoKernel(func::CallOp call,
                      cloneBody(rewriter, callee.front(), call.getOperands()));
 }
 
-/// The name of such an op fixes its body.
+/// A named op's body cannot be edited, so one that may trap becomes a generic.
 static void generalize(linalg::LinalgOp op) {
   if (isa<linalg::GenericOp>(op) || !holdsTrap(op))
     return;

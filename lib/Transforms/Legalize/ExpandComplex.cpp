@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The functions have the special values of Annex G of C99. Products, quotients
-// and powers have NumPy's. Derivatives are taken before this pass, so a formula
-// need not be differentiable.
+// Infinities, NaNs and signed zeros follow Annex G of C99, except that
+// products, quotients and powers follow NumPy. Derivatives are taken before
+// this pass, so a formula need not be differentiable.
 //
 //===----------------------------------------------------------------------===//
 
@@ -83,7 +83,7 @@ static Parts divide(Parts z, Parts w) {
       *dividend.b, dividend.value, divisor.value, /*isUnsigned=*/false)));
 }
 
-/// Replaces NaNs with zeros, and an infinite number with its direction.
+/// Zeroes NaN parts. If a part is infinite, it becomes ±1 and a finite one ±0.
 static Parts getDirection(Parts z) {
   Value isFar = z.hasInfinity();
   auto shrink = [&](Number x) {
@@ -93,7 +93,7 @@ static Parts getDirection(Parts z) {
   return {shrink(z.re), shrink(z.im)};
 }
 
-/// C's product: an infinity that has become NaN in both parts is recovered.
+/// Multiplies as C does, recovering an infinity that came out as NaN+NaNi.
 static Parts multiplyKeepingInfinity(Parts z, Parts w) {
   TensorBuilder &b = *z.re.b;
   Value isFar = b.either(z.hasInfinity(), w.hasInfinity());
@@ -156,8 +156,8 @@ static Number modulus(Parts z) {
   return scaled.modulus / scaled.scale;
 }
 
-/// Upstream folds the `atan2` of two zeros to NaN. A real part of 1 with the
-/// same sign has the angle that they should.
+/// Upstream folds the `atan2` of two zeros to NaN. So at the origin a real part
+/// of ±0 is replaced with ±1, which gives the correct angle.
 static Number angle(Parts z) {
   Value isOrigin = z.isZero();
   return z.im.apply<math::Atan2Op>(z.re.unless(isOrigin, unitSign(z.re)));
@@ -168,19 +168,19 @@ static Parts logarithm(Parts z) {
   Scaled scaled(z);
   Number size = scaled.modulus / scaled.scale;
 
-  // A modulus that overflows or is subnormal keeps its scale.
+  // If the modulus overflows or is subnormal, take the log of the scaled one.
   int range = getRange(size);
   Value isExtreme = b.either(isInfinite(size), size < std::ldexp(4, -range));
   Number shift = unitSign(size + -1) * (range * 0.75 * llvm::numbers::ln2);
   Number rough = size.unless(isExtreme, scaled.modulus).apply<math::LogOp>();
 
-  // Near the unit circle, the rounding of the modulus outweighs its logarithm.
+  // Near the unit circle the log is tiny, so correct for rounding in `size`.
   Number rest = scaled.getExcess(size) / (size * size * 2);
   rest = rest.onlyIf(absolute(rough) < 0.5).unless(isExtreme, shift);
   return {rough + rest, angle(z)};
 }
 
-/// Unlike the polar form, this is exact on the axes.
+/// Unlike the polar form, this formula is exact on the real and imaginary axes.
 static Parts squareRoot(Parts z) {
   Scaled scaled(z);
   Number width = absolute(z.re), height = absolute(z.im);
@@ -207,8 +207,8 @@ static Value isSteep(Number x) {
   return x > (getRange(x) - 1) * llvm::numbers::ln2;
 }
 
-/// Returns circular × growth × rest³, which overflows only if it must. A zero
-/// stays one, whatever the other factors are.
+/// Returns circular × growth × rest³, with no intermediate overflow. If
+/// `circular` is zero, so is the result, even if a factor is infinite or NaN.
 static Number stretch(Number circular, Number growth, Number rest) {
   Number product = circular * growth * rest * rest * rest;
   return product.unless(circular.b->both(circular.isZero(), isNaN(product)),
@@ -224,13 +224,13 @@ static Parts exponential(Parts z) {
   Parts power = {stretch(turn.re, growth, rest),
                  stretch(turn.im, growth, rest)};
 
-  // An infinity and a zero need no angle.
+  // If `z.re` is ±inf, the result is infinite or zero even if the angle is NaN.
   Value isLost = b.both(isInfinite(z.re), isNaN(turn.re));
   return power.unless(isLost,
                       {growth, (growth * 0).apply<math::CopySignOp>(z.im)});
 }
 
-/// Returns the parts of `factors` times the sinh and the cosh of `x`.
+/// Returns `{factors.re * sinh(x), factors.im * cosh(x)}`.
 static Parts stretchHyperbolically(Parts factors, Number x) {
   Value isSplit = isSteep(absolute(x));
   Number reduced = x.unless(isSplit, x * 0.25);
@@ -272,7 +272,7 @@ static Parts hyperbolicTangent(Parts z) {
   Number distance = absolute(x);
   Value isFar = distance > (x.value.getType().isF32() ? 11 : 22);
   Number decay = (distance * -2).apply<math::ExpOp>();
-  result = result.unless(b.both(isFar, b.negate(isNaN(tan))),
+  result = result.unless(b.both(isFar, b.logicalNot(isNaN(tan))),
                          {unitSign(x), tan * 4 / secant2 * decay});
   result = result.unless(b.both(isInfinite(x), isNaN(tan)),
                          {unitSign(x), unitSign(y) * 0});
@@ -285,7 +285,7 @@ static Parts tangent(Parts z) { return hyperbolicTangent(z.swap()).swap(); }
 // Powers
 //===----------------------------------------------------------------------===//
 
-/// NumPy multiplies for whole exponents that are smaller than this.
+/// NumPy uses repeated multiplication for integer exponents below this limit.
 constexpr unsigned kProductLimit = 100;
 
 /// Squares and multiplies, in NumPy's order.
@@ -301,7 +301,7 @@ static Parts raiseByProducts(Parts base, Number exponent) {
   }
   product = product.unless(exponent < 0, divide(one, product));
 
-  // These lack the factor of 1, which would change zeros and infinities.
+  // Exponents 1 to 3 skip the factor 1+0i, which would alter -0 and infinities.
   Parts direct = base;
   for (int n : {1, 2, 3}) {
     product = product.unless(equals(exponent, n), direct);

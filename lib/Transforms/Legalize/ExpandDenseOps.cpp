@@ -31,7 +31,7 @@ static LogicalResult expandBitcast(tensor::BitcastOp op,
   return success();
 }
 
-/// Upstream's lowering takes the extents to have the width of `index`.
+/// Upstream's lowering assumes that the extents are as wide as `index`.
 static LogicalResult castShape(tensor::ReshapeOp op,
                                PatternRewriter &rewriter) {
   RankedTensorType type = op.getShape().getType();
@@ -63,7 +63,7 @@ static LogicalResult expandUnPack(linalg::UnPackOp op,
   return linalg::lowerUnPack(rewriter, op);
 }
 
-/// A `select` of whole tensors is a branch, and their extents may differ.
+/// Excludes a `select` on a scalar, whose two tensors may differ in shape.
 static bool isElementwise(Operation *op) {
   auto select = dyn_cast<arith::SelectOp>(op);
   return OpTrait::hasElementwiseMappableTraits(op) &&

@@ -11,7 +11,7 @@
 
 namespace mlir::iu {
 
-/// Does what `iu-expand-dense-ops` does to the ops under `root`.
+/// Applies the rewrites of `iu-expand-dense-ops` to the ops under `root`.
 void expandDenseOps(Operation *root);
 
 } // namespace mlir::iu

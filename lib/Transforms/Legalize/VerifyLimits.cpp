@@ -26,7 +26,7 @@ static LogicalResult verifyType(Value value) {
     return emitError(value.getLoc(), "expected a rank of at most ")
            << kMaxRank << ", but found " << type.getRank();
 
-  // An extent of 0 does not excuse the others, whose product is a stride.
+  // Skip extents of 0: the product of the others may be a stride, and must fit.
   std::optional<int64_t> product = 1;
   for (int64_t extent : type.getShape())
     if (product && extent > 0)
@@ -38,7 +38,7 @@ static LogicalResult verifyType(Value value) {
   return success();
 }
 
-/// Verifies `op`, which lies in `depth` regions, and what it holds.
+/// Verifies `op`, which is nested `depth` regions deep, and the ops inside it.
 static LogicalResult verifyLimits(Operation *op, unsigned depth) {
   auto areValid = [](ValueRange values) {
     return llvm::all_of(

@@ -6,6 +6,7 @@
 
 #include "Transforms/Normalize/Normalize.h"
 
+#include "IR/Cause.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Common/Repeats.h"
 #include "Transforms/Common/Selection.h"
@@ -54,7 +55,7 @@ static Value readPoint(IndexBuilder &b, AtOp op, Selection &selection,
   return b.ifElse(inBounds, read, buildFill(b, op));
 }
 
-/// Builds an empty result, checking the extents that only its type states.
+/// Builds the result's `tensor.empty`, and checks its static extents.
 static Value buildEmptyResult(IndexBuilder &b, AtOp op, Selection &selection,
                               ValueRange extents) {
   auto type = cast<RankedTensorType>(op.getType());
@@ -139,7 +140,7 @@ static Value buildScatter(IndexBuilder &b, UpdateOpInterface op,
     selection.require(b.eq(size, extent), FailureKind::Value,
                       "value has size {} on axis " + Twine(axis) +
                           ", but the selection has {}",
-                      {size, extent});
+                      {size, extent}, kValueSizeCause);
   }
 
   RankedTensorType type = op.getTensor().getType();
@@ -173,8 +174,9 @@ static Value buildScatter(IndexBuilder &b, UpdateOpInterface op,
 // The pass
 //===----------------------------------------------------------------------===//
 
-/// A mask can be scanned if nothing needs the rank of a true element among the
-/// others, or if compaction provides it.
+/// A mask can be scanned if no point needs to know how many true elements
+/// precede it, or if the op is a read of rank 1, for which `iu.compact` counts
+/// them.
 static bool shouldScanMask(IndexedOpInterface op,
                            const SubscriptLayout &layout) {
   if (!Selection::canScanMask(layout))

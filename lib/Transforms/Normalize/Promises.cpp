@@ -13,7 +13,8 @@ using namespace mlir::iu;
 using Entry = SubscriptLayout::Entry;
 
 namespace {
-/// Numbers the advanced-index tuples so that their *keys* compare as they do.
+/// Tests promises on *keys*: the row-major numbers of the advanced-index
+/// tuples, which compare as the tuples do.
 class PromiseChecker {
 public:
   PromiseChecker(IndexBuilder &b, IndexedOpInterface op,
@@ -23,7 +24,7 @@ public:
   void checkSorted();
 
 private:
-  /// Returns the key at `ivs`, and whether the point counts.
+  /// Returns the key at `ivs`, and whether the promises apply to that point.
   std::pair<Value, Value> getKey(ValueRange ivs);
 
   IndexBuilder &b;
@@ -31,7 +32,7 @@ private:
   ArrayRef<Value> extents;
   /// The tensor's shape, with 1 for each axis that is sliced.
   SmallVector<Value> keyShape;
-  /// An empty selection has no positions to promise anything about.
+  /// Whether the selection is non-empty and the earlier checks have passed.
   Value applies;
 };
 } // namespace
@@ -43,7 +44,7 @@ PromiseChecker::PromiseChecker(IndexBuilder &b, IndexedOpInterface op,
       extents(selection.getExtents().slice(
           layout.advancedBegin, layout.advancedEnd - layout.advancedBegin)),
       keyShape(b.getSizes(op.getTensor())),
-      applies(b.both(b.negate(b.anyIsZero(selection.getExtents())),
+      applies(b.both(b.logicalNot(b.anyIsZero(selection.getExtents())),
                      selection.getWitness())) {
   for (const Entry &entry : layout.entries)
     if (entry.kind == Entry::Slice || entry.kind == Entry::Window)
@@ -56,8 +57,8 @@ std::pair<Value, Value> PromiseChecker::getKey(ValueRange ivs) {
   return {key, b.both(b.all(point.conditions), applies)};
 }
 
-/// Every index writes its number at its key. One that does not find it there
-/// afterwards shares its position with a later one.
+/// Runs `table[keys] = arange(n)`. If then `table[keys[i]] != i`, a later index
+/// has the same position as index `i`.
 void PromiseChecker::checkUnique() {
   Value empty = tensor::EmptyOp::create(
       b, ArrayRef(getAsOpFoldResult(b.product(keyShape))), b.getIndexType());

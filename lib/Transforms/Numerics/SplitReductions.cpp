@@ -1,17 +1,24 @@
-//===- SplitReductions.cpp - Reductions in stages -------------------------===//
+//===- SplitReductions.cpp - Long reductions as trees ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The shape of the tree depends only on the extents' values, so static and `?`
+// extents give bit-identical results.
+//
+// Upstream's `linalg::splitReduction` is unsuitable: it needs one reduced loop,
+// whose extent is static and a multiple of the number of parts, and it rounds
+// each partial result to the element type.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Builders/TensorBuilder.h"
-#include "IR/Values.h"
+#include "Analysis/Combiner.h"
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "Transforms/Numerics/Reduction.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_SPLITREDUCTIONSPASS
@@ -22,152 +29,181 @@ using namespace mlir;
 using namespace mlir::iu;
 
 using linalg::LinalgOp;
-using Input = TensorBuilder::Input;
+using State = Reduction::State;
 
-/// This many terms are reduced in one stage, and more in parts of `kPartTerms`.
+/// One thread reduces up to this many terms. More are divided into parts of
+/// `kPartTerms`.
 static constexpr int64_t kFewTerms = 1024, kPartTerms = 256;
-/// With this many results, there is enough to run at once.
+/// Parts grow longer rather than exceed this count, so three levels suffice.
+static constexpr int64_t kMaxParts = kFewTerms * kPartTerms;
+static constexpr int kMaxLevels = 3;
+/// With this many results, there is enough to run at once without splitting.
 static constexpr int64_t kManyResults = 1 << 16;
-/// How often terms of unknown number are split.
-static constexpr int kDynamicStages = 2;
 
-static Operation *getAssociativeCombiner(LinalgOp op) {
-  if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
-      op.getNumReductionLoops() == 0 || op.hasIndexSemantics() ||
-      !isMemoryEffectFree(op) ||
-      !op.getIndexingMapsArray().back().isProjectedPermutation() ||
-      !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
-        return map.isProjectedPermutation(/*allowZeroInResults=*/true);
-      }))
-    return nullptr;
-  Value running = op.getRegionOutputArgs().front();
-  Operation *combiner = op.getBlock()->back().getOperand(0).getDefiningOp();
-  if (!running.hasOneUse() || *running.user_begin() != combiner)
-    return nullptr;
-  return isa<complex::AddOp>(combiner) ||
-                 (isa<arith::AddFOp, arith::AddIOp, arith::AndIOp,
-                      arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp,
-                      arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp,
-                      arith::MulFOp, arith::MulIOp, arith::OrIOp>(combiner))
-             ? combiner
-             : nullptr;
-}
+namespace {
+/// Builds the levels of the tree. Each level has a state for each element of
+/// the result and each part, in tensors with an extra axis for the parts.
+class Tree {
+public:
+  Tree(TensorBuilder &b, LinalgOp op, Reduction &reduction);
 
-/// Builds the term of `op` at `point`.
-static Value buildTerm(TensorBuilder &b, LinalgOp op, Operation *combiner,
-                       ArrayRef<Value> point) {
-  IRMapping mapping;
-  for (OpOperand *input : op.getDpsInputOperands()) {
-    Value element = input->get();
-    if (isTensor(element))
-      element = tensor::ExtractOp::create(
-          b, element,
-          llvm::map_to_vector(op.getMatchingIndexingMap(input).getResults(),
-                              [&](AffineExpr expr) {
-                                auto loop = dyn_cast<AffineDimExpr>(expr);
-                                return loop ? point[loop.getPosition()]
-                                            : b.index(0);
-                              }));
-    mapping.map(op.getMatchingBlockArgument(input), element);
-  }
-  for (Operation &nested : op.getBlock()->without_terminator())
-    if (&nested != combiner)
-      b.clone(nested, mapping);
-  bool isSecond = combiner->getOperand(0) == op.getRegionOutputArgs().front();
-  return mapping.lookupOrDefault(combiner->getOperand(isSecond));
-}
+  /// Returns whether the op has many terms and few results.
+  Value buildIsWorthSplitting();
+  Value build();
 
-/// Builds an op that combines terms along the loop `reduced`.
-static linalg::GenericOp buildStage(TensorBuilder &b, Input input, Value init,
-                                    unsigned reduced, Operation *combiner,
-                                    function_ref<Value(Value)> getTerm) {
-  AffineMap identity = b.getMultiDimIdentityMap(input.map.getNumDims());
-  SmallVector<utils::IteratorType> iterators(identity.getNumDims(),
-                                             utils::IteratorType::parallel);
-  iterators[reduced] = utils::IteratorType::reduction;
-  return linalg::GenericOp::create(
-      b, init.getType(), input.array, init,
-      ArrayRef{input.map, identity.dropResult(reduced)}, iterators,
-      [&](OpBuilder &, Location, ValueRange elements) {
-        Value term = getTerm(elements[0]);
-        Operation *step = b.clone(*combiner);
-        step->setOperands({elements[1], term});
-        linalg::YieldOp::create(b, step->getResults());
-      });
-}
+private:
+  void addLevel(Value count, Value parts);
+  /// Returns the state of part `number` at `position` in the previous level.
+  /// The first level reads term `number` instead.
+  State read(ValueRange position, Value number);
 
-static void split(LinalgOp op, int stagesLeft) {
-  Operation *combiner = getAssociativeCombiner(op);
-  if (!combiner)
-    return;
-  TensorBuilder b(op);
+  TensorBuilder &b;
+  LinalgOp op;
+  Reduction &reduction;
+  /// The extents of the result, and those of the reduced loops.
+  SmallVector<Value> shape, reduced;
+  unsigned partAxis;
+  /// The tensors of the last level that was added.
+  SmallVector<Value> level;
+};
+} // namespace
+
+Tree::Tree(TensorBuilder &b, LinalgOp op, Reduction &reduction)
+    : b(b), op(op), reduction(reduction) {
   SmallVector<Value> sizes;
   for (Value operand : op->getOperands())
     sizes.append(b.getShape(operand));
-  SmallVector<Value> point =
+  SmallVector<Value> extents =
       applyPermutationMap<Value>(op.getShapesToLoopsMap(), sizes);
   AffineMap kept = op.getIndexingMapsArray().back();
-  SmallVector<Value> shape = applyPermutationMap<Value>(kept, point), reduced;
-  for (auto [loop, extent] : llvm::enumerate(point))
+  shape = applyPermutationMap<Value>(kept, extents);
+  for (auto [loop, extent] : llvm::enumerate(extents))
     if (!kept.isFunctionOfDim(loop))
       reduced.push_back(extent);
+  // Place the axis of parts so that adjacent threads load adjacent terms.
+  partAxis = kept.isFunctionOfDim(extents.size() - 1) ? 0 : shape.size();
+}
 
-  Value terms = b.product(reduced), isFew = b.le(terms, kFewTerms);
-  std::optional<int64_t> results = getConstantIntValue(b.product(shape));
-  if (isKnownTrue(isFew) || !results || *results >= kManyResults ||
-      (!getConstantIntValue(terms) && stagesLeft == 0))
-    return;
-  Value parts = b.select(isFew, 1, b.ceilDiv(terms, kPartTerms));
-  Value steps = b.select(isFew, terms, kPartTerms);
+Value Tree::buildIsWorthSplitting() {
+  Value hasManyTerms = b.lt(kFewTerms, b.product(reduced));
+  Value hasFewResults = b.lt(b.product(shape), kManyResults);
+  // Avoid a run-time branch: with few terms, each level has one part, so the
+  // tree gives the same bits as the original op, and few results make it cheap.
+  if (isKnownTrue(hasFewResults) && !getConstantIntValue(hasManyTerms))
+    return hasFewResults;
+  return b.both(hasManyTerms, hasFewResults);
+}
 
-  // Neighbouring partial results take neighbouring terms.
-  unsigned rank = shape.size();
-  unsigned partAxis = kept.isFunctionOfDim(point.size() - 1) ? 0 : rank;
-  shape.insert(shape.begin() + partAxis, parts);
-  Type type = combiner->getResult(0).getType();
-  Value neutral =
-      isa<ComplexType>(type)
-          ? b.constant(type, 0)
-          : arith::ConstantOp::create(b, *arith::getNeutralElement(combiner));
-  auto getTerm = [&](Value) {
-    SmallVector<Value> own;
-    for (unsigned loop : llvm::seq(rank + 2))
-      own.push_back(linalg::IndexOp::create(b, loop));
-    Value number = b.add(b.mul(own.pop_back_val(), parts), own[partAxis]);
-    own.erase(own.begin() + partAxis);
-    auto read = [&] {
-      SmallVector<Value> inner = b.delinearize(number, reduced);
-      const Value *next = inner.begin();
-      for (auto [loop, coordinate] : llvm::enumerate(point)) {
-        std::optional<unsigned> axis =
-            kept.getResultPosition(b.getAffineDimExpr(loop));
-        coordinate = axis ? own[*axis] : *next++;
-      }
-      return buildTerm(b, op, combiner, point);
-    };
-    return b.ifElse(b.lt(number, terms), read, neutral);
+State Tree::read(ValueRange position, Value number) {
+  if (level.empty())
+    return reduction.toState(
+        reduction.loadTerm(position, b.delinearize(number, reduced)));
+  SmallVector<Value> indices = position;
+  indices.insert(indices.begin() + partAxis, number);
+  return llvm::map_to_vector(level, [&](Value tensor) -> Value {
+    return tensor::ExtractOp::create(b, tensor, indices);
+  });
+}
+
+/// Reduces `count` terms or states to `parts`. The part `p` takes those with
+/// the numbers `p`, `p + parts`, `p + 2 * parts` and so on.
+void Tree::addLevel(Value count, Value parts) {
+  SmallVector<Value> extents = shape;
+  extents.insert(extents.begin() + partAxis, parts);
+  auto takePart = [&](SmallVector<Value> &position) {
+    Value part = position[partAxis];
+    position.erase(position.begin() + partAxis);
+    return part;
   };
-  Input extent = {b.empty(steps, type),
-                  AffineMap::get(rank + 2, 0, b.getAffineDimExpr(rank + 1))};
-  Value partials =
-      buildStage(b, extent, b.full(shape, neutral), rank + 1, combiner, getTerm)
-          .getResult(0);
-  linalg::GenericOp last = buildStage(
-      b, {partials, b.getMultiDimIdentityMap(rank + 1)}, op.getDpsInits()[0],
-      partAxis, combiner, [](Value partial) { return partial; });
-  op->replaceAllUsesWith(last);
+
+  // The first part of the first level starts from the op's init.
+  SmallVector<Value> inits = reduction.buildNeutral();
+  for (size_t i = 0; i < inits.size(); ++i) {
+    auto getFirst = [&](SmallVector<Value> position) {
+      Value isFirst = b.eq(takePart(position), 0);
+      Value init = tensor::ExtractOp::create(b, op.getDpsInits()[0], position);
+      return b.select(isFirst, reduction.toState(init)[i], inits[i]);
+    };
+    inits[i] = level.empty() ? b.generate(extents, getFirst)
+                             : b.full(extents, inits[i]);
+  }
+
+  // `steps` is never read: its shape gives the reduction loop its extent.
+  unsigned rank = extents.size();
+  Value steps = b.empty(b.ceilDiv(count, parts), b.getF64Type());
+  AffineMap identity = b.getMultiDimIdentityMap(rank + 1);
+  SmallVector<AffineMap> maps = {identity.getSubMap(rank)};
+  maps.append(inits.size(), identity.dropResult(rank));
+  SmallVector<utils::IteratorType> iterators(rank,
+                                             utils::IteratorType::parallel);
+  iterators.push_back(utils::IteratorType::reduction);
+
+  auto buildStep = [&](OpBuilder &, Location, ValueRange arguments) {
+    ValueRange running = arguments.drop_front();
+    SmallVector<Value> position = buildLoopIndices(b, rank + 1);
+    Value step = position.pop_back_val(), part = takePart(position);
+    Value number = b.add(b.mul(step, parts), part);
+    auto next = scf::IfOp::create(
+        b, b.lt(number, count),
+        [&](OpBuilder &, Location) {
+          scf::YieldOp::create(
+              b, reduction.merge(running, read(position, number)));
+        },
+        [&](OpBuilder &, Location) { scf::YieldOp::create(b, running); });
+    linalg::YieldOp::create(b, next.getResults());
+  };
+  auto generic =
+      linalg::GenericOp::create(b, ValueRange(inits).getTypes(), steps, inits,
+                                maps, iterators, buildStep);
+  level.assign(generic->result_begin(), generic->result_end());
+}
+
+Value Tree::build() {
+  Value count = b.product(reduced);
+  for (int depth = 1; level.empty() || !isOneInteger(count); ++depth) {
+    Value parts = b.select(b.le(count, kFewTerms), 1,
+                           b.min(b.ceilDiv(count, kPartTerms), kMaxParts));
+    if (depth == kMaxLevels)
+      parts = b.index(1);
+    addLevel(std::exchange(count, parts), parts);
+  }
+  return reduction.buildResult(/*inputs=*/{}, [&](ValueRange) {
+    SmallVector<Value> position = buildLoopIndices(b, shape.size());
+    return reduction.fromState(read(position, b.index(0)));
+  });
+}
+
+static void split(LinalgOp op) {
+  TensorBuilder b(op);
+  std::optional<Reduction> reduction = Reduction::match(b, op);
+  if (op->getParentOfType<LinalgOp>() || !reduction ||
+      !isAssociative(reduction->getCombiner()) || !reduction->canLoadTerms())
+    return;
+  Tree tree(b, op, *reduction);
+  Value isWorthSplitting = tree.buildIsWorthSplitting();
+  if (isZeroInteger(isWorthSplitting))
+    return;
+
+  Value result;
+  if (isKnownTrue(isWorthSplitting))
+    result = tree.build();
+  else
+    result = scf::IfOp::create(
+                 b, isWorthSplitting,
+                 [&](OpBuilder &, Location) {
+                   scf::YieldOp::create(b, tree.build());
+                 },
+                 [&](OpBuilder &, Location) {
+                   scf::YieldOp::create(b, b.clone(*op)->getResults());
+                 })
+                 .getResult(0);
+  op->getResult(0).replaceAllUsesWith(result);
   op.erase();
-  split(last, stagesLeft - 1);
 }
 
 namespace {
 struct SplitReductionsPass
     : iu::impl::SplitReductionsPassBase<SplitReductionsPass> {
-  void runOnOperation() override {
-    getOperation()->walk([](LinalgOp op) {
-      if (!op->getParentOfType<LinalgOp>())
-        split(op, kDynamicStages);
-    });
-  }
+  void runOnOperation() override { getOperation()->walk(split); }
 };
 } // namespace

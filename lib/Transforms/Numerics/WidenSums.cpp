@@ -5,11 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "IndexedUpdate/Transforms/Passes.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "Transforms/Numerics/Reduction.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_WIDENSUMSPASS
@@ -19,154 +17,59 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// NumPy adds up to this many single- or double-precision terms one by one.
-static constexpr int64_t kShortSum = 7;
+using linalg::LinalgOp;
 
-namespace {
-/// A running sum, held in several `f64`s. There is one for each real part, and
-/// if that is no wider than the part, a second for what rounding has lost.
-class Accumulator {
-public:
-  Accumulator(ImplicitLocOpBuilder &b, Type type)
-      : b(b), type(type), complexType(dyn_cast<ComplexType>(type)),
-        partType(complexType ? complexType.getElementType() : type),
-        stride(partType.isF64() ? 2 : 1) {}
+/// A sum of up to this many terms is unrolled, which avoids a tensor of running
+/// sums and gives the same result.
+static constexpr uint64_t kMaxUnrolledTerms = 7;
 
-  bool isSupported() const {
-    return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(partType);
-  }
-  bool isHalf() const { return partType.getIntOrFloatBitWidth() == 16; }
-  size_t getSize() const { return complexType ? 2 * stride : stride; }
-
-  SmallVector<Value> start(Value first);
-  SmallVector<Value> add(ValueRange state, Value term);
-  Value finish(ValueRange state);
-
-private:
-  SmallVector<Value> getWideParts(Value number);
-  Value convert(Value real, Type to) {
-    return convertScalarToDtype(b, b.getLoc(), real, to,
-                                /*isUnsignedCast=*/false);
-  }
-  Value getZero() { return arith::ConstantOp::create(b, b.getF64FloatAttr(0)); }
-  Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
-  Value sub(Value x, Value y) { return arith::SubFOp::create(b, x, y); }
-
-  ImplicitLocOpBuilder &b;
-  Type type;
-  ComplexType complexType;
-  Type partType;
-  size_t stride;
-};
-} // namespace
-
-SmallVector<Value> Accumulator::getWideParts(Value number) {
-  if (!complexType)
-    return {convert(number, b.getF64Type())};
-  return {convert(complex::ReOp::create(b, number), b.getF64Type()),
-          convert(complex::ImOp::create(b, number), b.getF64Type())};
-}
-
-SmallVector<Value> Accumulator::start(Value first) {
-  SmallVector<Value> state;
-  for (Value part : getWideParts(first)) {
-    state.push_back(part);
-    if (stride == 2)
-      state.push_back(getZero());
-  }
-  return state;
-}
-
-SmallVector<Value> Accumulator::add(ValueRange state, Value term) {
-  SmallVector<Value> next;
-  for (auto [i, part] : llvm::enumerate(getWideParts(term))) {
-    Value old = state[i * stride];
-    Value sum = next.emplace_back(add(old, part));
-    if (stride == 1)
-      continue;
-    // Knuth's two-sum gives the rounding error exactly.
-    Value taken = sub(sum, old);
-    Value oldError = sub(old, sub(sum, taken));
-    Value error = add(oldError, sub(part, taken));
-    next.push_back(add(state[(i * stride) + 1], error));
-  }
-  return next;
-}
-
-Value Accumulator::finish(ValueRange state) {
-  SmallVector<Value> parts;
-  for (size_t i = 0; i < state.size(); i += stride) {
-    Value sum = state[i];
-    if (stride == 2) {
-      // The error is NaN once the sum is infinite, and +0 would spoil a -0.
-      Value matters = arith::CmpFOp::create(b, arith::CmpFPredicate::ONE,
-                                            state[i + 1], getZero());
-      sum = arith::SelectOp::create(b, matters, add(sum, state[i + 1]), sum);
-    }
-    parts.push_back(convert(sum, partType));
-  }
-  return complexType ? complex::CreateOp::create(b, type, parts[0], parts[1])
-                     : parts.front();
-}
-
-/// Returns the addition, if `op` does nothing to its one result but add to it.
-static Operation *matchSum(linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics() || op.getNumDpsInits() != 1 ||
-      op.getNumReductionLoops() == 0)
-    return nullptr;
-  BlockArgument sum = op.getRegionOutputArgs().front();
-  Operation *add =
-      op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!isa_and_present<arith::AddFOp, complex::AddOp>(add) ||
-      !add->hasOneUse() || !sum.hasOneUse() || *sum.user_begin() != add)
-    return nullptr;
-  return add;
-}
-
-static bool isShort(linalg::LinalgOp op) {
+/// Returns the extents of the loops that `op` sums along, if it can be
+/// unrolled.
+static std::optional<SmallVector<int64_t>> getShortExtents(LinalgOp op) {
+  AffineMap kept = op.getIndexingMapsArray().back();
+  SmallVector<int64_t> extents;
   uint64_t terms = 1;
-  for (auto [extent, kind] :
-       llvm::zip_equal(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
-    if (kind == utils::IteratorType::reduction)
-      terms = llvm::SaturatingMultiply<uint64_t>(terms, extent);
-  return terms <= kShortSum;
+  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges())) {
+    if (kept.isFunctionOfDim(loop))
+      continue;
+    extents.push_back(extent);
+    terms = llvm::SaturatingMultiply<uint64_t>(terms, extent);
+  }
+  if (terms == 0 || terms > kMaxUnrolledTerms)
+    return std::nullopt;
+  return extents;
 }
 
-/// Builds a `linalg.generic` that maps `inputs` to `count` tensors like them.
-static ValueRange buildMap(ImplicitLocOpBuilder &b, ValueRange inputs,
-                           Type element, size_t count,
-                           function_ref<SmallVector<Value>(ValueRange)> body) {
+/// Builds one parallel op that loads and adds all terms of each element.
+static Value buildUnrolled(TensorBuilder &b, LinalgOp op, Reduction &sum,
+                           ArrayRef<int64_t> extents) {
+  return sum.buildResult(op.getDpsInits(), [&](ValueRange init) {
+    SmallVector<Value> position =
+        buildLoopIndices(b, op.getRank(op.getDpsInitOperand(0)));
+    auto sizes =
+        llvm::map_to_vector(extents, [&](int64_t x) { return b.index(x); });
+    Reduction::State state = sum.toState(init.front());
+    for (int64_t number : llvm::seq(ShapedType::getNumElements(extents))) {
+      Value term =
+          sum.loadTerm(position, b.delinearize(b.index(number), sizes));
+      state = sum.merge(state, sum.toState(term));
+    }
+    return sum.fromState(state);
+  });
+}
+
+/// Builds three ops, which extend the init, add to it, and round the result.
+static Value buildLoop(TensorBuilder &b, LinalgOp op, Reduction &sum) {
   SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(b, b.getLoc(), inputs.front());
-  SmallVector<Value> outputs(count);
-  for (Value &output : outputs)
-    output = tensor::EmptyOp::create(b, sizes, element);
-  auto generic = linalg::GenericOp::create(
-      b, ValueRange(outputs).getTypes(), inputs, outputs,
-      SmallVector<AffineMap>(inputs.size() + count,
-                             b.getMultiDimIdentityMap(sizes.size())),
-      SmallVector<utils::IteratorType>(sizes.size(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &, Location, ValueRange arguments) {
-        linalg::YieldOp::create(b, body(arguments.take_front(inputs.size())));
-      });
-  return generic.getResults();
-}
-
-static void widenSum(linalg::LinalgOp op) {
-  Operation *add = matchSum(op);
-  if (!add)
-    return;
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  Type type = add->getResult(0).getType();
-  Accumulator accumulator(b, type);
-  if (!accumulator.isSupported() || (isShort(op) && !accumulator.isHalf()))
-    return;
-
-  size_t size = accumulator.getSize();
+      tensor::getMixedSizes(b, b.getLoc(), op.getDpsInits().front());
+  SmallVector<Value> outputs;
+  for (Type type : sum.getStateTypes())
+    outputs.push_back(tensor::EmptyOp::create(b, sizes, type));
+  size_t size = outputs.size();
   ValueRange state =
-      buildMap(b, op.getDpsInits(), b.getF64Type(), size,
-               [&](ValueRange first) { return accumulator.start(first[0]); });
+      buildElementwise(b, op.getDpsInits(), outputs, [&](ValueRange init) {
+        return sum.toState(init.front());
+      });
 
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps.append(size - 1, maps.back());
@@ -174,21 +77,23 @@ static void widenSum(linalg::LinalgOp op) {
       b, state.getTypes(), op.getDpsInputs(), state, maps,
       op.getIteratorTypesArray(),
       [&](OpBuilder &, Location, ValueRange arguments) {
-        IRMapping mapping;
-        mapping.map(op.getRegionInputArgs(), arguments.drop_back(size));
-        for (Operation &nested : op.getBlock()->without_terminator())
-          if (&nested != add)
-            b.clone(nested, mapping);
-        bool sumIsFirst = add->getOperand(0) == op.getRegionOutputArgs()[0];
-        Value term = mapping.lookupOrDefault(add->getOperand(sumIsFirst));
+        Value term = sum.buildTerm(arguments.drop_back(size));
         linalg::YieldOp::create(
-            b, accumulator.add(arguments.take_back(size), term));
+            b, sum.merge(arguments.take_back(size), sum.toState(term)));
       });
+  return sum.buildResult(widened.getResults(),
+                         [&](ValueRange last) { return sum.fromState(last); });
+}
 
-  op->replaceAllUsesWith(buildMap(b, widened.getResults(), type, 1,
-                                  [&](ValueRange last) -> SmallVector<Value> {
-                                    return {accumulator.finish(last)};
-                                  }));
+static void widenSum(LinalgOp op) {
+  TensorBuilder b(op);
+  std::optional<Reduction> sum = Reduction::match(b, op);
+  if (!sum || !sum->isWide())
+    return;
+  std::optional<SmallVector<int64_t>> extents = getShortExtents(op);
+  op->getResult(0).replaceAllUsesWith(extents && sum->canLoadTerms()
+                                          ? buildUnrolled(b, op, *sum, *extents)
+                                          : buildLoop(b, op, *sum));
   op.erase();
 }
 

@@ -17,9 +17,9 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Finding the repeats of a key costs as much as moving this many elements.
+/// Hashing one key costs as much as moving this many elements.
 static constexpr double kKeyCost = 16;
-/// What a dense gradient costs for each element, beyond what a list does.
+/// A dense gradient touches each element twice: to clear it, and to read it.
 static constexpr double kDenseCost = 2;
 
 static bool isZeros(Value tensor) {
@@ -72,7 +72,7 @@ FailureOr<Accumulation> Accumulation::match(OpOperand &gradient) {
     }
   }
 
-  // Nothing else may see that the versions stay zero.
+  // The rewrite leaves each version zero, so no other op may read one.
   for (Value version : versions)
     for (OpOperand &use : version.getUses())
       if (!links.contains(&use) && !isa<tensor::DimOp>(use.getOwner()))
@@ -155,7 +155,7 @@ TermLog Accumulation::getLog(Value version, Operation *user) {
       element);
 }
 
-/// Has a loop or a branch give a log for each of its results in `numbers`.
+/// Makes a loop or a branch also return a log for each result in `numbers`.
 void Accumulation::carryLogs(Operation *op, ArrayRef<unsigned> numbers) {
   if (auto loop = dyn_cast<scf::ForOp>(op)) {
     for (unsigned number : numbers) {

@@ -11,17 +11,17 @@
 
 namespace mlir::iu {
 
-/// A tensor of zeros, and the `adjoint` additions, loops and branches that it
-/// has been through.
+/// A gradient that starts as zeros, and that only `iu.add ... adjoint` changes,
+/// possibly in loops and branches. Each SSA value on the way is a *version*.
 class Accumulation {
 public:
-  /// Succeeds if `gradient` uses such a tensor, and nothing else does.
+  /// Succeeds if `gradient` is such a tensor, and nothing else reads a version.
   static FailureOr<Accumulation> match(OpOperand &gradient);
 
-  /// Returns whether a list of the terms is likely to cost less than the
-  /// tensor.
+  /// Returns whether listing the terms is likely cheaper than a dense tensor.
   bool isSparse() const;
-  /// Has the additions list their terms, and leave the tensor at zero.
+  /// Replaces the additions by code that lists their terms. The tensor stays
+  /// zero.
   Terms takeTerms() &&;
 
 private:
@@ -38,11 +38,11 @@ private:
   /// tensor.
   DenseMap<Operation *, SmallVector<unsigned, 1>> steps;
 
-  /// How many of the last axes all additions take whole.
+  /// The number of trailing axes that every addition indexes with `:`.
   size_t rowRank = 0;
   /// The most terms that there can be, or `kDynamic`.
   int64_t capacity = 0;
-  /// What the terms are summed in.
+  /// The element type in which the terms are summed.
   Type element;
   /// The log that stands for each version.
   DenseMap<Value, TermLog> logs;

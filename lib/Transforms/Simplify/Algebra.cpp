@@ -52,7 +52,8 @@ static void convertIotaToSlice(IndexedOpInterface op) {
   SubscriptItem *item = llvm::find(items, array.item);
   *item = *slice;
   Subscript sliced(items);
-  // An array that a slice parts from a position has its dimension first.
+  // In `x[0, :, ids]` the dimension of `ids` comes first, but that of a slice
+  // would come last.
   SubscriptLayout next = *SubscriptLayout::resolve(
       sliced, op.getTensor().getType(), /*emitError=*/nullptr);
   if (next.entries[&array - layout.entries.begin()].dim != layout.advancedBegin)
@@ -95,24 +96,17 @@ static void forwardWrite(AtOp read) {
 }
 
 //===----------------------------------------------------------------------===//
-// x.at[s].add(v).at[s].set(w) is x.at[s].set(w), and integer sums merge
+// x.at[s].add(v).at[s].set(w) is x.at[s].set(w)
+// x.at[s].add(v).at[s].add(w) is x.at[s].add(v + w), on integers
 //===----------------------------------------------------------------------===//
 
-/// Returns the sum of the values of two additions, if the order of its terms
-/// cannot matter.
-static Value buildSum(UpdateOpInterface first, UpdateOpInterface second) {
-  Value lhs = first.getValue(), rhs = second.getValue();
-  if (!isa<AddOp>(first) || !isa<AddOp>(second) ||
-      lhs.getType() != rhs.getType())
-    return nullptr;
-  Type element = getElementTypeOrSelf(lhs);
-  if (!element.isInteger() || element.isInteger(1))
-    return nullptr;
-  IndexBuilder b(second);
-  if (!isTensor(lhs))
-    return b.add(lhs, rhs);
-  Value empty = tensor::EmptyOp::create(b, getStaticShape(lhs), element);
-  return linalg::AddOp::create(b, ValueRange{lhs, rhs}, empty).getResult(0);
+static bool canCombineValues(UpdateOpInterface first,
+                             UpdateOpInterface second) {
+  return first->getName() == second->getName() &&
+         first->hasTrait<MergeableUpdate>() &&
+         first.hasFlag(Flags::Unsigned) == second.hasFlag(Flags::Unsigned) &&
+         first.getValue().getType() == second.getValue().getType() &&
+         getElementTypeOrSelf(first.getValue()).isInteger();
 }
 
 static void mergeWrites(UpdateOpInterface second) {
@@ -124,10 +118,14 @@ static void mergeWrites(UpdateOpInterface second) {
       !isKnownToFit(first.getValue(), IndexAnalysis(first).getLayout().shape))
     return;
   if (!isa<SetOp>(second)) {
-    Value sum = buildSum(first, second);
-    if (!sum)
+    if (!canCombineValues(first, second))
       return;
-    cast<AddOp>(second).getValueMutable().set(sum);
+    TensorBuilder b(second);
+    Value combined =
+        b.map({first.getValue(), second.getValue()}, [&](ValueRange x) {
+          return second.buildCombiner(b, x[0], x[1]);
+        });
+    second->getOpOperands().back().set(combined);
   }
   replaceAndPrune(first, first.getTensor());
 }
@@ -219,7 +217,7 @@ LogicalResult Modification::match(Value tensor) {
       return failure();
     other = operand;
   }
-  // Its users have been matched. Any others would have it computed twice.
+  // If `tensor` had a user outside the match, it would be computed twice.
   return success(llvm::all_of(tensor.getUsers(), [&](Operation *user) {
     return user == write || steps.contains(user) || isa<tensor::DimOp>(user);
   }));
@@ -284,8 +282,8 @@ static bool selectsAllInOrder(const SubscriptLayout &layout,
   });
 }
 
-/// In `x *= 2; x += 1`, the first result is needed only to compute the second,
-/// which replaces it. It need not be written then, and the two become one pass.
+/// In `x *= 2; x += 1`, the first result is only used to compute the second,
+/// which overwrites it. Skipping its copy into `x` lets the two loops fuse.
 static void skipOverwrittenCopy(Operation *overwrite) {
   Value tensor = overwrite->getOperand(0);
   auto copy = tensor.getDefiningOp<linalg::CopyOp>();
@@ -303,8 +301,9 @@ static void skipOverwrittenCopy(Operation *overwrite) {
   }
 }
 
-/// The tensor stays the destination, so a donated buffer still gets the result.
-/// As it is overwritten whole, any other is not copied first.
+/// Turns an update of all elements into a linalg op. The tensor stays the init,
+/// so a donated buffer still gets the result. A borrowed buffer needs no copy,
+/// since every element is overwritten.
 static void convertToDense(UpdateOpInterface op) {
   Value tensor = op.getTensor(), value = op.getValue();
   ArrayRef<int64_t> shape = getStaticShape(tensor);
@@ -316,7 +315,7 @@ static void convertToDense(UpdateOpInterface op) {
   IndexBuilder b(op);
   bool isSet = isa<SetOp>(op), hasTensor = value && isTensor(value);
   if (isSet && value.getType() == tensor.getType()) {
-    // Another version of the tensor has its buffer already.
+    // An updated version of the tensor is already in the tensor's buffer.
     if (getShapeSource(value) != getShapeSource(tensor)) {
       skipOverwrittenCopy(op);
       value = linalg::CopyOp::create(b, value, op.getTensor()).getResult(0);
@@ -368,7 +367,7 @@ LogicalResult iu::convertToReshape(AtOp read) {
       !llvm::all_of(analysis.getLayout().entries, keepsAll))
     return failure();
 
-  // With `?` extents, equal types need not mean that the axes have stayed put.
+  // With `?` extents, equal types need not mean equal shapes: `x[new, :, 0]`.
   bool isIdentity = llvm::all_of(analysis.getLayout().entries, [](auto &entry) {
     return entry.kind == Entry::Slice;
   });

@@ -12,36 +12,32 @@
 
 namespace mlir::iu {
 
-/// Applies the rules of `iu-simplify` that end at `op`. This erases nothing
-/// after it.
+/// Applies the rewrites of `iu-simplify` whose root is `op`. This erases no op
+/// after `op`.
 void applyAlgebra(IndexedOpInterface op);
 
-/// Replaces `op` by an `scf.if` if it chooses all of one tensor or of another.
-/// An elementwise op is replaced only if one of the two `gains` by that.
+/// Replaces a select between two whole tensors with an `scf.if`. An elementwise
+/// select needs a uniform condition, and `gains` must accept one of its sides.
 void convertChoiceToBranch(Operation *op, function_ref<bool(Value)> gains);
 
-/// Replaces `read` by its tensor or a reshape of that, if it takes all in
-/// order.
+/// Replaces `read` by its tensor or a reshape of that, if it reads all elements
+/// in order.
 LogicalResult convertToReshape(AtOp read);
 
 /// Returns whether `op` expands or collapses a tensor of static shape.
 bool isStaticReshape(Operation *op);
 
-/// Leaves `block` at most one such reshape of a tensor to each other shape.
+/// Merges the static reshapes in `block` that give one tensor the same shape.
 void mergeReshapes(Block *block);
 
-/// Turns each choice of all of one tensor or of another into an `scf.if`, and
-/// has branches make, or take back, the updates that they choose between.
-void guardChoices(Operation *root);
-
-/// If `op` adds a multiple of a gradient to a table, has it update only the
-/// rows that `adjoint` additions reach. This erases nothing after it.
-void makeStepSparse(linalg::LinalgOp op);
+/// Turns each select between two whole tensors into an `scf.if`. Then sinks
+/// updates into the branch that uses them, or undoes them in the other.
+void convertChoicesToBranches(Operation *root);
 
 /// Replaces each `iu.stop_gradient` under `root` by its operand.
 void eraseStopGradients(Operation *root);
 
-/// Replaces `op`, and erases what only it needed.
+/// Replaces `op`, and erases the ops that become dead as a result.
 void replaceAndPrune(Operation *op, ValueRange replacements);
 
 } // namespace mlir::iu

@@ -24,8 +24,9 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Returns whether `op` could go wrong unseen, were it to pass an assertion.
-static bool needsProtection(Operation *op) {
+/// Returns whether `op` may have undefined behavior if it is hoisted above an
+/// assertion.
+static bool mayBeUndefined(Operation *op) {
   auto visit = [](Operation *nested) {
     bool isSafe = nested->getNumRegions() != 0 || isSpeculatable(nested);
     if (auto indexed = dyn_cast<IndexedOpInterface>(nested))
@@ -42,31 +43,31 @@ static bool needsProtection(Operation *op) {
 }
 
 namespace {
-/// The move of one op to above a writer. If branches or loops hold the op, it
-/// is rebuilt under their conditions.
+/// A plan to hoist a reader above a writer. If the reader is nested in branches
+/// or loops, it is rebuilt under their conditions.
 class Hoist {
 public:
   static std::optional<Hoist> plan(Operation *reader, Operation *writer);
-  /// Adds the ops that this may leave without uses to `orphans`.
+  /// Hoists the reader, and adds the ops that may now be dead to `orphans`.
   void apply(SetVector<Operation *> &orphans);
 
 private:
-  LogicalResult need(ValueRange values);
+  LogicalResult addDependencies(ValueRange values);
   bool passesEffects() const;
   SmallVector<Value> rebuild(IndexBuilder &b, ArrayRef<Block *> inward,
                              IRMapping &mapping);
 
   Operation *reader;
-  /// The writer, or what holds it in the innermost block that holds both.
+  /// The writer, or its ancestor, in the innermost block that holds both ops.
   Operation *anchor;
-  /// The blocks below that one which hold the reader, outermost first.
+  /// The blocks around the reader, inside the anchor's block, outermost first.
   SmallVector<Block *> path;
-  /// The reader and what it needs from below the anchor.
+  /// The reader, and the ops after the anchor that it depends on.
   SetVector<Operation *> ops;
 };
 } // namespace
 
-LogicalResult Hoist::need(ValueRange values) {
+LogicalResult Hoist::addDependencies(ValueRange values) {
   SmallVector<Value> pending = values;
   while (!pending.empty()) {
     Value value = pending.pop_back_val();
@@ -119,9 +120,9 @@ std::optional<Hoist> Hoist::plan(Operation *reader, Operation *writer) {
   };
   if (reader->getNumResults() == 0 ||
       !llvm::all_of(reader->getResults(), isRanked) ||
-      failed(hoist.need(reader->getResults())) ||
-      failed(hoist.need(conditions)) ||
-      (llvm::any_of(hoist.ops, needsProtection) && hoist.passesEffects()))
+      failed(hoist.addDependencies(reader->getResults())) ||
+      failed(hoist.addDependencies(conditions)) ||
+      (llvm::any_of(hoist.ops, mayBeUndefined) && hoist.passesEffects()))
     return std::nullopt;
   return hoist;
 }
@@ -134,11 +135,11 @@ static Value buildUndefined(IndexBuilder &b, Type type) {
       b, shaped, SmallVector<Value>(shaped.getNumDynamicDims(), b.index(0)));
 }
 
-/// Builds whether `block` runs, given that the op which holds it does.
+/// Builds the condition under which `block` runs, if its parent op does.
 static Value buildCondition(IndexBuilder &b, Block *block, IRMapping &mapping) {
   if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp())) {
     Value condition = mapping.lookupOrDefault(branch.getCondition());
-    return block == branch.thenBlock() ? condition : b.negate(condition);
+    return block == branch.thenBlock() ? condition : b.logicalNot(condition);
   }
   // The first region of a `while` loop always runs.
   auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
@@ -198,7 +199,7 @@ void Hoist::apply(SetVector<Operation *> &orphans) {
 // The pass
 //===----------------------------------------------------------------------===//
 
-/// Adds the ops that read through `use`. Fails if it does more than that.
+/// Adds the ops that read `use`. Fails if one may write or forward the tensor.
 static LogicalResult findReaders(OpOperand &use,
                                  SetVector<Operation *> &readers) {
   Operation *op = use.getOwner();
@@ -221,7 +222,7 @@ static LogicalResult findReaders(OpOperand &use,
   return success();
 }
 
-/// Prefers to move what holds `reader` whole, from the outermost in.
+/// Plans to hoist the outermost ancestor of `reader` that can move whole.
 static std::optional<Hoist> planOutermost(Operation *reader,
                                           Operation *writer) {
   Operation *parent = reader->getParentOp();
@@ -231,8 +232,8 @@ static std::optional<Hoist> planOutermost(Operation *reader,
   return Hoist::plan(reader, writer);
 }
 
-/// Returns the size of what `reader` saves, over that of `tensor`. If extents
-/// do not tell, a read is taken to select little, and a dense op to keep all.
+/// Returns the size of the results of `reader`, as a fraction of the size of
+/// `tensor`. A dynamic result counts as 1 for a linalg op, and otherwise as 0.
 static double getShare(Operation *reader, Value tensor) {
   auto whole = cast<ShapedType>(tensor.getType());
   double share = 0;
@@ -249,8 +250,8 @@ static double getShare(Operation *reader, Value tensor) {
   return share;
 }
 
-/// Returns whether what `readers` save would cost more than a copy of `tensor`.
-/// All of it is alive at once, where it might have been needed piece by piece.
+/// Returns whether the results of `readers`, which are all alive at once after
+/// hoisting, would cost more than a copy of `tensor`.
 static bool savesTooMuch(ArrayRef<Operation *> readers, Value tensor) {
   constexpr double kMaxTotalShare = 4;
   double total = 0;
@@ -263,8 +264,9 @@ static bool savesTooMuch(ArrayRef<Operation *> readers, Value tensor) {
   return total > kMaxTotalShare;
 }
 
-/// Returns whether it changed anything.
-static bool avoid(const Copy &copy, SetVector<Operation *> &orphans) {
+/// Tries to make `copy` unnecessary by hoisting the reads that conflict with
+/// the write. Returns whether the IR changed.
+static bool avoidCopy(const Copy &copy, SetVector<Operation *> &orphans) {
   Operation *writer = copy.use->getOwner();
   if (!copy.movesElements() || !copy.update || copy.conflicts.empty() ||
       writer->hasTrait<OpTrait::IsTerminator>())
@@ -286,7 +288,8 @@ static bool avoid(const Copy &copy, SetVector<Operation *> &orphans) {
       }))
     return false;
 
-  // A value or an index is no larger than the selection.
+  // In `x.at[s].set(x)` or `x.at[x].set(v)`, copy the operand with a read. The
+  // operand is no larger than the selection.
   for (OpOperand *use : ownOperands) {
     IndexBuilder b(writer);
     use->set(AtOp::create(b, use->get(), {SubscriptItem::ellipsis()}));
@@ -300,7 +303,7 @@ static bool avoid(const Copy &copy, SetVector<Operation *> &orphans) {
 namespace {
 struct HoistReadsPass : iu::impl::HoistReadsPassBase<HoistReadsPass> {
   void runOnOperation() override {
-    // A buffer that one update now keeps may meet a conflict at the next.
+    // Repeat, since an update that is now in place may expose a later conflict.
     constexpr int kMaxRounds = 8;
     bool hasChanged = true;
     for (int round = 0; hasChanged && round < kMaxRounds; ++round) {
@@ -308,7 +311,7 @@ struct HoistReadsPass : iu::impl::HoistReadsPassBase<HoistReadsPass> {
       InPlaceAnalysis analysis(getOperation());
       SetVector<Operation *> orphans;
       for (const Copy &copy : analysis.getCopies())
-        hasChanged |= avoid(copy, orphans);
+        hasChanged |= avoidCopy(copy, orphans);
       if (!orphans.empty())
         getOperation().walk<WalkOrder::PostOrder, ReverseIterator>(
             [&](Operation *op) {

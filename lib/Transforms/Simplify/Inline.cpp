@@ -3,6 +3,13 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Upstream's inliner is unsuitable. It unrolls mutual recursion several times,
+// erases uncalled private functions, which `iu-bufferize` must keep, and
+// refuses a function with an op of an embedder's dialect that lacks a
+// `DialectInlinerInterface`.
+//
+//===----------------------------------------------------------------------===//
 
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
@@ -29,8 +36,8 @@ static bool isWorthInlining(func::FuncOp function) {
          llvm::any_of(function.getArguments(), isTensor);
 }
 
-/// Unlike upstream's inliner, this asks nothing of the ops' dialects, and so
-/// takes only functions whose ops do not care where their stack frame ends.
+/// Refuses a callee that allocates, since a stack allocation that is inlined
+/// into a loop would be freed only when the caller returns.
 static bool inlineCall(func::CallOp call, func::FuncOp callee) {
   auto isMovable = [](Operation *op) {
     return op->isRegistered() && !hasEffect<MemoryEffects::Allocate>(op)

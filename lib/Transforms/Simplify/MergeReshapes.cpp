@@ -6,8 +6,8 @@
 //
 // A write through a reshaped view is a reshape, an update and a reshape back,
 // and each read of the view reshapes again. The other rules compare SSA values,
-// and so need these to be one. Unlike CSE, this can never cost a copy: the
-// values that it merges have one buffer already.
+// so equal reshapes must be one value. Unlike CSE, merging them never causes a
+// copy, since they already share a buffer.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,7 +26,8 @@ bool iu::isStaticReshape(Operation *op) {
 }
 
 void iu::mergeReshapes(Block *block) {
-  // What each reshape comes from, and the first of each type that does.
+  // The root tensor of each reshape, and the first reshape of a root to each
+  // type.
   DenseMap<Value, Value> sources;
   DenseMap<std::pair<Value, Type>, Value> known;
   for (Operation &op : llvm::make_early_inc_range(*block)) {

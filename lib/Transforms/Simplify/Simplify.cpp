@@ -4,6 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Transforms/Simplify/Simplify.h"
+
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Simplify/Algebra.h"
@@ -14,6 +16,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::iu {
+#define GEN_PASS_DEF_ERASESTOPGRADIENTSPASS
 #define GEN_PASS_DEF_SIMPLIFYPASS
 #include "IndexedUpdate/Transforms/Passes.h.inc"
 } // namespace mlir::iu
@@ -43,7 +46,15 @@ void iu::eraseStopGradients(Operation *root) {
   });
 }
 
-/// Returns whether `op`, or the update that it follows, makes a promise.
+void iu::unifyShapes(Operation *root) {
+  root->walk([](tensor::DimOp op) {
+    op.getSourceMutable().set(getShapeSource(op.getSource()));
+  });
+  root->walk(mergeReshapes);
+}
+
+/// Returns whether `op`, or the update that gives its tensor, or another user
+/// of that tensor, has the flag `unique` or `sorted`.
 static bool involvesPromise(IndexedOpInterface op) {
   auto promises = [](Operation *candidate) {
     auto indexed = dyn_cast_if_present<IndexedOpInterface>(candidate);
@@ -54,6 +65,11 @@ static bool involvesPromise(IndexedOpInterface op) {
 }
 
 namespace {
+struct EraseStopGradientsPass
+    : iu::impl::EraseStopGradientsPassBase<EraseStopGradientsPass> {
+  void runOnOperation() override { eraseStopGradients(getOperation()); }
+};
+
 struct SimplifyPass : iu::impl::SimplifyPassBase<SimplifyPass> {
   using Base::Base;
 
@@ -61,14 +77,8 @@ struct SimplifyPass : iu::impl::SimplifyPassBase<SimplifyPass> {
   // its shape is dynamic. A rule erases only ops that the walk has passed.
   void runOnOperation() override {
     Operation *root = getOperation();
-    root->walk([](tensor::DimOp op) {
-      op.getSourceMutable().set(getShapeSource(op.getSource()));
-    });
-    root->walk(mergeReshapes);
-    // A gradient behind an `iu.stop_gradient` is to stay dense.
-    root->walk(makeStepSparse);
-    eraseStopGradients(root);
-    guardChoices(root);
+    unifyShapes(root);
+    convertChoicesToBranches(root);
     root->walk([&](IndexedOpInterface op) {
       if (!keepPromises || !involvesPromise(op))
         applyAlgebra(op);

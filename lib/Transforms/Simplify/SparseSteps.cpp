@@ -4,21 +4,28 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The gradient of reads is a tensor of zeros with `adjoint` additions. Given
-// such a tensor, `table - rate * gradient` lists the terms instead, sums those
-// of each row, and computes only those rows of the result. The values are
-// those of the dense step.
+// The gradient of reads is a tensor of zeros with `adjoint` additions. This
+// pass rewrites `table - rate * gradient` to list the added terms, sum them by
+// row, and update only those rows. The result equals that of the dense step.
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Cause.h"
 #include "IR/Values.h"
+#include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Simplify/Accumulation.h"
 #include "Transforms/Simplify/Algebra.h"
+#include "Transforms/Simplify/Simplify.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_SPARSESTEPSPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -36,7 +43,7 @@ static Value getYielded(LinalgOp op) {
   return op.getBlock()->back().getOperand(0);
 }
 
-/// Returns the operand whose element `value` is, or null.
+/// Returns the operand of `op` whose block argument is `value`, or null.
 static OpOperand *getOperandOf(Value value, LinalgOp op) {
   auto argument = dyn_cast<BlockArgument>(value);
   return argument && argument.getOwner() == op.getBlock()
@@ -44,7 +51,7 @@ static OpOperand *getOperandOf(Value value, LinalgOp op) {
              : nullptr;
 }
 
-/// As `getOperandOf`, for a tensor that is read at the position of the result.
+/// Like `getOperandOf`, but only for an operand with an identity indexing map.
 static OpOperand *getAlignedOperand(Value value, LinalgOp op) {
   OpOperand *operand = getOperandOf(value, op);
   return operand && op.getMatchingIndexingMap(operand).isIdentity() ? operand
@@ -96,14 +103,14 @@ static Value buildInvariant(IndexBuilder &b, Value value, LinalgOp op) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// The scalar ops that add a multiple of a gradient to a table.
+/// The scalar ops of a step, such as `old - rate * slope`, for one element.
 class Formula {
 public:
-  /// `side` is the operand of the sum that is to come from the table.
+  /// `side` says which operand of the final add or subtract is the table's.
   LogicalResult match(LinalgOp op, unsigned side);
-  /// Builds the factors, outside any body.
+  /// Builds the invariant factors, such as `rate`, outside the linalg ops.
   void buildFactors(IndexBuilder &b);
-  /// Builds the new element, from one of the table and one of the gradient.
+  /// Builds the new element from the table's `old` and the gradient's `slope`.
   Value apply(TensorBuilder &b, Value old, Value slope) const;
 
   OpOperand *table = nullptr, *gradient = nullptr;
@@ -111,7 +118,7 @@ public:
 private:
   LogicalResult matchMultiple(Value element, LinalgOp op);
 
-  /// The operand of each op that depends on the gradient, the last op first.
+  /// For each op, last first, the operand that depends on the gradient.
   SmallVector<OpOperand *> steps;
   /// The operand of the sum that comes from the table.
   OpOperand *addend = nullptr;
@@ -204,8 +211,8 @@ Value Formula::apply(TensorBuilder &b, Value old, Value slope) const {
 // The step
 //===----------------------------------------------------------------------===//
 
-/// Returns whether the formula makes a NaN of a gradient of `zero`, as it does
-/// with an infinite factor.
+/// Builds a test of whether the formula gives NaN for a zero gradient, as it
+/// does with an infinite factor.
 static Value buildMakesNaN(TensorBuilder &b, const Formula &formula,
                            Value zero) {
   Value result = formula.apply(
@@ -231,8 +238,8 @@ static Value buildStep(TensorBuilder &b, const Formula &formula,
                  [&](ValueRange x) { return formula.apply(b, x[0], x[1]); });
   };
   auto buildSparse = [&] { return rows.set(b, table, stepRows()); };
-  // The rows that have no term change too, if a zero makes a NaN. The others
-  // must then be saved first, which the usual case is spared.
+  // With an infinite or NaN rate, the rows without a term become NaN too. The
+  // new rows are then computed first, since the whole table is overwritten.
   auto buildWhole = [&] {
     Value stepped = stepRows();
     Value stop = b.select(makesNaN, b.getSize(table, 0), 0);
@@ -266,7 +273,7 @@ static LogicalResult makeSparse(LinalgOp op, unsigned side) {
   if (failed(accumulation))
     return failure();
   if (!accumulation->isSparse()) {
-    // A donated table still gets the result.
+    // The step stays dense, and writes into the table, which may be donated.
     if (!op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
       op.setDpsInitOperand(0, formula.table->get());
     return success();
@@ -277,14 +284,23 @@ static LogicalResult makeSparse(LinalgOp op, unsigned side) {
   TensorBuilder b(op);
   for (auto [size, other] :
        llvm::zip_equal(b.getSizes(table), b.getSizes(formula.gradient->get())))
-    b.check(b.eq(size, other), FailureKind::Value,
-            "operands of sizes {} and {} do not match", {size, other});
+    setCause(b.check(b.eq(size, other), FailureKind::Value,
+                     "operands of sizes {} and {} do not match", {size, other}),
+             kOperandSizesCause);
   formula.buildFactors(b);
   replaceAndPrune(op, buildStep(b, formula, terms.sumByKey(b)));
   return success();
 }
 
-void iu::makeStepSparse(LinalgOp op) {
-  if (isElementwise(op) && failed(makeSparse(op, /*side=*/0)))
-    (void)makeSparse(op, /*side=*/1);
-}
+namespace {
+struct SparseStepsPass : iu::impl::SparseStepsPassBase<SparseStepsPass> {
+  void runOnOperation() override {
+    unifyShapes(getOperation());
+    // A rewrite erases only ops that the walk has passed.
+    getOperation()->walk([](LinalgOp op) {
+      if (isElementwise(op) && failed(makeSparse(op, /*side=*/0)))
+        (void)makeSparse(op, /*side=*/1);
+    });
+  }
+};
+} // namespace

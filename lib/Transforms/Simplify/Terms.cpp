@@ -15,7 +15,6 @@ using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr int64_t kNoKey = -1;
-/// The size of the hash table, over the number of keys.
 static constexpr int64_t kBucketsPerKey = 4;
 /// A log that grows gets room for at least this many terms.
 static constexpr int64_t kLeastCapacity = 64;
@@ -51,7 +50,7 @@ static SmallVector<Value> getListShape(Value count, ValueRange rowShape) {
 // Terms
 //===----------------------------------------------------------------------===//
 
-/// Makes one axis of the leading ones of `array`, and converts its elements.
+/// Flattens the leading axes of `array` into one, and converts its elements.
 static Value flatten(TensorBuilder &b, Value array, ValueRange leadingShape,
                      ValueRange rowShape, Type element) {
   return b.generate(
@@ -73,7 +72,8 @@ Terms Terms::get(TensorBuilder &b, AddOp add, size_t rowRank, Type element) {
     return toStored(b, b.linearize(position, keyShape));
   });
   Access access = Access::get(add);
-  // A promise says nothing if the rows are empty, as the keys are not.
+  // If the rows have no elements, `unique` and `sorted` hold for any indices,
+  // and so need not hold for the keys.
   access.flags = access.flags & Flags::Absolute;
   Value keys = access.read(b, allKeys, b.getI64IntegerAttr(kNoKey));
 
@@ -85,7 +85,7 @@ Terms Terms::get(TensorBuilder &b, AddOp add, size_t rowRank, Type element) {
   if (selection.empty()) {
     values = b.castTo(values, given);
   } else if (isTensor(values)) {
-    // An assignment broadcasts, and checks the extents.
+    // `whole[...] = values` broadcasts the values and checks their extents.
     Value whole = b.empty(selection, given);
     if (whole.getType() != values.getType() ||
         !ShapedType::isStaticShape(getStaticShape(values)))
@@ -97,12 +97,12 @@ Terms Terms::get(TensorBuilder &b, AddOp add, size_t rowRank, Type element) {
           access.mayRepeat};
 }
 
-/// Returns, for each of `keys`, the number of its last occurrence, or -1 for no
-/// key. `Repeats` would take a table as large as the range of the keys.
+/// Returns, for each of `keys`, the index of its last occurrence, or -1 for
+/// `kNoKey`. `Repeats` would need a table as large as the range of the keys.
 ///
-/// In each round, the keys that are still open write their numbers into a hash
-/// table, and each is settled if what it reads back is that of an equal key.
-/// Equal keys settle together, and so do most keys in any one round.
+/// In each round, the unresolved keys write their indices into a hash table. A
+/// key is resolved if the index that it reads back belongs to an equal key.
+/// Equal keys resolve together, and each round resolves most keys.
 static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
   constexpr int64_t kOpen = -2;
   constexpr auto kGoldenRatio = int64_t(0x9E3779B97F4A7C15);
@@ -151,11 +151,12 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
 
 Terms Terms::sumByKey(TensorBuilder &b) const {
   if (!mayRepeat) {
-    // Adding zero changes the sign of a -0.
+    // Add zero, as the dense sum does, so that -0 becomes +0.
     Value zero = b.constant(getElementTypeOrSelf(values), 0);
-    return {keys,
-            b.map(values, [&](ValueRange x) { return b.plus(zero, x[0]); }),
-            false};
+    return {
+        keys,
+        b.map(values, [&](ValueRange x) { return b.addNumbers(zero, x[0]); }),
+        false};
   }
   Value numbers = b.generate(
       b.getShape(keys), [&](ValueRange i) { return toStored(b, i.front()); });
@@ -217,7 +218,7 @@ TermLog TermLog::create(TensorBuilder &b, int64_t capacity, ValueRange rowShape,
           b.index(0)};
 }
 
-/// Moves what `log` holds to one that has room for `length` more terms.
+/// Copies the terms of `log` to a new log with room for `length` more.
 static TermLog grow(TensorBuilder &b, TermLog log, Value length, bool merges) {
   SmallVector<Value> shape = b.getShape(log.terms.values);
   if (merges) {

@@ -14,12 +14,12 @@ namespace mlir::iu {
 /// A list of terms, each of which adds to one *row* of a tensor. A row is a
 /// position on the leading axes, and its *key* is its row-major number.
 struct Terms {
-  /// Lists what `add` adds, in order. It must take the last `rowRank` axes
-  /// whole. The values are converted to `element`.
+  /// Lists the terms of `add`, in order, converted to `element`. `add` must
+  /// index the last `rowRank` axes with `:`.
   static Terms get(TensorBuilder &b, AddOp add, size_t rowRank, Type element);
 
-  /// Returns a list as long as this one, in which no key repeats. Each sum
-  /// starts from zero, and takes its terms in order.
+  /// Sums the terms of each key, in order and starting from zero. The result
+  /// has the same length, with the key -1 in place of the repeats.
   Terms sumByKey(TensorBuilder &b) const;
   /// Returns the access of the rows in `tensor`. No key may repeat.
   Access getRows(TensorBuilder &b, Value tensor) const;
@@ -42,12 +42,13 @@ struct TermLog {
   static constexpr size_t kNumParts = 3;
   SmallVector<Value> pack() const { return {terms.keys, terms.values, count}; }
 
-  /// If the log is full, `merges` has it sum what it holds before it grows. Its
-  /// size then follows the distinct keys, however often this runs.
+  /// With `merges`, a full log sums the terms of equal keys before it grows, so
+  /// that in a loop its size depends on the distinct keys, not on the trip
+  /// count.
   TermLog append(TensorBuilder &b, const Terms &added, bool merges) const;
 
   Terms terms;
-  /// How many entries are taken.
+  /// The number of entries in use.
   Value count;
 };
 

@@ -20,8 +20,8 @@ class Buffer:
     """The latest version of an array. An assignment replaces it by a new value of the IR."""
 
     __slots__ = (
-        "_refusal",
         "_possible_aliases",
+        "_refusal",
         "dtype",
         "is_argument",
         "is_donated",

@@ -69,7 +69,7 @@ def is_on_device(value: Any) -> bool:
 
 
 def to_device_array(given: Any) -> DeviceArray:
-    """Shares a tensor that is on a GPU."""
+    """Returns a `DeviceArray` that shares the memory of `given`, a tensor on a GPU."""
     if isinstance(given, DeviceArray):
         return given
     tensor, is_writable = resolve(given)
@@ -83,7 +83,7 @@ def to_device_array(given: Any) -> DeviceArray:
 def device_put(x: Any, device: int = 0) -> Any:
     """Copies the arrays of `x`, which may be a tuple, a list or a dict of them, to a GPU.
 
-    One that is on a GPU already is shared where it lies.
+    An array that is already on a GPU is not copied: the result shares its memory.
     """
     if device < 0:
         raise ValueError(f"expected the number of a GPU, but found {device}")

@@ -210,7 +210,10 @@ FORMULAS: dict[Any, Formula] = {
 
 
 def get_formula(ufunc: np.ufunc, dtype: DType) -> Formula:
-    """`dtype` is that of the operands before they are widened."""
+    """Returns the scalar formula of `ufunc`.
+
+    `dtype` is the dtype of the operands before `compute` casts them to their working dtype.
+    """
     if ufunc is np.sign and is_bfloat16(dtype):
         return lambda x: _copysign(_sign(x), x)
     return FORMULAS[ufunc]

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 # A larger constant is passed as an argument, which spares the compiler its elements.
 _MAX_INLINE_ELEMENTS = 256
 _LIBRARY_FOLDERS = tuple(os.path.dirname(str(x.__file__)) + os.sep for x in (_native, np))
+# The `iu.cause` of an assertion that raises something other than a ValueError.
+CAUSES: dict[type[Exception], str] = {
+    OverflowError: "overflow",
+    ZeroDivisionError: "division_by_zero",
+}
 DROPPED = (
     "the result of this update is never used; `.at` leaves its array as it was, so keep the "
     "result, as in `x = x.at[i].set(v)`, and return it"
@@ -128,8 +133,6 @@ class Trace:
         self.scope = Scope(self, "function")
         # The arrays that are passed after the function's own arguments.
         self.captured: list[Any] = []
-        # The exception for each message of `require` that is no ValueError.
-        self.exceptions: dict[str, type[Exception]] = {}
         self._root: FrameType | None = root
         self._snapshots: dict[int, tuple[HostArray, _native.Value]] = {}
         self._sources: list[weakref.ref[HostArray]] = []
@@ -203,8 +206,8 @@ class Trace:
 
     def require(self, condition: _native.Value, exception: type[Exception], message: str) -> None:
         """Makes the call raise `exception` unless `condition` holds."""
-        self.exceptions[message] = exception
-        self.builder.require(condition, message)
+        cause = "" if exception is ValueError else CAUSES[exception]
+        self.builder.require(condition, message, cause)
 
 
 def _have_same_bits(x: HostArray, y: HostArray) -> bool:

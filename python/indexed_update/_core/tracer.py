@@ -136,8 +136,9 @@ class Tracer:
         self._scope = self.buffer.scope
         # The shape, with None for an extent that depends on data.
         self.static_shape = tuple(value.shape)
-        # Whether this stands for one of Python's numbers, and an integer's least and greatest.
+        # Whether this array stands for one of Python's own numbers, such as an `int`.
         self.is_number = is_number
+        # For an integer, the least and the greatest value that it can have, if they are known.
         self.bounds: tuple[int, int] | None = None
         # A scalar, unlike an array of rank 0, is immutable.
         self.is_scalar = not self.static_shape

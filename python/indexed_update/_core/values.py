@@ -176,7 +176,7 @@ def cast(operand: Any, dtype: DType) -> Tracer:
     if operand.is_weak and dtype.kind in "iu":
         _require_fit(operand, dtype)
     if operand.is_weak and get_kind(dtype) in "fc" and operand.dtype.kind == "i":
-        # Python's integers are rounded twice.
+        # As in NumPy, a Python integer is rounded twice: to float64, and then to `dtype`.
         return map_elements(lambda x: x.cast(FLOAT64), dtype, operand)
     converted = map_elements(lambda x: x, dtype, operand)
     return converted if operand.is_scalar else converted.as_array(operand.get_copy_layout())

@@ -23,6 +23,12 @@ OPS: dict[Any, str] = {
     np.power: "iu.pow",
     np.minimum: "iu.min",
     np.maximum: "iu.max",
+    np.bitwise_and: "iu.and",
+    np.bitwise_or: "iu.or",
+    np.bitwise_xor: "iu.xor",
+    np.logical_and: "iu.and",
+    np.logical_or: "iu.or",
+    np.logical_xor: "iu.xor",
 }
 # The ufunc behind each method of `x.at[i]`, and the kind of element that it has no meaning for.
 _METHODS: dict[str, tuple[np.ufunc, str]] = {

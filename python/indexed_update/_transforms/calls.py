@@ -1,6 +1,9 @@
-"""The parts of a call that are rare, or slow in any case. The rest runs no Python code."""
+"""The Python side of a call to a compiled function. The rest of a call runs in C++.
 
-import re
+This module converts the arguments that C++ cannot take directly, turns a failed call into an
+exception, and copies results back into the arguments that the function assigned to.
+"""
+
 from typing import Any
 
 import numpy as np
@@ -9,11 +12,13 @@ from .. import _native
 from .._core.device import DeviceArray, is_on_device, to_device_array
 from .._core.dtypes import WEAK_DTYPES, to_host_array
 from .._core.frameworks import announce_write, make_read_only
-from .._core.trace import find_user_frame, locate
+from .._core.trace import CAUSES, Location, find_user_frame, locate
 
 # By `IuStatusCode`.
-_EXCEPTIONS = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
-_EXTENT_OF_ONE = re.compile(r"(has size|of sizes( \d+ and)?) 1\b")
+_EXCEPTION_OF_CODE = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
+_EXCEPTION_OF_CAUSE = {cause: exception for exception, cause in CAUSES.items()}
+# For a mismatch of extents: how many of the message's numbers NumPy would broadcast if they were 1.
+_BROADCAST_ARGS = {"operand_sizes": 2, "value_size": 1}
 
 
 def to_leaf(value: Any, is_donated: bool = False) -> Any:
@@ -29,7 +34,7 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
     if isinstance(value, np.ndarray) or hasattr(value, "__dlpack__"):
         return to_host_array(value)
     if isinstance(value, range) or hasattr(value, "__array__"):
-        # This may be a copy, which a write would not get beyond.
+        # This may be a copy, so a write to it would not reach the caller's object.
         return make_read_only(to_host_array(value))
     for number in (bool, *WEAK_DTYPES):
         if isinstance(value, number):
@@ -42,27 +47,37 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
 
 
 class Handler:
-    """What a `Program` calls on. `assignments` pairs each assigned argument with its result."""
+    """The Python side of a `Program`. `assignments` pairs assigned arguments with their results."""
 
     wrap = DeviceArray
 
-    def __init__(
-        self, exceptions: dict[str, type[Exception]], assignments: list[tuple[int, int]]
-    ) -> None:
-        self._exceptions, self._assignments = exceptions, assignments
+    def __init__(self, assignments: list[tuple[int, int]]) -> None:
+        self._assignments = assignments
 
-    def explain(self, code: int, report: bytes) -> Exception:
-        """Makes an exception of the report of a failed call."""
-        place, marker, message = report.decode(errors="replace").rpartition("error: ")
-        exception = self._exceptions.get(message, _EXCEPTIONS[code])
-        if exception is ValueError and _EXTENT_OF_ONE.search(message):
+    def make_exception(
+        self,
+        code: int,
+        cause: str,
+        text: bytes,
+        format_args: list[int],
+        place: tuple[bytes, int] | None,
+    ) -> Exception:
+        """Returns the exception for a failed call, given the fields of its `runtime::Status`."""
+        exception = _EXCEPTION_OF_CAUSE.get(cause, _EXCEPTION_OF_CODE[code])
+        message = text.decode(errors="replace")
+        if 1 in format_args[: _BROADCAST_ARGS.get(cause, 0)]:
             message += "; an extent that depends on data does not broadcast, so index it by 0"
+        if place is None:
+            return exception(message)
         # An op has no location if the function that was traced is one of this package's.
-        location = place.removesuffix(":0: ") or locate(find_user_frame())
-        return exception(f"{location}: {message}" if marker and location else message)
+        file, line = place
+        location = (
+            Location(file.decode(errors="replace"), line) if file else locate(find_user_frame())
+        )
+        return exception(f"{location}: {message}" if location else message)
 
     def verify_apart(self, first: Any, second: Any) -> None:
-        """The spans of these two overlap, but their elements may only alternate."""
+        """Raises if two arrays whose address ranges overlap also share an element."""
         if isinstance(first, _native.DeviceArray) or np.shares_memory(first, second):
             raise ValueError(
                 f"{locate(find_user_frame())}: the function assigns to two donated arguments that "
@@ -70,7 +85,7 @@ class Handler:
             )
 
     def write_back(self, arguments: list[Any], results: list[Any], donors: list[Any]) -> list[Any]:
-        """Stores what could not be updated where it lies. Returns the results."""
+        """Copies into each assigned argument that was not updated in place. Returns `results`."""
         from . import device_writes  # That module compiles functions of its own.
 
         due = {argument: i for argument, i in self._assignments if donors[i] != argument}

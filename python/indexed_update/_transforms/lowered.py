@@ -23,6 +23,7 @@ from .._staleness.watcher import Watcher
 from .arguments import DONATE_OR_RETURN, Arguments, verify_write_seen
 from .calls import Handler, to_leaf
 from .copies import Copy, find_copies
+from .kernels import Kernel, find_kernels
 
 
 def get_name(function: Callable[..., Any]) -> str:
@@ -107,15 +108,20 @@ class Lowered:
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
-        """Returns the program as "iu" IR, as optimized "llvm" IR, as "asm" or as "ptx".
+        """Returns the program as traced ("iu"), or after a stage such as "fuse" or "bufferize".
 
-        With `debug_info`, the iu IR shows the Python line of each op.
+        "llvm" gives optimized LLVM IR, and "asm" and "ptx" machine code. The error for an unknown
+        name lists all. With `debug_info`, MLIR shows the Python line of each op.
         """
         return self._trace.builder.print(stage, debug_info)
 
     def copies(self) -> list[Copy]:
         """Returns each copy of a whole array that remains, even one that `inplace=` forbids."""
         return find_copies(self._trace.builder)
+
+    def kernels(self) -> list[Kernel]:
+        """Returns each kernel, with the lines that are fused into it, its strategy and why."""
+        return find_kernels(self._trace.builder)
 
     def _freeze(self) -> None:
         """Keeps the elements that the arrays which the function closes over have now."""
@@ -124,7 +130,6 @@ class Lowered:
     def _replay(self, *args: Any) -> Any:
         """Adds the frozen program to the current trace, without running the function again."""
         trace, leaves = get_trace(), _native.flatten(args)[0]
-        trace.exceptions.update(self._trace.exceptions)
         operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.captured)]
         values = emit().replay(self._trace.builder, operands)
         results = list(map(Tracer, values, self._dtypes))
@@ -133,7 +138,7 @@ class Lowered:
         return self._tree.unflatten(results)
 
     def _compile(self, find_code: Callable[[bytes], list[_native.Code]]) -> _native.Program:
-        """`find_code` gives a list that keeps the code for the hash of an IR text."""
+        """`find_code` maps the hash of an IR text to a cache: a list with its code, or empty."""
         trace = self._trace
         known = find_code(hashlib.sha256(self.as_text(debug_info=True).encode()).digest())
         if not known:
@@ -147,5 +152,5 @@ class Lowered:
             self._tree,
             self._dtypes,
             self._numbers,
-            Handler(trace.exceptions, self._assignments),
+            Handler(self._assignments),
         )

@@ -10,6 +10,7 @@
 // CHECK:               call @iu.task(%{{.*}}, %arg0)
 
 // CHECK:       func private @iu.task(%[[TASK:.*]]: index, %[[X:.*]]: memref<?xi8>)
+// CHECK-SAME:    passthrough = ["noinline"]
 // CHECK-NEXT:    %[[ONE:.*]] = arith.constant 1
 // CHECK-NEXT:    memref.store %[[ONE]], %[[X]][%[[TASK]]]
 func.func @fill(%x: memref<?xi8>) {

@@ -115,3 +115,138 @@ func.func @nontemporal_stores_are_aligned(%x: memref<?xf32>, %n: index, %v: f32)
   }
   return
 }
+
+// The counter as a value is a vector of consecutive numbers.
+// CHECK-LABEL: func @counter(
+// CHECK:         %[[LANES:.*]] = vector.step
+// CHECK:         arith.addi %{{.*}}, %[[LANES]]
+// CHECK:         vector.store
+func.func @counter(%x: memref<64xindex>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  scf.parallel (%i) = (%c0) to (%c64) step (%c1) {
+    memref.store %i, %x[%i] : memref<64xindex>
+  }
+  return
+}
+
+// A load that is the same in all lanes stays scalar, and an offset keeps an access contiguous.
+// CHECK-LABEL: func @uniform_load_and_offset(
+// CHECK:         %[[V:.*]] = memref.load %arg1[%arg2]
+// CHECK-DAG:     %[[SPLAT:.*]] = vector.broadcast %[[V]]
+// CHECK-DAG:     %[[AT:.*]] = arith.addi %{{.*}}, %arg2 : index
+// CHECK:         vector.store %[[SPLAT]], %arg0[%[[AT]]]
+func.func @uniform_load_and_offset(%x: memref<128xf32>, %y: memref<64xf32>, %k: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  scf.parallel (%i) = (%c0) to (%c64) step (%c1) {
+    %v = memref.load %y[%k] : memref<64xf32>
+    %at = arith.addi %i, %k : index
+    memref.store %v, %x[%at] : memref<128xf32>
+  }
+  return
+}
+
+// The widest element in memory sets the number of lanes.
+// CHECK-LABEL: func @mixed_widths(
+// CHECK:         vector.load {{.*}} vector<8xi8>
+// CHECK:         vector.store {{.*}} vector<8xf64>
+func.func @mixed_widths(%x: memref<64xi8>, %y: memref<64xf64>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  scf.parallel (%i) = (%c0) to (%c64) step (%c1) {
+    %byte = memref.load %x[%i] : memref<64xi8>
+    %real = arith.sitofp %byte : i8 to f64
+    memref.store %real, %y[%i] : memref<64xf64>
+  }
+  return
+}
+
+// The lanes past the end of a sum add zero.
+// CHECK-LABEL: func @sum_with_a_rest(
+// CHECK:         vector.reduction <add>
+// CHECK:         %[[MASK:.*]] = vector.create_mask
+// CHECK:         %[[TERMS:.*]] = arith.select %[[MASK]]
+// CHECK:         vector.reduction <add>, %[[TERMS]]
+func.func @sum_with_a_rest(%x: memref<?xindex>, %n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%c0) -> index {
+    %loaded = memref.load %x[%i] : memref<?xindex>
+    %term = arith.addi %loaded, %n : index
+    scf.reduce(%term : index) {
+    ^bb0(%a: index, %b: index):
+      %sum = arith.addi %a, %b : index
+      scf.reduce.return %sum : index
+    }
+  }
+  return %r : index
+}
+
+// Lanes would change the order of a floating-point sum.
+// CHECK-LABEL: func @float_sum(
+// CHECK-NOT:     vector
+// CHECK:         return
+func.func @float_sum(%x: memref<?xf32>, %n: index, %init: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%init) -> f32 {
+    %term = memref.load %x[%i] : memref<?xf32>
+    scf.reduce(%term : f32) {
+    ^bb0(%a: f32, %b: f32):
+      %sum = arith.addf %a, %b : f32
+      scf.reduce.return %sum : f32
+    }
+  }
+  return %r : f32
+}
+
+// A step of 2, a gather, a call of libm and an `else` each keep a loop scalar.
+// CHECK-LABEL: func @other_loops(
+// CHECK-NOT:     vector
+// CHECK:         return
+func.func @other_loops(%x: memref<?xf32>, %y: memref<?xf32>, %ids: memref<?xindex>, %n: index, %v: f32, %c: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  scf.parallel (%i) = (%c0) to (%n) step (%c2) {
+    memref.store %v, %x[%i] : memref<?xf32>
+  }
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    %id = memref.load %ids[%i] : memref<?xindex>
+    %picked = memref.load %y[%id] : memref<?xf32>
+    memref.store %picked, %x[%i] : memref<?xf32>
+  }
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    %old = memref.load %x[%i] : memref<?xf32>
+    %new = math.exp %old : f32
+    memref.store %new, %x[%i] : memref<?xf32>
+  }
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    scf.if %c {
+      memref.store %v, %x[%i] : memref<?xf32>
+    } else {
+      memref.store %v, %y[%i] : memref<?xf32>
+    }
+  }
+  return
+}
+
+// A scalar load has no mask, so it must not leave its condition.
+// CHECK-LABEL: func @conditional_uniform_load(
+// CHECK-NOT:     vector
+// CHECK:         return
+func.func @conditional_uniform_load(%x: memref<?xf32>, %y: memref<?xf32>, %n: index, %c: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    scf.if %c {
+      %v = memref.load %y[%n] : memref<?xf32>
+      memref.store %v, %x[%i] : memref<?xf32>
+    }
+  }
+  return
+}

@@ -31,3 +31,19 @@ func.func @indirect(%f: () -> ()) {
   call_indirect %f() : () -> ()
   return
 }
+
+func.func private @leaf()
+
+// In a function that calls itself, only that call is checked.
+// CHECK-LABEL: func @direct(
+// CHECK-NEXT:    call @leaf()
+// CHECK:         scf.if
+// CHECK:           iu.check
+// CHECK-NEXT:      call @direct(
+func.func @direct(%again: i1) {
+  call @leaf() : () -> ()
+  scf.if %again {
+    func.call @direct(%again) : (i1) -> ()
+  }
+  return
+}

@@ -29,3 +29,28 @@ llvm.func @exported(%x: bf16, %c: i1) -> !llvm.struct<(bf16, i1)> {
   %1 = llvm.insertvalue %y, %0[0] : !llvm.struct<(bf16, i1)>
   llvm.return %1 : !llvm.struct<(bf16, i1)>
 }
+
+// A function whose address is taken keeps its signature, and so does an indirect call.
+// CHECK-LABEL: llvm.func internal @address_taken(%arg0: bf16) -> bf16
+// CHECK:         %[[X:.*]] = llvm.bitcast %{{.*}} : i16 to bf16
+// CHECK:         llvm.call %{{.*}}(%[[X]]) : !llvm.ptr, (bf16) -> bf16
+llvm.func internal @address_taken(%x: bf16) -> bf16 {
+  %self = llvm.mlir.addressof @address_taken : !llvm.ptr
+  %y = llvm.call %self(%x) : !llvm.ptr, (bf16) -> bf16
+  llvm.return %y : bf16
+}
+
+// Loads, stores, vectors and block arguments change type. `f16` does not.
+// CHECK-LABEL: llvm.func internal @memory(
+// CHECK:         llvm.load %{{.*}} -> vector<4xi16>
+// CHECK:       ^{{.*}}: vector<4xi16>):
+// CHECK:         llvm.store %{{.*}} : vector<4xi16>, !llvm.ptr
+// CHECK:         llvm.store %{{.*}} : f16, !llvm.ptr
+llvm.func internal @memory(%cell: !llvm.ptr, %half: f16) {
+  %loaded = llvm.load %cell : !llvm.ptr -> vector<4xbf16>
+  llvm.br ^next(%loaded : vector<4xbf16>)
+^next(%carried: vector<4xbf16>):
+  llvm.store %carried, %cell : vector<4xbf16>, !llvm.ptr
+  llvm.store %half, %cell : f16, !llvm.ptr
+  llvm.return
+}

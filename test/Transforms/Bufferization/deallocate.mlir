@@ -111,3 +111,102 @@ func.func @many_large_temporaries_stay_in_their_loop(%x: !large, %lo: index, %hi
   }
   return
 }
+
+// Without `clone-results`, a borrowed argument is returned as it is.
+// RUN: iu-opt %s --iu-deallocate=clone-results=false | FileCheck %s --check-prefix=UNCLONED
+// UNCLONED-LABEL: func @borrowed(
+// UNCLONED-NEXT:    return %arg0
+
+// A new buffer that is returned is neither freed nor cloned.
+// CHECK-LABEL: func @returned(
+// CHECK-NEXT:    %[[BUFFER:.*]] = memref.alloc
+// CHECK-NEXT:    return %[[BUFFER]]
+func.func @returned() -> memref<9xf32> {
+  %buffer = memref.alloc() : memref<9xf32>
+  return %buffer : memref<9xf32>
+}
+
+// The caller frees a new buffer that a function returns.
+// CHECK-LABEL: func @caller_frees(
+// CHECK:         %[[BUFFER:.*]] = call @returned
+// CHECK:         memref.copy %[[BUFFER]]
+// CHECK:         memref.dealloc
+func.func @caller_frees(%x: memref<9xf32>) {
+  %buffer = call @returned() : () -> memref<9xf32>
+  memref.copy %buffer, %x : memref<9xf32> to memref<9xf32>
+  return
+}
+
+memref.global "private" constant @table : memref<2xf32> = dense<[1.0, 2.0]>
+
+// The caller cannot free a constant, so it gets a clone.
+// CHECK-LABEL: func @constant(
+// CHECK:         %[[CLONE:.*]] = bufferization.clone
+// CHECK:         return %[[CLONE]]
+func.func @constant() -> memref<2xf32> {
+  %table = memref.get_global @table : memref<2xf32>
+  return %table : memref<2xf32>
+}
+
+// A reshape of a donated argument is not cloned either.
+// CHECK-LABEL: func @donated_and_reshaped(
+// CHECK-NOT:     bufferization.clone
+// CHECK:         return
+func.func @donated_and_reshaped(%x: memref<2x3xf32> {iu.donate}) -> memref<6xf32> {
+  %flat = memref.collapse_shape %x [[0, 1]] : memref<2x3xf32> into memref<6xf32>
+  return %flat : memref<6xf32>
+}
+
+// A view keeps its buffer alive.
+// CHECK-LABEL: func @view_extends_the_lifetime(
+// CHECK-NOT:     memref.dealloc
+// CHECK:         memref.load
+// CHECK-NEXT:    memref.dealloc
+func.func @view_extends_the_lifetime(%x: memref<2x3xf32>, %i: index) -> f32 {
+  %buffer = memref.alloc() : memref<2x3xf32>
+  %flat = memref.collapse_shape %buffer [[0, 1]] : memref<2x3xf32> into memref<6xf32>
+  memref.copy %x, %buffer : memref<2x3xf32> to memref<2x3xf32>
+  %v = memref.load %flat[%i] : memref<6xf32>
+  return %v : f32
+}
+
+// A loop that carries a new buffer to its next iteration alternates between two.
+// CHECK-LABEL:   func @two_buffers_take_turns(
+// CHECK-COUNT-2:   memref.alloc
+// CHECK:           scf.for
+// CHECK-NOT:         memref.{{alloc|dealloc}}
+// CHECK:             arith.select
+// CHECK:             scf.yield
+func.func @two_buffers_take_turns(%x: memref<9xf32>, %lo: index, %hi: index) {
+  %r = scf.for %i = %lo to %hi step %hi iter_args(%previous = %x) -> memref<9xf32> {
+    %next = memref.alloc() : memref<9xf32>
+    linalg.add ins(%previous, %x : memref<9xf32>, memref<9xf32>) outs(%next : memref<9xf32>)
+    scf.yield %next : memref<9xf32>
+  }
+  memref.copy %r, %x : memref<9xf32> to memref<9xf32>
+  return
+}
+
+// A size that varies but has a bound is allocated once, at that bound.
+// CHECK-LABEL: func @bounded_size(
+// CHECK:         %[[ROOM:.*]] = memref.alloc() : memref<16xf32>
+// CHECK:         scf.for
+// CHECK-NOT:       memref.alloc
+// CHECK:           memref.reinterpret_cast %[[ROOM]]
+func.func @bounded_size(%x: memref<?xf32>, %lo: index, %hi: index) {
+  %c16 = arith.constant 16 : index
+  scf.for %i = %lo to %hi step %hi {
+    %n = arith.minsi %i, %c16 : index
+    %part = memref.alloc(%n) : memref<?xf32>
+    memref.copy %part, %x : memref<?xf32> to memref<?xf32>
+  }
+  return
+}
+
+// An op that declares no effects, and has no buffer, is no obstacle.
+// CHECK-LABEL: func @unknown_effects(
+// CHECK:         llvm.intr.trap
+func.func @unknown_effects() {
+  llvm.intr.trap
+  return
+}

@@ -161,3 +161,129 @@ func.func @map_that_may_trap_stays_behind(%x: tensor<9xi32>, %ids: tensor<4xi64>
   } -> tensor<9xi32>
   return %z : tensor<9xi32>
 }
+
+// Without `order-loops`, overlapping slices keep their temporary.
+// RUN: iu-opt %s --iu-expand-dense-ops --iu-normalize --canonicalize --iu-fuse=order-loops=false \
+// RUN:   | FileCheck %s --check-prefix=UNORDERED --implicit-check-not=ordered_loop
+// UNORDERED-LABEL: func @overlap_runs_backward(
+// UNORDERED:         linalg.generic
+// UNORDERED:         iu.scatter
+// UNORDERED-LABEL: func @stencil(
+
+// A read that is ahead of the write needs the loop to run forward.
+// CHECK-LABEL: func @overlap_runs_forward(
+// CHECK-NOT:     linalg
+// CHECK:         iu.scatter %arg0 {{.*}} ordered_loop 0
+// CHECK-NEXT:    ^bb0(%[[I:.*]]: index)
+// CHECK:           iu.combine [%[[I]]]
+func.func @overlap_runs_forward(%x: !x {iu.donate}) -> !x {
+  %v = iu.at %x[2:] : !x -> !part
+  %y = iu.set %x[:-2], %v : !x, !part
+  return %y : !x
+}
+
+// A chain of elementwise ops becomes one op.
+// CHECK-LABEL: func @elementwise_chain(
+// CHECK:         linalg.generic
+// CHECK-NOT:     linalg.generic
+// CHECK:           arith.addf
+// CHECK-NEXT:      math.exp
+// CHECK-NOT:     linalg.generic
+// CHECK:         return
+func.func @elementwise_chain(%a: !x, %b: !x) -> !x {
+  %sum = arith.addf %a, %b : !x
+  %e = math.exp %sum : !x
+  return %e : !x
+}
+
+// The terms of a reduction are computed in it.
+// CHECK-LABEL: func @into_a_reduction(
+// CHECK-NOT:     "parallel"
+// CHECK:         linalg.generic {{.*}}["reduction"]
+// CHECK:           arith.mulf
+// CHECK:           arith.addf
+func.func @into_a_reduction(%a: !x, %b: !x, %init: tensor<f32>) -> tensor<f32> {
+  %products = arith.mulf %a, %b : !x
+  %sum = linalg.reduce { arith.addf } ins(%products : !x) outs(%init : tensor<f32>) dimensions = [0]
+  return %sum : tensor<f32>
+}
+
+// A mask is computed where it is counted, and again where it picks.
+// CHECK-LABEL: func @into_a_compaction(
+// CHECK-NOT:     linalg
+// CHECK:         iu.reduce sum
+// CHECK:           arith.cmpf
+// CHECK:         iu.compact
+// CHECK:           arith.cmpf
+func.func @into_a_compaction(%x: !x, %limit: !x) -> tensor<?xf32> {
+  %mask = arith.cmpf olt, %x, %limit : !x
+  %r = iu.at %x[%mask] : !x[tensor<1000xi1>] -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+
+// Of a tensor that is read at one position, only that element is computed.
+// CHECK-LABEL: func @one_element(
+// CHECK-NOT:     linalg
+// CHECK:         %[[E:.*]] = math.exp %{{.*}} : f32
+// CHECK:         return %[[E]]
+func.func @one_element(%v: !x) -> f32 {
+  %e = math.exp %v : !x
+  %r = iu.at %e[3] : !x -> f32
+  return %r : f32
+}
+
+// A tensor that is stored anyway is not computed again.
+// CHECK-LABEL: func @also_returned(
+// CHECK:         %[[SQUARE:.*]] = linalg.generic
+// CHECK:         iu.scatter
+// CHECK-NOT:       arith.mulf
+// CHECK:           tensor.extract %[[SQUARE]]
+func.func @also_returned(%x: !x, %v: !x) -> (!x, !x) {
+  %square = arith.mulf %v, %v : !x
+  %y = iu.add %x[::-1], %square : !x, !x
+  return %y, %square : !x, !x
+}
+
+// Unlike a loop, a branch runs at most once, so a producer may move into it.
+// CHECK-LABEL: func @into_a_branch(
+// CHECK-NOT:     linalg
+// CHECK:         scf.if
+// CHECK:           iu.scatter
+// CHECK:             arith.mulf
+func.func @into_a_branch(%x: !x, %v: !x, %c: i1) -> !x {
+  %square = arith.mulf %v, %v : !x
+  %r = scf.if %c -> !x {
+    %y = iu.add %x[::-1], %square : !x, !x
+    scf.yield %y : !x
+  } else {
+    scf.yield %x : !x
+  }
+  return %r : !x
+}
+
+// The new element of an `add` needs the old one, so a function of it stays behind the update.
+// CHECK-LABEL: func @map_of_a_sum_stays_behind(
+// CHECK:         iu.scatter %arg0
+// CHECK:         linalg.generic
+// CHECK:           math.exp
+func.func @map_of_a_sum_stays_behind(%x: !x, %ids: !ids, %v: f32) -> !x {
+  %y = iu.add %x[%ids], %v : !x[!ids], f32
+  %z = math.exp %y : !x
+  return %z : !x
+}
+
+!large = tensor<999999xf32>
+
+func.func private @observe(!large)
+
+// A large result overwrites a temporary that it is the last to read.
+// CHECK-LABEL: func @overwrites_its_input(
+// CHECK:         %[[FIRST:.*]] = linalg.generic
+// CHECK:         linalg.mul {{.*}} outs(%[[FIRST]] :
+func.func @overwrites_its_input(%v: !large) -> !large {
+  %first = math.exp %v : !large
+  call @observe(%first) : (!large) -> ()
+  %empty = tensor.empty() : !large
+  %second = linalg.mul ins(%first, %v : !large, !large) outs(%empty : !large) -> !large
+  return %second : !large
+}

@@ -85,3 +85,36 @@ func.func @origin() -> (f32, f32) {
   %atan2 = math.atan2 %y, %x : f32
   return %angle, %atan2 : f32, f32
 }
+
+// A product has NumPy's four multiplications, and no repair of infinities.
+// CHECK-LABEL:   func @product(
+// CHECK-COUNT-4:   arith.mulf
+// CHECK-NOT:       {{arith.mulf|arith.select}}
+// CHECK:           return
+func.func @product(%a: !z, %b: !z) -> !z {
+  %product = complex.mul %a, %b : !z
+  return %product : !z
+}
+
+// The sine, cosine, root and hyperbolic tangent become real functions.
+// CHECK-LABEL: func @functions(
+// CHECK-NOT:     {{complex.(sin|cos|sqrt)}}
+// CHECK:         return
+func.func @functions(%a: !z) -> !z {
+  %0 = complex.sin %a : !z
+  %1 = complex.cos %0 : !z
+  %2 = complex.sqrt %1 : !z
+  %3 = complex.tanh %2 : !z
+  return %3 : !z
+}
+
+// Ops that upstream gets right stay.
+// CHECK-LABEL: func @left_alone(
+// CHECK-NEXT:    complex.neg
+// CHECK-NEXT:    complex.conj
+// CHECK-NEXT:    return
+func.func @left_alone(%a: !z) -> !z {
+  %0 = complex.neg %a : !z
+  %1 = complex.conj %0 : !z
+  return %1 : !z
+}

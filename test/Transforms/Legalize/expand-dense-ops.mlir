@@ -32,3 +32,38 @@ func.func @composites(%x: tensor<4xf32>, %y: tensor<4xf32>)
   %clamped = math.clampf %y to [%x, %x] : tensor<4xf32>
   return %bits, %back, %clamped : tensor<4xi32>, tensor<4xf32>, tensor<4xf32>
 }
+
+// A bitcast is done element by element.
+// CHECK-LABEL: func @bitcast(
+// CHECK:         linalg.generic
+// CHECK:           arith.bitcast %{{.*}} : i32 to f32
+func.func @bitcast(%x: !v) -> tensor<?xf32> {
+  %y = tensor.bitcast %x : !v to tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+
+// A choice by a tensor of conditions is elementwise.
+// CHECK-LABEL: func @where(
+// CHECK:         linalg.generic
+// CHECK:           arith.select %{{.*}} : i32
+func.func @where(%m: tensor<?xi1>, %x: !v, %y: !v) -> !v {
+  %chosen = arith.select %m, %x, %y : tensor<?xi1>, !v
+  return %chosen : !v
+}
+
+// A shape of `i32` is cast to `index`.
+// CHECK-LABEL: func @narrow_shape(
+// CHECK:         arith.index_cast %{{.*}} : i32 to index
+// CHECK:         tensor.reshape %arg0(%{{.*}}) : (tensor<?xi32>, tensor<2xindex>)
+func.func @narrow_shape(%x: !v, %shape: tensor<2xi32>) -> tensor<?x?xi32> {
+  %y = tensor.reshape %x(%shape) : (!v, tensor<2xi32>) -> tensor<?x?xi32>
+  return %y : tensor<?x?xi32>
+}
+
+// A shape of `i64` is wide enough.
+// CHECK-LABEL: func @wide_shape(
+// CHECK-NEXT:    tensor.reshape %arg0(%arg1)
+func.func @wide_shape(%x: !v, %shape: tensor<2xi64>) -> tensor<?x?xi32> {
+  %y = tensor.reshape %x(%shape) : (!v, tensor<2xi64>) -> tensor<?x?xi32>
+  return %y : tensor<?x?xi32>
+}

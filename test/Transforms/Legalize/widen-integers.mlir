@@ -48,3 +48,41 @@ func.func @unsigned(%begin: i8, %end: i8) -> i32 {
   }
   return %r : i32
 }
+
+// An unsigned cast, and a cast of a tensor, go through `i64` too.
+// CHECK-LABEL: func @other_casts(
+// CHECK:         %[[WIDE:.*]] = arith.index_castui %arg0 : index to i64
+// CHECK:         arith.trunci %[[WIDE]] : i64 to i8
+// CHECK:         %[[ALL:.*]] = arith.index_cast %{{.*}} : tensor<1xindex> to tensor<1xi64>
+// CHECK:         arith.trunci %[[ALL]] : tensor<1xi64> to tensor<1xi32>
+func.func @other_casts(%i: index) -> (i8, tensor<1xi32>) {
+  %byte = arith.index_castui %i : index to i8
+  %all = tensor.from_elements %i : tensor<1xindex>
+  %words = arith.index_cast %all : tensor<1xindex> to tensor<1xi32>
+  return %byte, %words : i8, tensor<1xi32>
+}
+
+// Casts that lose no bits stay.
+// CHECK-LABEL: func @lossless(
+// CHECK-NEXT:    arith.index_cast %arg0 : i32 to index
+// CHECK-NEXT:    arith.index_cast %{{.*}} : index to i64
+// CHECK-NEXT:    return
+func.func @lossless(%word: i32) -> i64 {
+  %i = arith.index_cast %word : i32 to index
+  %wide = arith.index_cast %i : index to i64
+  return %wide : i64
+}
+
+// The body still sees a counter of its own type.
+// CHECK-LABEL: func @counter_in_the_body(
+// CHECK:         %[[END:.*]] = arith.extsi %arg1 : i32 to i64
+// CHECK:         scf.for %[[I:[^ ]*]] = %{{.*}} to %[[END]]
+// CHECK:           %[[NARROW:.*]] = arith.trunci %[[I]] : i64 to i32
+// CHECK:           arith.addi %{{.*}}, %[[NARROW]]
+func.func @counter_in_the_body(%begin: i32, %end: i32, %step: i32) -> i32 {
+  %r = scf.for %i = %begin to %end step %step iter_args(%sum = %begin) -> i32 : i32 {
+    %next = arith.addi %sum, %i : i32
+    scf.yield %next : i32
+  }
+  return %r : i32
+}

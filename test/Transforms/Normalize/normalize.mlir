@@ -103,3 +103,111 @@ func.func @counter_wraps_around(%x: tensor<100xf32>) {
   }
   return
 }
+
+// `clip` clamps an index, and so needs no check.
+// CHECK-LABEL: func @clip(
+// CHECK-NOT:     iu.check
+// CHECK-DAG:     arith.maxsi
+// CHECK-DAG:     arith.minsi
+// CHECK:         tensor.extract
+func.func @clip(%x: tensor<9xf32>, %i: index) -> f32 {
+  %r = iu.at %x[%i] oob(clip) : tensor<9xf32>[index] -> f32
+  return %r : f32
+}
+
+// `wrap` takes a remainder, and fails only on an empty axis.
+// CHECK-LABEL: func @wrap(
+// CHECK:         iu.check %{{.*}}, index "cannot wrap an index into axis 0 with size 0"
+// CHECK:         arith.remsi
+// CHECK:         tensor.extract
+func.func @wrap(%x: tensor<?xf32>, %i: index) -> f32 {
+  %r = iu.at %x[%i] oob(wrap) : tensor<?xf32>[index] -> f32
+  return %r : f32
+}
+
+// A read that is dropped gives zero, and does not touch the tensor.
+// CHECK-LABEL: func @drop(
+// CHECK:         %[[ZERO:.*]] = arith.constant 0.0
+// CHECK-NOT:     iu.check
+// CHECK:         scf.if
+// CHECK-NEXT:      tensor.extract
+// CHECK:         } else {
+// CHECK-NEXT:      scf.yield %[[ZERO]]
+func.func @drop(%x: tensor<9xf32>, %i: index) -> f32 {
+  %r = iu.at %x[%i] oob(drop) : tensor<9xf32>[index] -> f32
+  return %r : f32
+}
+
+// `unchecked` and `absolute` together leave a bare load.
+// CHECK-LABEL: func @unchecked(
+// CHECK-NEXT:    tensor.extract %arg0[%arg1]
+func.func @unchecked(%x: tensor<9xf32>, %i: index) -> f32 {
+  %r = iu.at %x[%i] oob(unchecked) absolute : tensor<9xf32>[index] -> f32
+  return %r : f32
+}
+
+// The bounds of a slice are clamped, so only its step can fail.
+// CHECK-LABEL: func @dynamic_slice(
+// CHECK-NOT:     out of bounds
+// CHECK:         iu.check %{{.*}}, value "slice step cannot be zero"
+// CHECK-NOT:     iu.check
+// CHECK:         linalg.generic
+func.func @dynamic_slice(%x: tensor<?xf32>, %start: index, %step: index) -> tensor<?xf32> {
+  %r = iu.at %x[%start::%step] : tensor<?xf32>[index, index] -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+
+// A window is checked as a whole. With `clip` it is shifted, and need only fit.
+// CHECK-LABEL: func @windows(
+// CHECK:         iu.check %{{.*}}, index "window of length 3 at index {} is out of bounds for axis 0 with size {}"
+// CHECK:         iu.check %{{.*}}, index "window of length 3 does not fit in axis 0 with size {}"
+func.func @windows(%x: tensor<?xf32>, %i: index) -> (tensor<3xf32>, tensor<3xf32>) {
+  %checked = iu.at %x[%i +: 3] : tensor<?xf32>[index] -> tensor<3xf32>
+  %clipped = iu.at %x[%i +: 3] oob(clip) : tensor<?xf32>[index] -> tensor<3xf32>
+  return %checked, %clipped : tensor<3xf32>, tensor<3xf32>
+}
+
+// A mask must have the extent of its axis.
+// CHECK-LABEL: func @mask_of_unknown_size(
+// CHECK:         %[[OK:.*]] = iu.check %{{.*}}, index "mask of size {} does not match axis 0 with size {}"
+// CHECK:         iu.combine {{.*}} if(%[[OK]],
+func.func @mask_of_unknown_size(%x: tensor<9xf32>, %m: tensor<?xi1>, %v: f32) -> tensor<9xf32> {
+  %y = iu.set %x[%m], %v : tensor<9xf32>[tensor<?xi1>], f32
+  return %y : tensor<9xf32>
+}
+
+// A mask that picks rows is first turned into their numbers.
+// CHECK-LABEL: func @mask_picks_rows(
+// CHECK:         %[[ROWS:.*]] = iu.compact {{.*}} : tensor<?xindex>
+// CHECK:         linalg.generic
+// CHECK:           tensor.extract %[[ROWS]]
+func.func @mask_picks_rows(%x: tensor<9x8xf32>, %m: tensor<9xi1>) -> tensor<?x8xf32> {
+  %r = iu.at %x[%m] : tensor<9x8xf32>[tensor<9xi1>] -> tensor<?x8xf32>
+  return %r : tensor<?x8xf32>
+}
+
+// Arrays of indices must broadcast, and the selection must have the result's static extents.
+// CHECK-LABEL: func @extents_must_agree(
+// CHECK:         iu.check %{{.*}}, index "index arrays of sizes {} and {} do not broadcast together"
+// CHECK:         iu.check %{{.*}}, value "selection has size {} on axis 0, but the result type has 4"
+func.func @extents_must_agree(%x: tensor<9x8xf32>, %i: tensor<?xi64>, %j: tensor<?xi64>) -> tensor<4xf32> {
+  %r = iu.at %x[%i, %j] oob(clip) : tensor<9x8xf32>[tensor<?xi64>, tensor<?xi64>] -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}
+
+// The body of `iu.apply` becomes the combiner, and a read inside it is normalized too.
+// CHECK-LABEL: func @apply(
+// CHECK-NOT:     iu.at
+// CHECK:         iu.combine
+// CHECK-NEXT:    ^bb0(%[[OLD:.*]]: f32):
+// CHECK-NOT:       iu.at
+// CHECK:           arith.subf %{{.*}}, %[[OLD]]
+func.func @apply(%x: tensor<9xf32>, %table: tensor<4xf32>) -> tensor<9xf32> {
+  %y = iu.apply %x[1:] : tensor<9xf32> {
+  ^bb0(%old: f32):
+    %v = iu.at %table[2] : tensor<4xf32> -> f32
+    %new = arith.subf %v, %old : f32
+    iu.yield %new : f32
+  }
+  return %y : tensor<9xf32>
+}

@@ -85,3 +85,86 @@ func.func @call_that_only_reads(%x: !x {iu.donate}, %v: f32) -> (!x, !row) {
   %old = call @first(%x) : (!x) -> !row
   return %y, %old : !x, !row
 }
+
+// The update of a borrowed argument copies it anyway, so nothing moves.
+// CHECK-LABEL: func @borrowed(
+// CHECK-NEXT:    iu.set
+func.func @borrowed(%x: !x, %v: f32) -> (!x, !row) {
+  %y = iu.set %x[0], %v : !x, f32
+  %old = iu.at %x[0] : !x -> !row
+  return %y, %old : !x, !row
+}
+
+// Moving a read saves no copy if the whole old tensor is returned.
+// CHECK-LABEL: func @old_tensor_is_returned(
+// CHECK-NEXT:    iu.set
+func.func @old_tensor_is_returned(%x: !x {iu.donate}, %v: f32) -> (!x, !row, !x) {
+  %y = iu.set %x[0], %v : !x, f32
+  %old = iu.at %x[0] : !x -> !row
+  return %y, %old, %x : !x, !row, !x
+}
+
+// A read that selects more than the tensor holds costs more than the copy.
+// CHECK-LABEL: func @read_is_larger_than_a_copy(
+// CHECK-NEXT:    iu.set
+func.func @read_is_larger_than_a_copy(%x: !row {iu.donate}, %ids: tensor<99xi64>, %v: f32) -> (!row, tensor<99xf32>) {
+  %y = iu.set %x[0], %v : !row, f32
+  %old = iu.at %x[%ids] : !row[tensor<99xi64>] -> tensor<99xf32>
+  return %y, %old : !row, tensor<99xf32>
+}
+
+// For an update that is `inplace`, a read moves whatever it costs.
+// CHECK-LABEL: func @inplace_moves_any_read(
+// CHECK-NEXT:    iu.at
+// CHECK-NEXT:    iu.set
+func.func @inplace_moves_any_read(%x: !row {iu.donate}, %ids: tensor<99xi64>, %v: f32) -> (!row, tensor<99xf32>) {
+  %y = iu.set %x[0], %v inplace : !row, f32
+  %old = iu.at %x[%ids] : !row[tensor<99xi64>] -> tensor<99xf32>
+  return %y, %old : !row, tensor<99xf32>
+}
+
+// A linalg op that reads the tensor moves, with the view that it reads through.
+// CHECK-LABEL: func @reduction_of_a_view(
+// CHECK-NEXT:    tensor.collapse_shape %arg0
+// CHECK-NEXT:    linalg.reduce
+// CHECK-NEXT:    iu.set
+func.func @reduction_of_a_view(%x: !x {iu.donate}, %init: tensor<f32> {iu.donate}, %v: f32) -> (!x, tensor<f32>) {
+  %y = iu.set %x[0], %v : !x, f32
+  %flat = tensor.collapse_shape %x [[0, 1]] : !x into tensor<?xf32>
+  %sum = linalg.reduce { arith.addf } ins(%flat : tensor<?xf32>) outs(%init : tensor<f32>) dimensions = [0]
+  return %y, %sum : !x, tensor<f32>
+}
+
+// A read that checks its own index may pass an assertion.
+// CHECK-LABEL: func @checked_read_passes_an_assertion(
+// CHECK-NEXT:    iu.at
+// CHECK-NEXT:    iu.set
+// CHECK-NEXT:    cf.assert
+func.func @checked_read_passes_an_assertion(%x: !x {iu.donate}, %i: index, %v: f32, %ok: i1) -> (!x, !row) {
+  %y = iu.set %x[0], %v : !x, f32
+  cf.assert %ok, "out of bounds"
+  %old = iu.at %x[%i] : !x[index] -> !row
+  return %y, %old : !x, !row
+}
+
+// A read whose index is the counter cannot leave its loop.
+// CHECK-LABEL: func @index_is_the_counter(
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      iu.at %arg0
+func.func @index_is_the_counter(%x: !x {iu.donate}, %lo: index, %hi: index, %step: index) -> !x {
+  %r = scf.for %i = %lo to %hi step %step iter_args(%t = %x) -> !x {
+    %old = iu.at %x[%i] : !x[index] -> !row
+    %u = iu.add %t[0], %old : !x, !row
+    scf.yield %u : !x
+  }
+  return %r : !x
+}
+
+// A tensor that indexes its own update is saved, as a value is.
+// CHECK-LABEL: func @own_index_is_saved(
+// CHECK-NEXT:    %[[SAVED:.*]] = iu.at %arg0[...]
+// CHECK-NEXT:    iu.set %arg0[%[[SAVED]]]
+func.func @own_index_is_saved(%x: tensor<9xi64> {iu.donate}, %v: i64) -> tensor<9xi64> {
+  %y = iu.set %x[%x], %v : tensor<9xi64>[tensor<9xi64>], i64
+  return %y : tensor<9xi64>
+}

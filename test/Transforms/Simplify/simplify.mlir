@@ -178,3 +178,124 @@ func.func @taken_back(%x: !x, %ids: !ids, %v: !v, %limit: f32) -> !x {
   %r = arith.select %c, %y, %x : !x
   return %r : !x
 }
+
+// More reads after writes.
+
+// A scalar is forwarded even where positions repeat.
+// CHECK-LABEL: func @read_after_scalar_write(
+// CHECK-NOT:     iu.set
+// CHECK:         %[[R:.*]] = linalg.fill ins(%arg2
+// CHECK:         return %[[R]]
+func.func @read_after_scalar_write(%x: !x, %ids: !ids, %v: f32) -> !v {
+  %y = iu.set %x[%ids], %v : !x[!ids], f32
+  %r = iu.at %y[%ids] : !x[!ids] -> !v
+  return %r : !v
+}
+
+// Another subscript may select other elements.
+// CHECK-LABEL: func @read_elsewhere(
+// CHECK-NEXT:    %[[Y:.*]] = iu.set
+// CHECK-NEXT:    iu.at %[[Y]][%arg2]
+func.func @read_elsewhere(%x: !x, %i: index, %j: index, %v: f32) -> f32 {
+  %y = iu.set %x[%i], %v : !x[index], f32
+  %r = iu.at %y[%j] : !x[index] -> f32
+  return %r : f32
+}
+
+// More writes after writes.
+
+// The first write stays if its result has another use.
+// CHECK-LABEL: func @first_write_is_used(
+// CHECK-NEXT:    %[[Y:.*]] = iu.set %arg0
+// CHECK-NEXT:    iu.set %[[Y]]
+func.func @first_write_is_used(%x: !x, %ids: !ids, %v: !v, %w: !v) -> (!x, !x) {
+  %y = iu.set %x[%ids], %v : !x[!ids], !v
+  %z = iu.set %y[%ids], %w : !x[!ids], !v
+  return %y, %z : !x, !x
+}
+
+// The first write stays if the shape of its value may fail a check.
+// CHECK-LABEL: func @first_write_may_fail(
+// CHECK-NEXT:    %[[Y:.*]] = iu.set %arg0
+// CHECK-NEXT:    iu.set %[[Y]]
+func.func @first_write_may_fail(%x: !x, %ids: !ids, %v: tensor<?xf32>, %w: !v) -> !x {
+  %y = iu.set %x[%ids], %v : !x[!ids], tensor<?xf32>
+  %z = iu.set %y[%ids], %w : !x[!ids], !v
+  return %z : !x
+}
+
+// A merge may not lose an `inplace`.
+// CHECK-LABEL: func @first_write_is_inplace(
+// CHECK-NEXT:    %[[Y:.*]] = iu.set %arg0{{.*}} inplace
+// CHECK-NEXT:    iu.set %[[Y]]
+func.func @first_write_is_inplace(%x: !x {iu.donate}, %ids: !ids, %v: !v, %w: !v) -> !x {
+  %y = iu.set %x[%ids], %v inplace : !x[!ids], !v
+  %z = iu.set %y[%ids], %w : !x[!ids], !v
+  return %z : !x
+}
+
+// Whole tensors.
+
+// A read of everything is the tensor, or a reshape of it.
+// CHECK-LABEL: func @whole_reads(
+// CHECK-NEXT:    %[[ROW:.*]] = tensor.expand_shape %arg0
+// CHECK-NEXT:    %[[FLAT:.*]] = tensor.collapse_shape %arg1
+// CHECK-NEXT:    return %arg0, %[[ROW]], %[[FLAT]]
+func.func @whole_reads(%x: !x, %m: tensor<1x9xf32>) -> (!x, tensor<1x9xf32>, !x) {
+  %same = iu.at %x[:] : !x -> !x
+  %row = iu.at %x[new] : !x -> tensor<1x9xf32>
+  %flat = iu.at %m[0] : tensor<1x9xf32> -> !x
+  return %same, %row, %flat : !x, tensor<1x9xf32>, !x
+}
+
+// A write of everything is a copy into the tensor.
+// CHECK-LABEL: func @whole_write(
+// CHECK-NEXT:    linalg.copy ins(%arg1 : tensor<9xf32>) outs(%arg0
+func.func @whole_write(%x: !x, %w: !x) -> !x {
+  %y = iu.set %x[...], %w : !x, !x
+  return %y : !x
+}
+
+// An update does not become a linalg op if it is `inplace`, or if its extents must be compared.
+// CHECK-LABEL: func @whole_updates_that_stay(
+// CHECK-NEXT:    iu.add %arg0
+// CHECK-NEXT:    iu.add %arg1
+func.func @whole_updates_that_stay(%x: !x {iu.donate}, %d: tensor<?xf32>, %w: tensor<?xf32>, %v: f32) -> (!x, tensor<?xf32>) {
+  %y = iu.add %x[...], %v inplace : !x, f32
+  %e = iu.add %d[...], %w : tensor<?xf32>, tensor<?xf32>
+  return %y, %e : !x, tensor<?xf32>
+}
+
+// More choices.
+
+// Several updates that only one branch needs move into it.
+// CHECK-LABEL: func @updates_sink(
+// CHECK-NEXT:    scf.if
+// CHECK-NEXT:      scf.yield %arg0
+// CHECK-NEXT:    } else {
+// CHECK-NEXT:      iu.add %arg0
+// CHECK-NEXT:      iu.mul
+func.func @updates_sink(%x: !x, %v: f32, %c: i1) -> !x {
+  %y = iu.add %x[0], %v : !x, f32
+  %z = iu.mul %y[1], %v : !x, f32
+  %r = scf.if %c -> !x {
+    scf.yield %x : !x
+  } else {
+    scf.yield %z : !x
+  }
+  return %r : !x
+}
+
+// An update whose body has an effect runs whichever tensor is chosen.
+// CHECK-LABEL: func @effect_does_not_sink(
+// CHECK:         vector.print
+// CHECK:         scf.if
+func.func @effect_does_not_sink(%x: !x, %c: i1) -> !x {
+  %y = iu.apply %x[:2] : !x {
+  ^bb0(%old: f32):
+    vector.print %old : f32
+    iu.yield %old : f32
+  }
+  %r = arith.select %c, %y, %x : !x
+  return %r : !x
+}

@@ -1,4 +1,10 @@
-// RUN: iu-opt %s --iu-expand-dense-ops --iu-simplify | FileCheck %s
+// RUN: iu-opt %s --iu-expand-dense-ops --iu-sparse-steps --iu-simplify | FileCheck %s
+
+// iu-simplify alone leaves the step dense.
+// RUN: iu-opt %s --iu-expand-dense-ops --iu-simplify | FileCheck %s --check-prefix=DENSE
+// DENSE-LABEL: func @step
+// DENSE-NOT:     scf.while
+// DENSE:         iu.add {{.*}} adjoint : tensor<900xf32>
 
 !x = tensor<900xf32>
 !ids = tensor<4xi64>

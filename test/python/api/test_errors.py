@@ -13,6 +13,7 @@ import pytest
 from agreement import assert_same, check, ramp
 
 import indexed_update as iu
+from indexed_update._core.trace import require
 
 
 def at_line(function, offset=0):
@@ -130,6 +131,30 @@ def test_traps_in_statements(function, advice):
 def test_mistakes_in_expressions(function, exception, message):
     with pytest.raises(exception, match=at_line(function) + f".*({message})"):
         iu.jit(function)(ramp(2, 3))
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_exception_does_not_depend_on_its_message(target, simulator):
+    """Checks with one message raise each its own type, and the message may look like a report."""
+    message = "a.py:1:0: error: value has size 1"
+
+    def function(x):
+        require(x[0] > 0, OverflowError, message)
+        require(x[1] > 0, ZeroDivisionError, message)
+        require(x[2] > 0, ValueError, message)
+        return x
+
+    compiled = iu.jit(function, target=target)
+    for i, exception in enumerate((OverflowError, ZeroDivisionError, ValueError)):
+        with pytest.raises(exception, match=at_line(function, i + 1) + message + "$"):
+            compiled(1 - np.eye(3)[i])
+
+
+def test_advice_on_a_value_of_one_element():
+    with pytest.raises(ValueError, match=r"value has size 1 .* so index it by 0$"):
+        iu.jit(lambda x: x.at[:].set(x[x == 1]))(np.arange(3))
+    with pytest.raises(ValueError, match=r"but the selection has 1$"):
+        iu.jit(lambda x: x.at[x == 1].set(x))(np.arange(3))
 
 
 def test_identity_of_a_traced_boolean():

@@ -26,6 +26,21 @@ def test_ufunc_at_casts_each_result(ufunc, dtype):
     check(apply, np.array([7, 1, 0]).astype(dtype), np.array([0, 0, 1, 2]), values)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint16, np.int64])
+@pytest.mark.parametrize("family", ["bitwise", "logical"])
+@pytest.mark.parametrize("name", ["and", "or", "xor"])
+def test_bitwise_ufunc_at(name, family, dtype):
+    def apply(x, ids, values):
+        getattr(np, f"{family}_{name}").at(x, ids, values)
+        return x
+
+    x, values = np.array([7, 0, 1, 5]).astype(dtype), np.array([6, 0, -3, 1, 300]).astype(dtype)
+    arguments = x, np.array([0, 0, 1, -2, 1]), values
+    check(apply, *arguments)
+    has_op = family == "bitwise" or dtype is bool
+    assert (f"iu.{name} " in iu.jit(apply).lower(*arguments).as_text()) == has_op
+
+
 def test_ufunc_at_of_a_wider_value_has_a_gradient():
     def scale(x, v):
         np.multiply.at(x, [0, 0], v)

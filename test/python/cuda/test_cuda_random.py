@@ -5,7 +5,7 @@ import pytest
 from device import get_schedules, verify_ptx
 from generator import generate
 from modules import SIDE, Module
-from test_random import REPORTS, assert_matches_numpy
+from outcomes import REPORTS, assert_matches_numpy
 from tools import FailedError, Program, assert_same_bits
 
 

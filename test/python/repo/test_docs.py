@@ -68,10 +68,22 @@ def test_reference_has_every_op_and_pass():
     passes = re.findall(r"^ {2}-(-[\w-]*iu[\w-]*)", help_text, re.M)
     documented = set(re.findall(r"^### `(?:iu\.)?([\w-]+)`", reference, re.M))
     assert len(passes) > 30
-    # The last two run whole pipelines, and are described by hand.
-    assert {*ops, *passes} - documented == {"donate", "-iu-report-copies", "-iu-verify-inplace"}
+    # Two attributes, and three passes that run whole pipelines, are described by hand.
+    by_hand = {"cause", "donate", "-iu-report-copies", "-iu-report-kernels", "-iu-verify-inplace"}
+    assert {*ops, *passes} - documented == by_hand
 
 
 def test_demo(tmp_path):
     printed = run(sys.executable, ROOT / "examples/demo/demo.py", BIN / "iu-run", tmp_path)
     assert printed.count("matches NumPy bit for bit") == 3
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```|`[^`]*`", "", page.read_text(), flags=re.M | re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]

@@ -27,6 +27,7 @@ def build_example(name, prefix, folder):
 
 def test_cpp(prefix, tmp_path):
     build_example("cpp", prefix, tmp_path)
+    assert run(tmp_path / "builder") == "1 10 0 0 2 20\n"
     assert run(tmp_path / "decoder").splitlines() == [
         "1 1 0 0 0 0 1 1 0 0 0 0",
         "1 1 2 2 0 0 1 1 2 2 0 0",

@@ -97,7 +97,9 @@ CHANGES = [
 def get_written_programs():
     """Returns the programs of the lit tests, which hold every stage of the pipelines."""
     programs = []
-    for path in sorted(x for x in (ROOT / "test").rglob("*.mlir") if "Inputs" not in x.parts):
+    for path in sorted((ROOT / "test").rglob("*.mlir")):
+        if {"Inputs", "Workarounds"} & set(path.parts):
+            continue
         for part in re.split(r"^// ?---.*", path.read_text(), flags=re.MULTILINE):
             text = re.sub(r"\n\s*\n", "\n", re.sub(r"//.*", "", part))
             aliases = "".join(re.findall(r"^[#!].*\n", text, re.MULTILINE))

@@ -47,7 +47,7 @@ def add_dropped_slot(numbers, axis):
     return np.pad(numbers, widths, constant_values=DROPPED)
 
 
-def confine(index, size, oob, absolute):
+def apply_oob_mode(index, size, oob, absolute):
     """Maps indices to ones that NumPy treats as `oob` asks. `size` means dropped."""
     index = np.asarray(index).astype(np.int64)
     if oob in ("error", "unchecked"):
@@ -90,7 +90,7 @@ def select(shape, items, oob, absolute):
             numbers = numbers.take(window_indices(item, shape[axis], oob, absolute), axis)
             subscript.append(slice(None))
         else:
-            index = confine(item, shape[axis], oob, absolute)
+            index = apply_oob_mode(item, shape[axis], oob, absolute)
             subscript.append(index if index.ndim else int(index))
     return np.asarray(numbers[tuple(subscript)])
 

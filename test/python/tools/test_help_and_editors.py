@@ -19,9 +19,11 @@ from tools import BIN, run, tool
     ],
 )
 def test_help_lists_the_tools_own_options(name, own):
-    options = re.findall(r"^ +(--[\w-]+)", tool(name, "--help"), re.MULTILINE)
+    # The options of a pass are indented further than the pass.
+    options = re.findall(r"^  (--[\w-]+)", tool(name, "--help"), re.MULTILINE)
     assert own in options
-    assert len(options) < 80
+    assert len(options) < 60
+    assert name != "iu-opt" or all("iu" in option for option in options)
 
 
 @pytest.mark.parametrize(

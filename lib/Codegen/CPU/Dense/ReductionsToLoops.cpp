@@ -10,14 +10,10 @@
 #include "Codegen/Common/KernelBody.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::iu;
-
-/// How many points a task compacts at a time.
-static constexpr int64_t kCompactBlock = 256;
 
 /// Combines the partial results of the first `tasks` tasks.
 static Value combinePartials(IndexBuilder &b, Value buffer, Value tasks,
@@ -28,13 +24,13 @@ static Value combinePartials(IndexBuilder &b, Value buffer, Value tasks,
   return b.forLoop(0, tasks, b.index(0), visit).front();
 }
 
-Value ReductionConverter::getPartialsBuffer(ReduceOp op, bool isKept) {
+Value ReductionEmitter::getPartialsBuffer(ReduceOp op, bool isKept) {
   // In the entry block, the stack does not grow with the loops around `op`.
   auto function = op->getParentOfType<FunctionOpInterface>();
   auto allocate = [&]() -> Value {
     OpBuilder builder(function.getFunctionBody());
-    return memref::AllocaOp::create(builder, op.getLoc(),
-                                    MemRefType::get({kMaxTasks}, op.getType()));
+    return memref::AllocaOp::create(
+        builder, op.getLoc(), MemRefType::get({target.maxTasks}, op.getType()));
   };
   if (isKept)
     return allocate();
@@ -44,7 +40,7 @@ Value ReductionConverter::getPartialsBuffer(ReduceOp op, bool isKept) {
   return scratch;
 }
 
-void ReductionConverter::convert(ReduceOp op) {
+Plan ReductionEmitter::emit(ReduceOp op) {
   IndexBuilder b(op);
   KernelBody body(op);
   auto reduceRow = [&](PointRange row, ValueRange outer, Value init) {
@@ -65,14 +61,17 @@ void ReductionConverter::convert(ReduceOp op) {
     return forEachRow(b, op.getExtents(), range, b.index(0), reduceRow);
   };
 
-  Value total = b.product(op.getExtents());
-  bool hasStack = bool(op->getParentOfType<FunctionOpInterface>());
-  Value tasks = countTasks(b, total, hasStack ? grain : 0);
-  if (isOneInteger(tasks)) {
+  Plan plan = cpu::planReduction(
+      {getStaticProduct(op.getExtents()),
+       /*isInFunction=*/bool(op->getParentOfType<FunctionOpInterface>())},
+      target);
+  if (plan.getFirst() == Strategy::PlainLoops) {
     op.replaceAllUsesWith(reduceRange({}));
-    return op.erase();
+    return plan;
   }
 
+  Value total = b.product(op.getExtents()),
+        tasks = countTasks(b, total, target);
   SmallVector<Operation *> compactions;
   for (Operation *user : op->getUsers())
     if (auto compact = dyn_cast<CompactOp>(user))
@@ -90,19 +89,19 @@ void ReductionConverter::convert(ReduceOp op) {
       combinePartials(b, buffer, tasks, [&](Value lhs, Value rhs) {
         return op.combine(b, lhs, rhs);
       }));
-  op.erase();
+  return plan;
 }
 
-/// Compacts `points` into `places` of the destination, one at a time.
+/// Compacts `points` into the range `output` of the destination, one at a time.
 static void compactScalars(IndexBuilder &b, CompactOp op, PointRange points,
-                           PointRange places) {
+                           PointRange output) {
   // Every value is stored, and the next one overwrites it unless its predicate
   // holds. The only branch left is taken until the output is full.
   KernelBody body(op);
-  forEachPoint(b, op.getExtents(), points, places.begin,
+  forEachPoint(b, op.getExtents(), points, output.begin,
                [&](ValueRange ivs, Value next) {
                  SmallVector<Value> yielded = body.computeYielded(b, ivs);
-                 b.ifThen(b.lt(next, places.end), [&] {
+                 b.ifThen(b.lt(next, output.end), [&] {
                    memref::StoreOp::create(b, yielded[1], op.getDest(), next);
                  });
                  return b.add(next, b.toIndex(yielded[0]));
@@ -111,51 +110,57 @@ static void compactScalars(IndexBuilder &b, CompactOp op, PointRange points,
 
 /// Likewise in a task, by packing a block at a time on its stack.
 static void compactVectors(IndexBuilder &b, CompactOp op, PointRange points,
-                           PointRange places) {
+                           PointRange output, const TargetInfo &target) {
+  int64_t blockSize = target.compactionBlockPoints;
   KernelBody body(op);
-  Packer packer(b, kCompactBlock);
+  Packer packer(b, blockSize);
   Value values = packer.allocate(op.getDest().getType().getElementType());
-  auto fill = [&](ValueRange ivs, Value slot) {
+  auto fill = [&](ValueRange ivs, Value offset) {
     SmallVector<Value> yielded = body.computeYielded(b, ivs);
-    packer.setFlag(slot, yielded[0]);
-    memref::StoreOp::create(b, yielded[1], values, slot);
+    packer.setFlag(offset, yielded[0]);
+    memref::StoreOp::create(b, yielded[1], values, offset);
   };
   auto visit = [&](Value number, ValueRange next) -> IndexBuilder::Values {
-    Value first = b.add(points.begin, b.mul(number, kCompactBlock));
-    Value size = b.min(b.sub(points.end, first), kCompactBlock);
-    forEachSlot(b, op.getExtents(), {first, b.add(first, size)}, fill);
+    Value first = b.add(points.begin, b.mul(number, blockSize));
+    Value size = b.min(b.sub(points.end, first), blockSize);
+    parallelForEach(b, op.getExtents(), {first, b.add(first, size)}, fill);
 
-    // Packing writes past its last element, which near the end of this task's
-    // places it may do only on the stack.
-    Value room = b.sub(places.end, next.front());
+    // Packing writes past its last element. Near the end of `output` that would
+    // overwrite another task's elements, so the block is packed on the stack.
+    Value room = b.sub(output.end, next.front());
     Value hasRoom = b.le(packer.getBufferSize(), room);
     Value end = b.ifElse(
         hasRoom,
         [&] {
-          return packer.packInto(size, values, op.getDest(), next.front());
+          return packer.packInto(size, values, op.getDest(), next.front(),
+                                 target);
         },
         next.front());
     auto packOnStack = [&] {
       Value count = b.min(packer.pack(size, values), room);
-      forEachSlot(b, count, {}, [&](ValueRange, Value slot) {
-        memref::StoreOp::create(b, memref::LoadOp::create(b, values, slot),
-                                op.getDest(), b.add(slot, next.front()));
+      parallelForEach(b, count, {}, [&](ValueRange, Value offset) {
+        memref::StoreOp::create(b, memref::LoadOp::create(b, values, offset),
+                                op.getDest(), b.add(offset, next.front()));
       });
       return b.add(next.front(), count);
     };
-    return {b.ifElse(b.negate(hasRoom), packOnStack, end)};
+    return {b.ifElse(b.logicalNot(hasRoom), packOnStack, end)};
   };
-  b.forLoop(0, b.ceilDiv(b.sub(points.end, points.begin), kCompactBlock),
-            places.begin, visit);
+  b.forLoop(0, b.ceilDiv(b.sub(points.end, points.begin), blockSize),
+            output.begin, visit);
 }
 
-void ReductionConverter::convert(CompactOp op) {
+Plan ReductionEmitter::emit(CompactOp op) {
   IndexBuilder b(op);
   Partials partials = partialsOfCompaction.lookup(op);
   partialsOfCompaction.erase(op);
-  if (!partials.buffer) {
+  auto type = cast<MemRefType>(op.getDest().getType());
+  Plan plan = cpu::planCompaction(
+      {/*hasPartialCounts=*/bool(partials.buffer),
+       Packer::canPack(type.getElementType()) && type.isLastDimUnitStride()});
+  if (plan.getFirst() == Strategy::PlainLoops) {
     compactScalars(b, op, {}, {b.index(0), op.getCount()});
-    return op.erase();
+    return plan;
   }
 
   // The tasks take the same shares as when they counted.
@@ -165,12 +170,12 @@ void ReductionConverter::convert(CompactOp op) {
         combinePartials(b, partials.buffer, task,
                         [&](Value lhs, Value rhs) { return b.add(lhs, rhs); });
     Value count = memref::LoadOp::create(b, partials.buffer, task);
-    auto type = cast<MemRefType>(op.getDest().getType());
-    bool canPack =
-        Packer::canPack(type.getElementType()) && type.isLastDimUnitStride();
-    (canPack ? compactVectors
-             : compactScalars)(b, op, getShare(b, total, task, partials.tasks),
-                               {begin, b.add(begin, count)});
+    PointRange points = getShare(b, total, task, partials.tasks);
+    PointRange output = {begin, b.add(begin, count)};
+    if (plan.getFirst() == Strategy::PackVectors)
+      compactVectors(b, op, points, output, target);
+    else
+      compactScalars(b, op, points, output);
   });
-  op.erase();
+  return plan;
 }

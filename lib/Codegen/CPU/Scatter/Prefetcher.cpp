@@ -6,31 +6,26 @@
 
 #include "Codegen/CPU/Scatter/Prefetcher.h"
 
-#include "Codegen/CPU/Threads/Tasks.h"
-#include "Codegen/CPU/Vector/Streams.h"
+#include "Codegen/CPU/Prefetch.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Hardware takes over on a longer row.
-static constexpr int64_t kMaxRowBytes = 1024;
-/// How many cache lines of one access to have under way.
-static constexpr int64_t kLinesAhead = 64;
 /// Enough to load an index, to bring it into bounds and to move an element.
-static constexpr size_t kTightOps = 8;
-/// A shorter loop is not worth a look at its indices.
-static constexpr int64_t kLongLoop = 4096;
-/// What an extent that is not static counts as.
+static constexpr size_t kShortBodyOps = 8;
+/// The estimate for a dynamic extent.
 static constexpr int64_t kAssumedExtent = 64;
 
 Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
                        ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
-                       bool skips)
-    : body(body), extents(op.getExtents()), innerLoops(innerLoops),
-      isTight(innerLoops.empty() &&
-              body.getSlice(getInputs(op.getCombineOp())).size() <= kTightOps) {
+                       bool skips, const TargetInfo &target)
+    : body(body), target(target), extents(op.getExtents()),
+      innerLoops(innerLoops),
+      hasShortBody(innerLoops.empty() &&
+                   body.getSlice(getInputs(op.getCombineOp())).size() <=
+                       kShortBodyOps) {
   Block *block = &op.getBody().front();
   CombineOp combine = op.getCombineOp();
   consider({op.getDest(), combine.getPosition(), /*isWrite=*/true}, loops,
@@ -48,19 +43,22 @@ Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
                skips);
   });
 
-  constexpr int64_t kBytesAhead = kLinesAhead * kLineBytes;
+  int64_t bytesAhead = target.indirectPrefetchLines * target.cacheLineBytes;
   int64_t innerBytes = getElementBytes(op.getDest());
   for (unsigned loop : innerLoops) {
     int64_t extent =
         getConstantIntValue(extents[loop]).value_or(kAssumedExtent);
     innerBytes = std::min(
-        innerBytes * std::clamp<int64_t>(extent, 1, kBytesAhead), kBytesAhead);
+        innerBytes * std::clamp<int64_t>(extent, 1, bytesAhead), bytesAhead);
   }
-  distance = kLinesAhead / llvm::divideCeilSigned(innerBytes, kLineBytes);
+  distance = target.indirectPrefetchLines /
+             llvm::divideCeilSigned(innerBytes, target.cacheLineBytes);
 }
 
-void Prefetcher::consider(Access access, ArrayRef<unsigned> loops, bool skips) {
-  if (!mayMissCache(access.buffer) || body.getLoops(access.buffer).any())
+void Prefetcher::consider(MemoryAccess access, ArrayRef<unsigned> loops,
+                          bool skips) {
+  if (!mayMissCache(access.buffer, target) ||
+      body.getLoops(access.buffer).any())
     return;
   auto anyOf = [](const LoopSet &set, ArrayRef<unsigned> candidates) {
     return llvm::any_of(candidates, [&](unsigned i) { return set.test(i); });
@@ -85,10 +83,11 @@ void Prefetcher::consider(Access access, ArrayRef<unsigned> loops, bool skips) {
 
 Value Prefetcher::isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
                            Value begin, Value end) const {
-  Value isLong = b.le(kLongLoop, b.sub(end, begin));
-  if (!isTight || accesses.size() != 1 || isKnownTrue(b.negate(isLong)))
+  Value isLong = b.le(target.longLoopIterations, b.sub(end, begin));
+  if (!hasShortBody || accesses.size() != 1 ||
+      isKnownTrue(b.logicalNot(isLong)))
     return b.boolean(false);
-  const Access &access = accesses.front();
+  const MemoryAccess &access = accesses.front();
   Value buffer = body.compute(b, access.buffer, scope);
   auto getOffset = [&](Value number) {
     IRMapping point = scope;
@@ -97,15 +96,16 @@ Value Prefetcher::isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
     return b.linearize(position, b.getSizes(buffer));
   };
   return b.ifElse(
-      isLong, [&] { return isLocal(b, buffer, begin, end, getOffset); },
+      isLong,
+      [&] { return sampleLocality(b, buffer, begin, end, target, getOffset); },
       b.boolean(false));
 }
 
 void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
-  for (const Access &access : accesses)
+  for (const MemoryAccess &access : accesses)
     body.hoist(b, access.position, scope);
 
-  for (const Access &access : accesses) {
+  for (const MemoryAccess &access : accesses) {
     auto prefetchAt = [&](Value column) {
       IRMapping point = scope;
       for (unsigned loop : innerLoops)
@@ -121,10 +121,10 @@ void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
       prefetchAt(nullptr);
       continue;
     }
-    int64_t step =
-        std::max<int64_t>(kLineBytes / getElementBytes(access.buffer), 1);
-    Value end =
-        b.min(extents[*access.rowLoop], step * (kMaxRowBytes / kLineBytes));
+    int64_t step = std::max<int64_t>(
+        target.cacheLineBytes / getElementBytes(access.buffer), 1);
+    Value end = b.min(extents[*access.rowLoop],
+                      step * (target.longRowBytes / target.cacheLineBytes));
     b.forLoop(0, end, step, prefetchAt);
   }
 }

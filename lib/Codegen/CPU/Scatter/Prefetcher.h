@@ -9,6 +9,7 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Codegen/Common/KernelBody.h"
+#include "Codegen/Common/TargetInfo.h"
 
 namespace mlir::iu {
 
@@ -16,23 +17,25 @@ namespace mlir::iu {
 /// scatter whose address comes from a load.
 class Prefetcher {
 public:
-  /// Plans for a loop that steps along `loops`, with `innerLoops` inside it.
+  /// Analyzes a loop that steps along `loops`, with `innerLoops` inside it.
   /// If the loop `skips` points, the rows that it reads are unpredictable too.
   Prefetcher(ScatterOp op, const KernelBody &body, ArrayRef<unsigned> loops,
-             ArrayRef<unsigned> innerLoops, bool skips);
+             ArrayRef<unsigned> innerLoops, bool skips,
+             const TargetInfo &target);
 
   bool hasWork() const { return !accesses.empty(); }
   /// Returns how many iterations ahead to look.
   int64_t getDistance() const { return distance; }
   /// Prefetches for the iteration whose coordinates are in `scope`.
   void emit(IndexBuilder &b, IRMapping scope) const;
-  /// Returns whether the loop from `begin` to `end` is quicker without. It is
-  /// if it does little but read one element each time, and those lie together.
+  /// Builds whether the loop from `begin` to `end` is faster without
+  /// prefetches: it does little but access one element each time, and those
+  /// have locality.
   Value isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
                  Value begin, Value end) const;
 
 private:
-  struct Access {
+  struct MemoryAccess {
     Value buffer;
     SmallVector<Value> position;
     bool isWrite;
@@ -40,14 +43,15 @@ private:
     std::optional<unsigned> rowLoop = std::nullopt;
   };
 
-  void consider(Access access, ArrayRef<unsigned> loops, bool skips);
+  void consider(MemoryAccess access, ArrayRef<unsigned> loops, bool skips);
 
   const KernelBody &body;
+  const TargetInfo &target;
   ValueRange extents;
   ArrayRef<unsigned> innerLoops;
-  SmallVector<Access> accesses;
+  SmallVector<MemoryAccess> accesses;
   int64_t distance = 0;
-  bool isTight;
+  bool hasShortBody;
 };
 
 } // namespace mlir::iu

@@ -23,7 +23,7 @@ std::optional<PrivateBins> PrivateBins::match(ScatterOp op) {
   return PrivateBins(op.getDest(), step);
 }
 
-void PrivateBins::emit(IndexBuilder &b, Value tasks,
+void PrivateBins::emit(IndexBuilder &b, Value tasks, const TargetInfo &target,
                        function_ref<void(Value, Value)> body) const {
   SmallVector<Value> sizes = b.getSizes(dest), strides(sizes.size());
   Value size = b.index(1);
@@ -31,8 +31,8 @@ void PrivateBins::emit(IndexBuilder &b, Value tasks,
     stride = size;
     size = b.mul(size, extent);
   }
-  // Processors fetch lines in pairs, and two tasks must not share one.
-  Value pitch = b.add(size, 2 * kLineBytes / getElementBytes(dest));
+  // Padding prevents false sharing. CPUs fetch cache lines in pairs.
+  Value pitch = b.add(size, 2 * target.cacheLineBytes / getElementBytes(dest));
   Value all = memref::AllocOp::create(
       b, MemRefType::get({ShapedType::kDynamic}, step->getResult(0).getType()),
       b.mul(tasks, pitch));
@@ -42,10 +42,10 @@ void PrivateBins::emit(IndexBuilder &b, Value tasks,
         getAsOpFoldResult(strides));
   };
 
-  runTasks(b, tasks, [&](Value task) {
+  forEachTask(b, tasks, [&](Value task) {
     Value bins = getBins(task);
     Value identity = arith::ConstantOp::create(b, getIdentity(step));
-    forEachSlot(b, sizes, {}, [&](ValueRange position, Value) {
+    parallelForEach(b, sizes, {}, [&](ValueRange position, Value) {
       memref::StoreOp::create(b, identity, bins, position);
     });
     body(task, bins);
@@ -53,7 +53,7 @@ void PrivateBins::emit(IndexBuilder &b, Value tasks,
 
   b.forLoop(0, tasks, 1, [&](Value task) {
     Value bins = getBins(task);
-    forEachSlot(b, sizes, {}, [&](ValueRange position, Value) {
+    parallelForEach(b, sizes, {}, [&](ValueRange position, Value) {
       SmallVector<Value> terms = {memref::LoadOp::create(b, dest, position),
                                   memref::LoadOp::create(b, bins, position)};
       Operation *merge = b.clone(*step);

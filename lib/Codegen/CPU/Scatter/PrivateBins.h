@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PRIVATEBINS_H
 
 #include "Builders/IndexBuilder.h"
+#include "Codegen/Common/TargetInfo.h"
 
 namespace mlir::iu {
 
@@ -18,7 +19,7 @@ public:
   static std::optional<PrivateBins> match(ScatterOp op);
 
   /// Builds `body` in each task, with its number and its destination.
-  void emit(IndexBuilder &b, Value tasks,
+  void emit(IndexBuilder &b, Value tasks, const TargetInfo &target,
             function_ref<void(Value, Value)> body) const;
 
 private:

@@ -8,44 +8,16 @@
 
 #include "Codegen/CPU/Scatter/Prefetcher.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A result of this size would not stay in cache until its next use.
-static constexpr int64_t kStreamedBytes = int64_t(32) << 20;
-/// The ends of a row are stored as usual, so it must have many lines between.
-static constexpr int64_t kStreamedRowBytes = 1024;
-
-/// Returns whether `op` overwrites so much, without reading it, that fetching
-/// the old cache lines would be waste.
-static bool shouldStream(ScatterOp op) {
-  CombineOp combine = op.getCombineOp();
-  auto extents = getConstantIntValues(getAsOpFoldResult(op.getExtents()));
-  if (!extents || extents->empty() || !op.getIndexLoops().empty() ||
-      !combine.getBody().getArgument(0).use_empty())
-    return false;
-  auto getRoot = [](Value buffer) {
-    return memref::skipViewLikeOps(cast<MemrefValue>(buffer));
-  };
-  WalkResult readsDest = op.walk([&](memref::LoadOp load) {
-    return getRoot(load.getMemRef()) == getRoot(op.getDest())
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  });
-  int64_t bytes = getElementBytes(op.getDest());
-  return !readsDest.wasInterrupted() &&
-         extents->back() >= kStreamedRowBytes / bytes &&
-         ShapedType::getNumElements(*extents) >= kStreamedBytes / bytes;
-}
-
-ScatterNest::ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body)
-    : b(b), op(op), body(body),
-      isOrderFree(onlyReads(op.getCombineOp().getBody())),
-      isStreamed(isOrderFree && shouldStream(op)) {}
+ScatterNest::ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body,
+                         const TargetInfo &target, bool hasNontemporalStores)
+    : b(b), op(op), body(body), target(target),
+      hasEffects(!onlyReads(op.getCombineOp().getBody())),
+      hasNontemporalStores(hasNontemporalStores) {}
 
 SmallVector<Value> ScatterNest::getExtents(ArrayRef<unsigned> loops) {
   return llvm::map_to_vector(
@@ -91,10 +63,10 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
   RangeLoop loop(b, getExtents(loops.take_front(range ? numRanged : 1)), range);
 
   Prefetcher prefetcher(op, body, loops.take_front(), innerLoops,
-                        /*skips=*/false);
+                        /*skips=*/false, target);
   Value isShort =
       b.le(op.getExtents()[loops.front()], prefetcher.getDistance());
-  bool isParallel = innerLoops.empty() && isOrderFree &&
+  bool isParallel = innerLoops.empty() && !hasEffects &&
                     op.getOrderedLoop() != loops.front() &&
                     !llvm::is_contained(op.getIndexLoops(), loops.front());
 
@@ -122,7 +94,7 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
   Value isWasted =
       prefetcher.isWasted(b, scope.values, coordinate, loop.begin, loop.end);
   b.ifThen(
-      b.negate(isWasted), [&] { build(/*prefetches=*/true); },
+      b.logicalNot(isWasted), [&] { build(/*prefetches=*/true); },
       [&] { build(/*prefetches=*/false); });
 }
 
@@ -132,5 +104,5 @@ void ScatterNest::emitUpdate(IRMapping &values) {
   Value dest = values.lookupOrDefault(op.getDest());
   Value old = memref::LoadOp::create(b, dest, position);
   memref::StoreOp::create(b, body.computeCombined(b, old, values), dest,
-                          position, isStreamed);
+                          position, hasNontemporalStores);
 }

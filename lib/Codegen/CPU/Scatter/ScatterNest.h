@@ -16,20 +16,15 @@ namespace mlir::iu {
 /// each condition is computed in the outermost loop that determines it.
 class ScatterNest {
 public:
-  /// What has been built around the insertion point.
+  /// The values that are available at the insertion point, and the conditions
+  /// of the update that no enclosing `scf.if` has tested.
   struct Scope {
     IRMapping values;
     SmallVector<Value> untestedConditions;
   };
 
-  ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body);
-
-  /// Returns false if the combiner has effects, such as failing or printing,
-  /// which only the plain loop on the calling thread keeps in order.
-  bool mayReorder() const { return isOrderFree; }
-
-  /// Returns whether the stores pass by the caches.
-  bool streams() const { return isStreamed; }
+  ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body,
+              const TargetInfo &target, bool hasNontemporalStores);
 
   SmallVector<Value> getExtents(ArrayRef<unsigned> loops);
   void bind(ArrayRef<unsigned> loops, ValueRange coordinates,
@@ -53,7 +48,8 @@ private:
   IndexBuilder &b;
   ScatterOp op;
   const KernelBody &body;
-  bool isOrderFree, isStreamed;
+  const TargetInfo &target;
+  bool hasEffects, hasNontemporalStores;
 };
 
 } // namespace mlir::iu

@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Codegen/CPU/Threads/Tasks.h"
+#include "Builders/IndexBuilder.h"
+#include "Codegen/Common/Outline.h"
 #include "IndexedUpdate/Codegen/Passes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "Workarounds/Lowering.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
@@ -20,9 +21,9 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Shares out the tasks among however many threads the team turns out to have.
-static void buildTeam(IndexBuilder &b, Value tasks,
-                      function_ref<void(Value)> runTask) {
+/// Builds an OpenMP loop over the tasks, for any number of threads.
+static void buildParallelLoop(IndexBuilder &b, Value tasks,
+                              function_ref<void(Value)> runTask) {
   Type i64 = b.getI64Type();
   omp::LoopNestOperands bounds;
   bounds.collapseNumLoops = b.getI64IntegerAttr(1);
@@ -46,20 +47,20 @@ static void buildTeam(IndexBuilder &b, Value tasks,
 }
 
 static void convertParallel(ParallelOp op, SymbolTable &symbols) {
-  SmallVector<Value> captures;
-  func::FuncOp function = outlineTask(op, symbols, captures);
+  Block &body = op.getBody().front();
+  auto function = createInternalFunction(op.getLoc(), "iu.task", symbols);
+  SmallVector<Value> operands = outline(body, function, body.getArguments());
   // Inlined, the body would be compiled twice.
-  function.setNoInline(true);
+  preventInlining(function);
 
   IndexBuilder b(op);
   auto runTask = [&](Value task) {
-    SmallVector<Value> operands = {task};
-    operands.append(captures);
+    operands.front() = task;
     func::CallOp::create(b, function, operands);
   };
   b.ifThen(
       b.eq(op.getTasks(), 1), [&] { runTask(b.index(0)); },
-      [&] { buildTeam(b, op.getTasks(), runTask); });
+      [&] { buildParallelLoop(b, op.getTasks(), runTask); });
   op.erase();
 }
 

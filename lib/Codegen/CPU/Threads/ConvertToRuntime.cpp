@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CPU/Threads/Tasks.h"
+#include "Codegen/Common/Outline.h"
 #include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -19,43 +20,28 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-static Value convertType(IndexBuilder &b, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  return UnrealizedConversionCastOp::create(b, type, value).getResult(0);
-}
-
 static Value getField(IndexBuilder &b, Value address, Type record, size_t i) {
   return LLVM::GEPOp::create(b, address.getType(), record, address,
                              ArrayRef<LLVM::GEPArg>{0, int32_t(i)});
 }
 
-static FailureOr<func::CallOp> callRuntime(IndexBuilder &b,
-                                           SymbolTable &symbols, StringRef name,
-                                           TypeRange results,
-                                           ValueRange operands) {
-  FailureOr<func::FuncOp> function = declareRuntimeFunction(
-      symbols, name, b.getFunctionType(operands.getTypes(), results));
-  if (failed(function))
-    return failure();
-  return func::CallOp::create(b, *function, operands);
-}
-
-/// Builds a function that unpacks the captures of `task` and calls it.
+/// Builds the function that the runtime calls for each task. It loads the
+/// captured values from a `record`, and passes them to `task`.
 static func::FuncOp buildUnpacker(func::FuncOp task,
                                   LLVM::LLVMStructType record,
                                   SymbolTable &symbols) {
   IndexBuilder b(task);
   Type pointer = LLVM::LLVMPointerType::get(b.getContext());
-  func::FuncOp unpacker = createInternalFunction(
-      b.getLoc(), "iu.unpack", {pointer, b.getIndexType()}, symbols);
+  auto unpacker = createInternalFunction(b.getLoc(), "iu.unpack", symbols);
+  unpacker.setType(b.getFunctionType({pointer, b.getIndexType()}, {}));
   b.setInsertionPointToStart(unpacker.addEntryBlock());
 
   SmallVector<Value> operands = {unpacker.getArgument(1)};
   for (auto [i, field] : llvm::enumerate(record.getBody())) {
     Value raw = LLVM::LoadOp::create(
         b, field, getField(b, unpacker.getArgument(0), record, i));
-    operands.push_back(convertType(b, raw, task.getArgumentTypes()[i + 1]));
+    operands.push_back(
+        buildConversionCast(b, raw, task.getArgumentTypes()[i + 1]));
   }
   func::CallOp::create(b, task, operands);
   func::ReturnOp::create(b);
@@ -64,26 +50,21 @@ static func::FuncOp buildUnpacker(func::FuncOp task,
 
 static LogicalResult convertParallel(ParallelOp op, SymbolTable &symbols,
                                      const LLVMTypeConverter &converter) {
-  SmallVector<Value> captures;
-  func::FuncOp task = outlineTask(op, symbols, captures);
-  auto parent = op->getParentOfType<FunctionOpInterface>();
+  Block &body = op.getBody().front();
+  auto task = createInternalFunction(op.getLoc(), "iu.task", symbols);
+  SmallVector<Value> operands = outline(body, task, body.getArguments());
+  ValueRange captures = ValueRange(operands).drop_front();
   SmallVector<Type> fields;
-  if (!parent ||
-      failed(converter.convertTypes(ValueRange(captures).getTypes(), fields)))
+  if (!op->getParentOfType<FunctionOpInterface>() ||
+      failed(converter.convertTypes(captures.getTypes(), fields)))
     return op.emitOpError("expected to be in a function, and to use only "
                           "memrefs and scalars");
   auto record = LLVM::LLVMStructType::getLiteral(op.getContext(), fields);
 
-  // In the entry block, the stack does not grow with the loops around `op`.
   IndexBuilder b(op);
-  b.setInsertionPointToStart(&parent.front());
-  Value context = LLVM::AllocaOp::create(
-      b, LLVM::LLVMPointerType::get(b.getContext()), record,
-      LLVM::ConstantOp::create(b, b.getI64Type(), 1));
-
-  b.setInsertionPoint(op);
+  Value context = allocateInFrame(b, record);
   for (auto [i, capture] : llvm::enumerate(captures)) {
-    Value raw = convertType(b, capture, fields[i]);
+    Value raw = buildConversionCast(b, capture, fields[i]);
     LLVM::StoreOp::create(b, raw, getField(b, context, record, i));
   }
   func::FuncOp unpacker = buildUnpacker(task, record, symbols);
@@ -91,14 +72,14 @@ static LogicalResult convertParallel(ParallelOp op, SymbolTable &symbols,
                                           unpacker.getName());
   Value tasks = op.getTasks();
   LogicalResult result =
-      callRuntime(b, symbols, "iuRunTasks", {}, {tasks, callee, context});
+      callRuntime(b, symbols, "iuRunTasks", {tasks, callee, context}, {});
   op.erase();
   return result;
 }
 
 static LogicalResult convertMaxThreads(MaxThreadsOp op, SymbolTable &symbols) {
   IndexBuilder b(op);
-  auto call = callRuntime(b, symbols, "iuGetMaxThreads", op.getType(), {});
+  auto call = callRuntime(b, symbols, "iuGetMaxThreads", {}, op.getType());
   if (failed(call))
     return failure();
   op->replaceAllUsesWith(*call);
@@ -119,9 +100,10 @@ struct ConvertToRuntimePass
     auto maxThreads = [&](MaxThreadsOp op) -> WalkResult {
       return convertMaxThreads(op, symbols);
     };
-    // The runtime aligns what it allocates, so the code need not add slack.
+    // The runtime aligns every allocation to a cache line. An `alignment` would
+    // make the code allocate more and align it again.
     module.walk([](memref::AllocOp op) {
-      if (op.getAlignment() <= uint64_t(kLineBytes))
+      if (op.getAlignment() <= uint64_t(kBufferAlignment))
         op.removeAlignmentAttr();
     });
     if (module.walk(parallel).wasInterrupted() ||

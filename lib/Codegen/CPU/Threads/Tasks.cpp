@@ -6,39 +6,30 @@
 
 #include "Codegen/CPU/Threads/Tasks.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "Codegen/Common/TargetInfo.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-Value iu::isLarge(IndexBuilder &b, Value work, int64_t grain) {
-  return grain > 0 ? b.lt(1, b.div(work, grain)) : b.boolean(false);
+Value iu::isLarge(IndexBuilder &b, Value points, const TargetInfo &target) {
+  return target.minTaskPoints > 0 ? b.lt(1, b.div(points, target.minTaskPoints))
+                                  : b.boolean(false);
 }
 
-Value iu::countTasks(IndexBuilder &b, Value work, int64_t grain) {
-  Value isDivided = isLarge(b, work, grain);
-  if (matchPattern(isDivided, m_Zero()))
-    return b.index(1);
+Value iu::countTasks(IndexBuilder &b, Value points, const TargetInfo &target) {
   auto askRuntime = [&] {
-    return b.min(MaxThreadsOp::create(b), b.min(b.div(work, grain), kMaxTasks));
+    return b.min(MaxThreadsOp::create(b),
+                 b.min(b.div(points, target.minTaskPoints), target.maxTasks));
   };
+  Value isDivided = isLarge(b, points, target);
   return b.ifElse(isDivided, askRuntime, b.index(1));
 }
 
 void iu::forEachTask(IndexBuilder &b, Value tasks,
                      function_ref<void(Value)> body) {
-  if (isOneInteger(tasks))
-    return body(b.index(0));
-  runTasks(b, tasks, body);
-}
-
-void iu::runTasks(IndexBuilder &b, Value tasks,
-                  function_ref<void(Value)> body) {
   b.fillKernel(ParallelOp::create(b, tasks), 1, [&](ValueRange task) {
     body(task.front());
     YieldOp::create(b);
@@ -48,12 +39,10 @@ void iu::runTasks(IndexBuilder &b, Value tasks,
 Value iu::allocateOnStack(IndexBuilder &b, int64_t size, Type element) {
   assert(isa<ParallelOp>(b.getBlock()->getParentOp()) && "not a task's block");
   return memref::AllocaOp::create(b, MemRefType::get({size}, element),
-                                  b.getI64IntegerAttr(kLineBytes));
+                                  b.getI64IntegerAttr(kBufferAlignment));
 }
 
 PointRange iu::getShare(IndexBuilder &b, Value total, Value task, Value tasks) {
-  if (isOneInteger(tasks))
-    return {};
   Value share = b.ceilDiv(total, tasks);
   Value begin = b.min(b.mul(task, share), total);
   return {begin, b.min(b.add(begin, share), total)};
@@ -135,10 +124,10 @@ void iu::forEachBlock(IndexBuilder &b, PointRange range, int64_t size,
   });
 }
 
-void iu::forEachSlot(IndexBuilder &b, ValueRange extents, PointRange block,
-                     function_ref<void(ValueRange, Value)> body) {
-  auto walkRow = [&](PointRange row, ValueRange outer, Value firstSlot) {
-    Value shift = b.sub(firstSlot, row.begin);
+void iu::parallelForEach(IndexBuilder &b, ValueRange extents, PointRange block,
+                         function_ref<void(ValueRange, Value)> body) {
+  auto walkRow = [&](PointRange row, ValueRange outer, Value firstOffset) {
+    Value shift = b.sub(firstOffset, row.begin);
     scf::ParallelOp::create(b, row.begin, row.end, b.index(1),
                             [&](OpBuilder &, Location, ValueRange ivs) {
                               body(getCoordinates(extents, outer, ivs.front()),
@@ -158,51 +147,4 @@ void iu::forUnrolled(IndexBuilder &b, Value count,
       body(b.add(first, i));
   });
   b.forLoop(whole, count, 1, body);
-}
-
-func::FuncOp iu::createInternalFunction(Location loc, StringRef name,
-                                        TypeRange arguments,
-                                        SymbolTable &symbols) {
-  MLIRContext *context = loc.getContext();
-  auto function = func::FuncOp::create(
-      loc, name, FunctionType::get(context, arguments, /*results=*/{}));
-  function.setPrivate();
-  function->setAttr("llvm.linkage",
-                    LLVM::LinkageAttr::get(context, LLVM::Linkage::Internal));
-  symbols.insert(function);
-  return function;
-}
-
-func::FuncOp iu::createSeparateFunction(Location loc, SymbolTable &symbols) {
-  func::FuncOp function = createInternalFunction(loc, "iu.part", {}, symbols);
-  // Upstream's lowering drops `no_inline`.
-  function->setAttr("passthrough",
-                    Builder(function).getStrArrayAttr({"noinline"}));
-  return function;
-}
-
-func::FuncOp iu::outlineTask(ParallelOp op, SymbolTable &symbols,
-                             SmallVector<Value> &captures) {
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(op.getBody(), used);
-  Block &body = op.getBody().front();
-  IRRewriter rewriter(&body.front());
-  for (Value value : used) {
-    Value inner;
-    if (matchPattern(value, m_Constant())) {
-      inner = rewriter.clone(*value.getDefiningOp())->getResult(0);
-    } else {
-      inner = body.addArgument(value.getType(), value.getLoc());
-      captures.push_back(value);
-    }
-    replaceAllUsesInRegionWith(value, inner, op.getBody());
-  }
-
-  rewriter.setInsertionPointToEnd(&body);
-  rewriter.replaceOpWithNewOp<func::ReturnOp>(body.getTerminator());
-
-  func::FuncOp function = createInternalFunction(
-      op.getLoc(), "iu.task", body.getArgumentTypes(), symbols);
-  function.getBody().takeBody(op.getBody());
-  return function;
 }

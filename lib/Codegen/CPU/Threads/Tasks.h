@@ -8,13 +8,13 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_THREADS_TASKS_H
 
 #include "Builders/IndexBuilder.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::iu {
 
-inline constexpr int64_t kLineBytes = 64;
-/// The most tasks that one kernel is divided into.
-inline constexpr int64_t kMaxTasks = 256;
+struct TargetInfo;
+
+/// The alignment of a task's buffers, and of all that the runtime allocates.
+inline constexpr int64_t kBufferAlignment = 64;
 
 /// Consecutive row-major numbers of points. Null bounds mean all points.
 struct PointRange {
@@ -23,25 +23,20 @@ struct PointRange {
   explicit operator bool() const { return bool(begin); }
 };
 
-/// Returns whether `work` elements are enough for two tasks.
-Value isLarge(IndexBuilder &b, Value work, int64_t grain);
+/// Builds whether `points` are enough for two tasks.
+Value isLarge(IndexBuilder &b, Value points, const TargetInfo &target);
 
-/// Returns how many tasks of at least `grain` to make of `work` elements. This
-/// is the constant 1 if the work is known to be small, or `grain` is 0.
-Value countTasks(IndexBuilder &b, Value work, int64_t grain);
+/// Builds the number of tasks for `points`, which is at most one per thread.
+Value countTasks(IndexBuilder &b, Value points, const TargetInfo &target);
 
-/// Builds `body` for each task number, in an `iu.parallel` if need be.
+/// Builds an `iu.parallel` that runs `body` for each task number.
 void forEachTask(IndexBuilder &b, Value tasks, function_ref<void(Value)> body);
 
-/// As `forEachTask`, but even a single task gets an `iu.parallel`.
-void runTasks(IndexBuilder &b, Value tasks, function_ref<void(Value)> body);
-
-/// Returns a buffer, in the block of an `iu.parallel`. Only a task has them,
-/// so that a function's stack does not grow with the number of its kernels.
+/// Builds an `alloca` in the block of an `iu.parallel`. That block is outlined,
+/// so the caller's stack frame does not grow with the number of its kernels.
 Value allocateOnStack(IndexBuilder &b, int64_t size, Type element);
 
-/// Returns the share of `total` points that falls to `task`, which is a null
-/// range if there is known to be one task.
+/// Returns the share of `total` points that falls to `task`.
 PointRange getShare(IndexBuilder &b, Value total, Value task, Value tasks);
 
 /// Walks `range`, a part of the space `extents`, one loop at a time. No extent
@@ -81,26 +76,14 @@ Value forEachPoint(IndexBuilder &b, ValueRange extents, PointRange range,
 void forEachBlock(IndexBuilder &b, PointRange range, int64_t size,
                   function_ref<void(PointRange)> body);
 
-/// Builds loops, of which the innermost is parallel, over `block` of the space
-/// `extents`. `body` is given the coordinates, and the point's place in
-/// `block`.
-void forEachSlot(IndexBuilder &b, ValueRange extents, PointRange block,
-                 function_ref<void(ValueRange, Value)> body);
+/// Builds loops, of which the innermost is an `scf.parallel`, over `block` of
+/// the space `extents`. `body` is given the coordinates, and the point's offset
+/// in `block`.
+void parallelForEach(IndexBuilder &b, ValueRange extents, PointRange block,
+                     function_ref<void(ValueRange, Value)> body);
 
 /// Builds a loop from 0 to `count` with several copies of a short `body`.
 void forUnrolled(IndexBuilder &b, Value count, function_ref<void(Value)> body);
-
-/// Adds a function without a body or results, under a name like `name`.
-func::FuncOp createInternalFunction(Location loc, StringRef name,
-                                    TypeRange arguments, SymbolTable &symbols);
-
-/// Likewise, for a function that LLVM is not to inline. The caller sets its
-/// type.
-func::FuncOp createSeparateFunction(Location loc, SymbolTable &symbols);
-
-/// Moves the body of `op` into a function of the task number and `captures`.
-func::FuncOp outlineTask(ParallelOp op, SymbolTable &symbols,
-                         SmallVector<Value> &captures);
 
 } // namespace mlir::iu
 

@@ -3,6 +3,13 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// `arith-int-range-narrowing` narrows an op only if its whole result fits, so
+// it leaves `i * 1000 + j` alone if `i` and `j` come from `i32`. This goes by
+// which bits are used, and the low bits of sums and products need no others.
+// LLVM does that too, but not once it has turned `i < 0` into a shift.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Codegen/CPU/Vector/Narrow.h"
 
@@ -28,34 +35,34 @@ public:
 
 private:
   /// Builds the low 32 bits of an `index`.
-  Value getWord(Value value, int depth = 0);
-  Value buildWord(Value value, int depth);
-  void narrow(ConfineOp op);
+  Value getLowBits(Value value, int depth = 0);
+  Value buildLowBits(Value value, int depth);
+  void narrow(ConfineIndexOp op);
 
   Block &block;
   IndexBuilder b;
-  DenseMap<Value, Value> words;
+  DenseMap<Value, Value> lowBits;
 };
 } // namespace
 
-Value Narrower::getWord(Value value, int depth) {
+Value Narrower::getLowBits(Value value, int depth) {
   constexpr int kMaxDepth = 16;
-  if (Value known = words.lookup(value))
+  if (Value known = lowBits.lookup(value))
     return known;
-  Value word = depth < kMaxDepth && value.getParentBlock() == &block
-                   ? buildWord(value, depth + 1)
-                   : nullptr;
-  if (!word)
-    word = b.createOrFold<arith::IndexCastOp>(b.getI32Type(), value);
-  return words[value] = word;
+  Value low = depth < kMaxDepth && value.getParentBlock() == &block
+                  ? buildLowBits(value, depth + 1)
+                  : nullptr;
+  if (!low)
+    low = b.createOrFold<arith::IndexCastOp>(b.getI32Type(), value);
+  return lowBits[value] = low;
 }
 
-/// Returns null if `value` is best computed whole.
-Value Narrower::buildWord(Value value, int depth) {
+/// Rebuilds the op of `value` on 32 bits. Returns null if that is not possible.
+Value Narrower::buildLowBits(Value value, int depth) {
   Operation *op = value.getDefiningOp();
   auto narrowOperands = [&](Operation *wide) {
     return llvm::map_to_vector(wide->getOperands(),
-                               [&](Value x) { return getWord(x, depth); });
+                               [&](Value x) { return getLowBits(x, depth); });
   };
   if (isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp>(op) &&
       op->getOperand(0).getType().isInteger(32))
@@ -75,32 +82,33 @@ Value Narrower::buildWord(Value value, int depth) {
   SmallVector<Value> compared = narrowOperands(test);
   Value holds =
       arith::CmpIOp::create(b, test.getPredicate(), compared[0], compared[1]);
-  Value ifTrue = getWord(select.getTrueValue(), depth);
-  return b.select(holds, ifTrue, getWord(select.getFalseValue(), depth));
+  Value ifTrue = getLowBits(select.getTrueValue(), depth);
+  return b.select(holds, ifTrue, getLowBits(select.getFalseValue(), depth));
 }
 
-void Narrower::narrow(ConfineOp op) {
-  // From -2^31 to 2^32, the low word of what is out of bounds is so too.
+void Narrower::narrow(ConfineIndexOp op) {
+  // For an index in [-2^31, 2^32), the low 32 bits are out of bounds exactly if
+  // the index is.
   std::optional<int64_t> size = getConstantIntValue(op.getSize());
   ConstantIntRanges range = getRange(op.getSource());
   if (!op.getType().isIndex() || !size || !llvm::isUInt<31>(*size) ||
       !range.smin().isSignedIntN(32) || !range.smax().isSignedIntN(33))
     return;
-  Value word =
-      ConfineOp::create(b, getWord(op.getSource()), op.getSize(), op.getFlag());
+  Value low = ConfineIndexOp::create(b, getLowBits(op.getSource()),
+                                     op.getSize(), op.getFlag());
   op->replaceAllUsesWith(
-      arith::IndexCastUIOp::create(b, b.getIndexType(), word));
+      arith::IndexCastUIOp::create(b, b.getIndexType(), low));
   op.erase();
 }
 
 void Narrower::run() {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     b.setInsertionPoint(&op);
-    if (auto confine = dyn_cast<ConfineOp>(op))
+    if (auto confine = dyn_cast<ConfineIndexOp>(op))
       narrow(confine);
     else if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) &&
              op.getResult(0).getType().isInteger(32))
-      op.getResult(0).replaceAllUsesWith(getWord(op.getOperand(0)));
+      op.getResult(0).replaceAllUsesWith(getLowBits(op.getOperand(0)));
   }
 }
 

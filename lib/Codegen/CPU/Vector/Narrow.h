@@ -11,9 +11,8 @@
 
 namespace mlir::iu {
 
-/// Computes in 32 bits each `index` of `block` of which only those are needed,
-/// so that a vector holds twice as many. LLVM cannot, once it has turned a
-/// comparison with zero into a shift.
+/// Computes in `i32` each `index` of `block` of which only the low 32 bits are
+/// needed, so that a vector holds twice as many.
 void narrowIndices(Block &block);
 
 } // namespace mlir::iu

@@ -6,8 +6,8 @@
 
 #include "Codegen/CPU/Vector/Packer.h"
 
+#include "Codegen/CPU/Prefetch.h"
 #include "Codegen/CPU/Threads/Tasks.h"
-#include "Codegen/CPU/Vector/Streams.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -26,8 +26,8 @@ static VectorType getLanes(Type element) {
 Packer::Packer(IndexBuilder &b, int64_t blockSize)
     : b(b), blockSize(blockSize), flags(allocate(b.getI8Type())),
       table(allocateOnStack(b, kNumMasks, b.getIndexType())) {
-  // An entry has a lane in each byte. The lanes of a mask are one above those
-  // of its half, and follow lane 0 if the mask is odd.
+  // The bytes of `table[mask]` list the set bits of `mask`: 0b101 gives 0, 2.
+  // That is `table[mask / 2]` plus 1 in each byte, after a 0 if `mask` is odd.
   constexpr int64_t kOnes = 0x0101010101010101;
   memref::StoreOp::create(b, b.index(0), table, b.index(0));
   b.forLoop(1, kNumMasks, 1, [&](Value mask) {
@@ -51,14 +51,14 @@ Value Packer::allocate(Type element) {
   return allocateOnStack(b, getBufferSize(), element);
 }
 
-void Packer::setFlag(Value slot, Value flag) {
+void Packer::setFlag(Value offset, Value flag) {
   memref::StoreOp::create(b, arith::ExtUIOp::create(b, b.getI8Type(), flag),
-                          flags, slot);
+                          flags, offset);
 }
 
 Value Packer::packWith(Value size, Value begin,
                        function_ref<void(Value, Value, Value)> store) {
-  // A product with this has a bit of each byte in its highest one.
+  // Multiplying by this gathers the lowest bit of each byte in the top byte.
   constexpr int64_t kGatherBits = 0x0102040810204080;
   VectorType bytes = getLanes(b.getI8Type());
   VectorType word = VectorType::get(1, b.getI64Type());
@@ -82,8 +82,8 @@ Value Packer::packWith(Value size, Value begin,
 }
 
 Value Packer::permute(Value buffer, Value first, Value lanes) {
-  // LLVM makes one permutation of this. The unused bytes of an entry are up to
-  // `kLanes`, which is no lane.
+  // LLVM turns these extractions into one permutation. The lane numbers are
+  // masked, since an unused byte of a table entry may be `kLanes`.
   VectorType type = getLanes(getElementTypeOrSelf(buffer));
   Value source = vector::LoadOp::create(b, type, buffer, first);
   VectorType words = getLanes(b.getI32Type());
@@ -106,20 +106,21 @@ Value Packer::pack(Value size, ValueRange buffers) {
   });
 }
 
-Value Packer::packInto(Value size, Value buffer, Value target, Value begin) {
+Value Packer::packInto(Value size, Value buffer, Value dest, Value begin,
+                       const TargetInfo &target) {
   return packWith(size, begin, [&](Value first, Value lanes, Value next) {
-    prefetchStream(b, target, next, /*isWrite=*/true);
-    vector::StoreOp::create(b, permute(buffer, first, lanes), target, next);
+    prefetchSequential(b, dest, next, /*isWrite=*/true, target);
+    vector::StoreOp::create(b, permute(buffer, first, lanes), dest, next);
   });
 }
 
-Value Packer::list(Value size, Value buffer) {
+Value Packer::listFlagged(Value size, Value buffer) {
   VectorType type = getLanes(getElementTypeOrSelf(buffer));
   return packWith(size, b.index(0), [&](Value first, Value lanes, Value next) {
     Value base = vector::BroadcastOp::create(
         b, type, arith::IndexCastUIOp::create(b, type.getElementType(), first));
-    Value slots =
+    Value offsets =
         b.add(base, arith::ExtUIOp::create(b, type, lanes).getResult());
-    vector::StoreOp::create(b, slots, buffer, next);
+    vector::StoreOp::create(b, offsets, buffer, next);
   });
 }

@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_VECTOR_PACKER_H
 
 #include "Builders/IndexBuilder.h"
+#include "Codegen/Common/TargetInfo.h"
 
 namespace mlir::iu {
 
@@ -22,22 +23,23 @@ public:
   /// Returns whether vectors of `type` lie in memory as its scalars do.
   static bool canPack(Type type);
 
-  /// Returns a buffer for a block, with the slack that packing needs.
+  /// Returns a buffer for a block, padded by one vector.
   Value allocate(Type element);
   int64_t getBufferSize() const;
-  void setFlag(Value slot, Value flag);
+  void setFlag(Value offset, Value flag);
 
   /// Packs the first `size` elements of each buffer, and returns how many stay.
   Value pack(Value size, ValueRange buffers);
-  /// Likewise into `target`, from `begin` on, and returns the end. `target`
-  /// needs room for a buffer from `allocate`.
-  Value packInto(Value size, Value buffer, Value target, Value begin);
-  /// As `pack`, if each element of `buffer` had been its own position.
-  Value list(Value size, Value buffer);
+  /// Likewise into `dest`, from `begin` on, and returns the end. This may
+  /// overwrite `getBufferSize()` elements of `dest`.
+  Value packInto(Value size, Value buffer, Value dest, Value begin,
+                 const TargetInfo &target);
+  /// Stores the offsets of the flagged elements, and returns their number.
+  Value listFlagged(Value size, Value buffer);
 
 private:
-  /// `store` is given the first slot of a vector, its flagged lanes, and
-  /// `begin` plus the number of those before.
+  /// Calls `store` for each vector, with its offset in the block, the numbers
+  /// of its flagged lanes, and the offset at which those belong.
   Value packWith(Value size, Value begin,
                  function_ref<void(Value, Value, Value)> store);
   /// Loads a vector, with `lanes` moved to its front.

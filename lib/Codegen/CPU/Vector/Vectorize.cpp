@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Combiner.h"
 #include "Builders/IndexBuilder.h"
+#include "Codegen/CPU/Prefetch.h"
 #include "Codegen/CPU/Vector/Narrow.h"
-#include "Codegen/CPU/Vector/Streams.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -21,10 +22,6 @@ namespace mlir::iu {
 
 using namespace mlir;
 using namespace mlir::iu;
-
-static constexpr unsigned kVectorBits = 512;
-/// More lanes of 64 bits than this would not stay in registers.
-static constexpr int64_t kMaxReducedLanes = 16;
 
 namespace {
 /// How a value differs from one lane to the next.
@@ -41,9 +38,11 @@ public:
       return get(operand) == Lanes::Uniform;
     });
   }
-  int64_t getNumLanes() const {
-    int64_t numLanes = kVectorBits / widestAccess;
-    return reduction ? std::min(numLanes, kMaxReducedLanes) : numLanes;
+  int64_t getNumLanes(const TargetInfo &target) const {
+    int64_t numLanes = target.vectorBytes * 8 / widestAccess;
+    // The 64-bit accumulators of a reduction may take two vectors.
+    return reduction ? std::min(numLanes, 2 * target.vectorBytes / 8)
+                     : numLanes;
   }
   /// Returns how the loop reduces, if it does. Zero is neutral in each kind.
   std::optional<vector::CombiningKind> getReduction() const {
@@ -69,13 +68,13 @@ public:
   /// Returns the terms of the reduction, if there is one. `mask` may be null.
   Value build(scf::ParallelOp loop, Value firstIv, Value mask);
   /// Has `store`, which must be aligned, keep its `nontemporal` hint.
-  void stream(memref::StoreOp store) { streamed = store; }
+  void keepNontemporal(memref::StoreOp store) { nontemporal = store; }
 
 private:
   void build(Block &block, Value mask);
   void buildLoad(memref::LoadOp op, Value mask);
   void buildStore(memref::StoreOp op, Value mask);
-  void buildConfine(ConfineOp op, Value mask);
+  void buildConfine(ConfineIndexOp op, Value mask);
   void buildElementwise(Operation *op);
 
   VectorType widen(Type type) const { return VectorType::get(numLanes, type); }
@@ -88,7 +87,7 @@ private:
   IndexBuilder &b;
   const LaneAnalysis &analysis;
   int64_t numLanes;
-  memref::StoreOp streamed;
+  memref::StoreOp nontemporal;
   /// The first lane of uniform and consecutive values, and all of varying ones.
   IRMapping scalars, vectors;
 };
@@ -100,18 +99,19 @@ private:
 
 /// Returns whether `op` may run in lanes that are masked off. Upstream calls
 /// the remainders pure, but they trap on zero.
-static bool isHarmless(Operation *op) {
+static bool isSafeWhenMaskedOff(Operation *op) {
   return isPure(op) && !isa<arith::RemSIOp, arith::RemUIOp>(op);
 }
 
-/// Returns whether `op` is a harmless instruction on vectors too.
+/// Returns whether `op` may do so, and is an instruction on vectors too.
 static bool hasVectorForm(Operation *op) {
   auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
   return (isa_and_present<arith::ArithDialect>(op->getDialect()) ||
           isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
               math::FloorOp, math::FmaOp, math::RoundEvenOp, math::SqrtOp,
               math::TruncOp>(op)) &&
-         isHarmless(op) && llvm::all_of(op->getOperandTypes(), isScalar);
+         isSafeWhenMaskedOff(op) &&
+         llvm::all_of(op->getOperandTypes(), isScalar);
 }
 
 static std::optional<vector::CombiningKind>
@@ -119,10 +119,9 @@ matchReduction(scf::ParallelOp loop) {
   if (loop.getNumResults() != 1 || !loop.getResult(0).getType().isIndex())
     return std::nullopt;
   Block &block = loop.getBody()->getTerminator()->getRegion(0).front();
-  Operation &step = block.front();
-  if (!llvm::hasNItems(block, 2) ||
-      !llvm::equal(step.getOperands(), block.getArguments()) ||
-      block.back().getOperand(0).getDefiningOp() != &step)
+  Operation *step = matchCombiner(block.getArgument(0));
+  if (!step || !llvm::hasNItems(block, 2) ||
+      step->getOperand(1) != block.getArgument(1))
     return std::nullopt;
   if (isa<arith::AddIOp>(step))
     return vector::CombiningKind::ADD;
@@ -172,14 +171,15 @@ LogicalResult LaneAnalysis::visit(Operation *op, bool isConditional) {
     return failure();
 
   if (isUniform(op))
-    return success(isHarmless(op) ||
-                   (!isConditional && (isa<memref::LoadOp, ConfineOp>(op) ||
-                                       isMemoryEffectFree(op))));
+    return success(
+        isSafeWhenMaskedOff(op) ||
+        (!isConditional &&
+         (isa<memref::LoadOp, ConfineIndexOp>(op) || isMemoryEffectFree(op))));
   if (auto load = dyn_cast<memref::LoadOp>(op)) {
     lanes[load] = Lanes::Varying;
     return visitAccess(load.getMemRefType(), load.getIndices());
   }
-  if (auto confine = dyn_cast<ConfineOp>(op)) {
+  if (auto confine = dyn_cast<ConfineIndexOp>(op)) {
     lanes[confine] = Lanes::Varying;
     return success(get(confine.getSize()) == Lanes::Uniform);
   }
@@ -235,21 +235,21 @@ void VectorBuilder::buildStore(memref::StoreOp op, Value mask) {
   Value stored = getVector(op.getValue());
   if (mask)
     vector::MaskedStoreOp::create(b, buffer, position, mask, stored);
-  else if (op == streamed)
+  else if (op == nontemporal)
     vector::StoreOp::create(b, stored, buffer, position, /*nontemporal=*/true,
                             llvm::Align(numLanes * getElementBytes(buffer)));
   else
     vector::StoreOp::create(b, stored, buffer, position);
 }
 
-void VectorBuilder::buildConfine(ConfineOp op, Value mask) {
+void VectorBuilder::buildConfine(ConfineIndexOp op, Value mask) {
   Value source = getVector(op.getSource());
   if (mask)
     source = b.select(mask, source, getZero(b, source.getType()));
   vectors.map(op.getResult(),
-              ConfineOp::create(b, source,
-                                scalars.lookupOrDefault(op.getSize()),
-                                scalars.lookupOrDefault(op.getFlag())));
+              ConfineIndexOp::create(b, source,
+                                     scalars.lookupOrDefault(op.getSize()),
+                                     scalars.lookupOrDefault(op.getFlag())));
 }
 
 void VectorBuilder::buildElementwise(Operation *op) {
@@ -274,7 +274,7 @@ void VectorBuilder::build(Block &block, Value mask) {
       b.clone(op, scalars);
     } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
       buildLoad(load, mask);
-    } else if (auto confine = dyn_cast<ConfineOp>(op)) {
+    } else if (auto confine = dyn_cast<ConfineIndexOp>(op)) {
       buildConfine(confine, mask);
     } else {
       buildElementwise(&op);
@@ -301,7 +301,7 @@ static Value countMisaligned(IndexBuilder &b, scf::ParallelOp loop,
                              memref::StoreOp store, int64_t numLanes) {
   IRMapping first;
   first.map(loop.getInductionVars(), loop.getLowerBound());
-  // The copies that the address does not need are dead.
+  // Clones that the address does not need are left for DCE.
   for (Operation &op : loop.getBody()->without_terminator())
     if (op.isBeforeInBlock(store) && wouldOpBeTriviallyDead(&op))
       b.clone(op, first);
@@ -317,27 +317,28 @@ static Value countMisaligned(IndexBuilder &b, scf::ParallelOp loop,
   return b.rem(b.sub(0, number), numLanes);
 }
 
-/// Returns the store of `loop` that is to pass by the caches, if any. Scalar
-/// ones lose the hint, which would keep LLVM from vectorizing them.
-static memref::StoreOp takeStreamedStore(scf::ParallelOp loop) {
-  memref::StoreOp streamed;
+/// Returns the `nontemporal` store of `loop`, if any, and clears the hint: on a
+/// scalar store it would keep LLVM from vectorizing the loop.
+static memref::StoreOp takeNontemporalStore(scf::ParallelOp loop) {
+  memref::StoreOp nontemporal;
   loop.walk([&](memref::StoreOp store) {
     if (store.getNontemporal() && store->getParentOp() == loop)
-      streamed = store;
+      nontemporal = store;
     store.setNontemporal(false);
   });
-  return streamed;
+  return nontemporal;
 }
 
 static void vectorize(scf::ParallelOp loop) {
-  memref::StoreOp streamed = takeStreamedStore(loop);
+  memref::StoreOp nontemporal = takeNontemporalStore(loop);
   narrowIndices(*loop.getBody());
   LaneAnalysis analysis;
   if (failed(analysis.run(loop)))
     return;
 
   IndexBuilder b(loop);
-  int64_t numLanes = analysis.getNumLanes();
+  TargetInfo target;
+  int64_t numLanes = analysis.getNumLanes(target);
   std::optional<vector::CombiningKind> reduction = analysis.getReduction();
   Value result = reduction ? loop.getInitVals().front() : nullptr;
   auto reduce = [&](Value terms) -> Value {
@@ -345,9 +346,9 @@ static void vectorize(scf::ParallelOp loop) {
                  : Value();
   };
 
-  // Less than a vector takes a narrower one if its length is known, and
-  // otherwise one under a mask.
-  auto buildPart = [&](Value first, Value length) {
+  // A remainder takes a narrower vector if its length is static, and otherwise
+  // a masked one.
+  auto buildRemainder = [&](Value first, Value length) {
     if (std::optional<int64_t> known = getConstantIntValue(length)) {
       if (*known != 0)
         result = reduce(
@@ -364,8 +365,8 @@ static void vectorize(scf::ParallelOp loop) {
       result = b.ifElse(b.ne(length, 0), buildWide, result);
       return;
     }
-    // Lanes that are masked off still wait for their cache line, which a short
-    // row would seldom share with them.
+    // Masked-off lanes still fetch their cache line, so a very short remainder
+    // takes a narrower vector.
     int64_t quarter = numLanes / 4;
     b.ifThen(b.ne(length, 0), [&] {
       b.ifThen(b.le(length, quarter), [&] { buildMasked(quarter); }, buildWide);
@@ -374,15 +375,15 @@ static void vectorize(scf::ParallelOp loop) {
 
   Value begin = loop.getLowerBound().front();
   Value end = b.max(loop.getUpperBound().front(), begin);
-  if (streamed) {
+  if (nontemporal) {
     Value head = b.ifElse(
         b.lt(begin, end),
         [&] {
-          return b.min(countMisaligned(b, loop, streamed, numLanes),
+          return b.min(countMisaligned(b, loop, nontemporal, numLanes),
                        b.sub(end, begin));
         },
         b.index(0));
-    buildPart(begin, head);
+    buildRemainder(begin, head);
     begin = b.add(begin, head);
   }
 
@@ -395,17 +396,17 @@ static void vectorize(scf::ParallelOp loop) {
       b, begin, restBegin, b.index(numLanes), sums,
       [&](OpBuilder &, Location loc, Value iv, ValueRange carried) {
         VectorBuilder builder(b, analysis, numLanes);
-        builder.stream(streamed);
+        builder.keepNontemporal(nontemporal);
         SmallVector<Value> next;
         if (Value terms = builder.build(loop, iv, nullptr))
           next.push_back(vector::makeArithReduction(b, loc, *reduction,
                                                     carried.front(), terms));
         scf::YieldOp::create(b, next);
       });
-  prefetchStreams(whole);
+  prefetchVectorLoop(whole, target);
   if (reduction)
     result = reduce(whole.getResult(0));
-  buildPart(restBegin, rest);
+  buildRemainder(restBegin, rest);
   if (reduction)
     loop.getResult(0).replaceAllUsesWith(result);
   loop.erase();

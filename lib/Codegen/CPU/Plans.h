@@ -1,0 +1,80 @@
+//===- Plans.h - Choosing a CPU strategy for each kernel ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_PLANS_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CPU_PLANS_H
+
+#include "Codegen/Common/Plan.h"
+
+namespace mlir::iu::cpu {
+
+/// Describes an `iu.scatter`, leaving out its loops of extent 1. A *row* is
+/// what one point of the index loops updates. Most dense ops become scatters.
+struct ScatterFacts {
+  StaticCount points, rowElements, innermostExtent, destElements;
+  int64_t elementBytes = 4;
+  size_t numLoops = 1;
+  /// The loops in front of the first index loop, and their points.
+  size_t numLeadingLoops = 0;
+  StaticCount leadingPoints = 1;
+  /// Which loop must run in order, if any.
+  std::optional<size_t> orderedLoop;
+  /// Whether two points may update one element.
+  bool mayCollide = false;
+  bool isSorted = false;
+  /// Whether the combiner may fail or print.
+  bool hasEffects = false;
+  /// Whether the updates may be applied in any order and grouping.
+  bool isOrderFree = false;
+  /// Whether it has no index loop, and never reads the destination.
+  bool onlyOverwrites = false;
+  /// The values that depend on the row alone, and the ops that compute them.
+  /// The latter count is absent if those ops cannot be vectorized.
+  int64_t numRowValues = 0;
+  std::optional<int64_t> numRowOps;
+};
+
+struct ScatterPlan : Plan {
+  /// For `SplitLoops`, how many of the outer loops the tasks share.
+  size_t numSplitLoops = 0;
+  /// Whether the strategy uses `PrecomputedValues`.
+  bool precomputes = false;
+  bool hasNontemporalStores = false;
+};
+
+ScatterPlan planScatter(const ScatterFacts &facts, const TargetInfo &target);
+
+/// Describes a `linalg` op that `convertToScatter` has refused.
+struct DenseFacts {
+  int64_t numOutputs = 1;
+  bool hasEffects = false;
+  bool hasParallelLoop = false;
+};
+
+Plan planDense(const DenseFacts &facts);
+
+/// Describes an `iu.reduce`.
+struct ReductionFacts {
+  StaticCount points;
+  /// Partial results need a function's stack.
+  bool isInFunction = true;
+};
+
+Plan planReduction(const ReductionFacts &facts, const TargetInfo &target);
+
+/// Describes an `iu.compact`.
+struct CompactionFacts {
+  /// Whether its count was computed with `PartialResults`.
+  bool hasPartialCounts = false;
+  /// Whether the destination is contiguous, with elements of 1 to 8 bytes.
+  bool canPack = false;
+};
+
+Plan planCompaction(const CompactionFacts &facts);
+
+} // namespace mlir::iu::cpu
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_PLANS_H

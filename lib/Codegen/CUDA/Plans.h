@@ -1,0 +1,65 @@
+//===- Plans.h - Choosing a GPU strategy for each kernel ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_PLANS_H
+#define INDEXEDUPDATE_LIB_CODEGEN_CUDA_PLANS_H
+
+#include "Codegen/Common/Plan.h"
+
+namespace mlir::iu::cuda {
+
+/// What is known of every kernel.
+struct KernelFacts {
+  /// Why its points must run in order, from `findSerialReason`; or empty.
+  StringRef serialReason;
+  /// Whether `Placement` has put it in a single block, and not in a grid.
+  bool isInBlock = false;
+};
+
+/// Describes an `iu.scatter`. A *row* is what one point of the index loops
+/// updates; with `unique`, the whole scatter is one row. A row's *key* numbers
+/// its position in the destination.
+struct ScatterFacts : KernelFacts {
+  StaticCount rows, keys, destBytes;
+  /// Whether two rows either have the same key or do not overlap.
+  bool hasKeys = true;
+  /// Whether rows with the same key are adjacent.
+  bool isSorted = false;
+  /// Whether the combiner ignores the old element.
+  bool overwrites = false;
+  /// Whether the order of updates cannot matter and atomics can apply them.
+  /// Absent if that depends on a dynamic row length, as for pairs of `f16`.
+  std::optional<bool> canUseAtomics = false;
+  bool canUseSharedAtomics = false;
+};
+
+struct ScatterPlan : Plan {
+  /// For runs of equal keys, whether threads are mapped to keys or to rows.
+  /// Absent if the counts are compared at run time.
+  std::optional<bool> mapsThreadsToKeys;
+};
+
+ScatterPlan planScatter(const ScatterFacts &facts, const TargetInfo &target);
+
+/// For a `linalg` op that reduces or has several results.
+Plan planDense(const KernelFacts &facts);
+
+/// Describes an `iu.reduce`.
+struct ReductionFacts : KernelFacts {
+  StaticCount points;
+  /// Whether its block has whole warps, and not a single thread.
+  bool hasWarps = true;
+  /// Whether it is the count of an `iu.compact` over the same points.
+  bool countsForCompaction = false;
+};
+
+Plan planReduction(const ReductionFacts &facts);
+
+Plan planCompaction(const KernelFacts &facts);
+
+} // namespace mlir::iu::cuda
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_CUDA_PLANS_H

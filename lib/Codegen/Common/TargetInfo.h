@@ -1,0 +1,97 @@
+//===- TargetInfo.h - What code generation assumes of the machine ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_CODEGEN_COMMON_TARGETINFO_H
+#define INDEXEDUPDATE_LIB_CODEGEN_COMMON_TARGETINFO_H
+
+#include "IndexedUpdate/Codegen/Passes.h"
+
+namespace mlir::iu {
+
+/// The parameters of the machine, and the thresholds that are tuned for it.
+/// They affect speed alone, and are not read from the compiling machine. A
+/// *point* is one iteration of a kernel's loop nest.
+struct TargetInfo {
+  explicit TargetInfo(int64_t grain = kDefaultGrain, unsigned chip = 80)
+      : grain(std::clamp<int64_t>(grain, 0, int64_t(1) << 48)), chip(chip) {}
+
+private:
+  /// The user's `grain` option. Several thresholds are proportional to it, so
+  /// that with a small grain, small inputs reach every strategy.
+  int64_t grain;
+
+public:
+  // The CPU.
+  int64_t cacheLineBytes = 64;
+  int64_t pageBytes = 4096;
+  /// LLVM splits vectors that are wider than the CPU's registers.
+  int64_t vectorBytes = 64;
+  /// The cache of one core (L2), and the cache that all cores share (L3).
+  int64_t coreCacheBytes = 1 << 20, sharedCacheBytes = 32 << 20;
+  /// In a contiguous row of this size, the hardware prefetcher takes over, and
+  /// most cache lines are covered whole.
+  int64_t longRowBytes = 1024;
+  /// A loop this long repays a run-time test, or the loss of constant bounds.
+  int64_t longLoopIterations = 4096;
+
+  // CPU threads.
+  /// The fewest points that are worth a task. 0 builds no threaded code.
+  int64_t minTaskPoints = grain;
+  int64_t maxTasks = 256;
+  /// The fewest points in front of the index loops that tasks can share evenly.
+  int64_t minLeadingPoints = 8;
+  /// A shorter row costs as much to assign to a task as to update.
+  int64_t minWideRowElements = 8;
+  /// A scatter's destination stays in a core's cache if it leaves a quarter of
+  /// that to the indices and values.
+  int64_t maxCachedDestBytes = coreCacheBytes * 3 / 4 / kDefaultGrain * grain;
+  /// Fewer 64-bit indices fit in that quarter, so a second read is cheap.
+  int64_t minUncachedIndices = coreCacheBytes / 4 / 8;
+  /// A private copy of the destination must be initialized and merged, so it
+  /// must be small, and each of its elements updated several times.
+  int64_t maxBinElements = 32 * grain, minUpdatesPerBin = 4;
+  /// The most consecutive elements that a hash partition keeps together.
+  int64_t maxPartitionElements = grain;
+
+  // The number of points that a CPU task buffers on its stack.
+  /// Short enough that the CPU overlaps computing a block with using the last.
+  int64_t precomputedBlockPoints = 128;
+  int64_t maxPrecomputedValues = 8;
+  /// For a hash partition, without and with precomputed values.
+  int16_t filterBlockPoints = 4096, precomputedFilterBlockPoints = 1024;
+  int64_t compactionBlockPoints = 256;
+
+  // Software prefetching on the CPU.
+  /// How many cache lines an indirect access, as in `x[ids[i]]`, looks ahead.
+  int64_t indirectPrefetchLines = 64;
+  /// How far a sequential access looks ahead, and how many in one loop do.
+  int64_t sequentialPrefetchBytes = 2048, maxSequentialPrefetches = 8;
+
+  // The GPU.
+  /// The oldest chip that the code must run on: 80 for sm_80.
+  unsigned chip;
+  int64_t threadsPerBlock = 256;
+  /// A kernel runs in a single block, together with its neighbours, if it has
+  /// so few points, and no thread has more than so many steps to take in order.
+  int64_t maxBlockPoints = grain;
+  int64_t maxThreadSteps = std::max<int64_t>(grain / 128, 1);
+  /// Bounds the parameters and the compile time of such a block.
+  int64_t maxOpsPerBlock = 96;
+  /// The most rows of a scatter that each thread of a grid visits in order.
+  int64_t maxLoopedRows = grain / 1024;
+  /// The shared memory for bins, which leaves room for several blocks at once.
+  int64_t maxSharedBinBytes = 16 << 10;
+  /// The most blocks in a launch whose blocks or warps end with global atomics.
+  int64_t maxBinBlocks = 512, maxReductionBlocks = 1024;
+  /// How many rows of a run of equal indices are loaded at once.
+  int32_t runUnrollFactor = 8;
+  /// How many points each lane of a warp counts and compacts.
+  int64_t tilePointsPerLane = 16;
+};
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_CODEGEN_COMMON_TARGETINFO_H

@@ -1,0 +1,39 @@
+//===- Stages.h - A program as text, after any stage ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INDEXEDUPDATE_LIB_COMPILER_STAGES_H
+#define INDEXEDUPDATE_LIB_COMPILER_STAGES_H
+
+#include "IndexedUpdate/Compiler/CompileOptions.h"
+#include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "llvm/Support/Error.h"
+
+namespace mlir::iu {
+
+/// Adds the stages through `last`, as the JIT and `iu-compile` run them.
+void addCompilerStages(OpPassManager &pm, const CompileOptions &options,
+                       PipelineStage last = PipelineStage::Lower);
+
+/// Returns the stage called `name`. An error lists the known names, and after
+/// them `others`, which the caller accepts too.
+llvm::Expected<PipelineStage> parseStage(StringRef name,
+                                         ArrayRef<StringRef> others = {});
+
+/// Fails, with a list of the known names, unless `printStage` accepts `name`.
+llvm::Error verifyStageName(StringRef name);
+
+/// Returns `module` as text after the stage `name`, and leaves it unchanged.
+/// The name may also be "iu" for the module itself, "llvm" for optimized LLVM
+/// IR, "asm", or "ptx", which implies CUDA. Failures are reported as
+/// diagnostics.
+FailureOr<std::string> printStage(ModuleOp module, StringRef name,
+                                  CompileOptions options,
+                                  const OpPrintingFlags &flags = {},
+                                  StringRef cpu = "native");
+
+} // namespace mlir::iu
+
+#endif // INDEXEDUPDATE_LIB_COMPILER_STAGES_H

@@ -1,0 +1,8 @@
+iu_add_library(IUFrontend
+  Calls.cpp
+  ControlFlow.cpp
+  DenseOps.cpp
+  FunctionBuilder.cpp
+  Subscripts.cpp
+
+  LINK_LIBS IUDialect)

@@ -1,0 +1,119 @@
+// RUN: iu-opt %s --iu-report-kernels -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=remark:
+// RUN: iu-opt %s --iu-report-kernels=grain=0 -o /dev/null 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=SERIAL --implicit-check-not='uses {{[^p]|p[^l]}}'
+// RUN: not iu-opt %s --iu-report-kernels=target=tpu 2>&1 | FileCheck %s --check-prefix=TARGET
+// RUN: iu-opt %s -o %t && iu-opt %s --iu-report-kernels | diff %t -
+
+// SERIAL: uses plain-loops, since the grain is 0
+// TARGET: expected the target 'cpu' or 'cuda', but found 'tpu'
+
+!table = tensor<100000x64xf32>
+!ids = tensor<50000xi64>
+!rows = tensor<50000x64xf32>
+!many = tensor<1000000xi64>
+
+func.func @small(%x: !table {iu.donate}, %ids: tensor<4xi64>, %v: f32) -> !table {
+  // CHECK: :[[@LINE+2]]:8: remark: check over [4] uses plain-loops, since it has fewer than 65536 points
+  // CHECK: :[[@LINE+1]]:8: remark: scatter over [4, 64] uses plain-loops, since it has fewer than 65536 points
+  %y = iu.add %x[%ids], %v : !table[tensor<4xi64>], f32
+  return %y : !table
+}
+
+func.func @fused(%x: !table {iu.donate}, %w: !table, %from: !ids, %to: !ids) -> !table {
+  %r = iu.at %w[%from] oob(clip) : !table[!ids] -> !rows
+  %s = arith.mulf %r, %r : !rows
+  // CHECK: :[[@LINE+4]]:8: remark: scatter over [50000, 64] uses hash-partition, since its rows may collide, and have at least 8 elements
+  // CHECK: note: the number of tasks is chosen at run time, from the number of threads{{$}}
+  // CHECK: :[[@LINE-4]]:8: note: this is fused into it
+  // CHECK: :[[@LINE-4]]:8: note: this is fused into it
+  %y = iu.add %x[%to], %s oob(clip) : !table[!ids], !rows
+  return %y : !table
+}
+
+func.func @unique(%x: !table {iu.donate}, %ids: !ids, %v: f32) -> !table {
+  // CHECK: remark: scatter over [50000, 64] uses split-loops, since no two points write the same element
+  %y = iu.add %x[%ids], %v oob(clip) unique : !table[!ids], f32
+  return %y : !table
+}
+
+func.func @columns(%x: !table {iu.donate}, %ids: tensor<9xi64>, %v: f32) -> !table {
+  // CHECK: remark: scatter over [100000, 9] uses split-loops, since its outer loops write separate slices
+  %y = iu.add %x[:, %ids], %v oob(clip) : !table[tensor<9xi64>], f32
+  return %y : !table
+}
+
+func.func @sorted(%x: !table {iu.donate}, %ids: !ids, %v: f32) -> !table {
+  // CHECK: remark: scatter over [50000, 64] uses split-runs, since its indices are sorted
+  %y = iu.add %x[%ids], %v oob(clip) sorted : !table[!ids], f32
+  return %y : !table
+}
+
+func.func @histogram(%x: tensor<256xi32> {iu.donate}, %ids: !many, %v: i32) -> tensor<256xi32> {
+  // CHECK: remark: scatter over [1000000] uses private-bins, since the order of its updates cannot matter
+  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xi32>[!many], i32
+  return %y : tensor<256xi32>
+}
+
+func.func @cached(%x: tensor<256xf32> {iu.donate}, %ids: !many, %v: f32) -> tensor<256xf32> {
+  // CHECK: remark: scatter over [1000000] uses serial-rows, since its rows have fewer than 8 elements and the destination has at most 786432 bytes
+  // CHECK-NOT: tasks
+  // CHECK: note: positions and values are precomputed in vectors
+  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xf32>[!many], f32
+  return %y : tensor<256xf32>
+}
+
+func.func @dynamic(%x: tensor<?xi32> {iu.donate}, %ids: tensor<?xi64>, %v: i32) -> tensor<?xi32> {
+  // CHECK:      remark: check over [?] uses partial-results, since integers can be reduced in any order
+  // CHECK:      note: the number of tasks is chosen at run time, from the number of threads and the extents
+  // CHECK:      remark: scatter over [?] uses private-bins or serial-rows or hash-partition, since the choice is made at run time:
+  // CHECK-SAME: private-bins if {{.*}}; serial-rows if it has fewer than 65536 points, or if {{.*}} a sample {{.*}}; otherwise hash-partition
+  %y = iu.add %x[%ids], %v : tensor<?xi32>[tensor<?xi64>], i32
+  return %y : tensor<?xi32>
+}
+
+func.func @select(%x: !table, %m: tensor<100000x64xi1>) -> tensor<?xf32> {
+  // CHECK: remark: count over [6400000] uses partial-results
+  // CHECK: remark: compaction over [6400000] uses pack-vectors, since its count is computed by tasks
+  %r = iu.at %x[%m] : !table[tensor<100000x64xi1>] -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+
+func.func @select_bits(%x: tensor<?xi1>, %m: tensor<?xi1>) -> tensor<?xi1> {
+  // CHECK: remark: count over [?] uses partial-results
+  // CHECK: remark: compaction over [?] uses pack-scalars, since {{.*}} vectors cannot store its elements
+  %r = iu.at %x[%m] : tensor<?xi1>[tensor<?xi1>] -> tensor<?xi1>
+  return %r : tensor<?xi1>
+}
+
+func.func @select_few(%x: tensor<9xf32>, %m: tensor<9xi1>) -> tensor<?xf32> {
+  // CHECK: remark: count over [9] uses plain-loops
+  // CHECK: remark: compaction over [9] uses plain-loops, since its count is computed by one thread
+  %r = iu.at %x[%m] : tensor<9xf32>[tensor<9xi1>] -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+
+func.func @large_result(%x: tensor<4096x4096xf32>) -> tensor<4096x4096xf32> {
+  // CHECK: remark: map over [16777216] uses split-loops
+  // CHECK: note: the stores bypass the caches
+  %y = arith.negf %x : tensor<4096x4096xf32>
+  return %y : tensor<4096x4096xf32>
+}
+
+func.func @dense_reductions(%x: tensor<1000x1000xi32>, %rows: tensor<1000xi32> {iu.donate}, %all: tensor<i32> {iu.donate})
+    -> (tensor<1000xi32>, tensor<i32>) {
+  // CHECK: remark: reduction over [1000, 1000] uses split-loops, since its outer loops write separate slices
+  %r = linalg.reduce { arith.addi } ins(%x : tensor<1000x1000xi32>) outs(%rows : tensor<1000xi32>) dimensions = [1]
+  // CHECK: remark: reduction over [1000, 1000] uses plain-loops, since it reduces to one element, in order
+  %a = linalg.reduce { arith.addi } ins(%x : tensor<1000x1000xi32>) outs(%all : tensor<i32>) dimensions = [0, 1]
+  return %r, %a : tensor<1000xi32>, tensor<i32>
+}
+
+func.func @effects(%x: !table {iu.donate}) -> !table {
+  // CHECK: remark: map over [6400000] uses plain-loops, since its body has side effects
+  %y = iu.apply %x[] : !table {
+  ^bb0(%old: f32):
+    vector.print %old : f32
+    iu.yield %old : f32
+  }
+  return %y : !table
+}
