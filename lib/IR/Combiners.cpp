@@ -73,6 +73,18 @@ Value MaxOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
       b, old, value, hasFlag(Flags::Unsigned));
 }
 
+Value AndOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
+  return arith::AndIOp::create(b, old, value);
+}
+
+Value OrOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
+  return arith::OrIOp::create(b, old, value);
+}
+
+Value XorOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
+  return arith::XOrIOp::create(b, old, value);
+}
+
 Value ApplyOp::buildCombiner(ImplicitLocOpBuilder &b, Value old, Value value) {
   SmallVector<Value, 2> arguments = {old};
   if (value)

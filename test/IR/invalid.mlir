@@ -66,6 +66,30 @@ func.func @c1_complex_max(%x: tensor<3xcomplex<f32>>, %v: complex<f32>) {
 
 // -----
 
+func.func @c1_float_and(%x: tensor<3xf32>, %v: f32) {
+  // expected-error @+1 {{or 64-bit signless integer values, but got 'tensor<3xf32>'}}
+  iu.and %x[0], %v : tensor<3xf32>, f32
+  return
+}
+
+// -----
+
+func.func @c1_float_or(%x: tensor<3xf16>, %v: f16) {
+  // expected-error @+1 {{or 64-bit signless integer values, but got 'tensor<3xf16>'}}
+  iu.or %x[0], %v : tensor<3xf16>, f16
+  return
+}
+
+// -----
+
+func.func @c1_complex_xor(%x: tensor<3xcomplex<f32>>, %v: complex<f32>) {
+  // expected-error @+1 {{or 64-bit signless integer values, but got 'tensor<3xcomplex<f32>>'}}
+  iu.xor %x[0], %v : tensor<3xcomplex<f32>>, complex<f32>
+  return
+}
+
+// -----
+
 func.func @c2_scalar_boolean(%x: tensor<3x4xf32>, %i: i1) {
   // expected-error @+1 {{i8, i16, i32, i64 or index, or a ranked tensor of those or of i1, but got 'i1'}}
   iu.at %x[%i] : tensor<3x4xf32>[i1] -> tensor<4xf32>

@@ -23,6 +23,7 @@ defvar IU_Reals = IU_Integers # [F16, BF16, F32, F64];
 defvar IU_Complexes = [Complex<F32>, Complex<F64>];
 
 defvar IU_Numbers = IU_Reals # IU_Complexes;
+defvar IU_Bits = [I1] # IU_Integers;
 defvar IU_Ordered = [I1] # IU_Reals;
 defvar IU_Elements = [I1] # IU_Numbers;
 
@@ -222,6 +223,39 @@ def IU_MaxOp : IU_UpdateOp<"max", IU_Ordered, [IU_Extremum, IU_Mergeable]> {
     ```mlir
     %y = iu.max %x[%ids], %v sorted
         : tensor<?x32xf32>[tensor<?xi64>], tensor<?x32xf32>
+    ```
+  }];
+}
+
+def IU_AndOp : IU_UpdateOp<"and", IU_Bits, [IU_Mergeable]> {
+  let summary = "Clears the bits of the selected elements that a value lacks";
+  let description = [{
+    NumPy's `bitwise_and.at`, on integers and on `i1`.
+
+    ```mlir
+    %y = iu.and %x[%ids], %bits : tensor<9xi32>[tensor<4xi64>], tensor<4xi32>
+    ```
+  }];
+}
+
+def IU_OrOp : IU_UpdateOp<"or", IU_Bits, [IU_Mergeable]> {
+  let summary = "Sets the bits of a value in the selected elements";
+  let description = [{
+    NumPy's `bitwise_or.at`, on integers and on `i1`.
+
+    ```mlir
+    %y = iu.or %x[%ids], %bits : tensor<9xi32>[tensor<4xi64>], tensor<4xi32>
+    ```
+  }];
+}
+
+def IU_XorOp : IU_UpdateOp<"xor", IU_Bits, [IU_Mergeable]> {
+  let summary = "Flips the bits of a value in the selected elements";
+  let description = [{
+    NumPy's `bitwise_xor.at`, on integers and on `i1`.
+
+    ```mlir
+    %y = iu.xor %x[%ids], %bits : tensor<9xi32>[tensor<4xi64>], tensor<4xi32>
     ```
   }];
 }

@@ -8,6 +8,7 @@ from tools import DTYPES
 
 INDEX_TYPES = {name: DTYPES[name] for name in ("i8", "i16", "i32", "i64")}
 INDEX_TYPES["index"] = DTYPES["i64"]
+# The ops that take floats.
 OPS = ("at", "at", "at", "set", "set", "apply", "apply", *oracle.UFUNCS)
 MODES = ("error", "error", "error", "drop", "drop", "clip", "wrap", "unchecked")
 
@@ -66,7 +67,7 @@ class Generator:
         # of those.
         self.values, self.meaning, self.result_type = [0], None, None
         self.element = self.pick(list(DTYPES))
-        self.op = self.pick([op for op in OPS if self.allows(op)])
+        self.op = self.pick([op for op in (*OPS, *oracle.BITWISE_UFUNCS) if self.allows(op)])
         self.oob = self.pick(MODES)
         self.absolute = self.chance(0.2)
         self.dynamic = self.pick((0, 0, 0.5, 1))
@@ -82,6 +83,8 @@ class Generator:
         return choices[self.rng.integers(len(choices))]
 
     def allows(self, op):
+        if op in oracle.BITWISE_UFUNCS:
+            return self.element.startswith("i")
         if self.element == "i1":
             return op not in ("sub", "div", "pow")
         return not self.element.startswith("complex") or op not in ("min", "max")
@@ -342,7 +345,7 @@ class Generator:
             unsigned = x.dtype.kind == "i" and op != "apply" and self.chance(0.3)
             flags += ["unsigned"] * unsigned
             # Only where no order can change the bits.
-            is_exact = op in ("min", "max") or (
+            is_exact = op in ("min", "max", *oracle.BITWISE_UFUNCS) or (
                 x.dtype.kind in "bi" and op in ("add", "sub", "mul")
             )
             flags += ["unordered"] * (is_exact and self.chance(0.3))

@@ -15,6 +15,7 @@ UFUNCS = {
     "min": np.minimum,
     "max": np.maximum,
 }
+BITWISE_UFUNCS = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 
 
 @dataclass(frozen=True)
@@ -159,5 +160,5 @@ def update(x, numbers, value, op, unsigned, is_wide=False):
             wrapped = step(int(result[number]), element) % 2**64
             result[number] = np.uint64(wrapped).astype(dtype)
     else:
-        UFUNCS[op].at(result, numbers, values)
+        (UFUNCS | BITWISE_UFUNCS)[op].at(result, numbers, values)
     return result.view(x.dtype).reshape(x.shape)
