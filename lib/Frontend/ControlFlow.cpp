@@ -45,7 +45,7 @@ static void attachWithYield(FunctionBuilder &b, DetachedBlock detached,
   });
 }
 
-/// Fails unless the values in the same place may have one shape at run time.
+/// Fails unless corresponding values have compatible shapes.
 static llvm::Error verifyShapes(ValueRange first, ValueRange second,
                                 StringRef firstSays, StringRef secondSays) {
   auto refuse = [&](const Twine &x, const Twine &y) {

@@ -268,8 +268,7 @@ Expected<Value> FunctionBuilder::matmul(Value lhs, Value rhs, Value zero,
   };
   if (left.empty() || right.empty())
     return refuse();
-  // A vector on the left has no axis of rows, and one on the right none of
-  // columns.
+  // A 1-D `lhs` has no row axis, and a 1-D `rhs` no column axis.
   size_t hasRows = left.size() > 1, hasColumns = right.size() > 1;
   Sizes leftSizes = getSizes(*this, lhs), rightSizes = getSizes(*this, rhs);
   Sizes sizes(ArrayRef(leftSizes).drop_back(1 + hasRows));

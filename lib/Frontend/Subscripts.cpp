@@ -19,7 +19,7 @@ static llvm::Error captureFailure(MLIRContext *context, BuildError::Kind kind,
       context, [&](Diagnostic &diagnostic) { text = diagnostic.str(); });
   if (succeeded(verifier()))
     return llvm::Error::success();
-  // The front end's user has not heard of the op in "'iu.at' op expected ...".
+  // Drop the prefix "'iu.at' op", since the user did not write that op.
   StringRef message = text;
   return makeError(
       kind, message.starts_with("'") ? message.split("' op ").second : message);
@@ -92,8 +92,8 @@ Expected<Value> FunctionBuilder::read(const IndexedArray &source,
                      BuildError::Kind::Index);
 }
 
-/// Reports a mistake in the subscript of an update as a read does, with the
-/// kind `Index`. Any other mistake then has the kind `Value`.
+/// Verifies an update's subscript with a temporary read, so that its errors
+/// have the kind `Index`, and not `Value`.
 static llvm::Error verifySubscript(FunctionBuilder &b, IndexedArray target) {
   target.flags = target.flags & Flags::Absolute;
   Expected<Value> read = b.read(target);

@@ -26,7 +26,7 @@ std::string formatTuple(ArrayRef<int64_t> shape);
 Value toTensor(FunctionBuilder &b, Value array);
 Value toArray(FunctionBuilder &b, Value tensor);
 Value toIndex(FunctionBuilder &b, Value integer);
-/// Casts each value to the type in the same place, where the two differ.
+/// Casts each value to the corresponding type, if they differ.
 Values castToTypes(FunctionBuilder &b, ValueRange values, TypeRange types);
 
 /// A block that no op holds yet, and what it is to yield. An op is created only

@@ -74,8 +74,8 @@ private:
 };
 } // namespace
 
-/// Sets `target`, which need not exist, so that a symbolic link stays one. A
-/// path such as `/dev/stdout` leads to a `descriptor` instead.
+/// Resolves symbolic links into `target`, so that writing keeps the links. A
+/// path such as `/dev/stdout` sets `descriptor` instead.
 std::error_code PendingOutput::followLinks() {
   std::error_code error, ignored;
   target = std::filesystem::absolute(path.str(), error);
@@ -114,7 +114,7 @@ llvm::Error PendingOutput::writeTemporary(const fs::file_status &replaced) {
   llvm::scope_exit closeFile([&] { close(file); });
 
   if (fs::exists(replaced)) {
-    // Only some users may give a file away.
+    // Best effort: `chown` needs privileges.
     std::ignore =
         fs::changeFileOwnership(file, replaced.getUser(), replaced.getGroup());
     if (std::error_code error =
@@ -124,7 +124,7 @@ llvm::Error PendingOutput::writeTemporary(const fs::file_status &replaced) {
   llvm::raw_fd_ostream os(file, /*shouldClose=*/false);
   if (llvm::Error error = writeAndFlush(*this, os))
     return error;
-  // Some file systems find out only now that they are full.
+  // Some file systems report a full disk only on `fsync`.
   if (fsync(file) != 0 && errno != EINVAL)
     return llvm::errorCodeToError(llvm::errnoAsErrorCode());
   return llvm::Error::success();

@@ -70,7 +70,7 @@ double iu::roundTo(Type type, double value) {
 
 llvm::Expected<HostTensor> HostTensor::allocate(Type elementType,
                                                 ArrayRef<int64_t> shape) {
-  // An extent of 0 does not excuse the others, whose product is a stride.
+  // Even an empty tensor's strides must not overflow, so count 0 as 1.
   uint64_t span = getHostBytes(elementType);
   for (int64_t extent : shape)
     span = llvm::SaturatingMultiply<uint64_t>(span, extent ? extent : 1);

@@ -50,7 +50,7 @@ public:
   int64_t getNumElements() const { return ShapedType::getNumElements(shape); }
   MutableArrayRef<std::byte> getBytes() const;
   const runtime::Storage &getStorage() const { return storage; }
-  /// The result refers to this object.
+  /// The result borrows from `this`.
   DLTensor toDLPack() const;
 
   /// Returns whether this can stand for a value of `type`.

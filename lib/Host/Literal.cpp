@@ -89,7 +89,7 @@ static llvm::Expected<Scalar> parseInteger(StringRef text, Type type) {
   return APInt(getIntegerWidth(type), value, /*isSigned=*/true);
 }
 
-/// An error gives the reason alone.
+/// The caller adds context to errors.
 static llvm::Expected<Scalar> parseScalar(StringRef text, Type type) {
   if (type.isInteger(1))
     return parseBoolean(text);

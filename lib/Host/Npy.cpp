@@ -284,7 +284,7 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
     return makeError("it holds {0} of shape {1}", dtype->name,
                      formatTuple(shape));
 
-  // Compared before allocating, so that a false shape costs nothing.
+  // Check the size first, so that a corrupt shape allocates nothing.
   uint64_t bytes = getHostBytes(dtype->type);
   for (int64_t extent : shape)
     bytes = llvm::SaturatingMultiply<uint64_t>(bytes, extent);

@@ -29,8 +29,8 @@ static constexpr size_t kHugePageBytes = size_t(2) << 20;
 static constexpr size_t kLargeBytes = size_t(128) << 10;
 /// The most that the cache holds.
 static constexpr size_t kCacheBytes = size_t(512) << 20;
-/// The cache and the blocks in use together exceed the most that was ever in
-/// use by a quarter of that, or by this if it is more.
+/// Cached plus used bytes may exceed the peak of used bytes by a quarter, or by
+/// this much if that is more.
 static constexpr size_t kLeastSlackBytes = size_t(16) << 20;
 
 static size_t roundUp(size_t bytes, size_t unit) {
@@ -178,7 +178,7 @@ Storage mlir::iu::runtime::allocateStorage(size_t bytes) {
   if (bytes > SIZE_MAX / 2)
     return nullptr;
 #ifdef IU_SANITIZE
-  // Slack would hide an access past the end, and the cache one after a release.
+  // ASan would miss overflows into padding, and use-after-free in the cache.
   if (void *exact; posix_memalign(&exact, kLineBytes, bytes) == 0)
     return {static_cast<std::byte *>(exact), std::free};
   return nullptr;

@@ -16,11 +16,11 @@ add_library(IURuntime STATIC
   CUDA/Driver.cpp
   CUDA/Session.cpp)
 target_link_libraries(IURuntime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-# It is on the path of every call, and quick to compile.
+# Optimize the runtime, since every call runs it.
 target_compile_options(IURuntime PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
 iu_export_library(IURuntime)
 
-# CMake's own CUDA support would have nvcc use clang, which it does not know.
+# CMake's CUDA support would give nvcc our clang, which nvcc does not support.
 if(IU_NVCC)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/CUDA/Algorithms.cu)
   add_custom_command(OUTPUT ${IU_CUB_LIBRARY}

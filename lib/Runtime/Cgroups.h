@@ -13,8 +13,8 @@
 
 namespace mlir::iu::runtime {
 
-/// Returns how many cores' time, rounded up, this process's control group and
-/// those above it allow, if any has a quota. Paths are read below `root`.
+/// Returns the smallest CPU quota of this process's cgroup and its ancestors,
+/// in cores, rounded up. Paths are read below `root`.
 std::optional<int64_t> getCpuQuota(const std::string &root = "");
 
 } // namespace mlir::iu::runtime

@@ -22,7 +22,7 @@ namespace mlir::iu::runtime {
 inline constexpr char kFieldEnd = '\x1F';
 
 /// Packs what is known of a check at compile time. `failure` has a location,
-/// and a `{}` in its message for each fact.
+/// and a `{}` in its message for each format argument.
 inline std::string encodeCheck(const Status &failure) {
   std::string text;
   for (std::string field :

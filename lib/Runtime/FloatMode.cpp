@@ -10,7 +10,7 @@
 
 using namespace mlir::iu::runtime;
 
-/// Much quicker than `fegetenv`, where it knows the processor.
+/// A faster test than `fegetenv`. Always false except on x86-64.
 static bool isKnownDefault() {
 #ifdef __x86_64__
   constexpr uint32_t kDefaultSSE = 0x1f80, kExceptionFlags = 0x3f;

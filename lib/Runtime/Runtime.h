@@ -47,7 +47,7 @@ bool hasInterruptHandler();
 /// Calls the interrupt handler, if there is one.
 bool isInterruptRequested();
 
-/// Returns whether `bytes`, or else half, of this thread's stack is free.
+/// Returns whether this thread has `min(bytes, stack size / 2)` of stack left.
 bool hasStackRoom(size_t bytes);
 
 /// One call of compiled code, on the thread that constructs this. It owns what
@@ -83,11 +83,10 @@ public:
 private:
   Call *outer;
   std::atomic<bool> interrupted = false;
-  /// In milliseconds. The clock is first read by `poll`, so short calls do not.
+  /// In milliseconds. Zero until the first `poll` reads the clock.
   int64_t nextPoll = 0;
   std::map<void *, Storage> allocations;
-  /// The newest allocation stays out of the map, since a small call has no
-  /// other.
+  /// Kept out of `allocations`, so that a call with one buffer needs no map.
   Storage newest;
 };
 

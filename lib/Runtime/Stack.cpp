@@ -37,7 +37,7 @@ static Stack findStack() {
 
 bool mlir::iu::runtime::hasStackRoom(size_t bytes) {
   static thread_local const Stack stack = findStack();
-  // On a coroutine's stack, whose end is unknown, this is large or wraps.
+  // On a coroutine's stack, `room` is meaningless but large, so this passes.
   uintptr_t room =
       reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.lowest;
   return room >= std::min(bytes, stack.size / 2);

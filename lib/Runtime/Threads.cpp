@@ -4,9 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Embedded code does not use OpenMP: LLVM's runtime would have to be installed
-// beside a compiled library, and ends a process that has loaded a second copy,
-// as PyTorch and MKL do.
+// The runtime avoids OpenMP: libomp would have to ship with each compiled
+// library, and aborts if a second copy is loaded, as by PyTorch or MKL.
 //
 //===----------------------------------------------------------------------===//
 
@@ -177,7 +176,7 @@ bool ThreadPool::tryRun(int64_t count, Task newTask, void *newContext) {
   unfinished = count;
   unclaimed = count;
   if (numSleeping > 0) {
-    // Whoever holds the lock may have found no task, and is about to wait.
+    // Lock, or a worker that is about to wait would miss the wake-up.
     std::scoped_lock lock(mutex);
     hasTasks.notify_all();
   }

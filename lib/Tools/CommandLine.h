@@ -16,16 +16,15 @@ class MemoryBuffer;
 
 namespace mlir::iu {
 
-/// Makes a file that outgrows its limit an error, not a crash, and undoes what
-/// a preloaded library has done to the floating-point mode.
+/// Ignores SIGXFSZ, so that an oversized file is a write error, and resets the
+/// floating-point mode, which a preloaded library may change.
 void prepareProcess();
 
-/// Calls `prepareProcess`, and removes the thousands of options that libLLVM
-/// registers,
-/// `--threads` among them.
+/// Calls `prepareProcess`, and removes libLLVM's own options, such as
+/// `--threads`.
 void prepareTool();
 
-/// Prints `error`, if it is one, to standard error. Returns failure then.
+/// If `error` is set, prints it to standard error and fails.
 LogicalResult report(StringRef tool, llvm::Error error);
 
 /// Reads a file, or standard input for "-".

@@ -68,8 +68,8 @@ static llvm::Expected<std::string> link(StringRef object,
           writeFiles({{input, [&](raw_ostream &os) { os << object; }}}))
     return error;
 
-  // The runtime's symbols stay inside, so that two libraries do not mix theirs.
-  // Its threads never end, so the library must not be unloaded.
+  // Hide the runtime's symbols, so that two libraries do not clash. Its threads
+  // never end, so the library must not be unloaded.
   std::string soname =
       ("-soname=" + llvm::sys::path::filename(options.output)).str();
   std::string reason;

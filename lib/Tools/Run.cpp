@@ -82,7 +82,7 @@ static llvm::Error verifySignature(func::FuncOp function,
   return llvm::Error::success();
 }
 
-/// Keeps a long literal from burying the message about it.
+/// Truncates a long literal for an error message.
 static std::string shorten(StringRef input) {
   constexpr size_t kMaxLength = 200;
   StringRef start = input.split('\n').first.rtrim('\r').take_front(kMaxLength);

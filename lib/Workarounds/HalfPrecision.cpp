@@ -200,8 +200,7 @@ void iu::eraseBFloat16(ModuleOp module) {
   AttrTypeReplacer replacer =
       makeReplacer(IntegerType::get(module.getContext(), 16));
 
-  // Code outside the module may call a function that is visible there, so
-  // that keeps `bf16` in its signature.
+  // Externally visible functions keep `bf16` in their signatures.
   DenseSet<StringRef> addressTaken;
   module.walk(
       [&](LLVM::AddressOfOp op) { addressTaken.insert(op.getGlobalName()); });

@@ -42,8 +42,8 @@ static void lowerClassTest(Operation *op) {
               APFloat::getSmallestNormalized(format)));
 }
 
-/// Upstream lowers a rounding mode to one of LLVM's, which only asserts the
-/// mode that the processor is in, and does not set it.
+/// Upstream lowers a rounding mode to an LLVM intrinsic that only assumes that
+/// mode, and does not set it.
 static WalkResult dropRoundingMode(arith::TruncFOp op) {
   if (op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) !=
       arith::RoundingMode::to_nearest_even)

@@ -59,7 +59,7 @@ static void rewriteDynamicExpansion(memref::ExpandShapeOp op) {
   op.erase();
 }
 
-/// Upstream's lowering takes a result to be ranked if its rank is static.
+/// Upstream mislowers an unranked result if the shape has a static length.
 static void hideRank(memref::ReshapeOp op) {
   MemRefType shape = op.getShape().getType();
   if (op.getResult().getType().hasRank() || !shape.hasStaticShape())

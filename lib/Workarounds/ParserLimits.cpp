@@ -27,7 +27,7 @@ static StringRef dropString(StringRef text) {
   return text;
 }
 
-/// Drops what MLIR's lexer skips between tokens: comments, space and zeros.
+/// Drops what MLIR's lexer skips between tokens: comments, space and NULs.
 static StringRef dropSpace(StringRef text) {
   while (true) {
     text = text.drop_while([](char c) { return llvm::isSpace(c) || !c; });

@@ -14,7 +14,7 @@
 using namespace mlir::iu;
 namespace cl = llvm::cl;
 
-/// The runtime lies at one place relative to the tool, built or installed.
+/// The runtime's path from the tool is the same, built or installed.
 static std::string getRuntimeLibrary(const char *argv0) {
   static char anchor;
   llvm::SmallString<128> path(llvm::sys::fs::getMainExecutable(argv0, &anchor));

@@ -15,7 +15,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-/// Must run before upstream's passes are registered, which would bury ours.
+/// Call this before registering upstream's passes, to list only ours.
 static void printHelp() {
   llvm::outs()
       << "OVERVIEW: mlir-opt with the iu dialect and its passes\n\n"

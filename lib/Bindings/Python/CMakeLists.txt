@@ -21,7 +21,7 @@ add_library(IUPython MODULE
   TraceOps.cpp
   Tree.cpp)
 iu_use_mlir(IUPython)
-# These are on the path of every call, where nanobind's assertions cost a tenth.
+# Every call runs these files, and nanobind's assertions slow it by a tenth.
 set_source_files_properties(
   Dispatcher.cpp Guard.cpp Operand.cpp Program.cpp Tree.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON

@@ -67,12 +67,12 @@ static DeviceArray takeTensor(const nb::capsule &capsule, const char *usedName,
   return array;
 }
 
-/// The context of the capsules that this module makes of writable arrays.
+/// A capsule that we exported is writable if its context points here.
 static char writableMark;
 
-/// Takes over a DLPack capsule. `getDtype` is given its type's code and bits.
-/// Before version 1 a capsule cannot say whether its tensor may be written, so
-/// it is read-only unless the caller knows better.
+/// Takes over a DLPack capsule. `getDtype` gets its type's code and bits.
+/// Before DLPack 1 a capsule has no read-only flag, so it is read-only unless
+/// `isWritable` or `writableMark` says otherwise.
 static DeviceArray importCapsule(const nb::capsule &capsule,
                                  const nb::callable &getDtype,
                                  std::optional<bool> isWritable) {
@@ -117,8 +117,8 @@ static std::pair<DeviceArray, int64_t> getSpan(const DeviceArray &array) {
           offset / array.elementBytes};
 }
 
-/// Memory is freed on the default stream. If the consumer works on another, its
-/// release waits for the device.
+/// Memory is freed on the default stream, so a consumer on another stream waits
+/// for the GPU when it releases the tensor.
 static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
                                 bool isForOtherStream) {
   runtime::Result shared = array.result;
@@ -130,7 +130,7 @@ static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
       runtime::exportResult(shared, {code, uint8_t(8 * array.elementBytes), 1});
   for (size_t axis = 0; axis < array.strides.size(); ++axis)
     managed->dl_tensor.strides[axis] = array.strides[axis] / array.elementBytes;
-  // A consumer renames the capsule.
+  // Frees the tensor, unless a consumer took it and renamed the capsule.
   auto destroy = [](PyObject *capsule) {
     if (!PyCapsule_IsValid(capsule, "dltensor"))
       return;

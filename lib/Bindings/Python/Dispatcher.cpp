@@ -56,7 +56,7 @@ public:
   /// function does.
   static PyObject *call(PyObject *self, PyObject *args, PyObject *kwargs);
 
-  /// Shows the collector that a static argument may refer to its function.
+  /// For Python's cycle collector: a static argument may refer to `self`.
   static int traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
     if (nb::inst_ready(self))

@@ -40,7 +40,7 @@ static bool isSame(PyObject *x, PyObject *y) {
          PyObject_RichCompareBool(x, y, Py_EQ) == 1;
 }
 
-/// Beyond this many items, finding the position of each would take too long.
+/// In a larger dict, a guard does not search for its key's `position`.
 static constexpr Py_ssize_t kMaxSearchedItems = 4096;
 
 Guard::Guard(Kind kind, nb::object holder, nb::object key)
@@ -67,7 +67,7 @@ nb::object Guard::read() const {
   else
     found = PyObject_GetItem(holder.ptr(), key.ptr());
 
-  // The function would meet the same exception, and that is for it to handle.
+  // Leave an ordinary exception to the traced function, which will hit it too.
   if (!found && PyErr_Occurred()) {
     if (!PyErr_ExceptionMatches(PyExc_Exception))
       nb::raise_python_error();
@@ -118,7 +118,7 @@ public:
       PyEval_SetTrace(previous, previousState.ptr());
   }
 
-  /// A debugger that starts in the meantime takes this one's place.
+  /// False once a debugger has installed its own trace function.
   static bool isInstalled() {
     return PyThreadState_Get()->c_tracefunc == trace;
   }

@@ -93,7 +93,7 @@ unsigned Operand::getTraits() const {
     int64_t stride = std::abs(layout[getRank() + axis]);
     if (stride > std::exchange(outer, stride))
       traits |= kPermuted;
-    // The elements of a broadcast cannot take different values.
+    // A broadcast's elements share memory, so it is not writable.
     if (stride == 0)
       traits &= ~kWritable;
   }

@@ -28,8 +28,8 @@ public:
   /// NumPy's number for the dtype, and the shape and the strides.
   using Type = std::pair<int, llvm::SmallVector<int64_t, 8>>;
 
-  /// `convert(leaf, isDonated)` is called on anything else, and returns one of
-  /// those.
+  /// If `leaf` is not an array or a number, `convert(leaf, isDonated)` makes it
+  /// one.
   Operand(nb::object leaf, nb::handle convert, bool isDonated = false);
 
   void addTo(CacheKey &key) const;

@@ -25,11 +25,11 @@ using namespace mlir::iu;
 //===----------------------------------------------------------------------===//
 
 static constexpr std::chrono::milliseconds kPollPeriod(50);
-/// What a main thread has by default. Passes recurse into regions.
+/// A main thread's usual stack size. Passes recurse into regions.
 static constexpr size_t kMinStackBytes = size_t(8) << 20;
 
 namespace {
-/// One of LLVM's passes can take many seconds, so the main thread only waits.
+/// Work that runs off the main thread, so that Ctrl-C need not wait for LLVM.
 struct Job {
   explicit Job(std::function<void()> function) : work(std::move(function)) {}
 
@@ -109,7 +109,7 @@ void python::waitForWork(nb::handle owner) {
   }
 }
 
-/// Python runs signal handlers on no other.
+/// Python runs signal handlers only on the main thread.
 static bool isMainThread() { return gettid() == getpid(); }
 
 void python::runInterruptibly(nb::handle owner, std::function<void()> work) {
@@ -136,7 +136,7 @@ void python::runInterruptibly(nb::handle owner, std::function<void()> work) {
 }
 
 //===----------------------------------------------------------------------===//
-// The runtime's view
+// Hooks into the runtime
 //===----------------------------------------------------------------------===//
 
 static bool shouldStop() {

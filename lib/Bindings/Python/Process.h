@@ -18,15 +18,15 @@ namespace mlir::iu::python {
 /// If a handler raises, the call fails and leaves that exception set.
 void bindProcess(nanobind::module_ &module);
 
-/// Runs `work` without the GIL, and meanwhile Python's signal handlers. If one
-/// raises, so does this, at once. The work then runs on to its next pass, and
-/// keeps `owner` alive, so it may use nothing else that it does not own.
+/// Runs `work` without the GIL. If a Python signal handler raises meanwhile, so
+/// does this, and `work` goes on until its next pass. So `work` may borrow only
+/// from `owner`, which is kept alive.
 void runInterruptibly(nanobind::handle owner, std::function<void()> work);
 
-/// Waits until no such work has `owner`, as `runInterruptibly` first does.
+/// Waits for any `runInterruptibly` work on `owner` to end.
 void waitForWork(nanobind::handle owner);
 
-/// Calls a method that compiles, in that way. Python must own `object`.
+/// Calls `method` through `runInterruptibly`. Python must own `object`.
 template <typename Class, typename Result, typename... Parameters,
           typename... Arguments>
 Result callInterruptibly(Class &object, Result (Class::*method)(Parameters...),

@@ -40,8 +40,8 @@ bool Program::prepare(llvm::SmallVectorImpl<Operand> &operands,
   return false;
 }
 
-/// Has the handler refuse two assigned arguments that share elements, since the
-/// writes to one would undo those to the other.
+/// Raises if two arguments that the function assigns to share elements, since
+/// writing one back would undo the writes to the other.
 static void verifyApart(const Program &program,
                         llvm::ArrayRef<Operand> operands,
                         llvm::ArrayRef<runtime::Argument> arguments) {
@@ -97,7 +97,7 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   if (assignments.size() > 1)
     verifyApart(*this, operands, arguments);
 
-  // The GIL guards `spareResults`. Other calls find it empty in the meantime.
+  // The GIL protects `spareResults`. A concurrent call finds it empty.
   std::vector<runtime::Result> results = std::move(spareResults);
   llvm::scope_exit recycle([&] {
     for (runtime::Result &result : results)
@@ -134,7 +134,7 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
       llvm::ArrayRef(leaves).take_front(resultTree.getNumLeaves()));
 }
 
-/// Shows the collector that a guard may refer to the function itself.
+/// For Python's cycle collector: a guard may refer to the function.
 static int traverse(PyObject *self, visitproc visit, void *arg) {
   Py_VISIT(Py_TYPE(self));
   if (!nb::inst_ready(self))

@@ -25,11 +25,11 @@ struct Program {
   /// final elements.
   using Assignment = std::pair<size_t, size_t>;
 
-  /// Appends the arrays that the function closes over to `operands`. Returns
-  /// false instead if anything that the trace has assumed is no longer true.
+  /// Appends `captured` to `operands`. Returns false instead if a guard fails
+  /// or a captured array's type has changed.
   bool prepare(llvm::SmallVectorImpl<Operand> &operands,
                nb::handle convert) const;
-  /// Appends those arrays in any case.
+  /// Appends `captured`, unchecked.
   void appendCaptured(llvm::SmallVectorImpl<Operand> &operands,
                       nb::handle convert) const;
   nb::object run(llvm::MutableArrayRef<Operand> operands) const;
@@ -37,7 +37,7 @@ struct Program {
   Code code;
   /// Arrays that the function closes over. They follow its own arguments.
   nb::tuple captured;
-  /// Their dtypes and shapes, when they were traced.
+  /// Their dtypes, shapes and strides when traced.
   llvm::SmallVector<Operand::Type> capturedTypes;
   std::vector<Guard> guards;
   std::vector<Assignment> assignments;

@@ -104,7 +104,7 @@ std::shared_ptr<const JitModule> Trace::compile() {
   return compiled;
 }
 
-/// Of all that stops compilation, only a forbidden copy is the user's mistake.
+/// A copy that `inplace` forbids is a ValueError; all else is a RuntimeError.
 TraceError Trace::takeCompileError() {
   std::string message = takeDiagnostics();
   PassManager pm(&context);

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // Python names types, ops, subscript items and flags with strings, and passes
-// lists for ranges. Exceptions stand for errors, in both directions.
+// lists for ranges. Exceptions and `llvm::Error`s convert both ways.
 //
 //===----------------------------------------------------------------------===//
 

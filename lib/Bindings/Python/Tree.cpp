@@ -13,7 +13,7 @@
 
 using namespace mlir::iu::python;
 
-/// Deeper than this, a container is taken to hold itself.
+/// Deeper nesting is assumed to be a cycle.
 static constexpr int kMaxDepth = 200;
 
 static nb::tuple makeTuple(llvm::ArrayRef<nb::object> items) {
@@ -56,7 +56,7 @@ void CacheKey::addStatic(nb::handle value) {
 void CacheKey::addSpelling(nb::handle value,
                            llvm::SmallPtrSetImpl<PyObject *> &seen) {
   PyObject *object = value.ptr();
-  // Whether an object's attributes have a dict of their own can change.
+  // Skip `dict`, since Python creates an object's `__dict__` lazily.
   if (!PyDict_CheckExact(object))
     objects.push_back(nb::borrow(value.type()));
   if (PyFloat_Check(object))
@@ -65,7 +65,7 @@ void CacheKey::addSpelling(nb::handle value,
     return objects.push_back(nb::borrow(value));
   if (!comparesByValue(value))
     return;
-  // Zeros of other types are equal too, and so are empty ranges.
+  // `repr` tells apart equal values, such as 0j and -0j, or empty ranges.
   if (PyRange_Check(object) ||
       (PyNumber_Check(object) && !PySequence_Check(object)))
     return objects.push_back(nb::repr(value));

@@ -19,15 +19,15 @@ namespace nb = nanobind;
 
 using Leaves = llvm::SmallVector<nb::object, 8>;
 
-/// Decides whether a compiled function fits a call.
+/// The key of a call in the cache of programs.
 class CacheKey {
 public:
   void add(int64_t word) { words.push_back(word); }
   /// Adds a value that the function may branch on. Values that are equal but
   /// behave differently, such as 1 and 1.0, give different keys at any depth.
   void addStatic(nb::handle value);
-  /// Returns a key for a `dict`. `recent` keeps a part of it, which knows its
-  /// hash, for the next key that is alike.
+  /// Returns a key for a `dict`. It reuses the `bytes` object `recent` if that
+  /// matches, since Python caches its hash.
   nb::object toPython(nb::bytes &recent) const;
 
 private:

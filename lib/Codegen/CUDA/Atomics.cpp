@@ -119,8 +119,8 @@ Value Atomic::toTerm(IndexBuilder &b, Value operand) const {
   return operand;
 }
 
-/// Compares bits, so that a NaN in memory cannot keep the loop going. Most
-/// minima and maxima change nothing, and end after the load.
+/// A compare-and-swap loop, on bits so that a NaN cannot make it spin. It skips
+/// the swap if nothing changes, as for most minima and maxima.
 void Atomic::swapUntilDone(IndexBuilder &b, Value address,
                            Value operand) const {
   constexpr auto kRelaxed = LLVM::AtomicOrdering::monotonic;

@@ -37,7 +37,7 @@ public:
   void merge(IndexBuilder &b, Value address, Value partial) const;
 
 private:
-  /// Returns the operation and type of `red`, or nothing if it has none.
+  /// Returns the suffix for `red`, such as `add.f32`, or "".
   std::string getInstruction() const;
   Value toTerm(IndexBuilder &b, Value operand) const;
   void swapUntilDone(IndexBuilder &b, Value address, Value operand) const;

@@ -81,8 +81,7 @@ private:
   Rows &rows;
   IndexBuilder &b;
   int64_t lanes;
-  /// With several lanes this lacks the last coordinate, which starts at
-  /// `first`.
+  /// With several lanes, `scope` omits the last coordinate; lane 0 has `first`.
   IRMapping scope;
   Value first;
 };

@@ -54,7 +54,7 @@ private:
   DenseSet<Operation *> versionBranches;
 };
 
-/// Returns how many threads the block that runs `ops` is to have.
+/// Returns the number of threads for the block that runs `ops`.
 int64_t countThreads(ArrayRef<Operation *> ops, const TargetInfo &target);
 
 } // namespace mlir::iu::cuda

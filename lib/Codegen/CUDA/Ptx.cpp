@@ -62,7 +62,7 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(unsigned chip) {
       llvm::TargetRegistry::lookupTarget(triple, reason);
   if (!target)
     return nullptr;
-  // Without this, ptxas too would be free to fuse.
+  // Also keeps ptxas from forming FMAs.
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   unsigned version = llvm::find_if(kChips, [&](auto entry) {
@@ -99,7 +99,7 @@ static StringRef getMathFunction(llvm::Instruction &instruction) {
   return llvm::is_contained(kNames, name) ? name : "";
 }
 
-/// Returns whether anything now needs libdevice.
+/// Replaces math with calls of libdevice. Returns whether there was any.
 static bool callLibdevice(llvm::Module &module) {
   SmallVector<std::pair<llvm::Instruction *, StringRef>> uses;
   for (llvm::Function &function : module)
@@ -232,7 +232,7 @@ FailureOr<std::string> cuda::emitPtx(ModuleOp kernels, unsigned chip) {
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(chip);
   if (!machine)
     return emitError(loc, "this LLVM was built without the NVPTX back end");
-  // Translation takes alignments from this. By default that of `i64` is 4.
+  // Without a data layout, translation would align `i64` to 4 bytes.
   kernels->setAttr(
       LLVM::LLVMDialect::getDataLayoutAttrName(),
       StringAttr::get(loc.getContext(),

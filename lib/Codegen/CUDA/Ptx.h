@@ -14,8 +14,8 @@ namespace mlir::iu::cuda {
 /// Between outlining and serialization, the reports of the kernels' checks are
 /// string globals whose names start with this.
 inline constexpr StringLiteral kReportPrefix = "iu.kernel_report.";
-/// Until then, upstream's attribute for the block size marks a kernel. NVVM's
-/// own attributes are not allowed on a `func.func`.
+/// Marks a kernel until serialization, and gives its block size. NVVM's own
+/// attributes are not allowed on a `func.func`.
 inline constexpr StringLiteral kThreadsAttrName = "gpu.known_block_size";
 /// The global that holds the kernels, as `Runtime/CUDA/Format.h` describes.
 inline constexpr StringLiteral kKernelsSymbol = "iu.kernels";

@@ -30,7 +30,7 @@ static Value widen(IndexBuilder &b, Value word) {
   return arith::IndexCastUIOp::create(b, b.getIndexType(), word);
 }
 
-/// Gives every lane the combination of the `value` of all.
+/// Reduces `value` across a warp, into every lane.
 static Value reduceWarp(IndexBuilder &b, Value value,
                         function_ref<Value(Value, Value)> combine) {
   for (int32_t distance = kWarpSize / 2; distance > 0; distance /= 2) {
@@ -67,7 +67,7 @@ public:
       scope.map(body.getCoordinate(loop), coordinate);
     return body.compute(b, yielded[which], scope);
   }
-  /// Builds the first of them as an `index`, which is 0 past the last point.
+  /// Builds the first yielded value as an `index`, or 0 past the end.
   Value computeFirst(Value number) {
     Value zero = b.index(0);
     return b.ifElse(

@@ -280,8 +280,7 @@ void ScatterEmitter::applyRun(const Chunk &unbound, Value begin,
   });
 }
 
-/// Maps threads to rows. Those of the first row of each run apply the whole
-/// run.
+/// Maps threads to rows. The threads of a run's first row apply the whole run.
 void ScatterEmitter::emitRunsByRow(Lookup getKey, Lookup getRow) {
   emitInChunks([&](int64_t lanes) {
     forEachChunk(numRows, lanes, [&](Chunk &chunk, Value offset) {

@@ -42,7 +42,7 @@ iuCallCudaEntryPoint(const char *name, const int64_t *signature,
                      mlir::iu::runtime::EntryPoint entryPoint,
                      const DLTensor *const *arguments,
                      DLManagedTensor **const *results, const char *kernels);
-/// The body of such a library's function that sets the stream.
+/// Implements a compiled library's stream setter.
 extern "C" void iuCudaSetStream(void *stream);
 
 #endif // INDEXEDUPDATE_LIB_RUNTIME_ABI_CINTERFACE_H

@@ -81,7 +81,7 @@ static std::byte *copyToDevice(Call &call, const Argument &argument,
   Storage packed = gather(call, argument, type);
   if (!packed)
     return nullptr;
-  // The driver has read pageable memory by the time that this returns.
+  // `packed` may be freed on return: the driver copies pageable memory first.
   call.session->upload(copy, packed.get(), bytes);
   return copy;
 }
@@ -120,7 +120,7 @@ struct Descriptor {
   std::byte *aligned;
   int64_t offset;
 
-  /// Returns the words that one takes. Any scalar fits in them too.
+  /// Returns a descriptor's size in words. Any scalar also fits.
   static size_t getNumWords(const Parameter &type) {
     return (sizeof(Descriptor) / sizeof(int64_t)) + (2 * type.shape.size());
   }
@@ -229,7 +229,7 @@ static bool passArgument(Call &call, const Signature &signature,
     scalar = gather(call, argument, type);
     data = scalar.get();
   } else if (call.session) {
-    // Kernels take each buffer to be aligned for vectors.
+    // Kernels assume that buffers are 16-byte aligned.
     if (argument.device == kHost || !data ||
         reinterpret_cast<uintptr_t>(data) % 16 != 0 ||
         mustCopy(signature, arguments, number))
@@ -288,7 +288,7 @@ Status Function::call(const Argument *arguments,
   if (!call.status.failed() && !call.isInterrupted())
     entryPoint(slots, slots + numArguments);
   noteInterrupt(call);
-  // What a failed kernel has left undefined must not be copied.
+  // Detect a failed kernel before copying its undefined results.
   if (call.session && device == kHost)
     call.session->wait();
 

@@ -24,9 +24,9 @@ inline constexpr uint8_t kBoolCode = 6;
 /// Stands for an extent that is known only at run time.
 inline constexpr int64_t kDynamic = -1;
 
-/// DLPack's code for CUDA, which its older headers name otherwise.
+/// DLPack's `kDLCUDA`, which older headers call `kDLGPU`.
 inline constexpr int kCudaDeviceType = 2;
-/// In place of the number of a GPU.
+/// The device number of the host.
 inline constexpr int kHost = -1;
 
 /// The type of an argument or a result.
@@ -43,7 +43,7 @@ struct Parameter {
 struct Signature {
   std::vector<Parameter> arguments, results;
 
-  /// Converts to and from the form in which a compiled library holds this.
+  /// Serializes the signature, for a compiled library to embed.
   std::vector<int64_t> encode() const;
   static Signature decode(const int64_t *words);
 };

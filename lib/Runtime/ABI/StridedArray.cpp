@@ -46,7 +46,7 @@ static void packRow(const std::byte *from, int64_t stride, int64_t count,
     std::memcpy(to + (i * Bytes), from + (i * stride), Bytes);
 }
 
-/// Polls if the bytes from `begin` to `end` reach a new megabyte.
+/// Polls if `begin` to `end` crosses a megabyte boundary.
 static bool isInterrupted(const std::byte *begin, const std::byte *end) {
   if (reinterpret_cast<uintptr_t>(begin) / kPollBytes ==
       reinterpret_cast<uintptr_t>(end) / kPollBytes)
@@ -68,7 +68,7 @@ std::byte *StridedArray::pack(const std::byte *from, size_t axis,
     return to;
   }
 
-  // By the logarithm of the element's size.
+  // Indexed by log2 of the element size.
   static constexpr decltype(&packRow<1>) kPackers[] = {
       packRow<1>, packRow<2>, packRow<4>, packRow<8>, packRow<16>};
   for (int64_t first = 0; first < count; first += kPollBytes) {

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// These are `Algorithms` of Driver.h. CUB needs the CUDA runtime, which works
-// in the caller's current context, and is linked into this library alone.
+// Implements `Algorithms` of Driver.h. CUB needs the CUDA runtime, which only
+// this library links, and which uses the caller's current context.
 //
 //===----------------------------------------------------------------------===//
 

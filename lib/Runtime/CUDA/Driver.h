@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// These declarations stand in for cuda.h, so that building needs no toolkit.
-// test/unit/DriverTest.cpp holds them against it where there is one.
+// These declarations replace cuda.h, so that building needs no toolkit.
+// test/unit/DriverTest.cpp compares them with cuda.h, if it is installed.
 //
 //===----------------------------------------------------------------------===//
 
@@ -104,8 +104,8 @@ private:
   int result;
 };
 
-/// CUB's algorithms, from a library of their own. Each returns null or a
-/// message. Given no `scratch`, it only says how much it needs.
+/// CUB's algorithms, from a separate library. Each returns null or an error.
+/// With no `scratch`, it only sets `scratchBytes`.
 struct Algorithms {
   static Status get(const Algorithms *&algorithms);
 

@@ -18,7 +18,7 @@ inline constexpr size_t kMaxFormatArgs = 31;
 
 /// Where the kernels of a call note a failed check.
 struct Record {
-  /// One more than the number of its report, or 0.
+  /// 1 + the check's index in `reports`, or 0.
   int64_t failure;
   int64_t formatArgs[kMaxFormatArgs];
 };
@@ -34,8 +34,8 @@ struct KernelImage {
   /// The checks of the kernels, each from `encodeCheck`.
   std::vector<std::string> reports;
 
-  /// Gives pairs of C strings, and then an empty one. The first of a pair is a
-  /// chip's number, or 0 for a report.
+  /// Encodes (key, value) pairs of C strings, ended by an empty string. A key
+  /// is a chip's number, or 0 for a report.
   std::string encode() const {
     std::string text;
     auto add = [&](unsigned key, const std::string &value) {

@@ -35,8 +35,8 @@ static Address toAddress(const void *pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
 }
 
-// Nobody is left to tell if unloading or freeing fails, as it does once the
-// driver has shut down at exit.
+// Errors are ignored: unloading and freeing fail once the driver has shut down
+// at exit.
 
 KernelLibrary::~KernelLibrary() {
   for (auto &[device, own] : loaded) {
@@ -241,7 +241,7 @@ static void withSession(Body body) noexcept {
   try {
     body(*call.session);
   } catch (const std::exception &) {
-    // Short enough to need no memory.
+    // This string does not allocate.
     call.status = {IuMemoryError, "out of memory"};
   }
 }

@@ -38,8 +38,7 @@ private:
 /// Sets the stream of this thread's later calls. Null is the default stream.
 void setStream(void *stream);
 
-/// Waits for the work on all streams. A fault is left for the next call to
-/// find.
+/// Waits for all streams of a GPU. The next call reports any fault.
 void waitForDevice(int ordinal);
 
 /// Queues work on this thread's stream. Once `status` has failed, nothing more
@@ -62,7 +61,7 @@ public:
   /// Waits for all that is queued, and reports a check that failed.
   void wait();
 
-  /// The first of `words` is left free, for the address of the record.
+  /// Overwrites `words[0]` with the address of the `Record`.
   void launch(int64_t kernel, int64_t blocks, int64_t threads, int64_t *words,
               int64_t count);
   /// Returns the device's copy of a global.

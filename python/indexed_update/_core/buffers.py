@@ -35,16 +35,16 @@ class Buffer:
     def __init__(self, value: _native.Value, dtype: DType) -> None:
         self.value, self.dtype = value, dtype
         self.scope = get_trace().scope
-        # The value after each assignment, and the line of that.
+        # The value and the line of each assignment.
         self.writes: list[tuple[_native.Value, Location | None]] = []
         # The update that made the latest value, which something ought to use.
         self.update: UpdateWatch | None = None
         self.is_argument = self.is_donated = False
-        # If `iu.asarray` made this of a NumPy array, checks each use. It takes `is_write`.
+        # Set if `iu.asarray` wrapped a NumPy array. Each use calls it with `is_write`.
         self.verify_source: Callable[[bool], None] | None = None
-        # The buffers that NumPy might have made views of this one, for all that is known.
+        # The buffers that might share memory with this one under NumPy.
         self._possible_aliases: list[Buffer] | None = None
-        # The error that any use raises, once one of those has been written.
+        # The error that any use raises after a write to a possible alias.
         self._refusal: str | None = None
 
     def use(self) -> _native.Value:

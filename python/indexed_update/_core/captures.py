@@ -1,6 +1,6 @@
-"""The arrays that a traced function takes from elsewhere than its arguments.
+"""The arrays that a traced function closes over.
 
-An outside array that meets a traced one becomes a hidden argument, which each call reads anew.
+An outside array that is used with a traced one becomes a hidden argument, read at each call.
 If NumPy itself computes with one, the result is a constant, so its elements are guarded.
 """
 
@@ -18,7 +18,7 @@ from .layout import Layout
 from .trace import Location, Scope, Trace, emit
 from .tracer import Tracer
 
-# An instruction of the user's.
+# A code object and an instruction index.
 Site: TypeAlias = tuple[CodeType, int]
 
 _ADVICE = "write `iu.asarray(array).copy()`"
@@ -60,7 +60,7 @@ def _get_layout(array: HostArray) -> Layout | None:
 
 
 def _find_packed_order(array: HostArray) -> list[int]:
-    """Returns an order of the axes in which a call takes `array` without a copy, if one does."""
+    """Returns an axis order that makes `array` C-contiguous, or else the identity."""
     order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     is_better = not array.flags.c_contiguous and array.transpose(order).flags.c_contiguous
     return order if is_better else sorted(order)
@@ -93,13 +93,13 @@ class Captures:
         self.find_site: Callable[[], Site | None] = lambda: None
         # The hidden arguments, each with the order of its axes.
         self._live: dict[Hashable, tuple[Any, _native.Value, list[int]]] = {}
-        # Each outside array with the instruction that is given it, and the pairs in which the array
-        # reached the tracer. In any other pair NumPy computed with it, so it needs a guard.
+        # `_uses` has each (outside array, instruction) pair, and `_traced` those where the array
+        # became a tracer. In the others NumPy computed with it, so it needs a guard.
         self._uses: dict[tuple[Hashable, Site | None], Any] = {}
         self._traced: set[tuple[int, Site | None]] = set()
-        # The outside arrays that went into variables. One that no use is seen of needs a guard.
+        # Outside arrays stored in variables. Each needs a guard unless it is in `_uses`.
         self._stored: dict[Hashable, Any] = {}
-        # For each array that the function may write, a guard on its elements from before that.
+        # For each array that the function may write, a guard on its original elements.
         self._before: dict[Hashable, tuple[Any, _native.Guard]] = {}
         self._shares: dict[Hashable, _SharedArray] = {}
         self._written: list[_SharedArray] = []

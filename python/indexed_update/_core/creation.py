@@ -73,7 +73,7 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | No
     if stop is None:
         start, stop = 0, start
     given = (start, stop, 1 if step is None else step)
-    # The elements of NumPy's arrays decide the length now.
+    # Read 0-d NumPy bounds now, so the length is static.
     start, stop, step = (x[()] if isinstance(x, np.ndarray) else x for x in given)
     bounds: Any = start, stop, step
     if not is_tracing():

@@ -17,7 +17,7 @@ _DEFAULT_STREAM = 1
 
 
 class DeviceArray(_native.DeviceArray):
-    """What `device_put` gives, and a function of `target="cuda"` if an argument is on the GPU.
+    """An array on a GPU, as from `device_put` or a function with `target="cuda"`.
 
     `numpy.asarray` copies it to the host, and `torch.from_dlpack` shares it.
     """

@@ -39,7 +39,7 @@ def is_nan(x: Scalar) -> Scalar:
 
 
 def _ignoring_nan(ufunc: np.ufunc) -> Callable[[Scalar, Scalar], Scalar]:
-    """`arith.maxnumf` leaves the sign of a zero to the target."""
+    """Avoids `arith.maxnumf`, whose sign of zero varies by target."""
 
     def formula(x: Scalar, y: Scalar) -> Scalar:
         if x.kind == "f":
@@ -76,7 +76,7 @@ def _floor_divide(x: Scalar, y: Scalar) -> Scalar:
     step = _needs_rounding_down(rest, y).cast(x.dtype)
     if x.kind != "f":
         return x / y - step
-    # This is a whole number but for rounding, and so goes to the nearest.
+    # The exact quotient is an integer, so round to the nearest.
     quotient = (x - rest) / y - step
     whole = _floor(quotient)
     whole = (quotient - whole > 0.5).select(whole + 1, whole)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 
-# Their tensors never change, though DLPack may not say so.
+# Frameworks with immutable tensors, whatever DLPack says.
 _IMMUTABLE = ("jax", "jaxlib", "tensorflow")
 
 

@@ -33,7 +33,7 @@ Place: TypeAlias = tuple[_native.Read, Any, Hashable]
 
 
 def is_watched(code: CodeType) -> bool:
-    """Returns whether `code` is anyone's but this package's, NumPy's or Python's own."""
+    """Returns whether `code` is the user's: not from this package, NumPy or the stdlib."""
     file = code.co_filename
     is_standard = file.startswith((_STANDARD_FOLDER, "<frozen ")) and "-packages" not in file
     return not (is_standard or is_library_code(code))
@@ -42,7 +42,7 @@ def is_watched(code: CodeType) -> bool:
 def is_users(owner: type | ModuleType) -> bool:
     """As `is_watched`, for a class or a module."""
     name = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
-    # `dataclasses.make_dataclass` puts its classes there.
+    # `dataclasses.make_dataclass` puts its classes in `types`.
     return name == "types" or str(name).partition(".")[0] not in _LIBRARIES
 
 
@@ -138,7 +138,7 @@ class Guards:
         return self.find_cells(code, name, value, is_new)
 
     def add(self, kind: _native.Read, holder: Any, key: Hashable) -> None:
-        """Assumes that a read gives what it does now, unless it was seen before."""
+        """Guards a read at its current value, unless it has a guard."""
         if (kind, id(holder), key) not in self._guards:
             self._guards[kind, id(holder), key] = _native.Guard(kind, holder, key)
 
@@ -146,7 +146,7 @@ class Guards:
         self._guards[CALL, id(guard), None] = guard
 
     def note_change(self, holder: Any, key: Hashable = None) -> None:
-        """Notes a write. Each call traces again only if the function also reads there."""
+        """Notes a write. If the function also reads there, every call retraces."""
         self._changed.add((id(holder), key))
 
     def retrace_at_each_call(self) -> None:

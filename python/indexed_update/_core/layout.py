@@ -1,6 +1,6 @@
 """Where NumPy would keep an array's elements, which decides whether a reshape is a view.
 
-Compiled code keeps every array in row-major order. These strides only answer for NumPy.
+Compiled code keeps every array in row-major order. These strides only model NumPy.
 """
 
 import itertools
@@ -12,8 +12,8 @@ from .keys import Window, is_whole
 
 StaticShape = Sequence[int | None]
 
-# Stands for an extent that depends on data. Each is unlike any other number, so whatever holds
-# for it holds for every extent.
+# A dynamic extent is modelled by a fresh huge odd number, so that it never equals another extent by
+# accident.
 _FIRST_STAND_IN = 2**70
 _stand_ins = itertools.count(_FIRST_STAND_IN + 1, 2)
 
@@ -89,7 +89,7 @@ class Layout(NamedTuple):
             if item is None or isinstance(item, slice | Window):
                 length, step = next(fresh), getattr(item, "step", None)
                 extents.append(extent if is_whole(item) else length)
-                # A traced step leaves gaps, as far as is known.
+                # Model a traced step as 2: not contiguous.
                 strides.append(stride * (1 if step is None else step if type(step) is int else 2))
         return Layout(tuple(extents), tuple(strides), self.is_known)
 
@@ -137,7 +137,7 @@ class Layout(NamedTuple):
 
 
 def follow(shape: StaticShape, inputs: Sequence[Layout]) -> Layout | None:
-    """The result of a function that NumPy lays out after its inputs. None means row-major."""
+    """The layout of a result that NumPy orders like its inputs. None is row-major."""
     return None if all(x.is_row_major for x in inputs) else Layout.unordered(shape)
 
 

@@ -1,4 +1,4 @@
-"""Tells the objects that a loop body makes from those that its iterations would share."""
+"""Finds the Python objects that all iterations of a traced loop would share."""
 
 import functools
 import gc

@@ -33,9 +33,9 @@ Step: TypeAlias = str | Variable | Part
 class Action(enum.Enum):
     """What an instruction does with an object."""
 
-    # Binds it to a variable, or drops it, or asks only which object it is.
+    # Binds it to a variable, drops it, or tests it with `is`.
     KEEP = enum.auto()
-    # Asks whether it is `True`, or `False`.
+    # Tests `is True` or `is False`.
     IDENTIFY = enum.auto()
     # Compares its `type` with something.
     CLASSIFY = enum.auto()
@@ -45,10 +45,10 @@ class Action(enum.Enum):
     PICK = enum.auto()
     UNPACK = enum.auto()
     CALL = enum.auto()
-    # Passes it, or else its items, to a function.
+    # Passes it to a function: `f(x)`, or `f(*x)`.
     PASS = enum.auto()
     SPREAD = enum.auto()
-    # Replaces its last item or attribute by `=`, or by `+=` and its like.
+    # Assigns to the last step of the read, by `=` or by `+=` and its like.
     ASSIGN = enum.auto()
     AUGMENT = enum.auto()
     # Reads all of it, and changes nothing.
@@ -165,7 +165,7 @@ def parse_read(bytecode: Bytecode, position: int) -> Read:
 
     uses = tuple(_find_uses(bytecode, position))
     site = uses[0].site
-    # `match` works on a copy.
+    # `match` first emits a COPY.
     test = position + (spell(position, 1) == ["COPY"])
     if spell(test, 2) == ["LOAD_CONST", "IS_OP"] and type(ops[test].argument) is bool:
         uses = (Use(Action.IDENTIFY, test + 1),)
@@ -192,9 +192,9 @@ class Reads:
     def __init__(self, code: CodeType) -> None:
         self.bytecode = get_bytecode(code)
         self.by_line: dict[int | None, list[Read]] = collections.defaultdict(list)
-        # For each call, what it calls, if that is a read.
+        # The read that gives each call's callee.
         self.callees: dict[int, Read] = {}
-        # The reads of a variable that their own line may bind first. They are seen at its end too.
+        # Reads of a variable that the same line may assign. They are checked again after the line.
         self.late: dict[int | None, list[Read]] = collections.defaultdict(list)
 
         ops, module = self.bytecode.instructions, ""

@@ -1,4 +1,4 @@
-"""Takes apart the containers that are no tuple, list or plain dict, and puts them together."""
+"""Flattens and rebuilds dataclasses, `OrderedDict`s and `defaultdict`s."""
 
 import collections.abc
 import dataclasses
@@ -18,12 +18,12 @@ def is_record(value: Any) -> bool:
 
 
 def _is_static(value: Any) -> bool:
-    """A name or a function could not be traced. A layer that is a dataclass can."""
+    """Strings and callables are static, except for callable dataclasses."""
     return isinstance(value, str) or (callable(value) and not is_record(value))
 
 
 def split(record: Any) -> tuple[Form, tuple[Any, ...]]:
-    """Returns all but the children, which is hashable, and the children."""
+    """Returns the record's hashable `Form`, and its children."""
     kind = type(record)
     if kind in _DICTS:
         factory = (record.default_factory,) if kind is collections.defaultdict else ()

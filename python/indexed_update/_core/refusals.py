@@ -1,7 +1,7 @@
-"""Says what to write where Python or NumPy needs the elements of a traced array.
+"""The errors for code that needs the elements of a traced array.
 
-Many mistakes end in the same conversion. The instruction that the user's code is running tells
-them apart.
+Many mistakes reach the same method, such as `__index__`, so the advice depends on the user's
+current instruction.
 """
 
 import threading
@@ -117,7 +117,7 @@ def is_probing(frame: FrameType) -> bool:
 
 
 def verify_abstract_test(frame: FrameType, traced: type, plain: type) -> None:
-    """An abstract class, if `frame` is its test, accepts an object for either of its types."""
+    """Raises if `frame` is an ABC's `isinstance` test that `traced` passes but `plain` fails."""
     tested = frame.f_locals.get("cls") if frame.f_code.co_name == "__instancecheck__" else None
     if isinstance(tested, type) and issubclass(traced, tested) and not issubclass(plain, tested):
         raise TypeError(

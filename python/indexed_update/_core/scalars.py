@@ -32,7 +32,7 @@ def is_bfloat16(dtype: DType) -> bool:
 
 
 def by_kind(**names: str) -> Callable[..., "Scalar"]:
-    """Makes an operation of one op for each kind. Each keyword lists kinds, as in `iu`."""
+    """Picks an op by dtype kind: `iu="arith.addi"` covers kinds "i" and "u". "" is a no-op."""
     table = {kind: name for kinds, name in names.items() for kind in kinds}
 
     def apply(x: "Scalar", *others: Operand) -> "Scalar":
@@ -53,7 +53,7 @@ def _comparison(name: str) -> Callable[["Scalar", Operand], "Scalar"]:
 
 
 class Scalar:
-    """Both operands of an operator have one dtype; a Python number is given it."""
+    """An SSA scalar. An operator's operands share a dtype, which a Python number adopts."""
 
     def __init__(self, value: _native.Value, dtype: DType) -> None:
         self.value = value
@@ -146,8 +146,8 @@ class Scalar:
         return self.apply("arith.extf" if is_wider else "arith.truncf", dtype=dtype)
 
     def _truncate(self, dtype: DType) -> "Scalar":
-        """Converts a float to an integer. What does not fit gives x86's answer, or ml_dtypes' 0,
-        where the op alone would give poison, and a bounds check of that would mean nothing."""
+        """Converts a float to an integer. Out of range it gives x86's result (0 for bfloat16),
+        since poison would defeat a later bounds check."""
         x = self.cast(FLOAT32) if is_half(self.dtype) else self
         if is_bfloat16(self.dtype):
             limits = np.iinfo(dtype)

@@ -22,7 +22,7 @@ from .loop_state import Loop
 if TYPE_CHECKING:
     from .captures import Captures
 
-# A larger constant is passed as an argument, which spares the compiler its elements.
+# A larger constant becomes an argument, to keep the IR small.
 _MAX_INLINE_ELEMENTS = 256
 _LIBRARY_FOLDERS = tuple(os.path.dirname(str(x.__file__)) + os.sep for x in (_native, np))
 # The `iu.cause` of an assertion that raises something other than a ValueError.
@@ -57,7 +57,7 @@ def is_library(frame: FrameType) -> bool:
 
 
 def find_user_frame(limit: FrameType | None = None) -> FrameType | None:
-    """Returns the innermost frame of the user's code that `limit` has led to."""
+    """Returns the innermost user frame, searching outwards up to `limit`."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and frame is not limit:
         if not is_library(frame):
@@ -80,7 +80,7 @@ class UpdateWatch:
 
     location: Location | None
     complaint: str
-    # Whether losing it is an error rather than a warning, since NumPy would have kept it.
+    # Whether an unused result is an error, since NumPy would have updated in place.
     is_vital: bool
     is_in_loop: bool
     is_used: bool = False
@@ -91,7 +91,7 @@ class Scope:
     """A function, a loop body or a branch. Its values do not exist outside it."""
 
     trace: "Trace"
-    # What messages call it.
+    # Its name in errors.
     kind: str
     # Whether it may run other than once for each call.
     is_conditional: bool = False
@@ -141,7 +141,7 @@ class Trace:
         return locate(find_user_frame(self._root))
 
     def is_in_python_loop(self) -> bool:
-        """Returns whether the current line might have run again, and its result been used."""
+        """Returns whether the current line is in a Python loop and keeps its result."""
         frame = find_user_frame(self._root)
         if frame is None or is_result_dropped(frame):
             return False
@@ -179,7 +179,7 @@ class Trace:
             self.scope = outer
 
     def add_constant(self, array: HostArray) -> _native.Value:
-        """Returns the elements that `array` has now."""
+        """Adds a snapshot of `array` to the IR."""
         dtype = to_dtype(array.dtype)
         element = get_element(dtype)
         snapshot = np.array(array, dtype, order="C")
@@ -187,7 +187,7 @@ class Trace:
         if array.size <= _MAX_INLINE_ELEMENTS:
             return self.builder.constant(element, array.shape, snapshot.tobytes())
 
-        # An array of one number is filled where it is needed, rather than kept and copied.
+        # If all elements are equal, broadcast one instead of storing the array.
         flat = snapshot.reshape(-1)
         if _have_same_bits(flat[1:], flat[:-1]):
             number = self.builder.constant(element, (), flat[:1].tobytes())

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class Operations:
-    """What a traced array passes on to the packages above this one. See `_numpy/table.py`."""
+    """The `Tracer` methods that higher packages implement. See `_numpy/table.py`."""
 
     # By NumPy's function.
     functions: Mapping[Any, Callable[..., Any]]
@@ -60,7 +60,7 @@ def is_weak(value: Any) -> bool:
 
 
 def operate(ufunc: np.ufunc, *operands: Any, **options: Any) -> Any:
-    """An operator is its ufunc, but for `**`."""
+    """Calls the ufunc of an operator; `**` is special."""
     return (_operations.power if ufunc is np.power else ufunc)(*operands, **options)
 
 
@@ -338,7 +338,7 @@ class Tracer:
         return self._dtype.type if self.is_scalar else np.ndarray
 
     def _hide_from_hasattr(self, name: str) -> None:
-        """A traced number has an array's attributes, but does not pass for an array."""
+        """Makes `hasattr(x, name)` false for a traced Python number."""
         if self.is_number and refusals.is_probing(sys._getframe(2)):
             raise AttributeError(name)
 

@@ -59,7 +59,7 @@ def to_tracer(given: Any) -> Tracer:
 
 
 def alias(value: Any) -> Tracer:
-    """Returns a new array of the same elements, as a function returns one."""
+    """Returns a tracer of the same SSA value, with its own buffer."""
     array = to_tracer(value)
     result = Tracer(array.use(), array.dtype, is_number=array.is_number)
     result.bounds = array.bounds
@@ -137,7 +137,7 @@ def _require_fit(number: Tracer, dtype: DType) -> None:
 
 
 def verify_scalar_fits(value: Any, dtype: DType) -> None:
-    """Where NumPy stores one of its own scalars as a signed integer, it checks the range."""
+    """Checks the range, as NumPy does when it stores a NumPy scalar as a signed integer."""
     if dtype.kind != "i":
         return
     if isinstance(value, np.generic):

@@ -30,7 +30,7 @@ def to_target(target: Any) -> Tracer:
 
 
 def modify(target: Tracer, key: Key, update: Update) -> None:
-    """Updates `target[key]`. If `target` is `z.real` or `z.imag`, `update` is one of `z`."""
+    """Updates `target[key]`. For `z.real` or `z.imag`, `update` must apply to `z`."""
     base = target.get_base()
     if target.view:
         updated = target.view.write(base, target.shape, key, update)
@@ -69,7 +69,7 @@ def store(result: Tracer, target: Tracer) -> None:
     """Gives `target` the elements of `result`, which has its dtype, as `out=` does."""
     if result.static_shape != target.static_shape:
         result = views.broadcast(result, target.shape)
-    # An update keeps a donated array where it lies, and checks extents that depend on data.
+    # `iu.set` keeps a donated array in place, and checks dynamic extents.
     if target.view or target.buffer.is_donated or None in target.static_shape:
         _set(target, Key(...), result)
     else:

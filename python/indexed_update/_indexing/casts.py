@@ -30,7 +30,7 @@ OPS: dict[Any, str] = {
     np.logical_or: "iu.or",
     np.logical_xor: "iu.xor",
 }
-# The ufunc behind each method of `x.at[i]`, and the kind of element that it has no meaning for.
+# The ufunc behind each method of `x.at[i]`, and the dtype kind that it rejects.
 _METHODS: dict[str, tuple[np.ufunc, str]] = {
     "add": (np.add, ""),
     "subtract": (np.subtract, "b"),
@@ -40,7 +40,7 @@ _METHODS: dict[str, tuple[np.ufunc, str]] = {
     "min": (np.minimum, "c"),
     "max": (np.maximum, "c"),
 }
-# These give the same result whether or not a wider integer has first wrapped around.
+# For these, truncating a wider integer operand first gives the same result.
 _MODULAR = (np.add, np.subtract, np.multiply)
 
 
@@ -61,7 +61,7 @@ def prepare_value(method: str, value: Any, dtype: DType) -> Any:
 
 
 def verify_exponent(exponent: Any, dtype: DType) -> None:
-    """NumPy refuses a negative one, for a power that it computes in `dtype`."""
+    """Rejects a negative exponent of an integer power, as NumPy does."""
     if dtype.kind == "i" and get_dtype(exponent).kind == "i":
         bounds = getattr(exponent, "bounds", None)
         if not bounds or bounds[0] < 0:

@@ -1,4 +1,4 @@
-"""Makes the traced arrays that share another's elements, where NumPy's would."""
+"""Makes views of traced arrays wherever NumPy would."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -51,7 +51,7 @@ def index(array: Tracer, given: Any) -> Tracer:
 
 
 def _lay_out_pick(picked: Tracer, array: Tracer, key: Key) -> Tracer:
-    """NumPy lays out the dimensions of index arrays first, wherever they stand in the shape."""
+    """Sets the layout of an advanced read: NumPy puts index axes outermost in memory."""
     is_plain = array.is_row_major and key.is_row_major and key.place_advanced(array.ndim) == 0
     return picked if is_plain else picked.as_array(Layout.unordered(picked.static_shape))
 

@@ -1,4 +1,4 @@
-"""Hands Python's subscripts to the compiler, which knows what they mean."""
+"""Normalizes Python's subscripts, and converts them for the builder."""
 
 import operator
 from typing import Any, TypeAlias
@@ -126,7 +126,7 @@ class Key:
         return (*self.items[:gap], *[WHOLE] * (rank - count), *self.items[gap + 1 :])
 
     def place_advanced(self, rank: int) -> int:
-        """Returns the first of the dimensions that the index arrays give."""
+        """Returns the result axis at which the index arrays' axes start."""
         places = [i for i, item in enumerate(self.items) if is_position(item)]
         if places[-1] - places[0] >= len(places):
             return 0
@@ -136,7 +136,7 @@ class Key:
 class _Translator:
     def __init__(self, key: Any) -> None:
         self.items: list[tuple[str, list[_Term]]] = []
-        # The 64-bit unsigned indices, each with the terms that it leads.
+        # Each uint64 index, and the terms of its item.
         self.unsigned: list[tuple[Tracer, list[_Term]]] = []
         for item in to_items(key):
             self._add(item)

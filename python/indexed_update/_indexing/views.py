@@ -17,7 +17,7 @@ from .updates import Settings, Update, read
 
 
 def reshape(array: Tracer, shape: Any) -> Tracer:
-    """Gives a value, not a view, as `broadcast` and `transpose` do."""
+    """Like `broadcast` and `transpose`, returns no view."""
     extents = to_extents(shape)
     return Tracer(emit().reshape(array.use(), extents), array.dtype)
 
@@ -36,7 +36,7 @@ def _get(array: Tracer, key: Any) -> Tracer:
 
 
 def _number_elements(shape: Sequence[Any], start: int = 0, step: int = 1) -> Tracer:
-    """Counts along the elements in row-major order. A read of this computes what it selects."""
+    """Returns `start + step * i` at row-major position `i`. A read computes only what it picks."""
     extents = [cast(extent, INT64) for extent in shape]
 
     def body(_: list[_native.Value]) -> list[_native.Value]:
@@ -55,9 +55,9 @@ def _is_static(item: Any) -> bool:
 
 
 def _compose(outer: Any, extent: Any, inner: Any, axis: int) -> Any:
-    """Returns the item for `inner` applied to what the slice `outer` selects, if there is one.
+    """Returns one item equal to the slice `outer` followed by `inner`, or None.
 
-    `axis` is the one that the user's subscript names.
+    `axis` is the view's axis, for error messages.
     """
     if is_whole(inner):
         return outer
@@ -135,7 +135,7 @@ class View:
         return self._compose(key) or View.whole(shape, self).select(key, shape)
 
     def _compose(self, key: Key) -> "View | None":
-        """Index arrays count as positions here. `_route` gives them their dimensions."""
+        """Folds `key` into this view, or returns None. `_route` adds index arrays' axes."""
         items, own = list(self.items), enumerate(self.axes)
         axes: list[int | None] = []
         for item in key.expand(len(self.axes)):
@@ -151,14 +151,13 @@ class View:
         return dataclasses.replace(self, items=tuple(items), axes=tuple(axes))
 
     def _route(self, key: Key | None, rank: int) -> tuple[tuple[Any, ...], list[int]]:
-        """Returns the subscript of the frame, and for each dimension that it selects, which
-        dimension of the view that is.
+        """Returns the frame's subscript, and the view's axis for each axis of its selection.
 
-        If this view comes from a subscript with index arrays, `key` is that subscript, and `rank`
-        is that of the view which it was applied to.
+        For an advanced subscript, `key` is that subscript, and `rank` is the rank of the view
+        that it was applied to.
         """
         dims: list[Any] = [*range(len(self.axes))]
-        # A new axis follows the axis that it follows in the view.
+        # Put each new axis after its predecessor in the view.
         places, last = [], -1
         for axis in self.axes:
             last = last if axis is None else axis
@@ -228,7 +227,7 @@ class View:
 
 
 def _arrange(value: Tracer | None, order: list[int]) -> Tracer | None:
-    """Gives a value, which broadcasts to a selection, the dimensions `order` of that."""
+    """Permutes an update's value to match a selection transposed by `order`."""
     if value is None or not value.ndim or order == sorted(order):
         return value
     extra = value.ndim - len(order)

@@ -20,7 +20,7 @@ _Bounds = tuple[int, int]
 _LOGIC = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 _DIVISIONS = (np.divide, np.floor_divide, np.remainder)
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
-# Each of these has its extremes where its operands have theirs.
+# The bounds of these follow from their operands' bounds.
 _MONOTONIC: dict[Any, Callable[..., int]] = {
     np.add: operator.add,
     np.invert: operator.invert,
@@ -52,7 +52,7 @@ def _require_not_negative(number: Any, message: str) -> None:
 
 
 def _bound(ufunc: np.ufunc, operands: list[Any]) -> _Bounds | None:
-    """Returns bounds of the exact result, or None if it cannot overflow and has no others."""
+    """Returns bounds of the exact result, or None if they are just those of int64."""
     bounds = [get_bounds(x) for x in operands]
     magnitude, (low, high) = _get_magnitude(operands[0]), bounds[-1]
     if ufunc in _MONOTONIC:

@@ -39,7 +39,7 @@ def _choose_at_run_time(shortcuts: _Shortcuts) -> Formula:
         for exponent, ufunc in shortcuts.items():
             applies = y.equals(exponent)
             if ufunc is np.sqrt:
-                # Elsewhere the two agree, and only the power has a derivative by the exponent.
+                # Use sqrt only where it differs from pow, which has a derivative in `y`.
                 applies = applies & (x.equals(0) | ~FORMULAS[np.isfinite](x))
             choices.append((applies, FORMULAS[ufunc](applies.select(x, 1))))
             base = applies.select(x.like(1), base)

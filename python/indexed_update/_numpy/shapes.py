@@ -152,7 +152,7 @@ def nonzero(a: Tracer) -> tuple[Any, ...]:
         raise ValueError("nonzero needs an array of at least one dimension")
     mask = cast(a, BOOL)
     counts = (views.broadcast(_count_along(a, axis), a.shape) for axis in range(a.ndim))
-    # NumPy gives the columns of one array.
+    # NumPy returns strided views.
     return tuple(
         x.at[mask].get().as_array(Layout.unknown([None]) if a.ndim > 1 else None) for x in counts
     )

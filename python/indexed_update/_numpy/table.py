@@ -57,7 +57,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ones_like: like.ones_like,
     np.zeros_like: like.zeros_like,
 }
-# Python's message about an unexpected argument goes by this name.
+# Make a TypeError about arguments name NumPy's function.
 for _function, _implementation in FUNCTIONS.items():
     _implementation.__qualname__ = _function.__name__
 

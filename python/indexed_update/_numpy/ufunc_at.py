@@ -24,7 +24,7 @@ from .promotion import compute, naming_kind, resolve_dtypes
 
 
 def _has_op(ufunc: np.ufunc, dtype: DType, value: Any, computed: DType) -> bool:
-    """Returns whether an update op, given `value` in `dtype`, equals NumPy's in `computed`."""
+    """Returns whether an update op in `dtype` matches NumPy, which computes in `computed`."""
     kinds = get_kind(dtype) + get_kind(computed)
     if ufunc not in OPS or ufunc is np.power or (ufunc is np.divide and kinds[0] not in "fc"):
         return False
@@ -40,7 +40,7 @@ def _has_op(ufunc: np.ufunc, dtype: DType, value: Any, computed: DType) -> bool:
 
 
 def apply_at(ufunc: np.ufunc, target: Any, key: Any, *values: Any) -> None:
-    """`ufunc.at` takes Python's numbers for 64-bit arrays, and casts each result back."""
+    """`ufunc.at`, which treats Python numbers as 64-bit and casts each result back."""
     array = to_target(target)
     operands = [x if isinstance(x, Tracer) else np.asarray(x) for x in map(to_operand, values)]
     operands = [cast(x, x.dtype) if isinstance(x, Tracer) else x for x in operands]

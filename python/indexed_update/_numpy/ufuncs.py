@@ -69,7 +69,7 @@ def _store(result: Tracer, target: Tracer) -> Tracer:
 
 
 def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> None:
-    """Of the axes of a product, only those of the batch broadcast."""
+    """For `matmul(out=)`: only the batch axes may broadcast."""
     start = product.ndim - matrix_axes
     pairs = zip(product.static_shape[start:], target.static_shape[start:], strict=True)
     if product.ndim != target.ndim or any(have == 1 != want for have, want in pairs):

@@ -1,4 +1,4 @@
-"""Evaluates a read ahead of the interpreter, as far as that runs none of the user's code."""
+"""Evaluates a read such as `a.b[0]` before Python does, without running user code."""
 
 import contextlib
 import importlib.util
@@ -151,7 +151,7 @@ class Lookup:
     def _get_attribute(self, holder: Any, name: str) -> Found:
         is_outside, own = self._guards.is_outside(holder), _get_own(holder)
         if isinstance(holder, ModuleType) and name in own:
-            # A function such as `np.exp` is taken to stay, which saves most guards.
+            # Assume that library functions such as `np.exp` are never rebound.
             self._guards.mark_outside(own[name])
             is_fixed = callable(own[name]) and not is_users(holder)
             return Found(own[name], [] if is_fixed else [(ITEM, own, name)])
@@ -159,7 +159,7 @@ class Lookup:
             self._guards.mark_outside(getter)
             if not is_watched(getter.__code__):
                 self._uses.use(holder)
-            # An attribute of the object's own may take the getter's place.
+            # An instance attribute may later shadow the getter.
             return Found(UNKNOWN, [(ITEM, own, name)] if is_outside and type(own) is dict else [])
 
         value = UNKNOWN

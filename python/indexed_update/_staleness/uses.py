@@ -69,7 +69,7 @@ def _get_receiver(function: Any) -> Any:
 
 
 def _get_own_name(function: Any) -> str | None:
-    """A wrapper goes by the name of the function that it wraps."""
+    """Returns None for a wrapper, whose name is borrowed."""
     is_wrapper = inspect.getattr_static(function, "__wrapped__", None) is not None
     return None if is_wrapper else getattr(function, "__name__", None)
 
@@ -79,7 +79,7 @@ def _get_context_value(variable: contextvars.ContextVar[Any]) -> Any:
 
 
 def _has_plain_state(kind: type) -> bool:
-    """Returns whether its attributes are all that an object of this class has."""
+    """Returns whether instances keep all their state in attributes."""
     is_numpys = _is_from(kind, ("numpy",)) and inspect.isfunction(getattr(kind, "__init__", None))
     return is_users(kind) or is_numpys or kind.__name__ == "Namespace"
 
@@ -98,7 +98,7 @@ def _find_items(value: Any) -> Iterator[tuple[Place | None, Sequence[Any]]]:
 
 
 def _find_state(value: Any) -> Iterator[tuple[Place | None, Sequence[Any]]]:
-    """As `_find_items`, for all else that code which is not watched could read."""
+    """As `_find_items`, for other state that unwatched code could read."""
     if isinstance(value, array.array | bytearray | memoryview):
         yield (CALL, value, bytes), ()
     elif isinstance(value, np.void):
@@ -188,7 +188,7 @@ class Uses:
     def follow(
         self, value: Any, code: CodeType, uses: Sequence[Use], find_callee: Callable[[int], Any]
     ) -> None:
-        """Follows `value` until a variable holds it, whose reads are seen in turn."""
+        """Adds guards for the `uses` of `value`, until a variable holds it."""
         is_picked = False
         for (action, site), following in zip(uses, [*uses[1:], None], strict=True):
             if isinstance(value, ATOMS):
@@ -200,7 +200,7 @@ class Uses:
             elif action == Action.CALL and not is_picked:
                 value, is_picked = self._call(value, get_reads(code).count_arguments(site)), True
             elif action == Action.PICK and is_picked:
-                # This may take an element of an array, and not an array of a container.
+                # The subscript may read an array's elements, so guard them.
                 self.use(value, is_pure=True)
                 return
             elif action == Action.PICK or _is_among(callee, _PICKING_FUNCTIONS):
@@ -243,7 +243,7 @@ class Uses:
         if is_taking and get_trace().scope.loop and self._outlives_body(receiver):
             self._note_draw()
 
-        # A generator that is given a seed repeats itself.
+        # A seeded generator is deterministic.
         is_seeded = num_arguments and (isinstance(function, type) or name == "default_rng")
         is_random = receiver is None and _is_from(function, _RANDOM_MODULES) and not is_seeded
         if is_random or (receiver is None and name in _RANDOM_NAMES):

@@ -19,13 +19,13 @@ _REFLECTIONS = (Action.CLASSIFY, Action.IDENTIFY)
 
 
 def _is_watched_frame(frame: FrameType) -> bool:
-    """The methods that named tuples and dataclasses generate have no file to go by."""
+    """Like `is_watched`, but also tests the module, as generated methods have no file."""
     module = str(frame.f_globals.get("__name__"))
     return is_watched(frame.f_code) and not module.startswith(("namedtuple_", "indexed_update."))
 
 
 def _is_importing(frame: FrameType) -> bool:
-    """What a module or an import hook reads does not count as the function's."""
+    """Reads during an import are not guarded."""
     caller = frame.f_back.f_code.co_filename if frame.f_back else ""
     return frame.f_code.co_name == "<module>" or caller.startswith("<frozen importlib")
 
@@ -55,7 +55,7 @@ class Watcher:
         captures.find_site = self._find_site
 
     def run(self, function: Callable[[], Any]) -> Any:
-        # What the collector's callbacks read would count as the function's.
+        # Otherwise reads in finalizers and GC callbacks would be guarded.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -124,7 +124,7 @@ class Watcher:
                 self._guards.note_change(changed, key)
 
     def _verify_change(self, frame: FrameType, read: Read, value: Any, is_outside: bool) -> None:
-        """A loop body or a branch is traced once, however often it runs."""
+        """Rejects a change to outside state in a loop body or a branch."""
         scope, code = get_trace().scope, frame.f_code
         is_free = read.root.name in code.co_freevars and frame.f_back not in self._lines
         if not (scope.is_conditional and (is_outside or is_free)) or isinstance(value, Tracer):

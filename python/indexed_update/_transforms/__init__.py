@@ -1,1 +1,1 @@
-"""What takes a function: `jit`, the derivatives, loops and branches."""
+"""Function transforms: `jit`, derivatives, loops and branches."""

@@ -1,4 +1,4 @@
-"""Makes sure that no assignment to an argument is lost without a word."""
+"""Raises if an assignment to an argument would be silently lost."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +25,7 @@ class Arguments:
     def __init__(self) -> None:
         self.leaves: list[Tracer] = []
         self._lent: list[Tracer] = []
-        # Each argument as the function has it, its name, the advice on it, and its first leaves.
+        # For each argument: its value, name, advice for errors, and original leaves.
         self._trees: list[tuple[Any, str, str, list[Tracer]]] = []
 
     def bind(self, given: Any, name: str, advice: str, convert: Callable[[Any], Any]) -> Any:

@@ -17,7 +17,7 @@ from .._core.trace import CAUSES, Location, find_user_frame, locate
 # By `IuStatusCode`.
 _EXCEPTION_OF_CODE = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
 _EXCEPTION_OF_CAUSE = {cause: exception for exception, cause in CAUSES.items()}
-# For a mismatch of extents: how many of the message's numbers NumPy would broadcast if they were 1.
+# By cause: how many leading format arguments are extents that NumPy broadcasts if 1.
 _BROADCAST_ARGS = {"operand_sizes": 2, "value_size": 1}
 
 

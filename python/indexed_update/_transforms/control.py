@@ -83,7 +83,7 @@ def _to_counter(value: Any) -> _native.Value:
 
 
 def _keep(results: list[Tracer], name: str) -> None:
-    """Demands a use of one of `results`, without which the block's assignments would be lost."""
+    """Raises later if no result is used, since the block's assignments would be lost."""
     complaint = f"{name} assigns to copies of its operands, and nothing uses its result; keep that"
     update = get_trace().scope.watch(complaint, is_vital=True)
     for result in results:
@@ -106,10 +106,10 @@ def _verify_apart(carried: list[Tracer], results: list[Tracer]) -> None:
 
 
 class _Carry:
-    """What a loop carries.
+    """The carries of a loop.
 
-    One of Python's numbers takes the dtype that the body gives it, and an extent that the body
-    makes depend on data does so from the start.
+    The body is traced again if it changes a Python number's dtype, makes an extent dynamic or
+    changes a layout.
     """
 
     def __init__(self, initial: Any) -> None:

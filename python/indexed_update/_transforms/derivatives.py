@@ -1,4 +1,4 @@
-"""Derivatives. The names follow JAX. The rules are the compiler's; this only outlines."""
+"""Derivatives, named as in JAX. The compiler does the differentiation."""
 
 import functools
 import operator

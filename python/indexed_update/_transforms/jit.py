@@ -169,7 +169,7 @@ class Jitted(_native.Dispatcher):
                 hash(argument)
             except TypeError as error:
                 raise TypeError(f"static argument {which!r} must be hashable: {error}") from None
-        # Programs for other shapes would keep alive what has been replaced.
+        # Drop all stale programs, whose guards keep old objects alive.
         for key, program in list(self._programs.items()) if is_stale else ():
             if not program.is_current():
                 self._programs.pop(key, None)
@@ -198,7 +198,7 @@ _find_transient_code = _make_code_cache()
 
 
 def run_once(function: Callable[..., Any], *args: Any) -> Any:
-    """Traces `function`, and compiles it unless its IR is familiar."""
+    """Traces and runs `function`. Code is cached by its IR."""
     transient = Jitted(function)
     transient._find_code = _find_transient_code
     return transient(*args)

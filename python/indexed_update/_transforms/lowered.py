@@ -124,7 +124,7 @@ class Lowered:
         return find_kernels(self._trace.builder)
 
     def _freeze(self) -> None:
-        """Keeps the elements that the arrays which the function closes over have now."""
+        """Snapshots the arrays that the function closes over."""
         self._trace.captured = [to_host_array(x).copy() for x in self._trace.captured]
 
     def _replay(self, *args: Any) -> Any:
