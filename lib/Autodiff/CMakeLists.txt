@@ -4,6 +4,7 @@ iu_add_library(IUAutodiff
   Derivative.cpp
   Differentiator.cpp
   Expand.cpp
+  HoistPicks.cpp
   MaskAnalysis.cpp
   Passes.cpp
   Preprocess.cpp
@@ -19,6 +20,7 @@ iu_add_library(IUAutodiff
   Rules/Linalg.cpp
   Rules/Rules.cpp
   Rules/Scalar.cpp
+  Rules/Scans.cpp
   Rules/SCF.cpp
   Rules/Tensor.cpp
 

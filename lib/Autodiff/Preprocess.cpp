@@ -8,6 +8,7 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Activity.h"
+#include "Autodiff/HoistPicks.h"
 #include "Autodiff/Undo.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.h"
@@ -204,6 +205,7 @@ void iu::preprocessForDifferentiation(Block &block,
     });
   }
 
+  root->walk(hoistPick);
   root->walk(hoistViews);
   branchOnCostlyChoices(block);
   sinkIntoBranches(block, Activity(block, isOutput));

@@ -8,7 +8,13 @@ iu_add_library(IUCodegen
   CPU/ShareKernels.cpp
   CPU/SplitLongBlocks.cpp
 
+  CPU/Dense/DenseNest.cpp
+  CPU/Dense/FoldToLoops.cpp
+  CPU/Dense/Packing.cpp
+  CPU/Dense/ProductToLoops.cpp
   CPU/Dense/ReductionsToLoops.cpp
+  CPU/Dense/ScanToLoops.cpp
+  CPU/Dense/States.cpp
 
   CPU/Scatter/PrecomputedValues.cpp
   CPU/Scatter/Prefetcher.cpp
@@ -20,9 +26,12 @@ iu_add_library(IUCodegen
   CPU/Threads/ConvertToRuntime.cpp
   CPU/Threads/Tasks.cpp
 
+  CPU/Vector/InvertDivisors.cpp
+  CPU/Vector/LaneAnalysis.cpp
   CPU/Vector/MergeLoops.cpp
   CPU/Vector/Narrow.cpp
   CPU/Vector/Packer.cpp
+  CPU/Vector/VectorBuilder.cpp
   CPU/Vector/Vectorize.cpp
 
   CUDA/Atomics.cpp
@@ -38,12 +47,12 @@ iu_add_library(IUCodegen
   CUDA/Scatters.cpp
   CUDA/SerializeKernels.cpp
 
+  Common/CallMathLibrary.cpp
   Common/CheckAllocations.cpp
   Common/CheckRecursion.cpp
   Common/EmitEntryPoints.cpp
   Common/EraseBFloat16.cpp
   Common/InsertPolls.cpp
-  Common/KernelBody.cpp
   Common/LegalizeScalars.cpp
   Common/LinalgToScatter.cpp
   Common/LowerChecks.cpp

@@ -32,6 +32,8 @@
 #include "llvm/TargetParser/SubtargetFeature.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
 
+#include <dlfcn.h>
+
 using namespace mlir;
 using namespace mlir::iu;
 
@@ -57,7 +59,24 @@ std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
   return signature;
 }
 
-CodeGenerator::CodeGenerator(ModuleOp source) : source(source) {}
+void *iu::getVectorMathLibrary() {
+  // `tanhf` is among the routines that came last, in glibc 2.35.
+  static void *library = dlopen("libmvec.so.1", RTLD_NOW);
+  return library && dlsym(library, "_ZGVbN4v_tanhf") ? library : nullptr;
+}
+
+static VectorSupport getVectorSupport(const llvm::TargetMachine &machine) {
+  if (!machine.getTargetTriple().isX86())
+    return {/*bits=*/128, /*hasMathLibrary=*/false};
+  auto has = [&](StringRef features) {
+    return machine.getMCSubtargetInfo()->checkFeatures(features);
+  };
+  unsigned bits = has("+avx2,+fma") ? 256 : 128;
+  return {has("+avx512f") ? 512 : bits, getVectorMathLibrary() != nullptr};
+}
+
+CodeGenerator::CodeGenerator(ModuleOp source, StringRef cpu)
+    : source(source), wantedCPU(cpu) {}
 CodeGenerator::~CodeGenerator() = default;
 
 /// Names the first op that was not lowered. LLVM would report it too, but in
@@ -95,9 +114,11 @@ FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options,
     return emitError(source.getLoc(),
                      "expected a grain of at least 0, but found ")
            << options.grain;
+  if (failed(createTargetMachine()))
+    return failure();
   PassManager pm(source->getName());
   pm.addInstrumentation(std::make_unique<InterruptInstrumentation>());
-  addCompilerStages(pm, options, last);
+  addCompilerStages(pm, options, last, getVectorSupport(*machine));
   lowered = source.clone();
   if (failed(pm.run(*lowered)) ||
       (last == PipelineStage::Lower && failed(verifyLowered(*lowered))))
@@ -105,7 +126,7 @@ FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options,
   return *lowered;
 }
 
-LogicalResult CodeGenerator::createTargetMachine(StringRef cpu) {
+LogicalResult CodeGenerator::createTargetMachine() {
   static const bool hasNoTarget = llvm::InitializeNativeTarget() ||
                                   llvm::InitializeNativeTargetAsmPrinter();
   llvm::Triple triple(llvm::sys::getProcessTriple());
@@ -118,6 +139,7 @@ LogicalResult CodeGenerator::createTargetMachine(StringRef cpu) {
            << triple.str();
 
   llvm::SubtargetFeatures features;
+  StringRef cpu = wantedCPU;
   if (cpu == "native") {
     cpu = llvm::sys::getHostCPUName();
     for (const auto &[feature, isPresent] : llvm::sys::getHostCPUFeatures())
@@ -164,10 +186,8 @@ std::string CodeGenerator::getPtx() const {
 
 StringRef CodeGenerator::getCPU() const { return machine->getTargetCPU(); }
 
-llvm::Module *CodeGenerator::translate(StringRef cpu) {
+llvm::Module *CodeGenerator::translate() {
   runtime::DefaultFloatMode mode;
-  if (failed(createTargetMachine(cpu)))
-    return nullptr;
   registerBuiltinDialectTranslation(*source.getContext());
   registerLLVMDialectTranslation(*source.getContext());
   context = std::make_unique<llvm::LLVMContext>();
@@ -184,7 +204,7 @@ llvm::Module *CodeGenerator::translate(StringRef cpu) {
 static constexpr StringLiteral kOptimizations =
     "cgscc(inline),function("
     "lower-expect,instsimplify,mem2reg,simplifycfg,early-cse,"
-    "instcombine<no-verify-fixpoint>,"
+    "instcombine<no-verify-fixpoint>,sroa<preserve-cfg>,"
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
     "loop(loop-idiom,indvars,loop-deletion),"
     "loop-vectorize<interleave-forced-only>,"

@@ -23,6 +23,10 @@ namespace mlir::iu {
 /// Returns the signature of `function`, unless it has types that no array has.
 std::optional<runtime::Signature> getSignature(func::FuncOp function);
 
+/// Returns the handle of glibc's libmvec, or null if this machine has none with
+/// all the routines that `iu-call-math-library` calls.
+void *getVectorMathLibrary();
+
 /// Takes one module through the steps that the JIT and `iu-compile` share.
 /// Failures are reported as diagnostics. The steps fold constants in the
 /// default floating-point mode, and fail if the host interrupts them.
@@ -30,15 +34,16 @@ class CodeGenerator {
 public:
   enum class Format : uint8_t { LLVM, Assembly, Object };
 
-  explicit CodeGenerator(ModuleOp source);
+  /// `cpu` is one of LLVM's names, or "native".
+  explicit CodeGenerator(ModuleOp source, StringRef cpu = "native");
   ~CodeGenerator();
 
   /// Runs the stages through `last` on a copy of the module. All of them leave
   /// the LLVM dialect, with entry points.
   FailureOr<ModuleOp> lower(const CompileOptions &options,
                             PipelineStage last = PipelineStage::Lower);
-  /// Translates that dialect to LLVM IR for `cpu`, which may be "native".
-  llvm::Module *translate(StringRef cpu = "native");
+  /// Translates that dialect to LLVM IR.
+  llvm::Module *translate();
   /// Optimizes the LLVM IR, and returns it in `format`.
   FailureOr<std::string> emit(Format format);
 
@@ -46,13 +51,14 @@ public:
   StringRef getKernels() const;
   /// Returns their PTX, for one chip after another.
   std::string getPtx() const;
-  /// Returns the name of the CPU that `translate` settled on.
+  /// Returns the name of the CPU that `lower` settled on.
   StringRef getCPU() const;
 
 private:
-  LogicalResult createTargetMachine(StringRef cpu);
+  LogicalResult createTargetMachine();
 
   ModuleOp source;
+  std::string wantedCPU;
   OwningOpRef<ModuleOp> lowered;
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::LLVMContext> context;

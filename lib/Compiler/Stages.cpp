@@ -16,7 +16,7 @@ using namespace mlir::iu;
 static constexpr StringRef kOtherForms[] = {"iu", "llvm", "asm", "ptx"};
 
 void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
-                           PipelineStage last) {
+                           PipelineStage last, VectorSupport vectors) {
   auto setShared = [&](auto &pipeline) {
     pipeline.checkPromises = options.checkPromises;
     pipeline.grain = options.grain;
@@ -32,6 +32,8 @@ void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
   CPUPipelineOptions pipeline;
   setShared(pipeline);
   pipeline.onFailure = OnFailure::Status;
+  pipeline.vectorBits = vectors.bits;
+  pipeline.vectorMath = vectors.hasMathLibrary;
   buildLowerToCPUPipeline(pm, pipeline);
 }
 
@@ -65,7 +67,7 @@ FailureOr<std::string> iu::printStage(ModuleOp module, StringRef name,
   if (name == "iu")
     return print(module);
 
-  CodeGenerator generator(module);
+  CodeGenerator generator(module, cpu);
   if (!llvm::is_contained(kOtherForms, name)) {
     llvm::Expected<PipelineStage> stage = parseStage(name, kOtherForms);
     if (!stage)
@@ -82,7 +84,7 @@ FailureOr<std::string> iu::printStage(ModuleOp module, StringRef name,
     return failure();
   if (name == "ptx")
     return generator.getPtx();
-  if (!generator.translate(cpu))
+  if (!generator.translate())
     return failure();
   return generator.emit(name == "llvm" ? CodeGenerator::Format::LLVM
                                        : CodeGenerator::Format::Assembly);

@@ -13,9 +13,15 @@
 
 namespace mlir::iu {
 
+/// What the stages need to know of the CPU that will run the code.
+struct VectorSupport {
+  unsigned bits = 256;
+  bool hasMathLibrary = false;
+};
+
 /// Adds the stages through `last`, as the JIT and `iu-compile` run them.
 void addCompilerStages(OpPassManager &pm, const CompileOptions &options,
-                       PipelineStage last = PipelineStage::Lower);
+                       PipelineStage last, VectorSupport vectors = {});
 
 /// Returns the stage called `name`. An error lists the known names, and after
 /// them `others`, which the caller accepts too.

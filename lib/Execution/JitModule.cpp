@@ -49,6 +49,8 @@ static void *findExternal(StringRef name) {
                 address(_mlir_memref_to_llvm_alloc))
           .Case("_mlir_memref_to_llvm_free", address(_mlir_memref_to_llvm_free))
           .Default(nullptr);
+  if (void *math = getVectorMathLibrary(); math && name.starts_with("_ZGV"))
+    return dlsym(math, name.str().c_str());
   // Unlike LLVM's search of the process, this also finds the libraries that
   // were loaded only for us, as in a Python extension.
   return own ? own : dlsym(RTLD_DEFAULT, name.str().c_str());

@@ -259,6 +259,12 @@ Expected<Values> FunctionBuilder::reduce(Value input, ArrayRef<int64_t> axes,
   return buildGeneric(*this, toTensor(*this, input), outputs, maps, axes, body);
 }
 
+Expected<Value> FunctionBuilder::cumsum(Value input, int64_t axis) {
+  if (llvm::Error error = verifyAxes(input, axis))
+    return error;
+  return iu::CumsumOp::create(*this, input, axis, /*reverse=*/false);
+}
+
 Expected<Value> FunctionBuilder::matmul(Value lhs, Value rhs, Value zero,
                                         ScalarBody body) {
   ArrayRef<int64_t> left = getShape(lhs), right = getShape(rhs);

@@ -8,6 +8,7 @@
 
 #include "IR/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -73,9 +74,10 @@ OpFoldResult GuardOp::fold(FoldAdaptor adaptor) {
 // Kernels
 //===----------------------------------------------------------------------===//
 
-/// Verifies the types that the only block of `op` takes.
-static LogicalResult verifyArguments(Operation *op, TypeRange expected) {
-  TypeRange found(ValueRange(op->getRegion(0).front().getArguments()));
+/// Verifies the types that the only block of a region of `op` takes.
+static LogicalResult verifyArguments(Operation *op, TypeRange expected,
+                                     unsigned region = 0) {
+  TypeRange found(ValueRange(op->getRegion(region).front().getArguments()));
   if (found != expected)
     return op->emitOpError("expected region arguments (")
            << expected << "), but found (" << found << ")";
@@ -91,9 +93,10 @@ LogicalResult iu::detail::verifyKernelOp(Operation *op) {
   return verifyCoordinates(op, cast<KernelOpInterface>(op).getExtents().size());
 }
 
-/// Verifies the types that the only block of `op` yields.
-static LogicalResult verifyYield(Operation *op, TypeRange expected) {
-  auto yield = dyn_cast<YieldOp>(op->getRegion(0).front().back());
+/// Verifies the types that the only block of a region of `op` yields.
+static LogicalResult verifyYield(Operation *op, TypeRange expected,
+                                 unsigned region = 0) {
+  auto yield = dyn_cast<YieldOp>(op->getRegion(region).front().back());
   if (!yield || yield.getValues().getTypes() != expected)
     return op->emitOpError("expected the region to end in an 'iu.yield' of (")
            << expected << ")";
@@ -127,14 +130,22 @@ LogicalResult ScatterOp::orderLoop(unsigned loop) {
   return success();
 }
 
-LogicalResult ScatterOp::verifyRegions() {
+static LogicalResult verifyLoops(KernelOpInterface op, StringRef kind,
+                                 ArrayRef<int64_t> loops) {
   int64_t previous = -1;
-  for (int64_t loop : getIndexLoops()) {
-    if (loop <= previous || loop >= int64_t(getExtents().size()))
-      return emitOpError("expected increasing index loops below ")
-             << getExtents().size() << ", but found " << getIndexLoops();
+  for (int64_t loop : loops) {
+    if (loop <= previous || loop >= int64_t(op.getExtents().size()))
+      return op.emitOpError("expected increasing ")
+             << kind << " loops below " << op.getExtents().size()
+             << ", but found " << loops;
     previous = loop;
   }
+  return success();
+}
+
+LogicalResult ScatterOp::verifyRegions() {
+  if (failed(verifyLoops(*this, "index", getIndexLoops())))
+    return failure();
 
   if (getOrderedLoop() &&
       (*getOrderedLoop() >= getExtents().size() || !getIndexLoops().empty()))
@@ -170,6 +181,82 @@ LogicalResult CompactOp::verifyRegions() {
   Type predicate = IntegerType::get(getContext(), 1);
   return verifyYield(*this, {predicate, type.getElementType()});
 }
+
+//===----------------------------------------------------------------------===//
+// Dense reductions
+//===----------------------------------------------------------------------===//
+
+static TypeRange getStateTypes(AccumulateOp op) {
+  return op.getTerm().getTypes();
+}
+static TypeRange getStateTypes(MultiplyAddOp op) {
+  return op->getOperands().take_front().getTypes();
+}
+
+template <typename TerminatorT, typename OpT>
+static LogicalResult verifyReduction(OpT op, size_t rank) {
+  if (failed(verifyLoops(op, "reduced", op.getReducedLoops())))
+    return failure();
+  if (op.getReducedLoops().empty())
+    return op.emitOpError("expected a reduced loop");
+  ShapedType type = op.getDest().getType();
+  if (type.getRank() != int64_t(rank))
+    return op.emitOpError("expected a destination of rank ")
+           << rank << ", but found " << type;
+  auto end = dyn_cast<TerminatorT>(op.getBody().front().back());
+  if (!end)
+    return op.emitOpError("expected the region to end in '")
+           << TerminatorT::getOperationName() << "'";
+
+  SmallVector<Type> arguments = {type.getElementType()};
+  llvm::append_range(arguments, getStateTypes(end));
+  unsigned finish = end.getFinish().getRegionNumber();
+  return failure(failed(verifyArguments(end, arguments, finish)) ||
+                 failed(verifyYield(end, type.getElementType(), finish)));
+}
+
+LogicalResult FoldOp::verifyRegions() {
+  uint64_t lanes = getLanes().value_or(1);
+  if (!llvm::isPowerOf2_64(lanes) || lanes > kMaxLanes)
+    return emitOpError("expected the lanes to be a power of two up to ")
+           << kMaxLanes << ", but found " << int64_t(lanes);
+  return verifyReduction<AccumulateOp>(*this, getExtents().size() -
+                                                  getReducedLoops().size());
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (getReducedLoops().size() != 1)
+    return emitOpError("expected one reduced loop");
+  return verifyReduction<AccumulateOp>(*this, getExtents().size());
+}
+
+LogicalResult AccumulateOp::verifyRegions() {
+  TypeRange state = getStateTypes(*this);
+  auto hasType = [](Attribute neutral, Type type) {
+    return arith::ConstantOp::isBuildableWith(neutral, type) ||
+           complex::ConstantOp::isBuildableWith(neutral, type);
+  };
+  if (!llvm::all_of_zip(getNeutral(), state, hasType))
+    return emitOpError("expected neutral constants of the types (")
+           << state << "), but found " << getNeutral();
+  SmallVector<Type> two(state);
+  llvm::append_range(two, state);
+  return failure(failed(verifyArguments(*this, two)) ||
+                 failed(verifyYield(*this, state)));
+}
+
+Block *ContractOp::getEpilogue() {
+  return &cast<MultiplyAddOp>(getBody().front().back()).getFinish().front();
+}
+
+LogicalResult ContractOp::verifyRegions() {
+  return verifyReduction<MultiplyAddOp>(*this, getExtents().size() -
+                                                   getReducedLoops().size());
+}
+
+//===----------------------------------------------------------------------===//
+// Threads
+//===----------------------------------------------------------------------===//
 
 LogicalResult ParallelOp::verifyRegions() {
   return failure(failed(verifyCoordinates(*this, 1)) ||

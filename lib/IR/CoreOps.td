@@ -281,6 +281,165 @@ def IU_CompactOp : IU_DestinationKernelOp<"compact"> {
 }
 
 //===----------------------------------------------------------------------===//
+// Dense reductions
+//===----------------------------------------------------------------------===//
+
+// A kernel that combines terms along its `reduced_loops`, which it numbers in
+// row-major order. The other loops are *kept*.
+class IU_ReductionKernelOp<string mnemonic, dag attributes, string format>
+    : IU_DestinationKernelOp<mnemonic> {
+  let arguments = !con((ins
+    IU_RankedShaped:$dest, Variadic<Index>:$extents,
+    DenseI64ArrayAttr:$reduced_loops), attributes);
+
+  let assemblyFormat = "$dest `over` `(` $extents `)` `along` $reduced_loops" #
+    format # " attr-dict `:` type($dest) (`->` type($result)^)? $body";
+}
+
+def IU_FoldOp : IU_ReductionKernelOp<"fold",
+    (ins OptionalAttr<I64Attr>:$lanes), "(`lanes` $lanes^)?"> {
+  let summary = "Merges terms into each element, in a fixed order or in any";
+  let description = [{
+    The kept loops are the axes of the destination. The body ends in
+    `iu.accumulate`.
+
+    Without `lanes`, the terms may be merged in any order and grouping. With it,
+    they are cut into *chunks* of 2048. Term `n` of a chunk goes to lane
+    `n mod lanes`, and each lane merges its terms in order. The upper half of
+    the lanes is then merged into the lower half, until one is left. Last, the
+    chunks are merged in order. So the lanes can be a vector and the chunks can
+    go to threads, with the same result.
+
+    ```mlir
+    %sums = iu.fold %empty over(%m, %n) along [1] lanes 16
+        : tensor<?xf32> -> tensor<?xf32> {
+    ^bb0(%i: index, %j: index):
+      %element = tensor.extract %x[%i, %j] : tensor<?x?xf32>
+      %term = arith.extf %element : f32 to f64
+      iu.accumulate %term : f64 neutral [-0.0 : f64] merge {
+      ^bb0(%a: f64, %b: f64):
+        %sum = arith.addf %a, %b : f64
+        iu.yield %sum : f64
+      } finish {
+      ^bb0(%old: f32, %total: f64):
+        %rounded = arith.truncf %total : f64 to f32
+        iu.yield %rounded : f32
+      }
+    }
+    ```
+  }];
+
+  let extraClassDeclaration = destinationDeclaration # [{
+    static constexpr int64_t kChunkTerms = 2048, kMaxLanes = 64;
+  }];
+}
+
+def IU_ScanOp : IU_ReductionKernelOp<"scan",
+    (ins UnitAttr:$reverse), "(`reverse` $reverse^)?"> {
+  let summary = "Writes the running state after each term";
+  let description = [{
+    The loops are the axes of the destination, and one is reduced. Along that
+    loop, or against it with `reverse`, the terms are merged one by one. Each
+    point finishes the state so far. The body ends in `iu.accumulate`.
+
+    ```mlir
+    %sums = iu.scan %empty over(%n) along [0] : tensor<?xi32> -> tensor<?xi32> {
+    ^bb0(%i: index):
+      %term = tensor.extract %x[%i] : tensor<?xi32>
+      iu.accumulate %term : i32 neutral [0 : i32] merge {
+      ^bb0(%a: i32, %b: i32):
+        %sum = arith.addi %a, %b : i32
+        iu.yield %sum : i32
+      } finish {
+      ^bb0(%old: i32, %total: i32):
+        iu.yield %total : i32
+      }
+    }
+    ```
+  }];
+
+  let extraClassDeclaration = destinationDeclaration # [{
+    // KernelOpInterface.
+    ArrayRef<int64_t> getIndexLoops() { return getReducedLoops(); }
+  }];
+}
+
+def IU_AccumulateOp : IU_Op<"accumulate", [
+    ParentOneOf<["FoldOp", "ScanOp"]>, RecursiveMemoryEffects, Terminator]> {
+  let summary = "Ends `iu.fold` or `iu.scan` with a term, and how to merge it";
+  let description = [{
+    A *state* is a list of scalars, such as a sum and its rounding error. The
+    operands are the state of one term, and `neutral` is that of none. `merge`
+    takes two states and yields one; it may use no value that varies with a
+    loop. `finish` takes the destination's old element and the final state, and
+    yields the new element; in a fold, it may use values that vary with kept
+    loops only.
+  }];
+
+  let arguments = (ins Variadic<AnyType>:$term, ArrayAttr:$neutral);
+  let regions = (region SizedRegion<1>:$merge, SizedRegion<1>:$finish);
+
+  let assemblyFormat = [{
+    $term `:` type($term) `neutral` $neutral attr-dict-with-keyword
+    `merge` $merge `finish` $finish
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def IU_ContractOp : IU_ReductionKernelOp<"contract", (ins), ""> {
+  let summary = "Sums products into each element, as a matrix product does";
+  let description = [{
+    The kept loops are the axes of the destination. The body ends in
+    `iu.multiply_add`.
+
+    The products are cut into *blocks* of 256. Each block is summed in order,
+    from +0, by fused multiply-adds in the type of the factors. The blocks are
+    then added in order, from +0.
+
+    ```mlir
+    %c = iu.contract %empty over(%m, %k, %n) along [1]
+        : tensor<?x?xf32> -> tensor<?x?xf32> {
+    ^bb0(%i: index, %p: index, %j: index):
+      %x = tensor.extract %a[%i, %p] : tensor<?x?xf32>
+      %y = tensor.extract %b[%p, %j] : tensor<?x?xf32>
+      iu.multiply_add %x, %y : f32 finish {
+      ^bb0(%old: f32, %total: f32):
+        iu.yield %total : f32
+      }
+    }
+    ```
+  }];
+
+  let extraClassDeclaration = destinationDeclaration # [{
+    static constexpr int64_t kBlockTerms = 256;
+
+    // KernelOpInterface.
+    bool isTiled() { return true; }
+    Block *getEpilogue();
+  }];
+}
+
+def IU_MultiplyAddOp : IU_Op<"multiply_add", [
+    AllTypesMatch<["lhs", "rhs"]>, HasParent<"ContractOp">,
+    RecursiveMemoryEffects, Terminator]> {
+  let summary = "Ends `iu.contract` with the factors of a product";
+  let description = [{
+    If the condition is false, the product is left out, even if `lhs` is not
+    finite. `finish` is as in `iu.accumulate`, with the sum as the state.
+  }];
+
+  let arguments = (ins
+    AnyTypeOf<[F32, F64]>:$lhs, AnyTypeOf<[F32, F64]>:$rhs,
+    Optional<I1>:$condition);
+  let regions = (region SizedRegion<1>:$finish);
+
+  let assemblyFormat = [{
+    $lhs `,` $rhs (`if` $condition^)? `:` type($lhs) attr-dict-with-keyword
+    `finish` $finish
+  }];
+}
+
+//===----------------------------------------------------------------------===//
 // Threads
 //===----------------------------------------------------------------------===//
 

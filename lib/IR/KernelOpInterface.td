@@ -59,7 +59,22 @@ def IU_KernelOpInterface : OpInterface<"KernelOpInterface"> {
         Makes `loop` the ordered loop. Fails, and changes nothing, unless the
         result would be the same with `loop` reversed.
       }], "::llvm::LogicalResult", "orderLoop", (ins "unsigned":$loop), "",
-      [{ return ::mlir::failure(); }]>
+      [{ return ::mlir::failure(); }]>,
+    InterfaceMethod<[{
+        Returns the loops along which the op combines terms. A back end may then
+        nest the loops in whichever order suits the reads.
+      }], "::llvm::ArrayRef<int64_t>", "getReducedLoops", (ins), "",
+      [{ return {}; }]>,
+    InterfaceMethod<[{
+        Returns whether the CPU works in tiles, and computes a value once for
+        all points of a tile that share it.
+      }], "bool", "isTiled", (ins), "", [{ return false; }]>,
+    InterfaceMethod<[{
+        Returns a block that runs once for each element of the destination, and
+        to which elementwise work may be added, or null. Its first argument is
+        the old element, and it yields the new one. The element's position is
+        the coordinates of the loops that are not reduced.
+      }], "::mlir::Block *", "getEpilogue", (ins), "", [{ return nullptr; }]>
   ];
 
   let verify = [{ return ::mlir::iu::detail::verifyKernelOp($_op); }];

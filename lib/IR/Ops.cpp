@@ -296,5 +296,13 @@ LogicalResult YieldOp::verify() {
   return success();
 }
 
+/// C24.
+LogicalResult CumsumOp::verify() {
+  if (getAxis() >= uint64_t(getType().getRank()))
+    return emitOpError("expected an axis from 0 to below the rank, ")
+           << getType().getRank() << ", but found " << int64_t(getAxis());
+  return success();
+}
+
 #define GET_OP_CLASSES
 #include "IndexedUpdate/IR/Ops.cpp.inc"

@@ -6,7 +6,7 @@
 
 #include "Pipelines/Kernels.h"
 
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/KernelBody.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Pipelines/Copies.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -68,6 +68,9 @@ static void describeLoops(Operation *kernel, KernelReport &report) {
       .Case(
           [&](ScatterOp op) { describe(getScatterKind(op), op.getExtents()); })
       .Case([&](CompactOp op) { describe("compaction", op.getExtents()); })
+      .Case([&](ContractOp op) { describe("product", op.getExtents()); })
+      .Case([&](FoldOp op) { describe("reduction", op.getExtents()); })
+      .Case([&](ScanOp op) { describe("scan", op.getExtents()); })
       .Case([&](ReduceOp op) {
         describe(op.getKind() == ReduceKind::Sum ? "count" : "check",
                  op.getExtents());

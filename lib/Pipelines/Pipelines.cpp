@@ -40,6 +40,8 @@ struct Config {
   bool interruptible = false;
   /// The oldest comes first.
   SmallVector<std::string> chips = {};
+  unsigned vectorBits = 0;
+  bool vectorMath = false;
 };
 } // namespace
 
@@ -78,6 +80,8 @@ static void addNumerics(OpPassManager &pm, const Config &config) {
 }
 
 static void addNormalize(OpPassManager &pm, const Config &config) {
+  if (config.backend == Config::CPU)
+    pm.addPass(createFormFoldsPass());
   pm.addPass(createNormalizePass({config.checkPromises}));
   pm.addPass(createExpandComplexPass());
   // No CSE on tensors: two equal tensors would become one, and updating both
@@ -86,7 +90,10 @@ static void addNormalize(OpPassManager &pm, const Config &config) {
 }
 
 static void addFuse(OpPassManager &pm, const Config &config) {
-  pm.addPass(createFusePass({/*orderLoops=*/config.backend != Config::CUDA}));
+  FusePassOptions options;
+  if (config.backend == Config::CUDA)
+    options = {/*orderLoops=*/false, /*tileExtent=*/1};
+  pm.addPass(createFusePass(options));
   pm.addPass(createHoistChecksPass());
   // A function whose calls have folded away makes no copies, and needs no code.
   if (config.backend != Config::None)
@@ -117,7 +124,7 @@ static void addPrepare(OpPassManager &pm, const Config &config) {
 
 static void addEmit(OpPassManager &pm, const Config &config) {
   if (config.backend == Config::CPU)
-    pm.addPass(createConvertToLoopsPass({config.grain}));
+    pm.addPass(createConvertToLoopsPass({config.grain, config.vectorBits}));
   else
     pm.addPass(createConvertToGPUPass(
         {config.chips.empty() ? "sm_80" : config.chips.front(), config.grain}));
@@ -127,9 +134,12 @@ static void addEmit(OpPassManager &pm, const Config &config) {
   pm.addPass(createConvertMathToFuncs());
   pm.addPass(createLegalizeScalarsPass());
   if (config.backend == Config::CPU) {
+    pm.addPass(createInvertDivisorsPass());
     pm.addPass(createVectorizePass());
     pm.addPass(createExpandConfinePass());
   }
+  pm.addPass(
+      createCallMathLibraryPass({config.vectorMath ? config.vectorBits : 0}));
   pm.addPass(createCheckAllocationsPass());
 }
 
@@ -213,7 +223,8 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
                                  const CPUPipelineOptions &options) {
   addStages(pm, options.stopAfter,
             {Config::CPU, options.checkPromises, options.grain,
-             options.onFailure, options.interruptible});
+             options.onFailure, options.interruptible, /*chips=*/{},
+             options.vectorBits, options.vectorMath});
 }
 
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,

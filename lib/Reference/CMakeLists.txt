@@ -4,6 +4,7 @@ iu_add_library(IUReference INTERNAL
   Evaluator.cpp
   IndexedOps.cpp
   ScalarOps.cpp
+  Scans.cpp
   WideSums.cpp
 
   LINK_LIBS IUDialect IUHost)

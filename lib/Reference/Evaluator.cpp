@@ -198,6 +198,8 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
     return unsupported(op);
   if (auto indexed = dyn_cast<IndexedOpInterface>(op))
     return evaluateIndexedOp(*this, indexed);
+  if (auto cumsum = dyn_cast<CumsumOp>(op))
+    return evaluateCumsum(*this, cumsum);
   if (isa<StopGradientOp>(op))
     return get(op->getOperands());
   if (isa<arith::ConstantOp, complex::ConstantOp>(op))

@@ -8,14 +8,19 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::reference;
 
-static std::complex<double> toComplex(const Scalar &number) {
-  const auto *real = std::get_if<double>(&number);
-  return real ? *real : std::get<std::complex<double>>(number);
+static constexpr size_t kChunkTerms = 2048, kLanes = 16, kBlockProducts = 256;
+
+static std::array<double, 2> getParts(const Scalar &number) {
+  if (const auto *real = std::get_if<double>(&number))
+    return {*real, 0};
+  auto complex = std::get<std::complex<double>>(number);
+  return {complex.real(), complex.imag()};
 }
 
 WideSums::WideSums(linalg::LinalgOp op, ArrayRef<Datum> results) : op(op) {
@@ -27,36 +32,134 @@ WideSums::WideSums(linalg::LinalgOp op, ArrayRef<Datum> results) : op(op) {
       !add->hasOneUse() || !running.hasOneUse() || *running.user_begin() != add)
     return;
   term = add->getOperand(add->getOperand(0) == running);
-  if (term.getType().isF64() && term.getDefiningOp<arith::ExtFOp>())
-    return;
+  auto complexType = dyn_cast<ComplexType>(term.getType());
+  isCompensated = complexType ? complexType.getElementType().isF64()
+                              : term.getType().isF64() &&
+                                    !term.getDefiningOp<arith::ExtFOp>();
+  kept = op.getIndexingMapsArray().back();
+  matchMatrixProduct();
+
   result = std::get<HostTensor>(results.front());
   for (int64_t i : llvm::seq(result->getNumElements()))
-    sums.push_back(toComplex(result->load(i)));
-  errors.resize(sums.size());
+    inits.push_back(getParts(result->load(i)));
+  terms.resize(inits.size());
+}
+
+/// Returns whether `value` depends on the coordinate of `loop`.
+static bool variesWith(linalg::LinalgOp op, Value value, unsigned loop) {
+  SetVector<Value> sources;
+  sources.insert(value);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    Value source = sources[i];
+    auto element = dyn_cast<BlockArgument>(source);
+    auto index = source.getDefiningOp<linalg::IndexOp>();
+    if (source.getParentBlock() != op.getBlock())
+      continue;
+    if (element ? op.getMatchingIndexingMap(op.getMatchingOpOperand(element))
+                      .isFunctionOfDim(loop)
+                : index && index.getDim() == loop)
+      return true;
+    if (!element)
+      source.getDefiningOp()->walk(
+          [&](Operation *user) { sources.insert_range(user->getOperands()); });
+  }
+  return false;
+}
+
+void WideSums::matchMatrixProduct() {
+  auto select = term.getDefiningOp<arith::SelectOp>();
+  bool isConditional =
+      select && matchPattern(select.getFalseValue(), m_PosZeroFloat());
+  auto product = (isConditional ? select.getTrueValue() : term)
+                     .getDefiningOp<arith::MulFOp>();
+  if (!product || !kept.isProjectedPermutation())
+    return;
+  auto hasLoopOfItsOwn = [&](Value x, Value other, bool mustBeKept) {
+    return llvm::any_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+      return (!mustBeKept || kept.isFunctionOfDim(loop)) &&
+             variesWith(op, x, loop) && !variesWith(op, other, loop);
+    });
+  };
+  Value x = product.getLhs(), y = product.getRhs();
+  if (!hasLoopOfItsOwn(x, y, true) || !hasLoopOfItsOwn(y, x, true) ||
+      (isConditional && hasLoopOfItsOwn(select.getCondition(), x, false) &&
+       hasLoopOfItsOwn(select.getCondition(), y, false)))
+    return;
+  lhs = x;
+  rhs = y;
+  condition = isConditional ? select.getCondition() : Value();
 }
 
 void WideSums::add(const Evaluator &e, const Position &point) {
   if (!result)
     return;
-  int64_t i = getNumber(op.getIndexingMapsArray().back().compose(point),
-                        result->getShape());
-  Number old = sums[i], added = toComplex(e.getScalar(term));
-  sums[i] = old + added;
-  Number taken = sums[i] - old;
-  errors[i] += (old - (sums[i] - taken)) + (added - taken);
+  Term &next =
+      terms[getNumber(kept.compose(point), result->getShape())].emplace_back();
+  if (!lhs)
+    next = getParts(e.getScalar(term));
+  else if (!condition || e.getInteger(condition) != 0)
+    next = {getParts(e.getScalar(lhs))[0], getParts(e.getScalar(rhs))[0]};
+}
+
+namespace {
+/// A sum, and the sum of its rounding errors.
+struct Sum {
+  void add(const Sum &other) {
+    double old = std::exchange(value, value + other.value), taken = value - old;
+    error += ((old - (value - taken)) + (other.value - taken)) + other.error;
+  }
+
+  double value = -0.0, error = -0.0;
+};
+} // namespace
+
+double WideSums::sumPart(double init, ArrayRef<Term> own, int part) const {
+  Sum sum{init}, total;
+  if (!kept.isProjectedPermutation()) {
+    for (const Term &next : own)
+      sum.add({next[part]});
+    own = {};
+  }
+  size_t numLanes = kept.isFunctionOfDim(kept.getNumDims() - 1) ? 1 : kLanes;
+  for (size_t first = 0; first < own.size(); first += kChunkTerms) {
+    std::array<Sum, kLanes> lanes;
+    for (auto [n, next] :
+         llvm::enumerate(own.drop_front(first).take_front(kChunkTerms)))
+      lanes[n % numLanes].add({next[part]});
+    for (size_t half = numLanes / 2; half != 0; half /= 2)
+      for (size_t lane : llvm::seq(half))
+        lanes[lane].add(lanes[lane + half]);
+    total.add(lanes.front());
+  }
+  sum.add(total);
+  return isCompensated && (sum.error < 0 || sum.error > 0)
+             ? sum.value + sum.error
+             : sum.value;
+}
+
+double WideSums::sumProducts(double init, ArrayRef<Term> own) const {
+  auto sumFrom = [&](auto zero) -> double {
+    using Real = decltype(zero);
+    Real total = zero;
+    for (size_t first = 0; first < own.size(); first += kBlockProducts) {
+      Real block = zero;
+      for (auto [x, y] : own.drop_front(first).take_front(kBlockProducts))
+        block = std::fma(Real(x), Real(y), block);
+      total += block;
+    }
+    return Real(init) + total;
+  };
+  return term.getType().isF64() ? sumFrom(0.0) : sumFrom(0.0F);
 }
 
 void WideSums::finish() {
-  if (!result)
-    return;
-  auto complexType = dyn_cast<ComplexType>(term.getType());
-  Type part = complexType ? complexType.getElementType() : term.getType();
-  auto correct = [&](double sum, double error) {
-    return part.isF64() && (error < 0 || error > 0) ? sum + error : sum;
-  };
-  for (auto [i, sum, error] : llvm::enumerate(sums, errors)) {
-    Number total(correct(sum.real(), error.real()),
-                 correct(sum.imag(), error.imag()));
-    result->store(i, complexType ? Scalar(total) : Scalar(total.real()));
+  for (auto [i, init, own] : llvm::enumerate(inits, terms)) {
+    if (lhs)
+      result->store(i, sumProducts(init[0], own));
+    else if (isa<ComplexType>(term.getType()))
+      result->store(
+          i, std::complex(sumPart(init[0], own, 0), sumPart(init[1], own, 1)));
+    else
+      result->store(i, sumPart(init[0], own, 0));
   }
 }

@@ -12,27 +12,37 @@
 
 namespace mlir::iu::reference {
 
-/// The running sums of a linalg op that only adds floats to its result. Each is
-/// kept in `f64`, together with its rounding errors if the elements are `f64`.
+/// Computes the result of a linalg op that only adds floats to it, in the order
+/// and the precision of the specification. It keeps every term until the end.
 class WideSums {
 public:
-  /// Starts each sum from `results`, which hold the inits of `op`. If `op` is
-  /// not such a float sum, `add` and `finish` do nothing.
+  /// `results` hold the inits of `op`. If `op` is not such a float sum, `add`
+  /// and `finish` do nothing.
   WideSums(linalg::LinalgOp op, ArrayRef<Datum> results);
 
-  /// Adds the term that the body of the op has just computed at `point`.
+  /// Takes the term that the body of the op has just computed at `point`.
   void add(const Evaluator &e, const Position &point);
-  /// Rounds the sums into the result.
+  /// Writes the sums into the result.
   void finish();
 
 private:
-  /// A real number is held as a complex one, whose parts add separately.
-  using Number = std::complex<double>;
+  /// The parts of a complex number, or the factors of a product.
+  using Term = std::array<double, 2>;
+
+  void matchMatrixProduct();
+  double sumPart(double init, ArrayRef<Term> own, int part) const;
+  double sumProducts(double init, ArrayRef<Term> own) const;
 
   linalg::LinalgOp op;
+  AffineMap kept;
   std::optional<HostTensor> result;
   Value term;
-  std::vector<Number> sums, errors;
+  /// Only a matrix product has these, and it may lack the condition.
+  Value lhs, rhs, condition;
+  bool isCompensated = false;
+  /// For each element of the result.
+  std::vector<Term> inits;
+  std::vector<std::vector<Term>> terms;
 };
 
 } // namespace mlir::iu::reference

@@ -148,10 +148,10 @@ LogicalResult iu::compileProgram(const AheadOfTimeOptions &options) {
     return failure();
 
   auto exports = getExports(program.getModule(), prefix);
-  CodeGenerator generator(program.getModule());
+  CodeGenerator generator(program.getModule(), options.cpu);
   if (failed(exports) || failed(generator.lower(options.compile)))
     return failure();
-  llvm::Module *module = generator.translate(options.cpu);
+  llvm::Module *module = generator.translate();
   if (!module || !llvm::all_of(*exports, [&](const Export &exported) {
         return succeeded(defineExport(exported, *module));
       }))

@@ -179,6 +179,9 @@ LogicalResult iu::runProgram(const RunOptions &options) {
     return ::report(
         makeError("expected --grain to be at least 0, but found {0}",
                   options.compile.grain));
+  if (options.printStage && !options.outputs.empty())
+    return ::report(
+        makeError("--print-stage runs nothing, so it has no --output"));
   if (options.printStage)
     return printProgram("iu-run", options.program, *options.printStage,
                         options.compile);

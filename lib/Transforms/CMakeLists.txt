@@ -8,15 +8,18 @@ iu_add_library(IUTransforms
   Bufferization/OneShotBufferize.cpp
 
   Common/Access.cpp
+  Common/ReductionKernel.cpp
   Common/Repeats.cpp
   Common/Selection.cpp
 
+  Fusion/Epilogue.cpp
   Fusion/Footprint.cpp
   Fusion/Fuse.cpp
   Fusion/FusionCost.cpp
   Fusion/MapCopies.cpp
   Fusion/Producer.cpp
   Fusion/ReuseInputs.cpp
+  Fusion/SaveSources.cpp
 
   Interfaces/Extents.cpp
   Interfaces/ShapeInterfacesImpl.cpp
@@ -29,6 +32,7 @@ iu_add_library(IUTransforms
   Legalize/VerifyLimits.cpp
   Legalize/WidenIntegers.cpp
 
+  Normalize/FormFolds.cpp
   Normalize/Normalize.cpp
   Normalize/Promises.cpp
 

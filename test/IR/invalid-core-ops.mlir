@@ -63,3 +63,99 @@ func.func @ordered_loop(%x: memref<f32>) {
 
 // expected-error @+1 {{expected 'iu.not_borrowed' without a value on result 0, but found false}}
 func.func private @not_borrowed() -> (memref<f32> {iu.not_borrowed = false})
+
+// -----
+
+func.func @odd_lanes(%x: memref<i32>, %n: index, %v: i32) {
+  // expected-error @+1 {{expected the lanes to be a power of two up to 64, but found 3}}
+  iu.fold %x over(%n) along [0] lanes 3 : memref<i32> {
+  ^bb0(%i: index):
+    iu.accumulate %v : i32 neutral [0 : i32] merge {
+    ^bb0(%a: i32, %b: i32):
+      iu.yield %a : i32
+    } finish {
+    ^bb0(%old: i32, %total: i32):
+      iu.yield %total : i32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @missing_loop(%x: memref<i32>, %n: index, %v: i32) {
+  // expected-error @+1 {{expected increasing reduced loops below 1}}
+  iu.fold %x over(%n) along [1] : memref<i32> {
+  ^bb0(%i: index):
+    iu.accumulate %v : i32 neutral [0 : i32] merge {
+    ^bb0(%a: i32, %b: i32):
+      iu.yield %a : i32
+    } finish {
+    ^bb0(%old: i32, %total: i32):
+      iu.yield %total : i32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @scan_to_one_element(%x: memref<i32>, %n: index, %v: i32) {
+  // expected-error @+1 {{expected a destination of rank 1}}
+  iu.scan %x over(%n) along [0] : memref<i32> {
+  ^bb0(%i: index):
+    iu.accumulate %v : i32 neutral [0 : i32] merge {
+    ^bb0(%a: i32, %b: i32):
+      iu.yield %a : i32
+    } finish {
+    ^bb0(%old: i32, %total: i32):
+      iu.yield %total : i32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @product_without_factors(%x: memref<i32>, %n: index, %v: i32) {
+  // expected-error @+1 {{expected the region to end in 'iu.multiply_add'}}
+  iu.contract %x over(%n) along [0] : memref<i32> {
+  ^bb0(%i: index):
+    iu.yield
+  }
+  return
+}
+
+// -----
+
+func.func @wrong_neutral(%x: memref<i32>, %n: index, %v: i32) {
+  iu.fold %x over(%n) along [0] : memref<i32> {
+  ^bb0(%i: index):
+    // expected-error @+1 {{expected neutral constants of the types}}
+    iu.accumulate %v : i32 neutral [0 : i64] merge {
+    ^bb0(%a: i32, %b: i32):
+      iu.yield %a : i32
+    } finish {
+    ^bb0(%old: i32, %total: i32):
+      iu.yield %total : i32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @one_state(%x: memref<i32>, %n: index, %v: i32) {
+  iu.fold %x over(%n) along [0] : memref<i32> {
+  ^bb0(%i: index):
+    // expected-error @+1 {{expected region arguments}}
+    iu.accumulate %v : i32 neutral [0 : i32] merge {
+    ^bb0(%a: i32):
+      iu.yield %a : i32
+    } finish {
+    ^bb0(%old: i32, %total: i32):
+      iu.yield %total : i32
+    }
+  }
+  return
+}

@@ -478,3 +478,11 @@ func.func @c23_results(%x: f32, %n: i32, %t: tensor<2xf32>) {
   %r = iu.jvp @f(%x, %n) tangent(%x) wrt [0] : (f32, i32) -> f32
   return
 }
+
+// -----
+
+func.func @c24_axis(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected an axis from 0 to below the rank, 1, but found -1}}
+  %0 = iu.cumsum %x axis -1 : tensor<4xf32>
+  return
+}

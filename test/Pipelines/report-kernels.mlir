@@ -1,6 +1,7 @@
 // RUN: iu-opt %s --iu-report-kernels -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=remark:
 // RUN: iu-opt %s --iu-report-kernels=grain=0 -o /dev/null 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=SERIAL --implicit-check-not='uses {{[^p]|p[^l]}}'
+// RUN:   | FileCheck %s --check-prefix=SERIAL --implicit-check-not='number of tasks' \
+// RUN:       --implicit-check-not='{{(map|scatter|check|count|compaction) over .*] uses ([^p]|p[^l])}}'
 // RUN: not iu-opt %s --iu-report-kernels=target=tpu 2>&1 | FileCheck %s --check-prefix=TARGET
 // RUN: iu-opt %s -o %t && iu-opt %s --iu-report-kernels | diff %t -
 
@@ -63,7 +64,7 @@ func.func @cached(%x: tensor<256xf32> {iu.donate}, %ids: !many, %v: f32) -> tens
 }
 
 func.func @dynamic(%x: tensor<?xi32> {iu.donate}, %ids: tensor<?xi64>, %v: i32) -> tensor<?xi32> {
-  // CHECK:      remark: check over [?] uses partial-results, since integers can be reduced in any order
+  // CHECK:      remark: check over [?] uses partial-results, since it is large, and its result does not depend on the order
   // CHECK:      note: the number of tasks is chosen at run time, from the number of threads and the extents
   // CHECK:      remark: scatter over [?] uses private-bins or serial-rows or hash-partition, since the choice is made at run time:
   // CHECK-SAME: private-bins if {{.*}}; serial-rows if it has fewer than 65536 points, or if {{.*}} a sample {{.*}}; otherwise hash-partition
@@ -73,7 +74,7 @@ func.func @dynamic(%x: tensor<?xi32> {iu.donate}, %ids: tensor<?xi64>, %v: i32) 
 
 func.func @select(%x: !table, %m: tensor<100000x64xi1>) -> tensor<?xf32> {
   // CHECK: remark: count over [6400000] uses partial-results
-  // CHECK: remark: compaction over [6400000] uses pack-vectors, since its count is computed by tasks
+  // CHECK: remark: compaction over [6400000] uses pack-vectors, since each task has counted its own share
   %r = iu.at %x[%m] : !table[tensor<100000x64xi1>] -> tensor<?xf32>
   return %r : tensor<?xf32>
 }
@@ -101,11 +102,25 @@ func.func @large_result(%x: tensor<4096x4096xf32>) -> tensor<4096x4096xf32> {
 
 func.func @dense_reductions(%x: tensor<1000x1000xi32>, %rows: tensor<1000xi32> {iu.donate}, %all: tensor<i32> {iu.donate})
     -> (tensor<1000xi32>, tensor<i32>) {
-  // CHECK: remark: reduction over [1000, 1000] uses split-loops, since its outer loops write separate slices
+  // CHECK: remark: reduction over [1000, 1000] uses vector-of-terms, since successive terms lie closest in memory
   %r = linalg.reduce { arith.addi } ins(%x : tensor<1000x1000xi32>) outs(%rows : tensor<1000xi32>) dimensions = [1]
-  // CHECK: remark: reduction over [1000, 1000] uses plain-loops, since it reduces to one element, in order
+  // CHECK: remark: reduction over [1000000] uses vector-of-terms, since it has one result
   %a = linalg.reduce { arith.addi } ins(%x : tensor<1000x1000xi32>) outs(%all : tensor<i32>) dimensions = [0, 1]
   return %r, %a : tensor<1000xi32>, tensor<i32>
+}
+
+func.func @columns_and_products(%x: tensor<1000x1000xf32>, %sums: tensor<1000xf32> {iu.donate}, %all: tensor<f32> {iu.donate},
+                                %c: tensor<1000x1000xf32> {iu.donate})
+    -> (tensor<1000xf32>, tensor<f32>, tensor<1000x1000xf32>, tensor<1000x1000xf32>) {
+  // CHECK: remark: reduction over [1000, 1000] uses vector-of-results, since the terms of a result are added one by one
+  %r = linalg.reduce { arith.addf } ins(%x : tensor<1000x1000xf32>) outs(%sums : tensor<1000xf32>) dimensions = [0]
+  // CHECK: remark: reduction over [1000, 1000] uses plain-loops, since it reduces to one element, in order
+  %a = linalg.reduce { arith.mulf } ins(%x : tensor<1000x1000xf32>) outs(%all : tensor<f32>) dimensions = [0, 1]
+  // CHECK: remark: product over [1000, 1000, 1000] uses packed-tiles
+  %p = linalg.matmul ins(%x, %x : tensor<1000x1000xf32>, tensor<1000x1000xf32>) outs(%c : tensor<1000x1000xf32>) -> tensor<1000x1000xf32>
+  // CHECK: remark: scan over [1000, 1000] uses vector-of-results, since its lines lie side by side in memory
+  %s = iu.cumsum %x axis 0 : tensor<1000x1000xf32>
+  return %r, %a, %p, %s : tensor<1000xf32>, tensor<f32>, tensor<1000x1000xf32>, tensor<1000x1000xf32>
 }
 
 func.func @effects(%x: !table {iu.donate}) -> !table {

@@ -197,3 +197,44 @@ TEST(GPUPlanTest, ReductionsFollowTheirPlacement) {
   facts.hasWarps = false;
   EXPECT_EQ(cuda::planReduction(facts).getName(), "one-thread");
 }
+
+TEST(CPUPlanTest, AFoldRunsAlongMemory) {
+  cpu::FoldFacts facts;
+  facts.stridedAlongResults = 1;
+  facts.widestBytes = 1;
+  cpu::FoldPlan plan = cpu::planFold(facts, TargetInfo());
+  EXPECT_EQ(plan.getName(), "vector-of-terms");
+  EXPECT_EQ(plan.lanes, 64);
+
+  facts.stridedAlongTerms = 2;
+  EXPECT_EQ(cpu::planFold(facts, TargetInfo()).getName(), "vector-of-results");
+}
+
+TEST(CPUPlanTest, AFoldKeepsItsOrder) {
+  cpu::FoldFacts facts;
+  facts.stridedAlongResults = 1;
+  facts.lanes = 1;
+  EXPECT_EQ(cpu::planFold(facts, TargetInfo()).getName(), "vector-of-results");
+
+  facts.lanes = 16;
+  facts.stridedAlongTerms = 2;
+  for (int64_t grain : {int64_t(0), int64_t(1), kDefaultGrain}) {
+    cpu::FoldPlan plan = cpu::planFold(facts, TargetInfo(grain));
+    EXPECT_EQ(plan.lanes, 16);
+    EXPECT_EQ(plan.chunkTerms, 2048);
+  }
+}
+
+TEST(CPUPlanTest, ATileFitsTheRegistersAndTheResult) {
+  auto chooseTile = [](int64_t registerBytes, StaticCount rows,
+                       StaticCount columns) {
+    TargetInfo target;
+    target.registerBytes = registerBytes;
+    cpu::ProductPlan plan = cpu::planProduct({rows, columns, kDynamic}, target);
+    return std::pair(int(plan.tileRows), int(plan.tileColumns));
+  };
+  EXPECT_EQ(chooseTile(32, kDynamic, kDynamic), std::pair(6, 16));
+  EXPECT_EQ(chooseTile(64, kDynamic, kDynamic), std::pair(6, 64));
+  EXPECT_EQ(chooseTile(64, kDynamic, 40), std::pair(8, 48));
+  EXPECT_EQ(chooseTile(64, 2, 5), std::pair(2, 16));
+}

@@ -44,7 +44,9 @@ def ConvertToLoopsPass : Pass<"convert-iu-to-loops"> {
   }];
   let options = [
     Option<"grain", "grain", "int64_t", "::mlir::iu::kDefaultGrain",
-           "The fewest elements worth a thread; 0 builds no threaded code">
+           "The fewest elements worth a thread; 0 builds no threaded code">,
+    Option<"vectorBits", "vector-bits", "unsigned", "256",
+           "The width of the CPU's vector registers">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
@@ -64,8 +66,7 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
       the result of one rounding, though it goes through `f32`.
     - Booleans are loaded and stored as bytes, which lets loops over them be
       vectorized.
-    - Math functions that LLVM lacks, or only approximates, call libm.
-      `math.isinf` and `math.isnormal` become comparisons. `math.clampf`, and
+    - `math.isinf` and `math.isnormal` become comparisons. `math.clampf`, and
       divisions that round up or down, become simpler arithmetic.
     - The cases of `scf.index_switch` are renumbered from 0, since MLIR's
       lowering compares only 32 bits of them.
@@ -84,10 +85,9 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
     becomes
 
     ```mlir
-    func.func private @log1pf(f32) -> f32 attributes {llvm.readnone}
     func.func @f(%arg0: f16) -> f16 {
       %0 = arith.extf %arg0 : f16 to f32
-      %1 = call @log1pf(%0) : (f32) -> f32
+      %1 = math.log1p %0 : f32
       %2 = arith.truncf %1 : f32 to f16
       return %2 : f16
     }
@@ -98,14 +98,97 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
     "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
 }
 
+def InvertDivisorsPass : Pass<"iu-invert-divisors"> {
+  let summary = "Divide by a loop-invariant integer with a multiplication";
+  let description = [{
+    No CPU divides vectors of integers. If the divisor of a division or a
+    remainder is defined outside the enclosing `scf.parallel`, this pass computes
+    its fixed-point inverse once, as Granlund and Montgomery describe. The loop
+    is left with multiplications and shifts, which are exact. Loops of fewer
+    than 64 iterations are left alone, and so are the constants that LLVM
+    handles well.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<999xi32>, %d: i32) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c999 = arith.constant 999 : index
+      scf.parallel (%i) = (%c0) to (%c999) step (%c1) {
+        %n = memref.load %x[%i] : memref<999xi32>
+        %q = arith.divui %n, %d : i32
+        memref.store %q, %x[%i] : memref<999xi32>
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %inverse = arith.divui ... : i64
+    ...
+    scf.parallel ... {
+      ...
+      %product = arith.muli ... : i64
+      ...
+    }
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+}
+
+def CallMathLibraryPass : Pass<"iu-call-math-library", "::mlir::ModuleOp"> {
+  let summary = "Call the C library for math functions";
+  let description = [{
+    With `vector-bits`, each function that glibc's libmvec has for x86-64 calls
+    the routine for vectors of that width. A scalar goes through the same
+    routine, so that a result does not depend on where a loop was cut into tasks
+    or vectors. Of the functions that are left, those that LLVM lacks, or only
+    approximates, call libm.
+
+    For example,
+
+    ```mlir
+    // --iu-call-math-library=vector-bits=256
+    func.func @f(%x: vector<8xf32>) -> vector<8xf32> {
+      %y = math.tanh %x : vector<8xf32>
+      return %y : vector<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: vector<8xf32>) -> vector<8xf32> {
+      %0 = call @_ZGVdN8v_tanhf(%arg0) : (vector<8xf32>) -> vector<8xf32>
+      return %0 : vector<8xf32>
+    }
+    func.func private @_ZGVdN8v_tanhf(vector<8xf32>) -> vector<8xf32> ...
+    ```
+  }];
+  let options = [
+    Option<"vectorBits", "vector-bits", "unsigned", "0",
+           "128, 256 or 512; or 0 to call no vector routines">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
+}
+
 def VectorizePass : Pass<"iu-vectorize"> {
   let summary = "Turn innermost scf.parallel loops into vector code";
   let description = [{
-    Vectorizes each innermost `scf.parallel` that holds only contiguous loads
-    and stores, elementwise arithmetic, `scf.if` without `else`, and at most one
-    sum or unsigned maximum of `index` values. Other loops are left to LLVM's
-    vectorizer. The iterations of `scf.parallel` are independent, so the code
-    needs no run-time alias checks.
+    Vectorizes each innermost `scf.parallel` that holds only loads, stores,
+    elementwise arithmetic, math functions, `scf.if`, and at most one sum or
+    unsigned maximum of `index` values. An access that is not contiguous becomes
+    a gather or a scatter, if the loop has enough arithmetic to repay that.
+    Other loops are left to LLVM's vectorizer. The iterations of `scf.parallel`
+    are independent, so the code needs no run-time alias checks.
 
     A vector has 64 bytes, and LLVM splits it as the CPU requires. The last
     iterations take a shorter or a masked vector. Accesses that walk through a

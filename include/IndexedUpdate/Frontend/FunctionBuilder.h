@@ -118,6 +118,7 @@ public:
   Expected<Value> transpose(Value input, ArrayRef<int64_t> permutation);
   /// There must be at least one input.
   Expected<Value> concatenate(ValueRange inputs, int64_t axis);
+  Expected<Value> cumsum(Value input, int64_t axis);
 
   //===--------------------------------------------------------------------===//
   // Reads and updates

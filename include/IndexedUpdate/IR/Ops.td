@@ -298,6 +298,30 @@ def IU_YieldOp : IU_Op<"yield", [Pure, ReturnLike, Terminator]> {
 }
 
 //===----------------------------------------------------------------------===//
+// Scans
+//===----------------------------------------------------------------------===//
+
+def IU_CumsumOp : IU_Op<"cumsum", [AllTypesMatch<["source", "result"]>, Pure]> {
+  let summary = "Gives the running sums along an axis";
+  let description = [{
+    The result is NumPy's `cumsum(source, axis)`, in the element type of the
+    source: the terms are added one by one, and each sum is rounded. Booleans
+    are added with `or`. With `reverse`, the sums start at the axis's end.
+
+    ```mlir
+    %starts = iu.cumsum %counts axis 0 : tensor<?xi64>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<IU_Elements>:$source, I64Attr:$axis, UnitAttr:$reverse);
+  let results = (outs RankedTensorOf<IU_Elements>:$result);
+  let assemblyFormat =
+    "$source `axis` $axis (`reverse` $reverse^)? attr-dict `:` type($source)";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
 // Derivatives
 //===----------------------------------------------------------------------===//
 

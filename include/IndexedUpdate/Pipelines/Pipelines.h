@@ -69,6 +69,16 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
       llvm::cl::desc("The fewest elements worth a thread; 0 builds no threaded "
                      "code"),
       llvm::cl::init(kDefaultGrain)};
+  Option<unsigned> vectorBits{
+      *this, "vector-bits",
+      llvm::cl::desc(
+          "The width of the CPU's vector registers: 128, 256 or 512"),
+      llvm::cl::init(256)};
+  Option<bool> vectorMath{
+      *this, "vector-math",
+      llvm::cl::desc(
+          "Call glibc's libmvec for x86-64, with vectors of that width"),
+      llvm::cl::init(false)};
   Option<OnFailure> onFailure{
       *this, "on-failure",
       llvm::cl::desc("What a failed check does; 'status' also gives the module "

@@ -240,6 +240,9 @@ def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
     buffer of a temporary input that has no later use. Bounds checks that scan
     the same indices after fusion are merged.
 
+    An elementwise op that is the only user of an `iu.contract` moves into that
+    op's `finish` region.
+
     Fusion never adds a copy. A read of `x` is fused into an update of `x` only
     if each element is read before it is written. If the two are slices a fixed
     distance apart, the pass picks the loop's direction, as `memmove` does.
@@ -271,7 +274,9 @@ def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"orderLoops", "order-loops", "bool", "true",
-           "Allow updates that must run in one direction">
+           "Allow updates that must run in one direction">,
+    Option<"tileExtent", "tile-extent", "int64_t", "384",
+           "How many rows or columns of a matrix product share a packed factor">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
@@ -440,16 +445,20 @@ def ExpandComplexPass : Pass<"iu-expand-complex"> {
 }
 
 def WidenSumsPass : Pass<"iu-widen-sums"> {
-  let summary = "Make the floating-point sums of linalg ops accurate";
+  let summary = "Fix the order and the precision of each dense float sum";
   let description = [{
     A plain loop loses accuracy as its sum grows: in `f32`, a sum of ones stops
-    at 2^24. This pass keeps the running sums of a reduction or a contraction in
-    `f64`, and rounds once at the end. A sum of `f64` gets a second `f64`, which
-    collects the rounding errors of the first.
+    at 2^24. It also leaves no room for vectors or threads. This pass replaces
+    each `linalg` op that only adds floats to its result:
+
+    - A matrix product becomes an `iu.contract`, in `f32` or `f64`.
+    - Any other sum becomes an `iu.fold` whose state is an `f64`. A sum of `f64`
+      gets a second `f64`, which collects the rounding errors of the first. The
+      fold has 16 lanes if the last loop is reduced, and otherwise one.
 
     The number of terms does not change the arithmetic, but a sum of at most 7
-    is unrolled. A sum in `f64` whose term is an `arith.extf` is wide already,
-    and is left alone.
+    is unrolled into a parallel `linalg` op. If a result's position is not a
+    choice of loops, as in `y[i + j]`, the op stays, and is only widened.
 
     For example,
 
@@ -461,29 +470,67 @@ def WidenSumsPass : Pass<"iu-widen-sums"> {
     }
     ```
 
-    becomes three ops, which widen `%init`, add the terms and round the sum:
+    becomes
 
     ```mlir
     ...
-    %first = linalg.generic {...} ins(%arg1 : tensor<f32>)
-        outs(%wide : tensor<f64>)
-    ...
-    %last = linalg.generic {..., iterator_types = ["reduction"]}
-        ins(%arg0 : tensor<99xf32>) outs(%first : tensor<f64>) {
-    ^bb0(%in: f32, %out: f64):
-      %term = arith.extf %in : f32 to f64
-      %sum = arith.addf %out, %term : f64
-      linalg.yield %sum : f64
-    } -> tensor<f64>
-    ...
-    %rounded = linalg.generic {...} ins(%last : tensor<f64>)
-        outs(... : tensor<f32>)
+    %sum = iu.fold %arg1 over(%c99...) along [0] lanes 16
+        : tensor<f32> -> tensor<f32> {
+    ^bb0(%arg2: index):
+      %x = tensor.extract %arg0[%arg2] : tensor<99xf32>
+      %term = arith.extf %x : f32 to f64
+      ...
+      iu.accumulate %term : f64 neutral [-0.000000e+00] merge {...} finish {
+        ...
+        %rounded = arith.truncf %total : f64 to f32
+        iu.yield %rounded : f32
+      }
+    }
     ...
     ```
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
     "::mlir::tensor::TensorDialect"];
+}
+
+def FormFoldsPass : Pass<"iu-form-folds"> {
+  let summary = "Turn linalg reductions whose order cannot matter into folds";
+  let description = [{
+    Replaces a reduction by an integer sum or product, a bitwise op, a minimum
+    or a maximum with an `iu.fold` that may merge in any order. So it does with
+    a search for the position of the first best element, in the form that
+    `argmax` and `argmin` have in Python and in TOSA's lowering. A reduction of
+    at most 7 terms is unrolled into a parallel `linalg` op.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<99xi32>, %init: tensor<i32>) -> tensor<i32> {
+      %most = linalg.reduce { arith.maxsi } ins(%x : tensor<99xi32>)
+          outs(%init : tensor<i32>) dimensions = [0]
+      return %most : tensor<i32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %most = iu.fold %arg1 over(%c99...) along [0] : tensor<i32> -> tensor<i32> {
+    ^bb0(%arg2: index):
+      %x = tensor.extract %arg0[%arg2] : tensor<99xi32>
+      ...
+      iu.accumulate %x : i32 neutral [-2147483648 : i32] merge {...}
+          finish {...}
+    }
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def SplitReductionsPass : Pass<"iu-split-reductions"> {

@@ -43,6 +43,7 @@ void iu::registerDerivativeRules(DialectRegistry &registry) {
   registerIndexedRules(registry);
   registerLinalgRules(registry);
   registerScalarRules(registry);
+  registerScanRules(registry);
   registerSCFRules(registry);
   registerTensorRules(registry);
 }

@@ -57,6 +57,7 @@ void registerFuncRules(DialectRegistry &registry);
 void registerIndexedRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
 void registerScalarRules(DialectRegistry &registry);
+void registerScanRules(DialectRegistry &registry);
 void registerSCFRules(DialectRegistry &registry);
 void registerTensorRules(DialectRegistry &registry);
 

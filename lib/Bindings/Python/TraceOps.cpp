@@ -287,6 +287,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
       .def("reshape", wrap(&B::reshape))
       .def("transpose", wrap(&B::transpose))
       .def("concatenate", wrap(&B::concatenate))
+      .def("cumsum", wrap(&B::cumsum))
       .def("read", buildRead)
       .def("update", buildUpdate)
       .def("indexed_axis", wrap(&B::getIndexedAxis))

@@ -95,7 +95,14 @@ struct ConvertToLoopsPass
     if (failed(prepareForLowering(root)))
       return signalPassFailure();
 
+    if (!llvm::is_contained({128U, 256U, 512U}, vectorBits.getValue())) {
+      emitError(root->getLoc(),
+                "expected vectors of 128, 256 or 512 bits, but found ")
+          << vectorBits.getValue();
+      return signalPassFailure();
+    }
     TargetInfo target(grain);
+    target.registerBytes = vectorBits / CHAR_BIT;
     root->walk([&](memref::CopyOp op) { divideCopy(op, target); });
     ReductionEmitter reductions(target);
     root->walk([&](Operation *op) {
@@ -105,6 +112,12 @@ struct ConvertToLoopsPass
             mergeLoops(op, op.getExtentsMutable());
             finish(op, reductions.emit(op));
           })
+          .Case([&](FoldOp op) {
+            mergeLoops(op, op.getExtentsMutable());
+            finish(op, emitFold(op, target));
+          })
+          .Case([&](ScanOp op) { finish(op, emitScan(op, target)); })
+          .Case([&](ContractOp op) { finish(op, emitProduct(op, target)); })
           .Case([&](linalg::LinalgOp op) { convertLinalgOp(op, target); });
     });
   }

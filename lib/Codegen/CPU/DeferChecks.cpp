@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/KernelBody.h"
 #include "Codegen/Common/Plan.h"
 #include "Codegen/Common/Prepare.h"
 #include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"

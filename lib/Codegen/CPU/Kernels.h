@@ -19,6 +19,9 @@ void mergeLoops(Operation *kernel, MutableOperandRange extents);
 // replaces its results, and returns the plan. The caller erases the op.
 
 Plan emitScatter(ScatterOp op, const TargetInfo &target);
+Plan emitFold(FoldOp op, const TargetInfo &target);
+Plan emitScan(ScanOp op, const TargetInfo &target);
+Plan emitProduct(ContractOp op, const TargetInfo &target);
 
 /// Emits reductions, and the compactions whose counts they are.
 class ReductionEmitter {

@@ -6,6 +6,7 @@
 
 #include "Codegen/CPU/Plans.h"
 
+#include "IR/CoreOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -64,7 +65,8 @@ static void chooseForAnyIndices(const ScatterFacts &facts,
   if (!points)
     cases.push_back(*explainOneTask(0, target));
   if (mayBeNarrow)
-    cases.push_back(narrow + " and " + (mayBeCached ? cached + " or " : "") +
+    cases.push_back(narrow + " and " +
+                    (mayBeCached ? "either " + cached + " or " : "") +
                     "a sample shows that successive rows lie close together");
   if (!cases.empty())
     plan.add(Strategy::SerialRows, llvm::join(cases, ", or if "));
@@ -147,6 +149,121 @@ ScatterPlan cpu::planScatter(const ScatterFacts &facts,
   return plan;
 }
 
+/// The fewest lanes of a vector of terms, and the unit of a block of results.
+static constexpr int64_t kLeastLanes = 16;
+
+static void chooseBlocks(const FoldFacts &facts, const TargetInfo &target,
+                         FoldPlan &plan) {
+  int64_t most = target.maxStateBytes / plan.lanes / facts.stateBytes;
+  most = std::max(most / kLeastLanes, int64_t(1)) * kLeastLanes;
+  int64_t inner = facts.innerResults.value_or(INT64_MAX);
+  plan.blockResults = std::clamp<int64_t>(inner, 1, most);
+  bool hasOtherWork =
+      facts.outerResults >= target.minLeadingPoints ||
+      (plan.chunkTerms != 0 &&
+       facts.terms >= plan.chunkTerms * target.minLeadingPoints);
+  plan.hasOneBlock =
+      inner <= most && (inner <= target.maxUndividedResults || hasOtherWork ||
+                        explainOneTask(facts.points, target));
+}
+
+static void noteTasks(StaticCount points, const TargetInfo &target,
+                      Plan &plan) {
+  std::optional<std::string> reason = explainOneTask(points, target);
+  plan.notes.push_back(reason ? "it runs on one thread, since " + *reason
+                              : describeTasks(points, target));
+}
+
+/// Returns why a vector should hold terms of one result, if it should.
+static StringRef explainVectorOfTerms(const FoldFacts &facts) {
+  if (!facts.stridedAlongResults)
+    return "it has one result";
+  if (facts.lanes == 1 ||
+      facts.stridedAlongTerms > *facts.stridedAlongResults ||
+      (facts.stridedAlongTerms == *facts.stridedAlongResults &&
+       !facts.isLastLoopReduced))
+    return "";
+  return "successive terms lie closest in memory";
+}
+
+FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {
+  FoldPlan plan;
+  plan.chunkTerms = FoldOp::kChunkTerms;
+  if (!facts.lanes)
+    plan.chunkTerms =
+        int64_t(llvm::bit_floor(uint64_t(target.unorderedChunkTerms)));
+  if (StringRef reason = explainVectorOfTerms(facts); !reason.empty()) {
+    plan.add(Strategy::VectorOfTerms, reason);
+    plan.lanes = facts.lanes.value_or(
+        std::max(target.vectorBytes / facts.widestBytes, kLeastLanes));
+  } else {
+    plan.add(Strategy::VectorOfResults,
+             facts.lanes == 1 ? "the terms of a result are added one by one"
+                              : "successive results lie closest in memory");
+    plan.lanes = facts.lanes.value_or(1);
+  }
+  // Lanes that get no term change nothing.
+  while (plan.lanes > 1 && facts.terms && *facts.terms <= plan.lanes / 2)
+    plan.lanes /= 2;
+  chooseBlocks(facts, target, plan);
+  noteTasks(facts.points, target, plan);
+  return plan;
+}
+
+FoldPlan cpu::planScan(const FoldFacts &facts, const TargetInfo &target) {
+  FoldPlan plan;
+  if (facts.innerResults == 1)
+    plan.add(Strategy::SplitLoops, "it runs along its last axis");
+  else
+    plan.add(Strategy::VectorOfResults, "its lines lie side by side in memory");
+  chooseBlocks(facts, target, plan);
+  noteTasks(facts.points, target, plan);
+  return plan;
+}
+
+ProductPlan cpu::planProduct(const ProductFacts &facts,
+                             const TargetInfo &target) {
+  ProductPlan plan;
+  plan.add(Strategy::PackedTiles, "it is a matrix product");
+  plan.lanes = target.registerBytes / facts.elementBytes;
+
+  // The sums take three quarters of the registers. Of the tiles that do so,
+  // take the one that wastes the least on padding and on loads.
+  int64_t numSums = target.getNumRegisters() * 3 / 4;
+  constexpr int64_t kMaxTileRows = 12;
+  auto countTiles = [](StaticCount extent, int64_t tile) {
+    constexpr int64_t kAssumedExtent = 3 << 10;
+    return llvm::divideCeilSigned(
+        std::clamp<int64_t>(extent.value_or(kAssumedExtent), 1, INT32_MAX),
+        tile);
+  };
+  double least = INFINITY;
+  for (int64_t vectors = 1; vectors <= numSums / 6; ++vectors) {
+    int64_t panels =
+        countTiles(facts.rows, std::min(numSums / vectors, kMaxTileRows));
+    int64_t rows = countTiles(facts.rows, panels);
+    double cost = double(panels) *
+                  double(countTiles(facts.columns, vectors * plan.lanes)) *
+                  double((4 * rows * vectors) + rows + vectors);
+    if (cost >= least)
+      continue;
+    least = cost;
+    plan.tileRows = rows;
+    plan.tileColumns = vectors * plan.lanes;
+  }
+
+  auto chooseBlock = [&](StaticCount extent, int64_t tile, int64_t most) {
+    int64_t tiles = std::max<int64_t>(most / tile, 1);
+    return tile * (extent ? std::min(tiles, countTiles(extent, tile)) : tiles);
+  };
+  plan.blockRows =
+      chooseBlock(facts.rows, plan.tileRows, target.productBlockRows);
+  plan.blockColumns =
+      chooseBlock(facts.columns, plan.tileColumns,
+                  target.productBlockRowBytes / facts.elementBytes);
+  return plan;
+}
+
 Plan cpu::planDense(const DenseFacts &facts) {
   if (facts.hasEffects)
     return {Strategy::PlainLoops, "its body has side effects"};
@@ -163,7 +280,8 @@ Plan cpu::planReduction(const ReductionFacts &facts, const TargetInfo &target) {
     return {Strategy::PlainLoops, *reason};
   if (!facts.isInFunction)
     return {Strategy::PlainLoops, "it is not in a function"};
-  Plan plan(Strategy::PartialResults, "integers can be reduced in any order");
+  Plan plan(Strategy::PartialResults,
+            "it is large, and its result does not depend on the order");
   plan.notes.push_back(describeTasks(facts.points, target));
   return plan;
 }
@@ -175,5 +293,6 @@ Plan cpu::planCompaction(const CompactionFacts &facts) {
     return {Strategy::PackScalars,
             "its count is computed by tasks, but vectors cannot store its "
             "elements"};
-  return {Strategy::PackVectors, "its count is computed by tasks"};
+  return {Strategy::PackVectors,
+          "each task has counted its own share, and so knows where to write"};
 }

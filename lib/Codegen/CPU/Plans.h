@@ -12,7 +12,7 @@
 namespace mlir::iu::cpu {
 
 /// Describes an `iu.scatter`, leaving out its loops of extent 1. A *row* is
-/// what one point of the index loops updates. Most dense ops become scatters.
+/// what one point of the index loops updates. Elementwise ops become scatters.
 struct ScatterFacts {
   StaticCount points, rowElements, innermostExtent, destElements;
   int64_t elementBytes = 4;
@@ -46,6 +46,49 @@ struct ScatterPlan : Plan {
 };
 
 ScatterPlan planScatter(const ScatterFacts &facts, const TargetInfo &target);
+
+/// Describes an `iu.fold` or an `iu.scan`.
+struct FoldFacts {
+  StaticCount points, terms;
+  /// The lanes that the op demands, unless the order of terms cannot matter.
+  std::optional<int64_t> lanes;
+  /// The bytes of a whole state, and of the widest scalar that is loaded for a
+  /// term or is part of a state.
+  int64_t stateBytes = 8, widestBytes = 8;
+  /// How many loads are not contiguous along the last reduced loop, and along
+  /// the best kept loop, if there is a kept loop.
+  int64_t stridedAlongTerms = 0;
+  std::optional<int64_t> stridedAlongResults;
+  bool isLastLoopReduced = true;
+  /// The results that a vector of results runs along, and all the others.
+  StaticCount innerResults = 1, outerResults = 1;
+};
+
+struct FoldPlan : Plan {
+  int64_t lanes = 1, chunkTerms = 0;
+  /// The most inner results that a task works on at once.
+  int64_t blockResults = 1;
+  /// Whether one block has all inner results, whatever the number of tasks.
+  bool hasOneBlock = true;
+};
+
+FoldPlan planFold(const FoldFacts &facts, const TargetInfo &target);
+FoldPlan planScan(const FoldFacts &facts, const TargetInfo &target);
+
+/// Describes an `iu.contract` as a batch of matrix products.
+struct ProductFacts {
+  StaticCount rows, columns, terms;
+  int64_t elementBytes = 4;
+};
+
+/// A *tile* of the result is summed in registers. A *block* of the result is
+/// whole tiles, for which the right factor is packed once.
+struct ProductPlan : Plan {
+  int64_t lanes = 1, tileRows = 1, tileColumns = 1;
+  int64_t blockRows = 1, blockColumns = 1;
+};
+
+ProductPlan planProduct(const ProductFacts &facts, const TargetInfo &target);
 
 /// Describes a `linalg` op that `convertToScatter` has refused.
 struct DenseFacts {

@@ -77,6 +77,11 @@ void iu::prefetchSequential(IndexBuilder &b, Value buffer, ValueRange position,
                              /*isDataCache=*/true);
 }
 
+void iu::prefetchForLater(IndexBuilder &b, Value buffer, ValueRange position) {
+  memref::PrefetchOp::create(b, buffer, position, /*isWrite=*/false,
+                             /*localityHint=*/2, /*isDataCache=*/true);
+}
+
 void iu::prefetchVectorLoop(scf::ForOp loop, const TargetInfo &target) {
   SmallVector<std::pair<Value, ValueRange>> prefetched;
   auto consider = [&](auto access, bool isWrite) {

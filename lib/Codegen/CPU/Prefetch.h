@@ -30,6 +30,10 @@ void prefetchSequential(IndexBuilder &b, Value buffer, ValueRange position,
 /// Does so for the sequential vector loads and stores of `loop`.
 void prefetchVectorLoop(scf::ForOp loop, const TargetInfo &target);
 
+/// Prefetches an element into a core's L2 cache, which leaves L1 to the work
+/// that comes first.
+void prefetchForLater(IndexBuilder &b, Value buffer, ValueRange position);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_PREFETCH_H

@@ -27,7 +27,8 @@ using Group = SmallVector<Operation *>;
 static bool isShareable(Operation *op) {
   // A scatter without loops is no more code than a call. The lowering of
   // `iu.compact` must see the `iu.reduce` that counts its mask.
-  if (!isa<linalg::GenericOp, ReduceOp, ScatterOp>(op) ||
+  if (!isa<linalg::GenericOp, ContractOp, FoldOp, ReduceOp, ScanOp, ScatterOp>(
+          op) ||
       llvm::any_of(op->getOperands(), isTensor) ||
       llvm::any_of(op->getUsers(), llvm::IsaPred<CompactOp>) ||
       (isa<ScatterOp>(op) && cast<ScatterOp>(op).getExtents().empty()))

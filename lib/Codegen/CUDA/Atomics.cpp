@@ -11,7 +11,8 @@
 
 #include "Codegen/CUDA/Atomics.h"
 
-#include "Codegen/Common/KernelBody.h"
+#include "Analysis/Combiner.h"
+#include "Builders/KernelBody.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

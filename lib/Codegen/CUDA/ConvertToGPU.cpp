@@ -108,6 +108,8 @@ void FunctionConverter::convertKernel(Operation *op, gpu::LaunchOp block) {
       llvm::TypeSwitch<Operation *, Plan>(op)
           .Case([&](ScatterOp op) { return emitScatter(mapper, op); })
           .Case([&](linalg::LinalgOp op) { return emitDense(mapper, op); })
+          .Case<ContractOp, FoldOp, ScanOp>(
+              [&](Operation *op) { return emitReductionKernel(mapper, op); })
           .Case([&](CompactOp op) { return reductions.emit(mapper, op); })
           .Case([&](ReduceOp op) { return reductions.emit(mapper, op, slot); })
           .DefaultUnreachable("not a kernel");

@@ -1,10 +1,11 @@
-//===- DenseOps.cpp - GPU code for linalg ops that are not scatters -------===//
+//===- DenseOps.cpp - GPU code for dense ops that are not scatters --------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Builders/LinalgBody.h"
+#include "Builders/SerialReduction.h"
 #include "Codegen/CUDA/Kernels.h"
 #include "Codegen/Common/Prepare.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -72,4 +73,14 @@ Plan cuda::emitDense(ThreadMapper &mapper, linalg::LinalgOp op) {
     });
   });
   return plan;
+}
+
+Plan cuda::emitReductionKernel(ThreadMapper &mapper, Operation *op) {
+  IndexBuilder &b = mapper.b;
+  ReductionBody body(op);
+  SmallVector<Value> shape = body.getExtents(body.getKeptLoops());
+  mapper.forEach(b.product(shape), [&](Value number) {
+    reduceSerially(b, body, b.delinearize(number, shape), body.getDest());
+  });
+  return planDense({/*serialReason=*/"", !mapper.isGrid()});
 }

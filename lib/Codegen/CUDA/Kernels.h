@@ -25,6 +25,8 @@ inline bool isSerial(Operation *op) { return !findSerialReason(op).empty(); }
 Plan emitScatter(ThreadMapper &mapper, ScatterOp op);
 /// For an op that reduces or has several results. The others become scatters.
 Plan emitDense(ThreadMapper &mapper, linalg::LinalgOp op);
+/// For an `iu.fold`, an `iu.scan` or an `iu.contract`.
+Plan emitReductionKernel(ThreadMapper &mapper, Operation *op);
 
 /// Emits reductions, and the compactions whose counts they are.
 class ReductionEmitter {

@@ -132,13 +132,12 @@ static SmallVector<Extent> getExtents(Operation *kernel) {
     return extents;
   }
 
-  auto scatter = dyn_cast<ScatterOp>(kernel);
-  ValueRange values =
-      kernel->getOperands().take_back(kernel->getRegion(0).getNumArguments());
-  for (auto [loop, value] : llvm::enumerate(values)) {
-    bool isSerial =
-        !scatter || (llvm::is_contained(scatter.getIndexLoops(), loop) &&
-                     !bitEnumContainsAny(scatter.getFlags(), Flags::Unique));
+  auto op = cast<KernelOpInterface>(kernel);
+  for (auto [loop, value] : llvm::enumerate(op.getExtents())) {
+    bool isSerial = isa<CompactOp, ReduceOp>(kernel) ||
+                    llvm::is_contained(op.getReducedLoops(), loop) ||
+                    (llvm::is_contained(op.getIndexLoops(), loop) &&
+                     !bitEnumContainsAny(op.getFlags(), Flags::Unique));
     auto dim = value.getDefiningOp<memref::DimOp>();
     if (dim && isa<MemRefType>(dim.getSource().getType()) &&
         dim.getConstantIndex())

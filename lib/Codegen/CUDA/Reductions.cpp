@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Builders/KernelBody.h"
 #include "Codegen/CUDA/Atomics.h"
 #include "Codegen/CUDA/Kernels.h"
-#include "Codegen/Common/KernelBody.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

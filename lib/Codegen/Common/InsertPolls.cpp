@@ -288,6 +288,16 @@ int64_t PollInserter::visitFor(scf::ForOp loop) {
         trips * work <
             (known ? interval : std::min(kMaxEstimatedWork, interval)))
       return trips * work;
+    // A bounded loop pays in advance. A poll inside it would make LLVM spill
+    // the registers that it carries, such as a tile of a matrix product.
+    if (span != kUnbounded && trips * work < interval &&
+        loop.getStep().getType().isIndex()) {
+      IndexBuilder b(loop);
+      Value length =
+          b.max(b.sub(loop.getUpperBound(), loop.getLowerBound()), 0);
+      charge(b, b.mul(length, llvm::divideCeilSigned(work, step)));
+      return 1;
+    }
   }
 
   // Charge each iteration, if that costs little or strips are not possible.

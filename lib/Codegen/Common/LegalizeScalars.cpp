@@ -7,7 +7,6 @@
 #include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "Workarounds/Lowering.h"
-#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -16,7 +15,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace mlir::iu {
@@ -53,24 +51,6 @@ static void accessBooleansAsBytes(Operation *op) {
   load.getResult().replaceAllUsesExcept(bit, bit);
 }
 
-/// Calls libm for the functions that LLVM lacks or only approximates.
-static LogicalResult callLibm(ModuleOp module) {
-  SmallVector<Operation *> ops;
-  module.walk([&](Operation *op) {
-    if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op))
-      ops.push_back(op);
-  });
-  if (ops.empty())
-    return success();
-  RewritePatternSet patterns(module.getContext());
-  populateMathToLibmConversionPatterns(patterns);
-  return applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
-}
-
 namespace {
 struct LegalizeScalarsPass
     : iu::impl::LegalizeScalarsPassBase<LegalizeScalarsPass> {
@@ -89,9 +69,6 @@ struct LegalizeScalarsPass
     arith::populateExpandBFloat16Patterns(patterns);
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
     walkAndApplyPatterns(module, std::move(patterns));
-
-    if (failed(callLibm(module)))
-      signalPassFailure();
   }
 };
 } // namespace

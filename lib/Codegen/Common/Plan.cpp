@@ -32,6 +32,12 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "pack-vectors";
   case Strategy::PackScalars:
     return "pack-scalars";
+  case Strategy::VectorOfTerms:
+    return "vector-of-terms";
+  case Strategy::VectorOfResults:
+    return "vector-of-results";
+  case Strategy::PackedTiles:
+    return "packed-tiles";
   case Strategy::OneThread:
     return "one-thread";
   case Strategy::ThreadPerChunk:

@@ -29,6 +29,9 @@ enum class Strategy : uint8_t {
   PartialResults,
   PackVectors,
   PackScalars,
+  VectorOfTerms,
+  VectorOfResults,
+  PackedTiles,
   // For the GPU.
   OneThread,
   ThreadPerChunk,

@@ -23,12 +23,22 @@ private:
   /// that with a small grain, small inputs reach every strategy.
   int64_t grain;
 
+  /// Shrinks the size of a block along with the grain.
+  int64_t scale(int64_t size) const {
+    return grain == 0 || grain >= kDefaultGrain
+               ? size
+               : std::max<int64_t>(size * grain / kDefaultGrain, 1);
+  }
+
 public:
   // The CPU.
   int64_t cacheLineBytes = 64;
   int64_t pageBytes = 4096;
   /// LLVM splits vectors that are wider than the CPU's registers.
   int64_t vectorBytes = 64;
+  /// The CPU's own vector registers, which alone are read from the machine.
+  int64_t registerBytes = 32;
+  int64_t getNumRegisters() const { return registerBytes == 64 ? 32 : 16; }
   /// The cache of one core (L2), and the cache that all cores share (L3).
   int64_t coreCacheBytes = 1 << 20, sharedCacheBytes = 32 << 20;
   /// In a contiguous row of this size, the hardware prefetcher takes over, and
@@ -63,6 +73,19 @@ public:
   /// For a hash partition, without and with precomputed values.
   int16_t filterBlockPoints = 4096, precomputedFilterBlockPoints = 1024;
   int64_t compactionBlockPoints = 256;
+
+  // Dense reductions on the CPU.
+  /// The running states that a task keeps on its stack, and in its L1 cache.
+  int64_t maxStateBytes = scale(24 << 10);
+  /// Up to this many results stay in one block, even if threads go idle.
+  int64_t maxUndividedResults = scale(128);
+  /// The terms of a chunk, if their order cannot matter.
+  int64_t unorderedChunkTerms = std::max<int64_t>(scale(16384), 64);
+  /// A block of a matrix product has so many rows, and columns of so many
+  /// bytes. Its packed factors and its sums then share a core's cache.
+  int64_t productBlockRows = scale(384), productBlockRowBytes = scale(2048);
+  /// How many multiply-adds take as long as one point of another kernel.
+  int64_t productsPerPoint = 16;
 
   // Software prefetching on the CPU.
   /// How many cache lines an indirect access, as in `x[ids[i]]`, looks ahead.

@@ -5,13 +5,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
+#include "Builders/KernelBody.h"
+#include "Builders/SerialReduction.h"
 #include "Codegen/Common/Checks.h"
-#include "Codegen/Common/KernelBody.h"
 #include "IR/Cause.h"
 #include "IR/Donation.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -219,6 +221,7 @@ static Value convertResult(Operation *op) {
       .Case([](ScatterOp op) { return ScatterConverter(op).convert(); })
       .Case(convertReduce)
       .Case(convertCompact)
+      .Case<ContractOp, FoldOp, ScanOp>(expandReduction)
       .Case(convertGuard)
       .Default(Value());
 }

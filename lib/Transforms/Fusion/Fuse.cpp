@@ -15,11 +15,13 @@
 #include "IR/Donation.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Fusion/Epilogue.h"
 #include "Transforms/Fusion/Footprint.h"
 #include "Transforms/Fusion/FusionCost.h"
 #include "Transforms/Fusion/MapCopies.h"
 #include "Transforms/Fusion/Producer.h"
 #include "Transforms/Fusion/ReuseInputs.h"
+#include "Transforms/Fusion/SaveSources.h"
 #include "Workarounds/UpstreamOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
@@ -56,7 +58,7 @@ public:
   /// producers read. A whole expression then stays in front of the write,
   /// instead of leaving a temporary for each of its loads.
   Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-        Footprint &footprint, bool isTransitive, bool ordersLoops);
+        Footprint &footprint, bool isTransitive, FusePassOptions options);
 
   void run();
 
@@ -75,7 +77,8 @@ private:
 
   const InPlaceAnalysis &analysis;
   Footprint &footprint;
-  bool isTransitive, ordersLoops;
+  bool isTransitive;
+  FusePassOptions options;
   SmallVector<Producer> producers;
   /// The times of ops that were created after `analysis` ran.
   DenseMap<Operation *, Time> times;
@@ -83,9 +86,9 @@ private:
 } // namespace
 
 Fuser::Fuser(func::FuncOp function, const InPlaceAnalysis &analysis,
-             Footprint &footprint, bool isTransitive, bool ordersLoops)
+             Footprint &footprint, bool isTransitive, FusePassOptions options)
     : analysis(analysis), footprint(footprint), isTransitive(isTransitive),
-      ordersLoops(ordersLoops) {
+      options(options) {
   DenseMap<Value, Time> inherited;
   function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
       [&](Operation *op) {
@@ -272,8 +275,8 @@ LogicalResult Fuser::inlineAt(const Producer &producer,
       unsafe.push_back(read);
   }
   auto kernel = dyn_cast_if_present<KernelOpInterface>(writer);
-  if (unsafe.empty() ||
-      (kernel && ordersLoops && succeeded(chooseDirection(kernel, unsafe)))) {
+  if (unsafe.empty() || (kernel && options.orderLoops &&
+                         succeeded(chooseDirection(kernel, unsafe)))) {
     for (tensor::ExtractOp load : loads)
       load.erase();
     return success();
@@ -315,10 +318,10 @@ void Fuser::fuse(const Producer &producer) {
   Time target = 0;
   for (OpOperand *read : reads)
     target = std::max(target, getTime(read->getOwner()));
-  if (!isFree(op) &&
-      (!areAll || !op->getParentRegion()->hasOneBlock() ||
-       !llvm::all_of(reads, mayMoveTo) || !isWorthFusing(op, reads) ||
-       footprint.growsByMoving(op, target)))
+  if (!isFree(op) && (!areAll || !op->getParentRegion()->hasOneBlock() ||
+                      !llvm::all_of(reads, mayMoveTo) ||
+                      !isWorthFusing(op, reads, options.tileExtent) ||
+                      footprint.growsByMoving(op, target)))
     return;
 
   SmallVector<tensor::ExtractOp> risky, safe;
@@ -385,6 +388,14 @@ static void mergeReductions(ModuleOp module) {
   });
 }
 
+static bool saveAllSources(ModuleOp module) {
+  InPlaceAnalysis analysis(module);
+  bool hasChanged = false;
+  module.walk(
+      [&](linalg::LinalgOp op) { hasChanged |= saveSources(op, analysis); });
+  return hasChanged;
+}
+
 namespace {
 struct FusePass : iu::impl::FusePassBase<FusePass> {
   using Base::Base;
@@ -399,17 +410,24 @@ struct FusePass : iu::impl::FusePassBase<FusePass> {
     ModuleOp module = getOperation();
     module.walk(hoistIndexOp);
     module.walk(detachInit);
-    for (bool isTransitive : {true, false}) {
+    auto sweep = [&](bool isTransitive) {
       InPlaceAnalysis analysis(module);
       Footprint footprint(module, analysis);
       for (auto function : module.getOps<func::FuncOp>())
         if (!function.isExternal())
-          Fuser(function, analysis, footprint, isTransitive, orderLoops).run();
+          Fuser(function, analysis, footprint, isTransitive,
+                {orderLoops, tileExtent})
+              .run();
       (void)applyPatternsGreedily(
           module, cleanup,
           GreedyRewriteConfig().setRegionSimplificationLevel(
               GreedySimplifyRegionLevel::Disabled));
-    }
+    };
+    sweep(/*isTransitive=*/true);
+    sweep(/*isTransitive=*/false);
+    if (saveAllSources(module))
+      sweep(/*isTransitive=*/false);
+    module.walk(fuseEpilogues);
     module.walk(mapBeforeWrite);
     mergeReductions(module);
     module.walk(reuseInputs);

@@ -10,6 +10,7 @@
 
 #include "Transforms/Fusion/FusionCost.h"
 
+#include "Analysis/VectorMath.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -26,6 +27,8 @@ static constexpr double kLoad = 4;
 static constexpr double kScatteredLoad = 96;
 static constexpr int64_t kCachedElements = 8192;
 static constexpr double kDivision = 8;
+/// A math function, on a vector.
+static constexpr double kVectorMath = 24;
 /// A call of the math library, a loop, or arithmetic on one half-precision
 /// number at a time.
 static constexpr double kLibraryCall = 64;
@@ -173,6 +176,8 @@ static double getScalarCost(Operation *op) {
   if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
           arith::RemUIOp, complex::MulOp, math::SqrtOp>(op))
     return kDivision;
+  if (isVectorMath(op))
+    return kVectorMath;
   if (isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
           math::FloorOp, math::FmaOp, math::RoundEvenOp, math::TruncOp,
           complex::AddOp, complex::CreateOp, complex::ImOp, complex::ReOp,
@@ -206,6 +211,8 @@ static ElementCost getElementCost(linalg::LinalgOp producer) {
     if (isa<tensor::ExtractOp>(op))
       return addLoad(op->getOpOperand(0));
     cost.alone += getScalarCost(op);
+    if (isVectorMath(op))
+      cost.ifScalar += kLibraryCall - kVectorMath;
     // Half-precision arithmetic, or the rounding of a computed float to a half.
     if (llvm::any_of(op->getResultTypes(),
                      llvm::IsaPred<Float16Type, BFloat16Type>) &&
@@ -236,22 +243,31 @@ static bool isScalarLoop(Operation *kernel, int loop) {
 /// Returns the cost of recomputing at `read` minus that of loading there, per
 /// element of the producer.
 static double getExtraCost(OpOperand &read, ElementCost element,
-                           ShapedType produced) {
+                           ShapedType produced, int64_t tileExtent) {
   Operation *kernel = getKernel(read.getOwner());
   AccessPattern access(read, kernel);
   llvm::SmallBitVector varying = access.indirect;
   for (const llvm::SmallBitVector &loops : access.axes)
     varying |= loops;
 
-  // A read is hoisted out of the inner loops that it does not vary with.
-  ArrayRef<int64_t> extents =
-      ArrayRef(access.extents).take_front(varying.find_last() + 1);
+  // A read is hoisted out of the inner loops that it does not vary with. In a
+  // tiled kernel, it is repeated once for each tile along any such loop.
+  auto op = dyn_cast<KernelOpInterface>(kernel);
+  bool isTiled = op && op.isTiled() && tileExtent > 1;
+  ArrayRef<int64_t> extents = access.extents;
+  if (!isTiled)
+    extents = extents.take_front(varying.find_last() + 1);
   bool areSizesKnown =
       produced.hasStaticShape() && ShapedType::isStaticShape(extents);
   double count = 1;
-  for (auto [loop, extent] : llvm::enumerate(extents))
-    if (areSizesKnown || !varying.test(loop))
-      count *= ShapedType::isStatic(extent) ? double(extent) : kAssumedExtent;
+  for (auto [loop, known] : llvm::enumerate(extents)) {
+    double extent =
+        ShapedType::isStatic(known) ? double(known) : kAssumedExtent;
+    if (!varying.test(loop))
+      count *= isTiled ? std::ceil(extent / double(tileExtent)) : extent;
+    else if (areSizesKnown)
+      count *= extent;
+  }
   if (areSizesKnown) {
     for (int64_t extent : produced.getShape())
       count /= double(std::max<int64_t>(extent, 1));
@@ -270,8 +286,13 @@ static double getExtraCost(OpOperand &read, ElementCost element,
   double extra = element.alone - kLoad;
   if (isScalarLoop(kernel, innermost))
     extra += element.ifScalar;
-  // Fused, all the producer's loads miss the cache. Unfused, only one does.
-  if (access.isScattered(innermost))
+  // Fused, all the producer's loads miss the cache. Unfused, only one does. A
+  // reduction can put any loop innermost.
+  bool hasBetterLoop = op && !op.getReducedLoops().empty() &&
+                       llvm::any_of(varying.set_bits(), [&](int loop) {
+                         return extents[loop] != 1 && !access.isScattered(loop);
+                       });
+  if (access.isScattered(innermost) && !hasBetterLoop)
     extra += std::max(element.ifScattered - (kScatteredLoad - kLoad), 0.0);
   return std::max(count * extra, kLeastEvaluations * (element.alone - kLoad));
 }
@@ -300,16 +321,28 @@ bool iu::readSmallPart(ArrayRef<OpOperand *> reads, ShapedType type) {
   return count * kDividedLoad <= double(type.getNumElements()) * kStore;
 }
 
-bool iu::isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads) {
+/// Returns whether `producer` only permutes or repeats the axes of an input.
+static bool onlyMovesAxes(linalg::LinalgOp producer) {
+  return llvm::hasSingleElement(*producer.getBlock());
+}
+
+bool iu::isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads,
+                       int64_t tileExtent) {
   if (reads.size() > kMaxReads)
     return false;
   auto type = cast<ShapedType>(producer->getResult(0).getType());
   ElementCost element = getElementCost(producer);
+  // A tiled kernel copies its reads in whichever order they lie.
+  auto isFreeAt = [&](OpOperand *read) {
+    auto op = dyn_cast<KernelOpInterface>(getKernel(read->getOwner()));
+    return op && op.isTiled() && tileExtent > 1 && onlyMovesAxes(producer);
+  };
   double extra = 0;
   for (auto [i, read] : llvm::enumerate(reads))
-    if (llvm::none_of(reads.take_front(i), [read = read](OpOperand *earlier) {
+    if (!isFreeAt(read) &&
+        llvm::none_of(reads.take_front(i), [read = read](OpOperand *earlier) {
           return readsAlike(*earlier, *read);
         }))
-      extra += getExtraCost(*read, element, type);
+      extra += getExtraCost(*read, element, type, tileExtent);
   return extra <= element.alone + kStore;
 }

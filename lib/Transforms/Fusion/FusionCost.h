@@ -28,8 +28,10 @@ bool readsAlike(OpOperand &lhs, OpOperand &rhs);
 bool readSmallPart(ArrayRef<OpOperand *> reads, ShapedType type);
 
 /// Returns whether computing an element at each of `reads` costs less than
-/// storing all elements once.
-bool isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads);
+/// storing all elements once. A tiled kernel has tiles of `tileExtent` along
+/// each loop.
+bool isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads,
+                   int64_t tileExtent);
 
 } // namespace mlir::iu
 

@@ -27,13 +27,23 @@ bool iu::isProducer(linalg::LinalgOp op) {
          !op.getBlock()->walk(isScalarCode).wasInterrupted();
 }
 
+/// Returns whether the divisions that `op` needs are made once for a long row.
+static bool keepsRows(tensor::CollapseShapeOp op) {
+  constexpr int64_t kLongRow = 16;
+  RankedTensorType source = op.getSrcType(), result = op.getResultType();
+  return source.hasStaticShape() && source.getNumElements() != 0 &&
+         result.getRank() != 0 && source.getShape().back() >= kLongRow &&
+         source.getShape().back() == result.getShape().back();
+}
+
 bool iu::isCheapView(Operation *op) {
   if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return llvm::all_of(collapse.getReassociationIndices(), [&](auto &group) {
-      return llvm::count_if(group, [&](int64_t axis) {
-               return collapse.getSrcType().getDimSize(axis) != 1;
-             }) <= 1;
-    });
+    return keepsRows(collapse) ||
+           llvm::all_of(collapse.getReassociationIndices(), [&](auto &group) {
+             return llvm::count_if(group, [&](int64_t axis) {
+                      return collapse.getSrcType().getDimSize(axis) != 1;
+                    }) <= 1;
+           });
   return isa<GuardOp, tensor::CastOp, tensor::ExpandShapeOp>(op) &&
          isa<RankedTensorType>(op->getResult(0).getType());
 }

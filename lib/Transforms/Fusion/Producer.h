@@ -17,7 +17,7 @@ namespace mlir::iu {
 bool isProducer(linalg::LinalgOp op);
 
 /// Returns whether `op` is a view of a whole tensor whose positions map to
-/// those of its source without a division.
+/// those of its source without a division for each element.
 bool isCheapView(Operation *op);
 
 /// Returns whether `op` is a static `tensor.collapse_shape` whose positions

@@ -20,7 +20,7 @@ using Entry = SubscriptLayout::Entry;
 /// Returns the operand that always has the shape of `result`, or null.
 static Value getOperandOfSameShape(OpResult result) {
   Operation *op = result.getOwner();
-  if (isa<UpdateOpInterface, StopGradientOp>(op))
+  if (isa<CumsumOp, StopGradientOp, UpdateOpInterface>(op))
     return op->getOperand(0);
   if (auto vjp = dyn_cast<VjpOp>(op))
     for (auto [gradient, number] :
@@ -209,6 +209,7 @@ void iu::registerShapeInterfaceExternalModels(DialectRegistry &registry) {
     context->loadDialect<cf::ControlFlowDialect, linalg::LinalgDialect,
                          tensor::TensorDialect>();
     attachToIndexedOps<ReifyModel, BoundsModel>(context);
+    CumsumOp::attachInterface<ReifyModel, BoundsModel>(*context);
     StopGradientOp::attachInterface<ReifyModel, BoundsModel>(*context);
     VjpOp::attachInterface<ReifyModel, BoundsModel>(*context);
     JvpOp::attachInterface<BoundsModel>(*context);

@@ -34,8 +34,7 @@ Reduction::Reduction(TensorBuilder &b, LinalgOp op, Operation *combiner)
       type(combiner->getResult(0).getType()), partType(type) {
   if (auto complexType = dyn_cast<ComplexType>(type))
     partType = complexType.getElementType();
-  // A sum in `f64` of narrower terms is wide already. So lowering a program in
-  // two steps does not widen its sums twice.
+  // A sum in `f64` of narrower terms is wide already.
   wide = isa<arith::AddFOp, complex::AddOp>(combiner) &&
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(partType) &&
          !(type.isF64() && term.getDefiningOp<arith::ExtFOp>());

@@ -31,6 +31,8 @@ public:
   static std::optional<Reduction> match(TensorBuilder &b, linalg::LinalgOp op);
 
   Operation *getCombiner() const { return combiner; }
+  /// Returns the value of the body that the combiner takes in.
+  Value getTerm() const { return term; }
   /// Returns whether this is a float sum that needs a wider running value.
   bool isWide() const { return wide; }
   SmallVector<Type> getStateTypes() const;

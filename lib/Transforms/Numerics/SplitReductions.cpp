@@ -87,10 +87,6 @@ Tree::Tree(TensorBuilder &b, LinalgOp op, Reduction &reduction)
 Value Tree::buildIsWorthSplitting() {
   Value hasManyTerms = b.lt(kFewTerms, b.product(reduced));
   Value hasFewResults = b.lt(b.product(shape), kManyResults);
-  // Avoid a run-time branch: with few terms, each level has one part, so the
-  // tree gives the same bits as the original op, and few results make it cheap.
-  if (isKnownTrue(hasFewResults) && !getConstantIntValue(hasManyTerms))
-    return hasFewResults;
   return b.both(hasManyTerms, hasFewResults);
 }
 

@@ -1,13 +1,18 @@
-//===- WidenSums.cpp - Accurate dense sums --------------------------------===//
+//===- WidenSums.cpp - The order and width of dense sums ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Common/ReductionKernel.h"
 #include "Transforms/Numerics/Reduction.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_WIDENSUMSPASS
@@ -18,48 +23,128 @@ using namespace mlir;
 using namespace mlir::iu;
 
 using linalg::LinalgOp;
+using LoopSet = llvm::SmallBitVector;
 
-/// A sum of up to this many terms is unrolled, which avoids a tensor of running
-/// sums and gives the same result.
-static constexpr uint64_t kMaxUnrolledTerms = 7;
+/// The lanes of a sum whose last loop is reduced.
+static constexpr int64_t kSumLanes = 16;
 
-/// Returns the extents of the loops that `op` sums along, if it can be
-/// unrolled.
-static std::optional<SmallVector<int64_t>> getShortExtents(LinalgOp op) {
-  AffineMap kept = op.getIndexingMapsArray().back();
-  SmallVector<int64_t> extents;
-  uint64_t terms = 1;
-  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges())) {
-    if (kept.isFunctionOfDim(loop))
-      continue;
-    extents.push_back(extent);
-    terms = llvm::SaturatingMultiply<uint64_t>(terms, extent);
+//===----------------------------------------------------------------------===//
+// Matrix products
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// A term `lhs * rhs`, or `select(condition, lhs * rhs, 0)`.
+struct Product {
+  Value lhs, rhs, condition;
+};
+} // namespace
+
+/// Returns the loops that each value of the body of `op` varies with.
+static DenseMap<Value, LoopSet> findVaryingLoops(LinalgOp op) {
+  DenseMap<Value, LoopSet> loops;
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs())
+    loops[op.getMatchingBlockArgument(operand)] =
+        ~getUnusedDimsBitVector(op.getMatchingIndexingMap(operand));
+  for (Operation &nested : *op.getBlock()) {
+    LoopSet own(op.getNumLoops());
+    if (auto index = dyn_cast<linalg::IndexOp>(nested))
+      own.set(index.getDim());
+    for (Value input : getInputs(&nested))
+      own |= loops.lookup(input);
+    for (Value result : nested.getResults())
+      loops[result] = own;
   }
-  if (terms == 0 || terms > kMaxUnrolledTerms)
-    return std::nullopt;
-  return extents;
+  return loops;
 }
 
-/// Builds one parallel op that loads and adds all terms of each element.
-static Value buildUnrolled(TensorBuilder &b, LinalgOp op, Reduction &sum,
-                           ArrayRef<int64_t> extents) {
-  return sum.buildResult(op.getDpsInits(), [&](ValueRange init) {
-    SmallVector<Value> position =
-        buildLoopIndices(b, op.getRank(op.getDpsInitOperand(0)));
-    auto sizes =
-        llvm::map_to_vector(extents, [&](int64_t x) { return b.index(x); });
-    Reduction::State state = sum.toState(init.front());
-    for (int64_t number : llvm::seq(ShapedType::getNumElements(extents))) {
-      Value term =
-          sum.loadTerm(position, b.delinearize(b.index(number), sizes));
-      state = sum.merge(state, sum.toState(term));
-    }
-    return sum.fromState(state);
+/// Matches a product in which each factor varies along an axis of the result
+/// that the other does not. A condition must go with one factor.
+static std::optional<Product> matchProduct(LinalgOp op, Value term) {
+  Value condition;
+  if (auto select = term.getDefiningOp<arith::SelectOp>();
+      select && matchPattern(select.getFalseValue(), m_PosZeroFloat())) {
+    condition = select.getCondition();
+    term = select.getTrueValue();
+  }
+  auto multiply = term.getDefiningOp<arith::MulFOp>();
+  if (!multiply)
+    return std::nullopt;
+
+  DenseMap<Value, LoopSet> loops = findVaryingLoops(op);
+  auto getExtraLoops = [&](Value x, Value y) {
+    return loops.lookup(x).reset(loops.lookup(y));
+  };
+  LoopSet kept = ~getUnusedDimsBitVector(op.getIndexingMapsArray().back());
+  Value lhs = multiply.getLhs(), rhs = multiply.getRhs();
+  if (condition && getExtraLoops(condition, rhs).any())
+    std::swap(lhs, rhs);
+  if ((condition && getExtraLoops(condition, rhs).any()) ||
+      !getExtraLoops(lhs, rhs).anyCommon(kept) ||
+      !getExtraLoops(rhs, lhs).anyCommon(kept))
+    return std::nullopt;
+  return Product{lhs, rhs, condition};
+}
+
+static Operation *buildContraction(TensorBuilder &b, LinalgOp op,
+                                   const Product &product) {
+  Type type = product.lhs.getType();
+  Type working = type.isF64() ? type : b.getF32Type();
+  ReductionKernel kernel(b, op, op->getOpResult(0));
+  return kernel.build<ContractOp>([&](ValueRange point) {
+    SmallVector<Value> x =
+        kernel.computeAt(point, {product.lhs, product.rhs, product.condition});
+    Value lhs = b.convert(x[0], working), rhs = b.convert(x[1], working);
+    kernel.multiplyAdd(lhs, rhs, x[2], [&](Value init, ValueRange total) {
+      return b.convert(b.addNumbers(b.convert(init, working), total[0]), type);
+    });
   });
 }
 
-/// Builds three ops, which extend the init, add to it, and round the result.
-static Value buildLoop(TensorBuilder &b, LinalgOp op, Reduction &sum) {
+//===----------------------------------------------------------------------===//
+// Other sums
+//===----------------------------------------------------------------------===//
+
+/// Builds a tensor of all terms, in row-major order, for a body that a kernel
+/// cannot evaluate.
+static Value storeTerms(TensorBuilder &b, LinalgOp op, Reduction &sum,
+                        ValueRange extents) {
+  Value terms = b.empty(extents, sum.getTerm().getType());
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  maps.back() = b.getMultiDimIdentityMap(extents.size());
+  return linalg::GenericOp::create(
+             b, terms.getType(), op.getDpsInputs(), terms, maps,
+             SmallVector<utils::IteratorType>(extents.size(),
+                                              utils::IteratorType::parallel),
+             [&](OpBuilder &, Location, ValueRange elements) {
+               linalg::YieldOp::create(b, sum.buildTerm(elements.drop_back()));
+             })
+      .getResult(0);
+}
+
+static Operation *buildFold(TensorBuilder &b, LinalgOp op, Reduction &sum) {
+  ReductionKernel kernel(b, op, op->getOpResult(0));
+  Value stored = hasScalarBody(op)
+                     ? nullptr
+                     : storeTerms(b, op, sum, kernel.getLoopExtents());
+  auto merge = [&](ValueRange x, ValueRange y) { return sum.merge(x, y); };
+  auto finish = [&](Value init, ValueRange total) {
+    return sum.fromState(sum.merge(sum.toState(init), total));
+  };
+  auto buildBody = [&](ValueRange point) {
+    Value term = stored ? tensor::ExtractOp::create(b, stored, point)
+                        : kernel.computeAt(point, sum.getTerm()).front();
+    Reduction::State state = sum.toState(term);
+    kernel.accumulate(state, sum.buildNeutral(), merge, finish);
+  };
+  bool keepsLastLoop =
+      op.getIndexingMapsArray().back().isFunctionOfDim(op.getNumLoops() - 1);
+  return kernel.build<FoldOp>(
+      buildBody, b.getI64IntegerAttr(keepsLastLoop ? 1 : kSumLanes));
+}
+
+/// Builds three ops, which extend the init, add to it in row-major order, and
+/// round the result.
+static Value buildInOrder(TensorBuilder &b, LinalgOp op, Reduction &sum) {
   SmallVector<OpFoldResult> sizes =
       tensor::getMixedSizes(b, b.getLoc(), op.getDpsInits().front());
   SmallVector<Value> outputs;
@@ -88,12 +173,22 @@ static Value buildLoop(TensorBuilder &b, LinalgOp op, Reduction &sum) {
 static void widenSum(LinalgOp op) {
   TensorBuilder b(op);
   std::optional<Reduction> sum = Reduction::match(b, op);
-  if (!sum || !sum->isWide())
+  if (!sum || !(sum->isWide() || (isa<arith::AddFOp>(sum->getCombiner()) &&
+                                  sum->getTerm().getType().isF64())))
     return;
-  std::optional<SmallVector<int64_t>> extents = getShortExtents(op);
-  op->getResult(0).replaceAllUsesWith(extents && sum->canLoadTerms()
-                                          ? buildUnrolled(b, op, *sum, *extents)
-                                          : buildLoop(b, op, *sum));
+  AffineMap kept = op.getIndexingMapsArray().back();
+  Value result = op->getResult(0);
+  if (!kept.isProjectedPermutation() || kept.isPermutation()) {
+    // Its output is not wide again, so lowering in two steps changes nothing.
+    if (!sum->isWide())
+      return;
+    result.replaceAllUsesWith(buildInOrder(b, op, *sum));
+  } else if (std::optional<Product> product = matchProduct(op, sum->getTerm());
+             product && hasScalarBody(op)) {
+    replaceWithKernel(result, buildContraction(b, op, *product));
+  } else {
+    replaceWithKernel(result, buildFold(b, op, *sum));
+  }
   op.erase();
 }
 

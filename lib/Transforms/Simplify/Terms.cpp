@@ -162,8 +162,16 @@ Terms Terms::sumByKey(TensorBuilder &b) const {
       b.getShape(keys), [&](ValueRange i) { return toStored(b, i.front()); });
   Value owners = findOwners(b, keys, numbers);
   Access slots = selectRows(owners);
-  Value sums = AddOp::create(b, b.zerosLike(values), slots.subscript, values,
-                             slots.oob, slots.flags);
+  // Only the rows that get a sum are cleared. Nothing uses the others.
+  Value cleared = mapIndices(b, {owners, numbers}, [&](ValueRange x) {
+    return b.select(b.eq(x[0], x[1]), x[1], kNoKey);
+  });
+  Type element = getElementTypeOrSelf(values);
+  Value room = b.castTo(b.empty(b.getShape(values), element), values.getType());
+  Value sums = slots.add(
+      b,
+      selectRows(cleared, Flags::Unique).set(b, room, b.constant(element, 0)),
+      values);
   Value distinct = mapIndices(b, {keys, owners, numbers}, [&](ValueRange x) {
     return b.select(b.eq(x[1], x[2]), x[0], kNoKey);
   });

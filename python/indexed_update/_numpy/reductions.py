@@ -1,7 +1,6 @@
 """NumPy's reductions and products on traced arrays."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _native
 from .._core.dtypes import BOOL, FLOAT64, INT64, DType, get_kind, get_working_dtype, to_dtype
-from .._core.formulas import FORMULAS, is_nan
+from .._core.formulas import FORMULAS
 from .._core.layout import follow
 from .._core.scalars import Scalar
 from .._core.trace import emit, get_trace, require
 from .._core.tracer import Tracer
 from .._core.values import cast, to_tracer
 from .._indexing import views
-from .._transforms.control import fori_loop
 
 
 def _get_axes(a: Tracer, axis: Any) -> tuple[int, ...]:
@@ -97,16 +95,17 @@ def min_(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
     return _reduce(np.minimum, _get_limits(a, axis, "min")[1], a, axis, a.dtype, keepdims)
 
 
-def _find_best(
-    beats: Callable[[Scalar, Scalar], Scalar], worst: Any, a: Tracer, axis: Any, keepdims: bool
-) -> Any:
+def _find_best(beats: str, worst: Any, a: Tracer, axis: Any, keepdims: bool) -> Any:
     """Returns the position of the first NaN, or else of the first best element."""
     source = views.reshape(a, -1) if axis is None else a
     along = normalize_axis_index(axis or 0, source.ndim)
 
     def body(values: list[_native.Value]) -> list[_native.Value]:
         x, best = Scalar(values[0], a.dtype), Scalar(values[1], a.dtype)
-        wins = beats(x, best) | (is_nan(x) & ~is_nan(best))
+        # `iu-form-folds` knows this form. On floats, `ugt` and `ult` hold for NaN too.
+        wins = x.compare(("s" if x.kind == "i" else "u") + beats, best)
+        if x.kind == "f":
+            wins &= best.compare("ord", best)
         here = Scalar(get_trace().builder.coordinate(along), INT64)
         return [wins.select(x, best).value, wins.select(here, Scalar(values[2], INT64)).value]
 
@@ -117,28 +116,17 @@ def _find_best(
 
 
 def argmax(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
-    return _find_best(Scalar.__gt__, _get_limits(a, axis, "argmax")[0], a, axis, keepdims)
+    return _find_best("gt", _get_limits(a, axis, "argmax")[0], a, axis, keepdims)
 
 
 def argmin(a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Any:
-    return _find_best(Scalar.__lt__, _get_limits(a, axis, "argmin")[1], a, axis, keepdims)
+    return _find_best("lt", _get_limits(a, axis, "argmin")[1], a, axis, keepdims)
 
 
 def cumsum(a: Tracer, axis: int | None = None, dtype: Any = None) -> Any:
     source = (views.reshape(a, -1) if axis is None else a).astype(_get_total_dtype(a, dtype))
-    along, extents = normalize_axis_index(axis or 0, source.ndim), source.shape
-
-    def visit(position: tuple[Any, ...], sums: Tracer) -> Any:
-        """Loops over the axes that `position` lacks, in the order of memory."""
-        depth = len(position)
-        if depth < len(extents):
-            first = int(depth == along)
-            return fori_loop(first, extents[depth], lambda i, x: visit((*position, i), x), sums)
-        before = tuple(i - 1 if n == along else i for n, i in enumerate(position))
-        options: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
-        return sums.at[position].add(sums.at[before].get(**options), **options)
-
-    return _lay_out(visit((), source.copy()).copy(), source)
+    along, array = normalize_axis_index(axis or 0, source.ndim), source.use()
+    return _lay_out(Tracer(emit().cumsum(array, along), source.dtype), source)
 
 
 def matmul(lhs: Tracer, rhs: Tracer) -> Tracer:

@@ -72,6 +72,8 @@ class Jitted(_native.Dispatcher):
             raise TypeError(f"expected a function, but found {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
         self._function = function
+        if target not in ("cpu", "cuda"):
+            raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")
         self._target = target
         self._static = _select_arguments(function, static_argnums, static_argnames)
         self._donated = _select_arguments(function, donate_argnums, donate_argnames)
@@ -230,8 +232,6 @@ def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **opti
     A static argument is passed as it is, and must be hashable. Every assignment to a donated
     array reaches the caller's, and a result may reuse its memory. No other argument is written.
     """
-    if target not in ("cpu", "cuda"):
-        raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")
     if fun is None:
         return functools.partial(Jitted, target=target, **options)
     return Jitted(fun, target=target, **options)

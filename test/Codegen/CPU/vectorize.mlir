@@ -204,11 +204,11 @@ func.func @float_sum(%x: memref<?xf32>, %n: index, %init: f32) -> f32 {
   return %r : f32
 }
 
-// A step of 2, a gather, a call of libm and an `else` each keep a loop scalar.
+// A step of 2, or a gather without arithmetic, keeps a loop scalar.
 // CHECK-LABEL: func @other_loops(
 // CHECK-NOT:     vector
 // CHECK:         return
-func.func @other_loops(%x: memref<?xf32>, %y: memref<?xf32>, %ids: memref<?xindex>, %n: index, %v: f32, %c: i1) {
+func.func @other_loops(%x: memref<?xf32>, %y: memref<?xf32>, %ids: memref<?xindex>, %n: index, %v: f32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -220,25 +220,15 @@ func.func @other_loops(%x: memref<?xf32>, %y: memref<?xf32>, %ids: memref<?xinde
     %picked = memref.load %y[%id] : memref<?xf32>
     memref.store %picked, %x[%i] : memref<?xf32>
   }
-  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
-    %old = memref.load %x[%i] : memref<?xf32>
-    %new = math.exp %old : f32
-    memref.store %new, %x[%i] : memref<?xf32>
-  }
-  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
-    scf.if %c {
-      memref.store %v, %x[%i] : memref<?xf32>
-    } else {
-      memref.store %v, %y[%i] : memref<?xf32>
-    }
-  }
   return
 }
 
 // A scalar load has no mask, so it must not leave its condition.
 // CHECK-LABEL: func @conditional_uniform_load(
-// CHECK-NOT:     vector
-// CHECK:         return
+// CHECK:         scf.for
+// CHECK-NEXT:      scf.if %arg3
+// CHECK-NEXT:        memref.load
+// CHECK:             vector.store
 func.func @conditional_uniform_load(%x: memref<?xf32>, %y: memref<?xf32>, %n: index, %c: i1) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -247,6 +237,49 @@ func.func @conditional_uniform_load(%x: memref<?xf32>, %y: memref<?xf32>, %n: in
       %v = memref.load %y[%n] : memref<?xf32>
       memref.store %v, %x[%i] : memref<?xf32>
     }
+  }
+  return
+}
+
+// A math function repays a gather, and takes whole vectors of its own type. Idle lanes give it 1.
+// CHECK-LABEL: func @gather_and_math(
+// CHECK:         %[[ONES:.*]] = arith.constant dense<1.0{{.*}} : vector<16xf32>
+// CHECK:         scf.for
+// CHECK:           vector.gather %arg1
+// CHECK:           math.log {{.*}} : vector<16xf32>
+// CHECK:         %[[SAFE:.*]] = arith.select %{{.*}}, %{{.*}}, %[[ONES]]
+// CHECK-NEXT:    math.log %[[SAFE]]
+func.func @gather_and_math(%x: memref<?xf32>, %y: memref<?xf32>, %ids: memref<?xindex>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    %id = memref.load %ids[%i] : memref<?xindex>
+    %picked = memref.load %y[%id] : memref<?xf32>
+    %log = math.log %picked : f32
+    memref.store %log, %x[%i] : memref<?xf32>
+  }
+  return
+}
+
+// Each side of a branch runs under its mask. A short loop is one vector, however wide.
+// CHECK-LABEL: func @choice(
+// CHECK-NOT:     scf.for
+// CHECK:         %[[INSIDE:.*]] = arith.cmpi ult
+// CHECK:         %[[LOADED:.*]] = vector.maskedload %arg1[%{{.*}}], %[[INSIDE]]
+// CHECK:         arith.select %[[INSIDE]], %[[LOADED]], %{{.*}} : vector<16xi1>, vector<16xf64>
+func.func @choice(%x: memref<16xf64>, %y: memref<?xf64>, %n: index, %v: f64) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c16 = arith.constant 16 : index
+  scf.parallel (%i) = (%c0) to (%c16) step (%c1) {
+    %inside = arith.cmpi ult, %i, %n : index
+    %element = scf.if %inside -> f64 {
+      %loaded = memref.load %y[%i] : memref<?xf64>
+      scf.yield %loaded : f64
+    } else {
+      scf.yield %v : f64
+    }
+    memref.store %element, %x[%i] : memref<16xf64>
   }
   return
 }

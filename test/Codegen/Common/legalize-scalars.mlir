@@ -20,10 +20,11 @@ func.func @booleans(%x: memref<4xi1>, %i: index, %j: index) {
   return
 }
 
-// CHECK-LABEL: func @libm
-// CHECK:         call @log1pf
+// CHECK-LABEL: func @rounds_each_function
+// CHECK:         math.log1p {{.*}} : f32
+// CHECK-NEXT:    arith.truncf
 // CHECK:         math.sqrt
-func.func @libm(%x: f16) -> f16 {
+func.func @rounds_each_function(%x: f16) -> f16 {
   %log = math.log1p %x : f16
   %root = math.sqrt %log : f16
   return %root : f16

@@ -93,3 +93,31 @@ def test_gpu_scenarios_have_their_strategies(name, strategy):
     scenario = SCENARIOS[name]
     lowered = iu.jit(scenario.function, target="cuda").lower(*scenario.inputs)
     assert lowered.kernels()[-1].strategies == (strategy,)
+
+
+def test_dense_work_around_a_product_is_one_kernel():
+    def layer(x, ids, w, bias):
+        return np.tanh(x[ids].reshape(-1, 64) @ w.T + bias)
+
+    ids, w = np.zeros((50, 20), int), np.zeros((32, 64))
+    lowered = iu.jit(layer).lower(np.zeros((9000, 64)), ids, w, np.zeros(32))
+    assert [kernel.kind for kernel in lowered.kernels()] == ["check", "product"]
+
+
+def test_argmax_of_all_elements_has_vectors():
+    [kernel] = iu.jit(np.argmax).lower(np.zeros((300, 400), np.float32)).kernels()
+    assert kernel.strategies == ("vector-of-terms",)
+
+
+def test_cross_entropy_needs_no_mask():
+    def loss(logits, labels):
+        log_softmax = logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return -np.take_along_axis(log_softmax, labels[:, None], axis=1).sum()
+
+    logits, labels = np.linspace(-3, 3, 35).reshape(5, 7), np.array([0, 6, -1, 2, 2])
+    gradient = iu.jit(iu.grad(loss))
+    assert "xi1>" not in gradient.lower(logits, labels).as_text("simplify")
+    wanted = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True) - np.eye(7)[labels]
+    np.testing.assert_allclose(gradient(logits, labels), wanted)
+    with pytest.raises(IndexError, match="index 7 is out of bounds for axis 1"):
+        gradient(logits, labels + 1)

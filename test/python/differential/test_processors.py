@@ -57,6 +57,33 @@ def splat_by_numpy(grid, u, v):
     return grid
 
 
+def as_here(function, *inputs):
+    """For a dense op, whose last bits are not NumPy's. `test_dense.py` checks those."""
+    return function, iu.jit(function), *inputs
+
+
+def list_whole_results(dtype):
+    """People round these results up or down, so being near would not do."""
+    n, whole, few = np.arange(-60, 61), np.arange(1, 200), np.arange(11 if dtype == "f4" else 23)
+    bases, exponents = np.mgrid[-12:13, 0:7]
+    cases = {
+        np.exp2: (np.ldexp(1.0, n), n),
+        np.log2: (n, np.ldexp(1.0, n)),
+        np.log10: (few, [float(10 ** int(k)) for k in few]),
+        np.power: (bases**exponents, bases, exponents),
+        np.cosh: (n * 0 + 1, n * 0),
+        np.tanh: (whole * 0 + 1, whole + 30),
+        **({np.cbrt: (whole, whole**3)} if dtype == "f4" else {}),
+    }
+    for ufunc, arrays in cases.items():
+        wanted, *inputs = (np.array(x, dtype) for x in arrays)
+        yield f"whole_{ufunc.__name__}_{dtype}", (ufunc, lambda *_, wanted=wanted: wanted, *inputs)
+
+
+def masked_gradient(x, w):
+    return iu.grad(lambda w: np.where(x @ w > 0, x @ w, 0).sum())(w)
+
+
 ADD, SET, MAX = update("add", np.add), update("set", None), update("max", np.maximum)
 FEW, MANY = rng.integers(-999, 999, COUNT), rng.integers(0, ROWS, COUNT)
 HOT = rng.zipf(1.2, COUNT) % ROWS
@@ -97,6 +124,20 @@ CASES = {
     "masked_rows": on_both(lambda x: assign(x, x < 0, 0), normal(COUNT, 3)),
     "mapped_write": on_both(lambda x, i, v: 2 - assign(x, i, v), normal(999), FEW, normal(COUNT)),
     "streamed": on_both(lambda x: x[1:, 1:] * 2, normal(2051, 2053, dtype=np.float64)),
+    "product": as_here(np.matmul, normal(403, 530), normal(530, 541)),
+    "transposed_product": as_here(
+        lambda x, y: x.T @ y.T, normal(300, 67, dtype=float), normal(131, 300, dtype=float)
+    ),
+    "gathered_product": as_here(
+        lambda x, ids, w: abs(x[ids] @ w - 1), normal(999, 37), FEW[:3001], normal(37, 41)
+    ),
+    "masked_product": as_here(masked_gradient, normal(1003, 50), normal(50, 21)),
+    "row_sums": as_here(lambda x: x.sum(axis=1), normal(3, COUNT)),
+    "column_sums": as_here(lambda x: x.sum(axis=0), normal(9001, 67, dtype=float)),
+    "first_best": on_both(lambda x: x.argmax(axis=1), normal(3, COUNT).round()),
+    "running_sums": on_both(lambda x: x.cumsum(axis=0), normal(301, 1003)),
+    **dict(list_whole_results("f4")),
+    **dict(list_whole_results("f8")),
     **{
         f"compact_{dtype.__name__}": on_both(lambda x: x[x > 0], normal(COUNT, dtype=dtype))
         for dtype in (np.int8, np.float16, np.float32, np.float64)
@@ -118,7 +159,7 @@ def libraries(request, tmp_path_factory):
     options = "-o", folder / "all.so", "--prefix=case", f"--cpu={request.param}"
     tool("iu-compile", "-", *options, input="\n".join(functions))
     return {
-        n: ctypes.CDLL(shutil.copy(folder / "all.so", folder / f"{n}.so")) for n in (1, 2, 3, 8)
+        n: ctypes.CDLL(shutil.copy(folder / "all.so", folder / f"{n}.so")) for n in (1, 2, 3, 8, 64)
     }
 
 

@@ -66,7 +66,7 @@ def cap_memory(size):
 def get_libraries(path):
     """Returns the shared libraries that a file needs, beyond those of C and C++."""
     names = {Path(line.split()[0]).name.split(".so")[0] for line in run("ldd", path).splitlines()}
-    standard = {"libc", "libgcc_s", "libm", "libresolv", "libstdc++", "linux-vdso"}
+    standard = {"libc", "libgcc_s", "libm", "libmvec", "libresolv", "libstdc++", "linux-vdso"}
     return {name for name in names - standard if not name.startswith("ld-linux")}
 
 

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Builders/KernelBody.h"
 #include "Codegen/CPU/Kernels.h"
 #include "Codegen/CPU/Threads/Tasks.h"
 #include "Codegen/CPU/Vector/Packer.h"
-#include "Codegen/Common/KernelBody.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"

@@ -44,7 +44,7 @@ std::optional<int64_t> PrecomputedValues::countVectorOps() const {
   for (Operation *step : body.getSlice(values.getArrayRef())) {
     if (body.getLoops(step->getResult(0)).none())
       continue;
-    // `iu-vectorize` builds no gathers.
+    // Gathers would be no faster than the loads of a scalar loop.
     auto load = dyn_cast<memref::LoadOp>(step);
     if (step->getNumRegions() != 0 ||
         (load && llvm::any_of(load.getIndices(), [&](Value index) {

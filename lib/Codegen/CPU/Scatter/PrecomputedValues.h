@@ -8,7 +8,7 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PRECOMPUTEDVALUES_H
 
 #include "Builders/IndexBuilder.h"
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/KernelBody.h"
 
 namespace mlir::iu {
 

@@ -18,18 +18,19 @@ static constexpr size_t kShortBodyOps = 8;
 /// The estimate for a dynamic extent.
 static constexpr int64_t kAssumedExtent = 64;
 
-Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
+Prefetcher::Prefetcher(KernelOpInterface op, const KernelBody &body,
                        ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
                        bool skips, const TargetInfo &target)
     : body(body), target(target), extents(op.getExtents()),
       innerLoops(innerLoops),
-      hasShortBody(innerLoops.empty() &&
-                   body.getSlice(getInputs(op.getCombineOp())).size() <=
-                       kShortBodyOps) {
-  Block *block = &op.getBody().front();
-  CombineOp combine = op.getCombineOp();
-  consider({op.getDest(), combine.getPosition(), /*isWrite=*/true}, loops,
-           skips);
+      hasShortBody(
+          innerLoops.empty() &&
+          body.getSlice(getInputs(op->getRegion(0).front().getTerminator()))
+                  .size() <= kShortBodyOps) {
+  Block *block = &op->getRegion(0).front();
+  Value dest = cast<DestinationStyleOpInterface>(*op).getDpsInits().front();
+  if (std::optional<ValueRange> position = op.getWrittenPosition())
+    consider({dest, *position, /*isWrite=*/true}, loops, skips);
 
   // A load under a condition may be prefetched without it, since a prefetch
   // cannot fault, as long as its address does not need the condition.
@@ -44,7 +45,7 @@ Prefetcher::Prefetcher(ScatterOp op, const KernelBody &body,
   });
 
   int64_t bytesAhead = target.indirectPrefetchLines * target.cacheLineBytes;
-  int64_t innerBytes = getElementBytes(op.getDest());
+  int64_t innerBytes = getElementBytes(dest);
   for (unsigned loop : innerLoops) {
     int64_t extent =
         getConstantIntValue(extents[loop]).value_or(kAssumedExtent);

@@ -8,20 +8,20 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_PREFETCHER_H
 
 #include "Builders/IndexBuilder.h"
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/KernelBody.h"
 #include "Codegen/Common/TargetInfo.h"
 
 namespace mlir::iu {
 
 /// Prefetches the accesses that hardware cannot predict: those of a bufferized
-/// scatter whose address comes from a load.
+/// kernel whose address comes from a load.
 class Prefetcher {
 public:
   /// Analyzes a loop that steps along `loops`, with `innerLoops` inside it.
   /// If the loop `skips` points, the rows that it reads are unpredictable too.
-  Prefetcher(ScatterOp op, const KernelBody &body, ArrayRef<unsigned> loops,
-             ArrayRef<unsigned> innerLoops, bool skips,
-             const TargetInfo &target);
+  Prefetcher(KernelOpInterface op, const KernelBody &body,
+             ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
+             bool skips, const TargetInfo &target);
 
   bool hasWork() const { return !accesses.empty(); }
   /// Returns how many iterations ahead to look.

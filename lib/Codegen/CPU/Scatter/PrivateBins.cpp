@@ -6,8 +6,9 @@
 
 #include "Codegen/CPU/Scatter/PrivateBins.h"
 
+#include "Analysis/Combiner.h"
+#include "Builders/KernelBody.h"
 #include "Codegen/CPU/Threads/Tasks.h"
-#include "Codegen/Common/KernelBody.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 

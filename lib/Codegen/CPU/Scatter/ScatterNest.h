@@ -7,8 +7,8 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_SCATTERNEST_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_SCATTER_SCATTERNEST_H
 
+#include "Builders/KernelBody.h"
 #include "Codegen/CPU/Threads/Tasks.h"
-#include "Codegen/Common/KernelBody.h"
 
 namespace mlir::iu {
 

@@ -8,9 +8,11 @@
 #include "Codegen/Common/Outline.h"
 #include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"
+#include "Workarounds/Lowering.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_CONVERTTORUNTIMEPASS
@@ -59,9 +61,17 @@ static LogicalResult convertParallel(ParallelOp op, SymbolTable &symbols,
       failed(converter.convertTypes(captures.getTypes(), fields)))
     return op.emitOpError("expected to be in a function, and to use only "
                           "memrefs and scalars");
-  auto record = LLVM::LLVMStructType::getLiteral(op.getContext(), fields);
-
   IndexBuilder b(op);
+  if (isOneInteger(op.getTasks())) {
+    // Inlined, the task's buffers would add to the caller's stack frame.
+    preventInlining(task);
+    operands.front() = b.index(0);
+    func::CallOp::create(b, task, operands);
+    op.erase();
+    return success();
+  }
+
+  auto record = LLVM::LLVMStructType::getLiteral(op.getContext(), fields);
   Value context = allocateInFrame(b, record);
   for (auto [i, capture] : llvm::enumerate(captures)) {
     Value raw = buildConversionCast(b, capture, fields[i]);

@@ -25,6 +25,8 @@ Value iu::countTasks(IndexBuilder &b, Value points, const TargetInfo &target) {
                  b.min(b.div(points, target.minTaskPoints), target.maxTasks));
   };
   Value isDivided = isLarge(b, points, target);
+  if (matchPattern(isDivided, m_Zero()))
+    return b.index(1);
   return b.ifElse(isDivided, askRuntime, b.index(1));
 }
 

@@ -70,8 +70,10 @@ static Value mergeLastAxes(IndexBuilder &b, Value buffer) {
   return memref::CollapseShapeOp::create(b, buffer, groups);
 }
 
-static bool areLastLoopsAlike(ScatterOp op) {
+static bool areLastLoopsAlike(KernelOpInterface op) {
   int64_t last = op.getExtents().size() - 1;
+  if (isa<FoldOp>(*op))
+    return op.getReducedLoops().take_back(2).equals({last - 1, last});
   return !op.getOrderedLoop() &&
          llvm::is_contained(op.getIndexLoops(), last) ==
              llvm::is_contained(op.getIndexLoops(), last - 1);
@@ -83,9 +85,9 @@ static LogicalResult mergeLastLoops(Operation *kernel,
   if (rank < 2)
     return failure();
   Block &body = kernel->getRegion(0).front();
-  auto scatter = dyn_cast<ScatterOp>(kernel);
   std::optional<int64_t> length = getConstantIntValue(extents[rank - 1].get());
-  if (length.value_or(0) == 0 || (scatter && !areLastLoopsAlike(scatter)))
+  if (length.value_or(0) == 0 ||
+      !areLastLoopsAlike(cast<KernelOpInterface>(kernel)))
     return failure();
   auto accesses = findRowWalks(kernel, body.getArgument(rank - 2),
                                body.getArgument(rank - 1), *length);
@@ -104,7 +106,9 @@ static LogicalResult mergeLastLoops(Operation *kernel,
   body.eraseArgument(rank - 1);
   extents[rank - 2].set(b.mul(extents[rank - 2].get(), *length));
   extents.erase(rank - 1);
-  if (scatter) {
+  if (auto fold = dyn_cast<FoldOp>(kernel))
+    fold.setReducedLoops(fold.getReducedLoops().drop_back());
+  if (auto scatter = dyn_cast<ScatterOp>(kernel)) {
     SmallVector<int64_t> indexLoops(scatter.getIndexLoops());
     llvm::erase(indexLoops, rank - 1);
     scatter.setIndexLoops(indexLoops);

@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_CODEGEN_COMMON_KERNELBODY_H
-#define INDEXEDUPDATE_LIB_CODEGEN_COMMON_KERNELBODY_H
+#ifndef INDEXEDUPDATE_LIB_BUILDERS_KERNELBODY_H
+#define INDEXEDUPDATE_LIB_BUILDERS_KERNELBODY_H
 
-#include "Analysis/Combiner.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "mlir/IR/IRMapping.h"
@@ -57,4 +56,4 @@ private:
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_CODEGEN_COMMON_KERNELBODY_H
+#endif // INDEXEDUPDATE_LIB_BUILDERS_KERNELBODY_H

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Codegen/Common/KernelBody.h"
+#include "Builders/KernelBody.h"
 
 using namespace mlir;
 using namespace mlir::iu;
