@@ -7,7 +7,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-sweep bench-scaling bench-memory gpu-kit docs clean
+.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -54,6 +54,9 @@ format:
 bench: all
 	scripts/setup.sh peers
 	PYTHONPATH=build/python build/peers/bin/python benchmarks/compare.py $(ARGS)
+
+bench-dense: all
+	PYTHONPATH=build/python python benchmarks/dense.py $(ARGS)
 
 bench-sweep: all
 	scripts/setup.sh peers

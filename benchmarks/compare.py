@@ -2,17 +2,20 @@
 
 Every system is timed alike: one call to warm up, then up to 31 calls in about a second, with
 a donated argument restored outside the clock. The figure is the median over rounds of the
-median call. All results must agree. Gradients aside, iu's must equal NumPy's, or else the plain
-loop's.
+median call. All results must agree. Gradients and whole programs aside, iu's must equal NumPy's,
+or else the plain loop's. Each workload has a process of its own, with a cap on its memory.
 """
 
 import argparse
+import multiprocessing
 import os
+import resource
 import statistics
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,13 +26,19 @@ import numba
 import numpy as np
 import torch
 from inputs import Array, Arrays
+from programs import PROGRAMS
 from pytorch import SPELLINGS
-from workloads import ARRAY_WORKLOADS, WORKLOADS, Function, Workload, bind
+from pytorch_programs import PROGRAM_SPELLINGS
+from specialists import SPECIALISTS
+from workloads import ARRAY_WORKLOADS, LOOP_WORKLOADS, Function, Workload, bind
 
 import indexed_update as iu
 
 FRAMEWORKS = ("NumPy", "JAX", "PyTorch", "torch.compile")
-SYSTEMS = (*FRAMEWORKS, "Numba", "iu")
+SYSTEMS = (*FRAMEWORKS, "Numba", "Specialist", "iu")
+GROUPS = {"programs": PROGRAMS, "arrays": ARRAY_WORKLOADS, "loops": LOOP_WORKLOADS}
+BY_NAME = {work.name: work for group in GROUPS.values() for work in group}
+MAX_BYTES = 8 << 30
 
 # glibc keeps freed memory and asks for huge pages, so that no system loses to page faults.
 WARM_MALLOC = ":".join(
@@ -75,7 +84,7 @@ def jit_iu(work: Workload) -> System:
     return System("iu", iu.jit(program, donate_argnums=(0,) if work.donates else ()))
 
 
-def get_systems(work: Workload) -> Iterator[System]:
+def get_systems(work: Workload, inputs: Arrays) -> Iterator[System]:
     def to_torch(array: Array) -> Any:
         return torch.from_numpy(np.array(array))
 
@@ -83,12 +92,14 @@ def get_systems(work: Workload) -> Iterator[System]:
         yield System("NumPy", work.numpy)
     if work.jax:
         yield jit_jax(work)
-    if spelling := SPELLINGS.get(work.name):
+    if spelling := (SPELLINGS | PROGRAM_SPELLINGS).get(work.name):
         yield System("PyTorch", spelling, to_torch)
         torch.compiler.reset()
         yield System("torch.compile", torch.compile(spelling, dynamic=False), to_torch)
     if work.loop:
         yield System("Numba", numba.njit(work.loop))
+    if prepare := SPECIALISTS.get(work.name):
+        yield System("Specialist", prepare(*inputs), to_torch)
     yield jit_iu(work)
 
 
@@ -130,12 +141,14 @@ def time_first_call(system: System, inputs: Arrays) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-def compare(work: Workload, options: argparse.Namespace) -> dict[str, float]:
+def compare(name: str, options: argparse.Namespace) -> dict[str, float]:
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+    work = BY_NAME[name]
     inputs = work.inputs(np.random.default_rng(options.seed), options.scale)
     plain = work.numpy or (work.loop and numba.njit(work.loop))
     oracle = System("oracle", plain) if plain else jit_jax(work)
     wanted = run(oracle, [oracle.convert(array) for array in inputs])
-    systems = [system for system in get_systems(work) if system.name not in options.skip]
+    systems = [system for system in get_systems(work, inputs) if system.name not in options.skip]
 
     times = defaultdict(list)
     for _ in range(options.rounds):
@@ -145,7 +158,12 @@ def compare(work: Workload, options: argparse.Namespace) -> dict[str, float]:
     for _ in range(options.rounds if work.jax and "JAX" not in options.skip else 0):
         for system in (jit_jax(work), jit_iu(work)):
             times[f"{system.name}, first"].append(time_first_call(system, inputs))
-    return {name: statistics.median(values) for name, values in times.items()}
+    return {column: statistics.median(values) for column, values in times.items()}
+
+
+def compare_apart(name: str, options: argparse.Namespace) -> dict[str, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(compare, name, options).result()
 
 
 def format_figure(figure: float | None) -> str:
@@ -154,44 +172,49 @@ def format_figure(figure: float | None) -> str:
     return f"{figure:#.3g}" if figure < 99.95 else f"{figure:.0f}"
 
 
+def print_group(group: str, names: list[str], options: argparse.Namespace) -> dict[str, float]:
+    """Prints a table, and returns its speed-ups."""
+    firsts = ("JAX, first", "iu, first")
+    absent = ("NumPy", "Numba") if group == "programs" else ("Specialist",)
+    systems = [system for system in SYSTEMS if system not in absent]
+    columns = ("Workload", *systems, "Speed-up", *firsts)
+    print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
+    speed_ups = {}
+    for name in names:
+        row = compare_apart(name, options)
+        if frameworks := [row[system] for system in FRAMEWORKS if system in row]:
+            row["Speed-up"] = speed_ups[name] = min(frameworks) / row["iu"]
+        cells = [format_figure(row.get(column)) for column in columns[1:]]
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+    if speed_ups and group != "loops":
+        mean = statistics.geometric_mean(speed_ups.values())
+        print(f"\nThe geometric mean over {len(speed_ups)} of the {group} is {mean:.2f}.")
+        speed_ups["geometric mean"] = mean
+    return speed_ups
+
+
 def main() -> None:
-    names = [work.name for work in WORKLOADS]
+    known = [*GROUPS, *BY_NAME]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; default: all")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}; default: all")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the sizes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--skip", nargs="+", choices=SYSTEMS[:-1], default=())
-    parser.add_argument("--chart", type=Path, help="an SVG file for the array workloads")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the whole programs")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(names):
+    if unknown := set(options.names) - set(known):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
     keep_freed_memory()
 
     versions = {"NumPy": np, "JAX": jax, "PyTorch": torch, "Numba": numba}
-    print(", ".join(f"{name} {module.__version__}" for name, module in versions.items()), "; ms\n")
-    firsts = ("JAX, first", "iu, first")
-    columns = ("Workload", *SYSTEMS, "Speed-up", *firsts)
-    print(f"| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
-    speed_ups = {}
-    for work in WORKLOADS:
-        if options.names and work.name not in options.names:
-            continue
-        row = compare(work, options)
-        fastest = min((row[name] for name in FRAMEWORKS if name in row), default=np.nan)
-        cells = [format_figure(row.get(name)) for name in (*SYSTEMS, *firsts)]
-        cells.insert(len(SYSTEMS), format_figure(fastest / row["iu"]))
-        print(f"| `{work.name}` | {' | '.join(cells)} |", flush=True)
-        if work in ARRAY_WORKLOADS and not np.isnan(fastest):
-            speed_ups[work.name] = fastest / row["iu"]
-
-    if not speed_ups:
-        return
-    mean = statistics.geometric_mean(speed_ups.values())
-    print(f"\nThe geometric mean over {len(speed_ups)} array workloads is {mean:.2f}.")
-    if options.chart:
-        bars = {**speed_ups, "geometric mean": mean}
-        options.chart.write_text(chart.draw("Speed-up over the fastest framework", bars))
+    print(", ".join(f"{name} {module.__version__}" for name, module in versions.items()), "; ms")
+    wanted = set(options.names or GROUPS)
+    for group, works in GROUPS.items():
+        if names := [work.name for work in works if wanted & {group, work.name}]:
+            bars = print_group(group, names, options)
+            if options.chart and group == "programs" and bars:
+                options.chart.write_text(chart.draw("Speed-up over the fastest framework", bars))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,13 @@ def sized(count: int, scale: float) -> int:
     return max(int(count * scale), 1)
 
 
+def draw_tokens(rng: Generator, rows: int, count: int) -> Array:
+    """Token ids whose frequency falls as 1/rank, with the hot rows anywhere in the table."""
+    weights = 1.0 / np.arange(1, rows + 1)
+    ids: Array = rng.permutation(rows)[rng.choice(rows, count, p=weights / weights.sum())]
+    return ids
+
+
 def mlm(rng: Generator, scale: float) -> Arrays:
     """76 of 512 positions in each sequence of a batch, as in masked language modelling."""
     batch = sized(64, scale)
@@ -43,12 +50,8 @@ def kv_cache(rng: Generator, scale: float) -> Arrays:
 
 
 def embedding(rng: Generator, scale: float) -> Arrays:
-    """Token ids whose frequency falls as 1/rank, with the hot rows anywhere in the table."""
     rows, count = sized(100_000, scale), sized(262_144, scale)
-    table = normal(rng, rows, 128)
-    weights = 1.0 / np.arange(1, rows + 1)
-    ids = rng.permutation(rows)[rng.choice(rows, count, p=weights / weights.sum())]
-    return table, ids, normal(rng, count, 128)
+    return normal(rng, rows, 128), draw_tokens(rng, rows, count), normal(rng, count, 128)
 
 
 def embedding_targets(rng: Generator, scale: float) -> Arrays:

@@ -37,8 +37,12 @@ def bind(program: Function, arrays: Any, makers: Any, control: Any, grad: Functi
         where=arrays.where,
         floor=arrays.floor,
         tanh=arrays.tanh,
+        xp=arrays,
         zeros=makers.zeros,
+        full=makers.full,
+        arange=makers.arange,
         fori_loop=control.fori_loop,
+        stop_gradient=control.stop_gradient,
         grad=grad,
     )
     return functools.partial(program, library)
