@@ -2,6 +2,7 @@ iu_add_library(IUCodegen
   CPU/ConvertToLoops.cpp
   CPU/DeferChecks.cpp
   CPU/ExpandConfine.cpp
+  CPU/InlineEntryPoints.cpp
   CPU/Plans.cpp
   CPU/Prefetch.cpp
   CPU/PrefetchLoops.cpp

@@ -463,6 +463,18 @@ Expected<Value> FunctionBuilder::concatenate(ValueRange inputs, int64_t axis) {
       if (isa<Attribute>(other))
         size = other;
   }
+  // A list of numbers is one op, and not an array for each.
+  auto isList = [](Value input) {
+    return getShape(input).size() == 1 &&
+           input.getDefiningOp<tensor::FromElementsOp>();
+  };
+  if (llvm::all_of(inputs, isList)) {
+    Values elements;
+    for (Value input : inputs)
+      llvm::append_range(elements, input.getDefiningOp()->getOperands());
+    return tensor::FromElementsOp::create(*this, elements);
+  }
+
   Sizes starts = {getIndexAttr(0)};
   for (const Sizes &piece : pieces) {
     Value start = toValue(*this, starts.back());

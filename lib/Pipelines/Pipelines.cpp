@@ -146,6 +146,8 @@ static void addEmit(OpPassManager &pm, const Config &config) {
 static void addOutline(OpPassManager &pm, const Config &config) {
   if (config.backend == Config::CUDA)
     return pm.addPass(createOutlineKernelsPass());
+  if (config.usesRuntime())
+    pm.addPass(createInlineEntryPointsPass());
   pm.addPass(createSplitLongBlocksPass());
   pm.addPass(config.usesRuntime() ? createConvertToRuntimePass()
                                   : createConvertToOpenMPPass());

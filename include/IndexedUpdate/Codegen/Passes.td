@@ -94,8 +94,7 @@ def LegalizeScalarsPass : Pass<"iu-legalize-scalars", "::mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
-    "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 
 def InvertDivisorsPass : Pass<"iu-invert-divisors"> {
@@ -549,9 +548,11 @@ def ShareKernelsPass : Pass<"iu-share-kernels", "::mlir::ModuleOp"> {
   let description = [{
     An unrolled loop repeats the same few kernels with other operands. This pass
     outlines a kernel that occurs at least `min-copies` times into one function,
-    so that LLVM compiles it once. Kernels with different static extents are not
-    shared, nor is one that can fail, since a failure reports its location. Runs
-    on memrefs, before `convert-iu-to-loops`.
+    so that LLVM compiles it once. A kernel that can fail is not shared, since a
+    failure reports its location. Nor are kernels with different static extents,
+    but for an elementwise op that occurs in `min-copies` shapes or more, as in
+    an optimizer's step: that becomes one loop of a dynamic length. Runs on
+    memrefs, before `convert-iu-to-loops`.
 
     For example,
 
@@ -595,7 +596,51 @@ def ShareKernelsPass : Pass<"iu-share-kernels", "::mlir::ModuleOp"> {
            "How often a kernel must occur">
   ];
   let dependentDialects = [
-    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect"];
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect"];
+}
+
+def InlineEntryPointsPass
+    : Pass<"iu-inline-entry-points", "::mlir::ModuleOp"> {
+  let summary = "Keep the many arguments of a function in the caller's memory";
+  let description = [{
+    LLVM takes more than linear time over a call with hundreds of operands, or a
+    return of hundreds of results. If an entry point is the only caller of a
+    function with that many, this pass inlines the function. Each op then loads
+    the arguments that it uses, and each result is stored as soon as it is
+    defined. So few values cross the cuts of `iu-split-long-blocks`.
+
+    For example,
+
+    ```mlir
+    // --iu-inline-entry-points=min-values=2
+    func.func @iu.entry.f(%in: !llvm.ptr, %out: !llvm.ptr) {
+      %x = llvm.load %in : !llvm.ptr -> f32
+      %y = func.call @f(%x) : (f32) -> f32
+      llvm.store %y, %out : f32, !llvm.ptr
+      return
+    }
+    func.func private @f(%x: f32) -> f32 {
+      %y = arith.negf %x : f32
+      return %y : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @iu.entry.f(%arg0: !llvm.ptr, %arg1: !llvm.ptr) {
+      %0 = llvm.load %arg0 : !llvm.ptr -> f32
+      %1 = arith.negf %0 : f32
+      llvm.store %1, %arg1 : f32, !llvm.ptr
+      return
+    }
+    ```
+  }];
+  let options = [
+    Option<"minValues", "min-values", "unsigned", "32",
+           "The fewest arguments and results of a function that is inlined">
+  ];
 }
 
 def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {

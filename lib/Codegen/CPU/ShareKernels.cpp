@@ -4,12 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Builders/IndexBuilder.h"
 #include "Codegen/Common/Outline.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "Workarounds/Lowering.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -105,11 +107,118 @@ static void share(const Group &group, SymbolTable &symbols) {
   }
 }
 
+/// Returns whether `op` is elementwise on contiguous buffers of one static
+/// shape, and so is the same as a loop over their flattened elements.
+static bool isFlatMap(linalg::GenericOp op) {
+  if (!isShareable(op) || !op.isAllParallelLoops() || op.getNumLoops() == 0 ||
+      op.getNumDpsInits() != 1 || op.hasDynamicShape())
+    return false;
+  auto isWhole = [&](Value buffer) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    return type && type.getLayout().isIdentity() &&
+           type.getShape() == op.getShape(op.getDpsInitOperand(0));
+  };
+  auto readsOwnElement = [&](Operation *user) {
+    auto load = dyn_cast<memref::LoadOp>(user);
+    return load && isWhole(load.getMemRef()) &&
+           load.getMemRef().getParentBlock() != op.getBlock() &&
+           user->getBlock() == op.getBlock() &&
+           llvm::all_of(llvm::enumerate(load.getIndices()), [](auto axis) {
+             auto index =
+                 axis.value().template getDefiningOp<linalg::IndexOp>();
+             return index && index.getDim() == axis.index();
+           });
+  };
+  return llvm::all_of(
+             op->getOpOperands(),
+             [&](OpOperand &operand) {
+               return (op.isDpsInput(&operand) &&
+                       !op.payloadUsesValueFromOperand(&operand)) ||
+                      (isWhole(operand.get()) &&
+                       op.getMatchingIndexingMap(&operand).isIdentity());
+             }) &&
+         llvm::all_of(*op.getBlock(), [&](Operation &step) {
+           return step.getNumRegions() == 0 &&
+                  (!isa<linalg::IndexOp>(step) ||
+                   llvm::all_of(step.getUsers(), readsOwnElement));
+         });
+}
+
+/// Replaces such an op with one on buffers of the type `memref<?x...>`.
+static void forgetShape(linalg::GenericOp op) {
+  IndexBuilder b(op);
+  Value output = op.getDpsInits().front();
+  Value size = b.index(cast<MemRefType>(output.getType()).getNumElements());
+  auto flatten = [&](Value buffer) -> Value {
+    auto type =
+        MemRefType::get({ShapedType::kDynamic},
+                        cast<MemRefType>(buffer.getType()).getElementType());
+    return memref::ReinterpretCastOp::create(
+        b, type, buffer, b.getIndexAttr(0), ArrayRef<OpFoldResult>(size),
+        ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
+  };
+
+  // Each element that the body uses becomes an input.
+  SmallVector<Value> inputs, elements;
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    if (op.payloadUsesValueFromOperand(input)) {
+      inputs.push_back(flatten(input->get()));
+      elements.push_back(op.getMatchingBlockArgument(input));
+    }
+  }
+  for (auto load : op.getBlock()->getOps<memref::LoadOp>()) {
+    if (!load.getIndices().empty() &&
+        load.getIndices().front().getDefiningOp<linalg::IndexOp>()) {
+      inputs.push_back(flatten(load.getMemRef()));
+      elements.push_back(load);
+    }
+  }
+  elements.push_back(op.getRegionOutputArgs().front());
+  linalg::GenericOp::create(
+      b, inputs, flatten(output),
+      SmallVector<AffineMap>(elements.size(), b.getDimIdentityMap()),
+      utils::IteratorType::parallel,
+      [&](OpBuilder &, Location, ValueRange arguments) {
+        IRMapping mapping;
+        mapping.map(elements, arguments);
+        for (Operation &step : *op.getBlock())
+          if (!isa<linalg::IndexOp>(step) &&
+              (step.getNumResults() == 0 ||
+               !mapping.contains(step.getResult(0))))
+            b.clone(step, mapping);
+      });
+  op.erase();
+}
+
+/// Lets elementwise ops that differ only in their shapes share their code, if
+/// there are at least `minShapes` shapes, as in an optimizer's step.
+static void forgetShapes(ModuleOp module, int64_t minShapes) {
+  struct Family {
+    SmallVector<linalg::GenericOp> ops;
+    DenseSet<Type> types;
+  };
+  llvm::MapVector<llvm::hash_code, Family> families;
+  module.walk([&](linalg::GenericOp op) {
+    if (!isFlatMap(op))
+      return;
+    llvm::hash_code hash(0);
+    for (Operation &step : *op.getBlock())
+      if (!isa<linalg::IndexOp, memref::LoadOp>(step))
+        hash = llvm::hash_combine(hash, step.getName());
+    families[hash].ops.push_back(op);
+    families[hash].types.insert(op.getDpsInits().front().getType());
+  });
+  for (const auto &[hash, family] : families)
+    if (int64_t(family.types.size()) >= minShapes)
+      llvm::for_each(family.ops, forgetShape);
+}
+
 namespace {
 struct ShareKernelsPass : iu::impl::ShareKernelsPassBase<ShareKernelsPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    forgetShapes(getOperation(), minCopies);
     llvm::MapVector<llvm::hash_code, Group> groups;
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       function.walk<WalkOrder::PreOrder>([&](Operation *op) {

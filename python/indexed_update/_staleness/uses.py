@@ -141,7 +141,8 @@ class Uses:
         leaves, seen, pending = [], {}, [root]
         while pending:
             value = pending.pop()
-            if isinstance(value, (*ATOMS, Tracer)) or id(value) in seen:
+            # A tracer comes first, since any other test of it calls its `__class__`.
+            if isinstance(value, (Tracer, *ATOMS)) or id(value) in seen:
                 continue
             seen[id(value)] = value
             if not isinstance(value, _CONTAINERS):

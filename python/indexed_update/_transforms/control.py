@@ -17,7 +17,7 @@ from .._core.trace import emit, get_trace, is_tracing, require
 from .._core.tracer import Tracer
 from .._core.values import cast, copy_argument, get_bounds, imitate, promote, to_tracer
 from .arguments import RETURN, Arguments
-from .jit import Jitted
+from .jit import run_once
 
 _Values = list[_native.Value]
 
@@ -164,7 +164,7 @@ class _Carry:
 def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
     """`for i in range(lower, upper): val = body_fun(i, val)`. The bounds may be traced."""
     if not is_tracing():
-        return Jitted(lambda i, n, val: fori_loop(i, n, body_fun, val))(lower, upper, init_val)
+        return run_once(lambda i, n, val: fori_loop(i, n, body_fun, val), lower, upper, init_val)
     lower, upper = to_tracer(lower), to_tracer(upper)
     begin, end, carry = _to_counter(lower), _to_counter(upper), _Carry(init_val)
     least, greatest = get_bounds(lower)[0], get_bounds(upper)[1]
@@ -185,7 +185,7 @@ def while_loop(
 ) -> Any:
     """`while cond_fun(val): val = body_fun(val)`."""
     if not is_tracing():
-        return Jitted(lambda val: while_loop(cond_fun, body_fun, val))(init_val)
+        return run_once(lambda val: while_loop(cond_fun, body_fun, val), init_val)
     carry = _Carry(init_val)
 
     def test(values: _Values) -> _Values:
@@ -239,7 +239,7 @@ def cond(
 ) -> Any:
     """`true_fun(*operands) if pred else false_fun(*operands)`. Only one of them runs."""
     if not is_tracing():
-        return Jitted(lambda test, given: cond(test, true_fun, false_fun, *given))(pred, operands)
+        return run_once(lambda test, given: cond(test, true_fun, false_fun, *given), pred, operands)
     condition, branches = _to_condition(pred), _Branches(operands)
     if_true, if_false = (functools.partial(branches.trace, f) for f in (true_fun, false_fun))
     while True:
@@ -297,7 +297,7 @@ def scan(
     Returns the last carry, and the `y`s stacked.
     """
     if not is_tracing():
-        results: tuple[Any, Any] = Jitted(lambda a, b: scan(f, a, b, length, reverse))(init, xs)
+        results: tuple[Any, Any] = run_once(lambda a, b: scan(f, a, b, length, reverse), init, xs)
         return results
     rows, structure = _flatten(xs)
     count = _get_length(rows, length)

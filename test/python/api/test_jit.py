@@ -316,3 +316,26 @@ def test_plain_apply_sees_what_its_function_closes_over():
 
     for amount in (1, 2):
         assert iu.at(np.zeros(1))[0].apply(shift)[0] == amount
+
+
+def test_many_arrays_of_many_shapes():
+    def step(weights, gradients, rate, ids):
+        moved = [w - rate * g / (abs(g) + 1) for w, g in zip(weights, gradients, strict=True)]
+        for w in weights[::5]:
+            w[ids] += 1
+        return moved, [w.T * 2 for w in moved[:3]], weights[0], rate
+
+    shapes = [(2,), (3, 0), (300, 301), *((n + 2, 3, n) for n in range(17))]
+    weights, gradients = ([ramp(*shape) * k for shape in shapes] for k in (1, 3))
+    compiled, ids = iu.jit(step, donate_argnums=0), np.array([1, 0])
+    with pytest.raises(IndexError, match="index 2 is out of bounds"):
+        compiled([w.copy() for w in weights], gradients, 0.5, ids + 1)
+    mine, theirs = ([w.copy() for w in weights] for _ in range(2))
+    assert_same(compiled(mine, gradients, 0.5, ids), step(theirs, gradients, 0.5, ids))
+    assert_same(mine, theirs)
+
+
+def test_a_list_of_numbers_is_one_op():
+    ids = [n % 7 for n in range(100)]
+    check(lambda x, ids: x[ids], ramp(7), ids)
+    assert iu.jit(lambda x, ids: x[ids]).lower(ramp(7), ids).as_text().count("insert_slice") == 0
