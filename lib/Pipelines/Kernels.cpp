@@ -45,7 +45,8 @@ static void buildReportPipeline(OpPassManager &pm,
 // Describing a kernel
 //===----------------------------------------------------------------------===//
 
-/// Dense ops become scatters too, so the kind is told from the position.
+/// Dense ops become scatters too, so the kind is told from the position. One
+/// index is no reduction, though its position cannot vary.
 static StringRef getScatterKind(ScatterOp op) {
   if (op.getIndexLoops().empty())
     return "map";
@@ -54,7 +55,11 @@ static StringRef getScatterKind(ScatterOp op) {
     for (int64_t loop : op.getIndexLoops())
       if (body.getLoops(coordinate).test(loop))
         return "scatter";
-  return "reduction";
+  return llvm::all_of(
+             op.getIndexLoops(),
+             [&](int64_t loop) { return isOneInteger(op.getExtents()[loop]); })
+             ? "scatter"
+             : "reduction";
 }
 
 static void describeLoops(Operation *kernel, KernelReport &report) {

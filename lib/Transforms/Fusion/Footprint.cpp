@@ -22,6 +22,9 @@ static constexpr double kAssumedExtent = 1 << 20;
 /// A producer may move past allocations that total up to this fraction of the
 /// bytes that the move keeps alive.
 static constexpr double kHarmlessShare = 0.25;
+/// Growth by this fraction of the producer's result does not count, such as the
+/// maxima of the rows in `x - x.max(axis=1)`.
+static constexpr double kNegligibleShare = 1.0 / 32;
 
 double iu::estimateBytes(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
@@ -90,7 +93,8 @@ void Footprint::noteUses(ValueRange inputs, Time time) {
 }
 
 bool Footprint::growsByMoving(Operation *producer, Time target) const {
-  double growth = -estimateBytes(producer->getResult(0).getType());
+  double saved = estimateBytes(producer->getResult(0).getType());
+  double growth = -saved;
   SmallPtrSet<Value, 8> seen;
   for (Value input : getInputs(producer)) {
     Value tensor = skipViews(input);
@@ -100,7 +104,7 @@ bool Footprint::growsByMoving(Operation *producer, Time target) const {
         seen.insert(tensor).second)
       growth += estimateBytes(tensor.getType());
   }
-  if (growth < kFewBytes)
+  if (growth < std::max(kFewBytes, saved * kNegligibleShare))
     return false;
 
   double passed = 0;

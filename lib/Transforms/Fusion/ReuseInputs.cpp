@@ -12,6 +12,7 @@
 #include "Transforms/Fusion/ReuseInputs.h"
 
 #include "Analysis/InPlace/Overlap.h"
+#include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "Transforms/Fusion/Producer.h"
 
@@ -39,8 +40,12 @@ static bool mayOverwrite(linalg::LinalgOp op, OpOperand &init) {
 
 void iu::reuseInputs(Block *block) {
   DenseSet<Value> temporaries;
-  for (auto op : block->getOps<linalg::LinalgOp>()) {
-    if (!isProducer(op))
+  for (auto writer : block->getOps<DestinationStyleOpInterface>()) {
+    if (isa<KernelOpInterface>(*writer) && writer->getNumResults() == 1 &&
+        writer.getDpsInits().front().getDefiningOp<tensor::EmptyOp>())
+      temporaries.insert(writer->getResult(0));
+    auto op = dyn_cast<linalg::LinalgOp>(*writer);
+    if (!op || !isProducer(op))
       continue;
     OpOperand &init = *op.getDpsInitOperand(0);
     auto empty = init.get().getDefiningOp<tensor::EmptyOp>();
