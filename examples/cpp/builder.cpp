@@ -13,7 +13,10 @@
 using namespace mlir;
 using namespace mlir::iu::frontend;
 
-static llvm::ExitOnError check;
+template <typename T>
+static T check(llvm::Expected<T> result) {
+  return llvm::ExitOnError()(std::move(result));
+}
 
 /// Builds the gradient of `(table[ids] * weights).sum()` by `table`.
 static LogicalResult build(ModuleOp module) {

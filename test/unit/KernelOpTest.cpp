@@ -46,7 +46,7 @@ protected:
 
   /// Parses a scan of the squares of `source` into `%x`, and then a check.
   void parse(StringRef donation, StringRef source) {
-    constexpr StringLiteral kProgram = R"mlir(
+    constexpr const char *kProgram = R"mlir(
       !t = tensor<64xi32>
       func.func @f(%x: !t {0}, %v: !t, %ok: i1) -> !t {{
         %n = arith.constant 64 : index
@@ -61,7 +61,7 @@ protected:
         return %y : !t
       })mlir";
     module = parseSourceString<ModuleOp>(
-        llvm::formatv(kProgram.data(), donation, source).str(), &context);
+        llvm::formatv(kProgram, donation, source).str(), &context);
     ASSERT_TRUE(module);
   }
 

@@ -16,7 +16,7 @@ using namespace mlir;
 
 using Bounds = ValueBoundsConstraintSet;
 
-static constexpr StringLiteral kProgram = R"mlir(
+static constexpr const char *kProgram = R"mlir(
 !v = tensor<?xf32>
 func.func private @g(!v) -> (!v, i1)
 func.func @f(%x: !v, %nine: tensor<9xf32>, %grid: tensor<4x5xf32>, %i: index,
@@ -39,7 +39,7 @@ protected:
   /// Returns the first extent of the last result of `op`.
   Bounds::Variable parse(const Twine &op) {
     module = parseSourceString<ModuleOp>(
-        llvm::formatv(kProgram.data(), op.str()).str(), &context);
+        llvm::formatv(kProgram, op.str()).str(), &context);
     body = &module->lookupSymbol<func::FuncOp>("f").front();
     return {body->front().getResults().back(), 0};
   }

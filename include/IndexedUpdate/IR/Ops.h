@@ -24,6 +24,7 @@ bool isElementType(Type type);
 bool isDifferentiable(Type type);
 
 // Traits for the algebra of an update's combiner `f(old, value)`.
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): `Op` derives from them.
 
 /// `f` adds or subtracts the value, so the update is its own derivative.
 template <typename ConcreteType>
@@ -46,6 +47,7 @@ class MergeableUpdate
 template <typename ConcreteType>
 class RoundingUpdate : public OpTrait::TraitBase<ConcreteType, RoundingUpdate> {
 };
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 } // namespace mlir::iu
 

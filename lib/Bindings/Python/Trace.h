@@ -10,11 +10,13 @@
 #include "IndexedUpdate/Execution/Executable.h"
 #include "IndexedUpdate/Frontend/FunctionBuilder.h"
 
+// NOLINTBEGIN(readability-identifier-naming): these are nanobind's names.
 namespace nanobind {
 class module_;
 template <typename T, typename... Ts>
 class class_;
 } // namespace nanobind
+// NOLINTEND(readability-identifier-naming)
 
 namespace mlir::iu {
 class JitModule;

@@ -89,6 +89,7 @@ namespace {
 template <typename T, typename PythonType = std::decay_t<T>>
 struct ImplicitConversion {
   using From = PythonType;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no temporary.
   static T convert(Trace &, const From &given) { return given; }
 };
 

@@ -26,7 +26,7 @@ static std::optional<std::string> explainOneTask(StaticCount points,
   return std::nullopt;
 }
 
-static std::string describeTasks(StaticCount points, const TargetInfo &target) {
+static std::string describeTasks(StaticCount points) {
   return formatv("the number of tasks is chosen at run time, from the number "
                  "of threads{0}",
                  points ? "" : " and the extents");
@@ -135,7 +135,7 @@ ScatterPlan cpu::planScatter(const ScatterFacts &facts,
   Strategy first = plan.getFirst();
   if (first != Strategy::PlainLoops &&
       (first != Strategy::SerialRows || plan.choices.size() > 1))
-    plan.notes.push_back(describeTasks(facts.points, target));
+    plan.notes.push_back(describeTasks(facts.points));
 
   plan.precomputes = first != Strategy::PlainLoops &&
                      first != Strategy::SplitLoops &&
@@ -171,7 +171,7 @@ static void noteTasks(StaticCount points, const TargetInfo &target,
                       Plan &plan) {
   std::optional<std::string> reason = explainOneTask(points, target);
   plan.notes.push_back(reason ? "it runs on one thread, since " + *reason
-                              : describeTasks(points, target));
+                              : describeTasks(points));
 }
 
 /// Returns why a vector should hold terms of one result, if it should.
@@ -282,7 +282,7 @@ Plan cpu::planReduction(const ReductionFacts &facts, const TargetInfo &target) {
     return {Strategy::PlainLoops, "it is not in a function"};
   Plan plan(Strategy::PartialResults,
             "it is large, and its result does not depend on the order");
-  plan.notes.push_back(describeTasks(facts.points, target));
+  plan.notes.push_back(describeTasks(facts.points));
   return plan;
 }
 

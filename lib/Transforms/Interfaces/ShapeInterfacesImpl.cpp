@@ -142,7 +142,7 @@ static void boundAdvancedDim(AtOp op, const SubscriptLayout &layout,
                              int64_t dim, ValueBoundsConstraintSet &cstr) {
   for (const Entry &array : layout.getEntries(Entry::Array))
     if (std::optional<int64_t> axis = findArrayAxis(layout, array, dim))
-      return cstr.bound(op)[dim] == cstr.getExpr(array.getTensor(), *axis);
+      return cstr.bound(op)[dim] == cstr.getExpr(array.getTensor(), axis);
 
   // The extent is the number of true elements in one of the masks.
   AffineExpr total = cstr.getExpr(0);
