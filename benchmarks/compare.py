@@ -26,10 +26,10 @@ import numba
 import numpy as np
 import torch
 from inputs import Array, Arrays
-from programs import PROGRAMS
 from pytorch import SPELLINGS
 from pytorch_programs import PROGRAM_SPELLINGS
 from specialists import SPECIALISTS
+from whole_programs import PROGRAMS
 from workloads import ARRAY_WORKLOADS, LOOP_WORKLOADS, Function, Workload, bind
 
 import indexed_update as iu

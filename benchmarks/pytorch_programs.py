@@ -3,8 +3,8 @@
 from typing import Any
 
 import torch
-from programs import pair_energy
 from torch.nn import functional
+from whole_programs import pair_energy
 from workloads import Function
 
 
