@@ -69,6 +69,10 @@ class Bytecode:
         """Returns the position of the instruction that `frame` is running."""
         return bisect.bisect_right(self._offsets, frame.f_lasti) - 1
 
+    def find_next(self, frame: FrameType) -> int:
+        """Returns the position of the instruction that `frame`, at a new line, will run first."""
+        return bisect.bisect_left(self._offsets, frame.f_lasti)
+
     def is_in_loop(self, frame: FrameType) -> bool:
         return any(frame.f_lasti in loop for loop in self._loops)
 

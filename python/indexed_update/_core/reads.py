@@ -7,7 +7,7 @@ import collections
 import enum
 import functools
 from collections.abc import Iterator
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
 
 from .bytecode import Bytecode, Instruction, get_bytecode
@@ -214,6 +214,16 @@ class Reads:
                 self.late[op.line].append(Read(Variable(op.name, module), (op.argument,), kept))
             elif op.name in ("STORE_DEREF", "STORE_FAST"):
                 bound.add((op.line, op.argument))
+
+    def find_coming(self, frame: FrameType) -> list[Read]:
+        """Returns the reads of the line that `frame` is about to run.
+
+        A `for` comes back to its line for each item, but does not evaluate its iterable again.
+        """
+        reads, position = self.by_line.get(frame.f_lineno, []), self.bytecode.find_next(frame)
+        if all(op.name != "FOR_ITER" for op in self.bytecode.instructions[position : position + 1]):
+            return reads
+        return [read for read in reads if read.uses[-1].site >= position]
 
     def is_dropped(self, site: int) -> bool:
         return any(op.name == "POP_TOP" for op in self.bytecode.instructions[site : site + 1])

@@ -84,6 +84,14 @@ def _has_plain_state(kind: type) -> bool:
     return is_users(kind) or is_numpys or kind.__name__ == "Namespace"
 
 
+def _is_plain_container(value: Any) -> bool:
+    """Returns whether `value` is a list, a tuple or a dict of nothing but tracers and atoms."""
+    if type(value) not in (dict, list, tuple):
+        return False
+    kinds = set(map(type, _list_values(value) if type(value) is dict else value))
+    return all(issubclass(kind, (Tracer, *ATOMS)) for kind in kinds)
+
+
 def _list_values(mapping: Any) -> tuple[Any, ...]:
     return (*mapping, *mapping.values())
 
@@ -148,6 +156,8 @@ class Uses:
             if not isinstance(value, _CONTAINERS):
                 leaves.append(value)
             is_outside = self._guards.is_outside(value)
+            if not is_outside and _is_plain_container(value):
+                continue
             for finder in () if is_array(value) else finders:
                 for place, parts in finder(value):
                     pending += parts

@@ -83,7 +83,7 @@ class Watcher:
         due = [*reads.late.get(previous, ())]
         if event != "return":
             self._lines[frame] = frame.f_lineno
-            due += reads.by_line.get(frame.f_lineno, ())
+            due += reads.find_coming(frame)
         lookup = self._look_into(frame) if due else None
         for read in due:
             is_plain = lookup is None or isinstance(lookup.peek(read.root), (*ATOMS, Tracer))

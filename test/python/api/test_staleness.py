@@ -9,12 +9,14 @@ import time
 import tracemalloc
 import types
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
 from agreement import assert_same, ramp
 
 import indexed_update as iu
+from indexed_update._staleness.uses import Uses
 
 SETUP = """
 import collections, contextvars, dataclasses, functools, types, weakref
@@ -440,3 +442,37 @@ def test_another_trace_function_goes_on_working():
     finally:
         sys.settrace(previous)
     assert lines == ["call", "line", "return"]
+
+
+def test_a_loop_looks_into_its_iterable_once():
+    layers = [types.SimpleNamespace(rate=1.0) for _ in range(50)]
+
+    def function(x):
+        for layer, _ in zip(layers, layers, strict=True):
+            x = x * layer.rate
+        return x
+
+    compiled = iu.jit(function)
+    with mock.patch.object(Uses, "pick", autospec=True, side_effect=Uses.pick) as pick:
+        assert compiled(1.0) == 1
+    assert sum(call.args[1] is layers for call in pick.call_args_list) == 2
+    layers[-1].rate = 2.0
+    assert compiled(1.0) == 2
+    layers.append(layers[-1])
+    assert compiled(1.0) == 4
+
+
+def test_what_a_loop_adds_to_its_iterable_is_guarded():
+    later = [types.SimpleNamespace(rate=2.0)]
+
+    @iu.jit
+    def function(x):
+        work = [None, None]
+        for layer in work:
+            work[1] = later[0]
+            x = x * (layer.rate if layer else 1)
+        return x
+
+    assert function(1.0) == 2
+    later[0].rate = 3.0
+    assert function(1.0) == 3
