@@ -2,6 +2,7 @@ iu_add_library(IUAnalysis
   Combiner.cpp
   IndexAnalysis.cpp
   IntegerValues.cpp
+  LoopInvariance.cpp
   VectorMath.cpp
 
   InPlace/BufferTracker.cpp

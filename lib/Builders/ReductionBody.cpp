@@ -100,6 +100,17 @@ State ReductionBody::merge(IndexBuilder &b, ValueRange lhs,
                      scope);
 }
 
+Operation *ReductionBody::getIntegerMerge() const {
+  Block &block = cast<AccumulateOp>(terminator).getMerge().front();
+  Operation *step = &block.front();
+  return block.getNumArguments() == 2 && llvm::hasNItems(block, 2) &&
+                 block.getArgument(0).getType().isInteger() &&
+                 llvm::equal(step->getOperands(), block.getArguments()) &&
+                 llvm::equal(step->getResults(), block.back().getOperands())
+             ? step
+             : nullptr;
+}
+
 SmallVector<Value> ReductionBody::getFinishInputs() const {
   return getCaptures(terminator->getRegions().back());
 }

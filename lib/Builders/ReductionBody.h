@@ -49,6 +49,10 @@ public:
   State buildNeutral(IndexBuilder &b) const;
   State merge(IndexBuilder &b, ValueRange lhs, ValueRange rhs) const;
 
+  /// Returns the op that `merge` consists of, if a state is one integer, and
+  /// that op takes both states.
+  Operation *getIntegerMerge() const;
+
   /// Returns the values of the body that `finish` needs.
   SmallVector<Value> getFinishInputs() const;
   /// Builds the element that replaces `old`.

@@ -2,6 +2,8 @@ iu_add_library(IUCodegen
   CPU/ConvertToLoops.cpp
   CPU/DeferChecks.cpp
   CPU/ExpandConfine.cpp
+  CPU/FollowLayouts.cpp
+  CPU/Frame.cpp
   CPU/InlineEntryPoints.cpp
   CPU/Plans.cpp
   CPU/Prefetch.cpp
@@ -17,14 +19,20 @@ iu_add_library(IUCodegen
   CPU/Dense/ScanToLoops.cpp
   CPU/Dense/States.cpp
 
+  CPU/Scatter/Partitions.cpp
   CPU/Scatter/PrecomputedValues.cpp
   CPU/Scatter/Prefetcher.cpp
   CPU/Scatter/PrivateBins.cpp
+  CPU/Scatter/RowEntry.cpp
   CPU/Scatter/ScatterNest.cpp
   CPU/Scatter/ScatterToLoops.cpp
 
+  CPU/Strips/RowGroup.cpp
+  CPU/Strips/StripMine.cpp
+
   CPU/Threads/ConvertToOpenMP.cpp
   CPU/Threads/ConvertToRuntime.cpp
+  CPU/Threads/StablePartition.cpp
   CPU/Threads/Tasks.cpp
 
   CPU/Vector/InvertDivisors.cpp

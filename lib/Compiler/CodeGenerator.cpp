@@ -10,6 +10,7 @@
 #include "Compiler/Stages.h"
 #include "Host/HostTensor.h"
 #include "IR/Donation.h"
+#include "IR/Layout.h"
 #include "Runtime/CUDA/Format.h"
 #include "Runtime/FloatMode.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -18,8 +19,10 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -37,14 +40,18 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-static runtime::Parameter getParameter(Type type, bool isDonated) {
+static runtime::Parameter getParameter(Type type, bool isDonated = false,
+                                       StridedLayoutAttr layout = nullptr) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  std::vector<int64_t> shape;
+  std::vector<int64_t> shape, strides;
   if (tensor)
     shape = tensor.getShape();
+  if (layout)
+    strides = layout.getStrides();
   llvm::replace(shape, ShapedType::kDynamic, runtime::kDynamic);
+  llvm::replace(strides, ShapedType::kDynamic, runtime::kDynamic);
   return {getDLPackType(getElementTypeOrSelf(type)), /*isScalar=*/!tensor,
-          tensor && isDonated, std::move(shape)};
+          tensor && isDonated, std::move(shape), std::move(strides)};
 }
 
 std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
@@ -53,9 +60,10 @@ std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
     return std::nullopt;
   runtime::Signature signature;
   for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
-    signature.arguments.push_back(getParameter(type, isDonated(function, i)));
+    signature.arguments.push_back(getParameter(type, isDonated(function, i),
+                                               getArgumentLayout(function, i)));
   for (Type type : function.getResultTypes())
-    signature.results.push_back(getParameter(type, /*isDonated=*/false));
+    signature.results.push_back(getParameter(type));
   return signature;
 }
 
@@ -201,8 +209,9 @@ llvm::Module *CodeGenerator::translate() {
 
 /// The lowering has already shaped the loops, and they mostly wait for memory.
 /// `default<O3>` makes them no faster, and takes longer to compile.
+/// `deadargelim` drops the fields of memrefs that a function does not use.
 static constexpr StringLiteral kOptimizations =
-    "cgscc(inline),function("
+    "function(instsimplify),deadargelim,cgscc(inline),function("
     "lower-expect,instsimplify,mem2reg,simplifycfg,early-cse,"
     "instcombine<no-verify-fixpoint>,sroa<preserve-cfg>,"
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
@@ -232,6 +241,40 @@ static void keepSelectsBranchless(llvm::Function &function) {
     select->replaceAllUsesWith(b.CreateBitCast(chosen, select->getType()));
     select->eraseFromParent();
   }
+}
+
+/// Returns whether the back end's optimizations could matter to `instruction`.
+static bool computes(const llvm::Instruction &instruction) {
+  llvm::Type *type = instruction.getType();
+  if (type->isVectorTy() || llvm::isa<llvm::IntrinsicInst>(instruction))
+    return true;
+  if (type->isFloatingPointTy())
+    return !llvm::isa<llvm::LoadInst>(instruction);
+  return instruction.isBinaryOp() && !type->isIntegerTy(1);
+}
+
+/// Most parts of a program over many arrays only pass values from one call to
+/// the next. Such a function runs as fast without the back end's optimizations,
+/// which take most of its compile time.
+static void hurryIfOnlyCalls(llvm::Function &function) {
+  constexpr int64_t kMinCalls = 8, kMaxInstructionsPerCall = 32;
+  // Variadic calls report failures, and so do not run.
+  int64_t calls = llvm::count_if(
+      llvm::instructions(function), [](const llvm::Instruction &instruction) {
+        const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+        return call && !call->getFunctionType()->isVarArg();
+      });
+  if (calls < kMinCalls ||
+      function.getInstructionCount() > calls * kMaxInstructionsPerCall ||
+      llvm::any_of(llvm::instructions(function), computes))
+    return;
+  SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>>
+      loops;
+  llvm::FindFunctionBackedges(function, loops);
+  if (!loops.empty())
+    return;
+  function.addFnAttr(llvm::Attribute::NoInline);
+  function.addFnAttr(llvm::Attribute::OptimizeNone);
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -265,6 +308,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 #endif
   passes.run(module, modules);
   llvm::for_each(module, keepSelectsBranchless);
+  llvm::for_each(module, hurryIfOnlyCalls);
 }
 
 FailureOr<std::string> CodeGenerator::emit(Format format) {

@@ -37,7 +37,8 @@ static constexpr StringLiteral kPreamble = R"(//
 //   result->deleter(result);
 //
 // They are in row-major order. One may lie in a donated argument's memory,
-// which the deleter then leaves alone. On failure all results are null.
+// which the deleter then leaves alone; if that argument has an iu.layout, the
+// result has its strides. On failure all results are null.
 )";
 
 static constexpr StringLiteral kCudaNote = R"(

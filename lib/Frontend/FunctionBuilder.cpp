@@ -7,6 +7,7 @@
 #include "Frontend/Support.h"
 #include "IR/Arithmetic.h"
 #include "IR/Cause.h"
+#include "IR/Layout.h"
 #include "IR/SubscriptLayout.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -81,6 +82,12 @@ Value FunctionBuilder::addArgument(Type element, ArrayRef<int64_t> shape,
   if (isDonated && !shape.empty())
     function.setArgAttr(number, IUDialect::kDonateAttrName, getUnitAttr());
   return function.getArgument(number);
+}
+
+void FunctionBuilder::setLayout(Value argument, ArrayRef<int64_t> strides) {
+  function.setArgAttr(cast<BlockArgument>(argument).getArgNumber(),
+                      kLayoutAttrName,
+                      getAttr<StridedLayoutAttr>(/*offset=*/0, strides));
 }
 
 LogicalResult FunctionBuilder::finish(ValueRange results) {

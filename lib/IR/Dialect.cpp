@@ -6,6 +6,7 @@
 
 #include "IndexedUpdate/IR/Dialect.h"
 
+#include "IR/Layout.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -47,20 +48,53 @@ Operation *IUDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+/// C25.
+static LogicalResult verifyLayout(FunctionOpInterface function,
+                                  unsigned argIndex, Attribute value) {
+  auto emitError = [&] {
+    return function.emitOpError("expected '") << kLayoutAttrName << "' ";
+  };
+  Type type = function.getArgumentTypes()[argIndex];
+  auto buffer = dyn_cast<MemRefType>(type);
+  if (buffer ? !buffer.getLayout().isIdentity() : !isa<RankedTensorType>(type))
+    return emitError() << "on a ranked tensor, but found " << type;
+
+  auto layout = dyn_cast<StridedLayoutAttr>(value);
+  if (!layout || layout.getOffset() != 0)
+    return emitError() << "to have strides and no offset, but found " << value;
+  ArrayRef<int64_t> strides = layout.getStrides();
+  if (int64_t(strides.size()) != cast<ShapedType>(type).getRank())
+    return emitError() << "to have a stride for each axis of " << type
+                       << ", but found " << value;
+  if (llvm::count(strides, 1) > 1 || llvm::any_of(strides, [](int64_t stride) {
+        return !llvm::is_contained<int64_t>({ShapedType::kDynamic, 0, 1},
+                                            stride);
+      }))
+    return emitError() << "to have strides of ?, 0 and at most one 1, but "
+                       << "found " << value;
+  if (llvm::is_contained(strides, 0) &&
+      function.getArgAttr(argIndex, IUDialect::kDonateAttrName))
+    return emitError() << "to have no stride of 0 on a donated argument";
+  return success();
+}
+
 /// C19.
 LogicalResult IUDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                   unsigned argIndex,
                                                   NamedAttribute attribute) {
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  if (function && attribute.getName() == kLayoutAttrName)
+    return verifyLayout(function, argIndex, attribute.getValue());
   if (attribute.getName() != kDonateAttrName)
     return op->emitOpError("expected '")
-           << kDonateAttrName << "' on argument " << argIndex << ", but found '"
-           << attribute.getName().getValue() << "'";
+           << kDonateAttrName << "' or '" << kLayoutAttrName << "' on argument "
+           << argIndex << ", but found '" << attribute.getName().getValue()
+           << "'";
   if (!isa<UnitAttr>(attribute.getValue()))
     return op->emitOpError("expected '")
            << kDonateAttrName << "' without a value, but found "
            << attribute.getValue();
 
-  auto function = dyn_cast<FunctionOpInterface>(op);
   if (function && function.getArgumentTypes()[argIndex].isIntOrIndexOrFloat())
     return op->emitOpError("expected '")
            << kDonateAttrName << "' on a tensor, but found "

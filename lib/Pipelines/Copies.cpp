@@ -7,6 +7,9 @@
 #include "Pipelines/Copies.h"
 
 #include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Bufferization/ApplyLayouts.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -17,24 +20,49 @@ static void addStagesOnTensors(OpPassManager &pm) {
   buildLowerToCPUPipeline(pm, options);
 }
 
-/// Runs those stages on a clone of `module`, and calls `inspect` on the
-/// in-place analysis that bufferization would use.
-static LogicalResult
-analyzeClone(ModuleOp module,
-             function_ref<LogicalResult(const InPlaceAnalysis &)> inspect) {
+static void addPassesOnBuffers(OpPassManager &pm,
+                               SmallVectorImpl<CopyReport> &reports) {
+  pm.addPass(createOneShotBufferizePass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createApplyLayoutsPass(reports));
+}
+
+/// Runs the stages on tensors on a clone of `module`, and calls `inspect` on
+/// the clone and the in-place analysis that bufferization would use.
+static LogicalResult analyzeClone(
+    ModuleOp module,
+    function_ref<LogicalResult(ModuleOp, const InPlaceAnalysis &)> inspect) {
   OwningOpRef<ModuleOp> clone = module.clone();
   PassManager pm(module->getName());
   addStagesOnTensors(pm);
   return failure(failed(pm.run(*clone)) ||
-                 failed(inspect(InPlaceAnalysis(*clone))));
+                 failed(inspect(*clone, InPlaceAnalysis(*clone))));
+}
+
+/// Returns the copies of `analysis`, after those of arguments with a layout.
+/// These are decided on buffers, so a module that cannot be bufferized has
+/// none.
+static SmallVector<CopyReport, 0>
+reportAllCopies(ModuleOp module, const InPlaceAnalysis &analysis) {
+  SmallVector<CopyReport, 0> reports;
+  if (hasLayouts(module)) {
+    ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+    OwningOpRef<ModuleOp> clone = module.clone();
+    PassManager pm(module->getName());
+    addPassesOnBuffers(pm, reports);
+    (void)pm.run(*clone);
+  }
+  reports.append(reportCopies(analysis));
+  return reports;
 }
 
 FailureOr<SmallVector<CopyReport, 0>> iu::findCopies(ModuleOp module) {
   SmallVector<CopyReport, 0> reports;
-  if (failed(analyzeClone(module, [&](const InPlaceAnalysis &analysis) {
-        reports = reportCopies(analysis);
-        return success();
-      })))
+  if (failed(analyzeClone(module,
+                          [&](ModuleOp clone, const InPlaceAnalysis &analysis) {
+                            reports = reportAllCopies(clone, analysis);
+                            return success();
+                          })))
     return failure();
   return reports;
 }
@@ -45,7 +73,9 @@ template <typename PassT>
 struct InspectionPass : PassWrapper<PassT, OperationPass<ModuleOp>> {
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(ModuleOp::getOperationName());
+    SmallVector<CopyReport, 0> reports;
     addStagesOnTensors(pm);
+    addPassesOnBuffers(pm, reports);
     pm.getDependentDialects(registry);
   }
 
@@ -69,10 +99,11 @@ struct ReportCopiesPass : InspectionPass<ReportCopiesPass> {
   }
 
   static LogicalResult inspect(ModuleOp module) {
-    return analyzeClone(module, [](const InPlaceAnalysis &analysis) {
-      llvm::for_each(reportCopies(analysis), iu::emitRemark);
-      return verifyInPlaceUpdates(analysis);
-    });
+    return analyzeClone(
+        module, [](ModuleOp clone, const InPlaceAnalysis &analysis) {
+          llvm::for_each(reportAllCopies(clone, analysis), iu::emitRemark);
+          return verifyInPlaceUpdates(analysis);
+        });
   }
 };
 
@@ -89,8 +120,11 @@ struct VerifyInPlacePass : InspectionPass<VerifyInPlacePass> {
       return isMarkedInPlace(op) ? WalkResult::interrupt()
                                  : WalkResult::advance();
     });
-    return search.wasInterrupted() ? analyzeClone(module, verifyInPlaceUpdates)
-                                   : success();
+    if (!search.wasInterrupted())
+      return success();
+    return analyzeClone(module, [](ModuleOp, const InPlaceAnalysis &analysis) {
+      return verifyInPlaceUpdates(analysis);
+    });
   }
 };
 } // namespace

@@ -26,6 +26,7 @@ static void addPassesBeforeEmission(OpPassManager &pm,
   }
   CPUPipelineOptions cpu;
   cpu.checkPromises = options.checkPromises;
+  cpu.grain = options.grain;
   cpu.onFailure = OnFailure::Status;
   cpu.stopAfter = PipelineStage::Prepare;
   buildLowerToCPUPipeline(pm, cpu);

@@ -9,7 +9,6 @@
 #include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
-#include "Workarounds/Canonicalize.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
@@ -83,10 +82,11 @@ static void addNormalize(OpPassManager &pm, const Config &config) {
   if (config.backend == Config::CPU)
     pm.addPass(createFormFoldsPass());
   pm.addPass(createNormalizePass({config.checkPromises}));
+  pm.addPass(createCancelTransposesPass());
   pm.addPass(createExpandComplexPass());
   // No CSE on tensors: two equal tensors would become one, and updating both
   // would cost a copy.
-  pm.addPass(createTensorCanonicalizerPass());
+  pm.addPass(createCanonicalizePass());
 }
 
 static void addFuse(OpPassManager &pm, const Config &config) {
@@ -104,6 +104,9 @@ static void addBufferize(OpPassManager &pm, const Config &config) {
   pm.addPass(createOneShotBufferizePass(
       {/*allowUnknownOps=*/config.backend == Config::None}));
   pm.addPass(createCSEPass());
+  // The runtime gives a GPU every argument in row-major order.
+  if (config.backend != Config::CUDA)
+    pm.addPass(createApplyLayoutsPass());
   pm.addPass(createDeallocatePass({/*cloneResults=*/!config.usesRuntime()}));
 }
 
@@ -118,6 +121,7 @@ static void addPrepare(OpPassManager &pm, const Config &config) {
   if (config.backend == Config::CPU) {
     pm.addPass(createShareKernelsPass());
     pm.addPass(createDeferChecksPass());
+    pm.addPass(createStripMinePass({config.grain}));
     pm.addPass(createPrefetchLoopsPass());
   }
 }
@@ -128,7 +132,7 @@ static void addEmit(OpPassManager &pm, const Config &config) {
   else
     pm.addPass(createConvertToGPUPass(
         {config.chips.empty() ? "sm_80" : config.chips.front(), config.grain}));
-  pm.addPass(createBufferCanonicalizerPass());
+  pm.addPass(createCanonicalizePass({/*isBufferized=*/true}));
   pm.addPass(createCSEPass());
   pm.addPass(createConvertComplexToStandardPass());
   pm.addPass(createConvertMathToFuncs());

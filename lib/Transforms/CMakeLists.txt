@@ -1,9 +1,12 @@
 iu_add_library(IUTransforms
+  Bufferization/AliasClasses.cpp
+  Bufferization/ApplyLayouts.cpp
   Bufferization/BufferizableOpInterfaceImpl.cpp
   Bufferization/Deallocate.cpp
   Bufferization/ForwardedResults.cpp
   Bufferization/HoistAllocations.cpp
   Bufferization/HoistChecks.cpp
+  Bufferization/LayoutUses.cpp
   Bufferization/Lifetimes.cpp
   Bufferization/OneShotBufferize.cpp
 
@@ -32,6 +35,7 @@ iu_add_library(IUTransforms
   Legalize/VerifyLimits.cpp
   Legalize/WidenIntegers.cpp
 
+  Normalize/CancelTransposes.cpp
   Normalize/FormFolds.cpp
   Normalize/Normalize.cpp
   Normalize/Promises.cpp
@@ -42,6 +46,7 @@ iu_add_library(IUTransforms
 
   Simplify/Accumulation.cpp
   Simplify/Algebra.cpp
+  Simplify/Canonicalize.cpp
   Simplify/Choices.cpp
   Simplify/HoistReads.cpp
   Simplify/Inline.cpp

@@ -1,4 +1,4 @@
-//===- Canonicalize.h - The canonicalizer, less a few patterns ------------===//
+//===- Canonicalize.h - Canonicalization, less a few patterns -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,20 +7,22 @@
 #ifndef INDEXEDUPDATE_LIB_WORKAROUNDS_CANONICALIZE_H
 #define INDEXEDUPDATE_LIB_WORKAROUNDS_CANONICALIZE_H
 
-#include "mlir/Pass/Pass.h"
+#include "mlir/Rewrite/FrozenRewritePatternSet.h"
 
 namespace mlir::iu {
 
-/// Creates a canonicalizer that does not fold `truncf(sitofp(x))` or
-/// `truncf(uitofp(x))`, since that would round once where the program rounds
-/// twice.
-std::unique_ptr<Pass> createBufferCanonicalizerPass();
+/// Canonicalizes as the description of `iu-canonicalize` says.
+class Canonicalizer {
+public:
+  Canonicalizer(MLIRContext *context, bool isBufferized);
 
-/// Likewise, and without two more patterns. `ForOpTensorCastFolder` wrongly
-/// assumes that a loop keeps an extent that was static before it.
-/// `ConvertTrivialIfToSelect` turns a branch that swaps two tensors into two
-/// selects, after which the in-place analysis must assume that they alias.
-std::unique_ptr<Pass> createTensorCanonicalizerPass();
+  void run(Operation *root) const;
+
+private:
+  bool isBufferized;
+  /// These leave a loop or a branch alone if it has many results.
+  FrozenRewritePatternSet narrowPatterns;
+};
 
 } // namespace mlir::iu
 

@@ -19,6 +19,10 @@ LogicalResult rewriteMisloweredScalarOps(Operation *root);
 /// extents, and a `memref.reshape` to an unranked result.
 void rewriteMisloweredMemRefOps(Operation *root);
 
+/// Makes each load and store whose strides may be negative go through a view of
+/// its one element. Upstream promises LLVM that no stride is negative.
+void rewriteBackwardAccesses(Operation *root);
+
 /// Does bf16 arithmetic and f16 math in f32, and rounds after every op.
 void computeHalvesInF32(Operation *root);
 

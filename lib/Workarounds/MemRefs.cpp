@@ -69,6 +69,37 @@ static void hideRank(memref::ReshapeOp op) {
       b, shape.clone({ShapedType::kDynamic}), op.getShape()));
 }
 
+template <typename OpT>
+static void rewriteBackwardAccess(OpT op) {
+  MemRefType type = op.getMemRefType();
+  auto layout = dyn_cast<StridedLayoutAttr>(type.getLayout());
+  if (!layout || llvm::all_of(layout.getStrides(), [](int64_t stride) {
+        return ShapedType::isStatic(stride) && stride >= 0;
+      }))
+    return;
+  IndexBuilder b(op);
+  auto source = memref::ExtractStridedMetadataOp::create(b, op.getMemRef());
+  Value offset = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), source.getConstifiedMixedOffset());
+  for (auto [x, stride] :
+       llvm::zip_equal(op.getIndices(), source.getConstifiedMixedStrides()))
+    offset =
+        b.add(offset,
+              b.mul(x, getValueOrCreateConstantIndexOp(b, b.getLoc(), stride)));
+  auto element = MemRefType::get(
+      {}, type.getElementType(),
+      b.getAttr<StridedLayoutAttr>(ShapedType::kDynamic, ArrayRef<int64_t>()),
+      type.getMemorySpace());
+  op.getMemrefMutable().set(memref::ReinterpretCastOp::create(
+      b, element, op.getMemRef(), offset, ValueRange(), ValueRange()));
+  op.getIndicesMutable().clear();
+}
+
+void iu::rewriteBackwardAccesses(Operation *root) {
+  root->walk(rewriteBackwardAccess<memref::LoadOp>);
+  root->walk(rewriteBackwardAccess<memref::StoreOp>);
+}
+
 void iu::rewriteMisloweredMemRefOps(Operation *root) {
   root->walk(hideRank);
   root->walk(rewriteStridedCopy);

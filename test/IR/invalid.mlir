@@ -377,7 +377,7 @@ func.func @c19_value(%x: tensor<f32> {iu.donate = false}) {
 
 // -----
 
-// expected-error @+1 {{expected 'iu.donate' on argument 0, but found 'iu.donated'}}
+// expected-error @+1 {{expected 'iu.donate' or 'iu.layout' on argument 0, but found 'iu.donated'}}
 func.func @c19_spelling(%x: tensor<f32> {iu.donated}) {
   return
 }
@@ -484,5 +484,54 @@ func.func @c23_results(%x: f32, %n: i32, %t: tensor<2xf32>) {
 func.func @c24_axis(%x: tensor<4xf32>) {
   // expected-error @+1 {{expected an axis from 0 to below the rank, 1, but found -1}}
   %0 = iu.cumsum %x axis -1 : tensor<4xf32>
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' on a ranked tensor, but found 'f32'}}
+func.func @c25_scalar(%x: f32 {iu.layout = strided<[]>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have strides and no offset, but found [1]}}
+func.func @c25_value(%x: tensor<4xf32> {iu.layout = [1]}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have strides and no offset, but found strided<[1], offset: ?>}}
+func.func @c25_offset(%x: tensor<4xf32> {iu.layout = strided<[1], offset: ?>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have a stride for each axis of 'tensor<4xf32>', but found strided<[?, 1]>}}
+func.func @c25_rank(%x: tensor<4xf32> {iu.layout = strided<[?, 1]>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have strides of ?, 0 and at most one 1, but found strided<[2]>}}
+func.func @c25_static(%x: tensor<4xf32> {iu.layout = strided<[2]>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have strides of ?, 0 and at most one 1, but found strided<[1, 1]>}}
+func.func @c25_two_contiguous(%x: tensor<4x4xf32> {iu.layout = strided<[1, 1]>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected 'iu.layout' to have no stride of 0 on a donated argument}}
+func.func @c25_donated_broadcast(%x: tensor<4xf32> {iu.donate, iu.layout = strided<[0]>}) {
   return
 }

@@ -23,7 +23,7 @@ func.func @small(%x: !table {iu.donate}, %ids: tensor<4xi64>, %v: f32) -> !table
 func.func @fused(%x: !table {iu.donate}, %w: !table, %from: !ids, %to: !ids) -> !table {
   %r = iu.at %w[%from] oob(clip) : !table[!ids] -> !rows
   %s = arith.mulf %r, %r : !rows
-  // CHECK: :[[@LINE+4]]:8: remark: scatter over [50000, 64] uses hash-partition, since its rows may collide, and have at least 8 elements
+  // CHECK: :[[@LINE+4]]:8: remark: scatter over [50000, 64] uses stable-partition or hash-partition, since the choice is made at run time: stable-partition if it has at least 8 tasks; otherwise hash-partition
   // CHECK: note: the number of tasks is chosen at run time, from the number of threads{{$}}
   // CHECK: :[[@LINE-4]]:8: note: this is fused into it
   // CHECK: :[[@LINE-4]]:8: note: this is fused into it
@@ -55,18 +55,18 @@ func.func @histogram(%x: tensor<256xi32> {iu.donate}, %ids: !many, %v: i32) -> t
   return %y : tensor<256xi32>
 }
 
-func.func @cached(%x: tensor<256xf32> {iu.donate}, %ids: !many, %v: f32) -> tensor<256xf32> {
-  // CHECK: remark: scatter over [1000000] uses serial-rows, since its rows have fewer than 8 elements and the destination has at most 786432 bytes
+func.func @cached(%x: tensor<256xf32> {iu.donate}, %ids: tensor<100000xi64>, %v: f32) -> tensor<256xf32> {
+  // CHECK: remark: scatter over [100000] uses serial-rows, since its rows have fewer than 8 elements and the destination has at most 786432 bytes
   // CHECK-NOT: tasks
   // CHECK: note: positions and values are precomputed in vectors
-  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xf32>[!many], f32
+  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xf32>[tensor<100000xi64>], f32
   return %y : tensor<256xf32>
 }
 
 func.func @dynamic(%x: tensor<?xi32> {iu.donate}, %ids: tensor<?xi64>, %v: i32) -> tensor<?xi32> {
   // CHECK:      remark: check over [?] uses partial-results, since it is large, and its result does not depend on the order
   // CHECK:      note: the number of tasks is chosen at run time, from the number of threads and the extents
-  // CHECK:      remark: scatter over [?] uses private-bins or serial-rows or hash-partition, since the choice is made at run time:
+  // CHECK:      remark: scatter over [?] uses private-bins or stable-partition or serial-rows or hash-partition, since the choice is made at run time:
   // CHECK-SAME: private-bins if {{.*}}; serial-rows if it has fewer than 65536 points, or if {{.*}} a sample {{.*}}; otherwise hash-partition
   %y = iu.add %x[%ids], %v : tensor<?xi32>[tensor<?xi64>], i32
   return %y : tensor<?xi32>

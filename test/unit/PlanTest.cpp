@@ -91,21 +91,23 @@ TEST(CPUPlanTest, BinsNeedASmallAndBusyDestination) {
     return choose(facts);
   };
   EXPECT_EQ(chooseOrderFree(1 << 20, 1 << 20), "private-bins");
-  EXPECT_EQ(chooseOrderFree((1 << 20) - 1, 1 << 20), "hash-partition");
-  EXPECT_EQ(chooseOrderFree(1 << 30, (1 << 20) + 1), "hash-partition");
+  EXPECT_EQ(chooseOrderFree((1 << 20) - 1, 1 << 20), "stable-partition");
+  EXPECT_EQ(chooseOrderFree(1 << 30, (1 << 20) + 1), "stable-partition");
   EXPECT_EQ(chooseOrderFree(1 << 20, kDynamic),
-            "private-bins or hash-partition");
-  EXPECT_EQ(chooseOrderFree(kDynamic, 256),
-            "private-bins or serial-rows or hash-partition");
+            "private-bins or stable-partition or hash-partition");
+  EXPECT_EQ(
+      chooseOrderFree(kDynamic, 256),
+      "private-bins or stable-partition or serial-rows or hash-partition");
 }
 
 TEST(CPUPlanTest, NarrowRowsFollowTheCache) {
   constexpr int64_t kCached = 768 * 1024 / 4;
-  EXPECT_EQ(choose(describeUpdate(1 << 20, 7, kCached)), "serial-rows");
-  EXPECT_EQ(choose(describeUpdate(kDynamic, 7, kCached)), "serial-rows");
-  EXPECT_EQ(choose(describeUpdate(1 << 20, 8, kCached)), "hash-partition");
+  EXPECT_EQ(choose(describeUpdate(1 << 14, 7, kCached)), "serial-rows");
+  EXPECT_EQ(choose(describeUpdate(kDynamic, 7, kCached)),
+            "stable-partition or serial-rows");
+  EXPECT_EQ(choose(describeUpdate(1 << 14, 8, kCached)), "hash-partition");
 
-  cpu::ScatterFacts larger = describeUpdate(1 << 20, 7, kCached + 1);
+  cpu::ScatterFacts larger = describeUpdate(1 << 14, 7, kCached + 1);
   EXPECT_EQ(cpu::planScatter(larger, TargetInfo()).getReason(),
             "the choice is made at run time: serial-rows if its rows have "
             "fewer than 8 elements and a sample shows that successive rows lie "
@@ -113,6 +115,32 @@ TEST(CPUPlanTest, NarrowRowsFollowTheCache) {
   TargetInfo roomy;
   roomy.maxCachedDestBytes *= 2;
   EXPECT_EQ(choose(larger, roomy), "serial-rows");
+}
+
+TEST(CPUPlanTest, RowsAreSortedForManyTasksOrForReuse) {
+  constexpr int64_t kEightGrains = 8 * kDefaultGrain;
+  EXPECT_EQ(choose(describeUpdate(kEightGrains - 1, 1, 256)), "serial-rows");
+  EXPECT_EQ(choose(describeUpdate(kEightGrains, 1, 256)),
+            "stable-partition or serial-rows");
+  EXPECT_EQ(choose(describeUpdate(3 << 16, 16, 1 << 20)), "stable-partition");
+  EXPECT_EQ(choose(describeUpdate((3 << 16) - 1, 16, 1 << 20)),
+            "stable-partition or hash-partition");
+
+  cpu::ScatterFacts inLoop = describeUpdate(1 << 16, 1, 256);
+  inLoop.hasFixedPositions = true;
+  EXPECT_EQ(choose(inLoop), "stable-partition");
+  EXPECT_TRUE(cpu::planScatter(inLoop, TargetInfo()).reusesPartition);
+}
+
+TEST(CPUPlanTest, TasksShareTheTermsOfASmallProduct) {
+  auto sharesTerms = [](const cpu::ProductFacts &facts) {
+    return cpu::planProduct(facts, TargetInfo()).termBlocksPerTask != 0;
+  };
+  EXPECT_TRUE(sharesTerms({128, 128, 4096}));
+  EXPECT_TRUE(sharesTerms({128, 128, kDynamic}));
+  EXPECT_FALSE(sharesTerms({128, 128, 4095}));
+  EXPECT_FALSE(sharesTerms({256, 256, 4096}));
+  EXPECT_FALSE(sharesTerms({kDynamic, 128, 4096}));
 }
 
 TEST(CPUPlanTest, NarrowOrCostlyRowsArePrecomputed) {

@@ -225,6 +225,71 @@ def VectorizePass : Pass<"iu-vectorize"> {
     "::mlir::vector::VectorDialect"];
 }
 
+def StripMinePass : Pass<"iu-strip-mine"> {
+  let summary = "Run successive kernels on a strip of rows while it is in cache";
+  let description = [{
+    A softmax is three kernels, each of which reads all rows from memory. This
+    pass finds bufferized kernels, one of them a reduction, a scan or a product,
+    that work on the same rows and on each row by itself. It gives each task a
+    share of the rows, and runs all the kernels on one strip of those before the
+    next. A buffer that only these kernels use shrinks to one strip for each
+    task. No result changes, since each row is computed as before.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<9000x256xi32>, %sums: memref<9000xi32>,
+                 %y: memref<9000x256xi32>) {
+      %m = arith.constant 9000 : index
+      %n = arith.constant 256 : index
+      iu.fold %sums over(%m, %n) along [1] : memref<9000xi32> {
+      ^bb0(%i: index, %j: index):
+        %term = memref.load %x[%i, %j] : memref<9000x256xi32>
+        iu.accumulate %term : i32 neutral [0 : i32] merge {
+        ^bb0(%a: i32, %b: i32):
+          %sum = arith.addi %a, %b : i32
+          iu.yield %sum : i32
+        } finish {
+        ^bb0(%old: i32, %total: i32):
+          iu.yield %total : i32
+        }
+      }
+      iu.scatter %y over(%m, %n) index_loops [] : memref<9000x256xi32> {
+      ^bb0(%i: index, %j: index):
+        %element = memref.load %x[%i, %j] : memref<9000x256xi32>
+        %sum = memref.load %sums[%i] : memref<9000xi32>
+        %rest = arith.subi %sum, %element : i32
+        iu.combine [%i, %j] {
+        ^bb0(%old: i32):
+          iu.yield %rest : i32
+        }
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    iu.parallel ...
+      scf.for ...
+        ... = affine.min ...
+        %subview = memref.subview %arg1...
+        iu.fold %subview ...
+        iu.scatter %arg2 ...
+    ```
+  }];
+  let options = [
+    Option<"grain", "grain", "int64_t", "::mlir::iu::kDefaultGrain",
+           "The fewest elements worth a thread, which also scales a strip">
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::iu::IUDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
 def DeferChecksPass : Pass<"iu-defer-checks"> {
   let summary = "Check indices in the kernel that uses them";
   let description = [{
@@ -652,6 +717,11 @@ def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
     compiles in time proportional to its length. Allocations on the stack stay
     in the original function.
 
+    LLVM is as slow on a function with many live values or arguments. So if more
+    than `max-values` values of a block would outlive the part after their own,
+    the parts pass their values through a table on the stack, and take its
+    address. A long loop or branch with that many results does the same.
+
     For example,
 
     ```mlir
@@ -683,7 +753,9 @@ def SplitLongBlocksPass : Pass<"iu-split-long-blocks", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"partWeight", "part-weight", "int64_t", "64",
-           "The accesses, checks, loops and branches that make one part">
+           "The accesses, checks, loops and branches that make one part">,
+    Option<"maxValues", "max-values", "int64_t", "16",
+           "The most long-lived values that parts take as arguments">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",

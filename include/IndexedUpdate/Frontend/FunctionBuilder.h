@@ -68,6 +68,9 @@ public:
   /// `shape` may hold `ShapedType::kDynamic`. Reports of copies use `name`.
   Value addArgument(Type element, ArrayRef<int64_t> shape,
                     bool isDonated = false, StringRef name = {});
+  /// Lets `argument` be used where it lies if it has these `strides`, each of
+  /// which is 1, 0 or `ShapedType::kDynamic`.
+  void setLayout(Value argument, ArrayRef<int64_t> strides);
   /// Returns `results` and verifies the module. A failure, such as a body that
   /// yields the wrong type, is a fault of the front end and gives a diagnostic.
   LogicalResult finish(ValueRange results);

@@ -20,7 +20,8 @@ def IU_Dialect : Dialect {
     order, so repeated positions have one well-defined result.
 
     A tensor argument of a public function is never written unless it carries
-    the unit attribute `iu.donate`.
+    the unit attribute `iu.donate`. With `iu.layout = strided<[1, ?]>`, it is
+    used where it lies, with those strides.
 
     On a memref result of a function, the unit attribute `iu.not_borrowed` says
     that the buffer is either newly allocated or a donated argument.

@@ -228,6 +228,47 @@ def HoistReadsPass : Pass<"iu-hoist-reads", "::mlir::ModuleOp"> {
     "::mlir::tensor::TensorDialect", "::mlir::ub::UBDialect"];
 }
 
+def CanonicalizePass : Pass<"iu-canonicalize"> {
+  let summary = "Canonicalize, without the patterns that would do harm";
+  let description = [{
+    Like MLIR's `canonicalize`, but
+
+    - keeps `truncf(sitofp(x))` and `truncf(uitofp(x))`, which round twice;
+    - keeps the `tensor.cast` of a loop's init, since the loop may change an
+      extent that was static before it;
+    - keeps a branch that only chooses between tensors. As selects, two tensors
+      that are swapped would seem to alias;
+    - finds the equal carries of a loop, and the equal results of a branch, in
+      time that is linear in their number.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: i32) -> f16 {
+      %zero = arith.constant 0 : i32
+      %sum = arith.addi %x, %zero : i32
+      %wide = arith.sitofp %sum : i32 to f32
+      %narrow = arith.truncf %wide : f32 to f16
+      return %narrow : f16
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: i32) -> f16 {
+      %0 = arith.sitofp %arg0 : i32 to f32
+      %1 = arith.truncf %0 : f32 to f16
+      return %1 : f16
+    }
+    ```
+  }];
+  let options = [
+    Option<"isBufferized", "bufferized", "bool", "false",
+           "The program has no tensors, so a branch may become selects">
+  ];
+}
+
 def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
   let summary = "Compute the elements of parallel linalg ops where they are read";
   let description = [{
@@ -332,6 +373,55 @@ def NormalizePass : Pass<"iu-normalize"> {
     "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
     "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
     "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def CancelTransposesPass : Pass<"iu-cancel-transposes"> {
+  let summary = "Update a tensor itself, instead of its transpose";
+  let description = [{
+    Where a tensor is transposed, updated and transposed back, the updates are
+    made to the tensor itself, at permuted positions. They then cost what they
+    touch. The updates may be in branches. Other users of a transposed version
+    get a `linalg.transpose` of their own, which `iu-fuse` can remove. An update
+    moves below the reads of the old tensor where it can.
+
+    Runs after `iu-normalize`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<4x9xf32>, %empty: tensor<9x4xf32>, %i: index,
+                 %n: index, %v: f32) -> tensor<4x9xf32> {
+      %t = linalg.transpose ins(%x : tensor<4x9xf32>)
+          outs(%empty : tensor<9x4xf32>) permutation = [1, 0]
+      %u = iu.scatter %t over(%n) index_loops []
+          : tensor<9x4xf32> -> tensor<9x4xf32> {
+      ^bb0(%j: index):
+        iu.combine [%i, %j] {
+        ^bb0(%old: f32):
+          iu.yield %v : f32
+        }
+      }
+      %y = linalg.transpose ins(%u : tensor<9x4xf32>)
+          outs(%x : tensor<4x9xf32>) permutation = [1, 0]
+      return %y : tensor<4x9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<4x9xf32>, %arg1: tensor<9x4xf32>, %arg2: index,
+                 %arg3: index, %arg4: f32) -> tensor<4x9xf32> {
+      %0 = iu.scatter %arg0 over(%arg3) index_loops [] ...
+      ^bb0(%arg5: index):
+        iu.combine [%arg5, %arg2] {
+        ...
+      return %0 : tensor<4x9xf32>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
@@ -758,12 +848,57 @@ def OneShotBufferizePass : Pass<"iu-one-shot-bufferize", "::mlir::ModuleOp"> {
     "::mlir::memref::MemRefDialect"];
 }
 
+def ApplyLayoutsPass : Pass<"iu-apply-layouts", "::mlir::ModuleOp"> {
+  let summary = "Give arguments the strides that `iu.layout` states";
+  let description = [{
+    An argument of a public function that has `iu.layout` becomes a memref of
+    that layout. So do its views, the arguments of the functions that it is
+    passed to, and a result that is the donated argument. Reads and updates
+    through a reshape get positions in the argument.
+
+    The function starts by copying the argument to row-major order instead, if
+
+    - some op needs that order, as a loop does that carries the argument in one
+      iteration and another buffer in the next;
+    - or the rows of the argument are not contiguous, and the function reads so
+      many elements that the copy repays itself. A broadcast is exempt.
+
+    Runs between `iu-one-shot-bufferize` and `iu-deallocate`. No pass on tensors
+    looks at a layout, so results have the same bits under every layout.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: memref<8x9xf32> {iu.donate, iu.layout = strided<[1, ?]>},
+                 %i: index, %v: f32) -> memref<8x9xf32> {
+      memref.store %v, %x[%i, %i] : memref<8x9xf32>
+      return %x : memref<8x9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: memref<8x9xf32, strided<[1, ?]>> {iu.donate},
+                 %arg1: index, %arg2: f32) -> memref<8x9xf32, strided<[1, ?]>> {
+      memref.store %arg2, %arg0[%arg1, %arg1] : memref<8x9xf32, strided<[1, ?]>>
+      return %arg0 : memref<8x9xf32, strided<[1, ?]>>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"];
+}
+
 def DeallocatePass : Pass<"iu-deallocate", "::mlir::ModuleOp"> {
   let summary = "Free buffers, without cloning results that are donated";
   let description = [{
     Moves allocations out of loops where their size has a bound, runs MLIR's
     ownership-based deallocation, and moves each `memref.dealloc` from the end
-    of its block to the buffer's last use.
+    of its block to the buffer's last use. Where a value may be one of several
+    buffers, their addresses are compared at run time, but only with those of
+    the values that the same allocation can reach. So the independent carries of
+    a loop are freed independently.
 
     MLIR gives the caller ownership of every result, and so clones a result that
     is an argument. This pass makes no such clone in a private function, or of a

@@ -131,12 +131,21 @@ void Walker::visitOp(Operation *op) {
 //===----------------------------------------------------------------------===//
 
 /// Returns the other operands of the owner of `use` that may alias `use`.
-SmallVector<OpOperand *> Walker::findAliasingOperands(OpOperand &use) const {
-  BufferSet own = tracker.get(use);
+SmallVector<OpOperand *> Walker::findAliasingOperands(OpOperand &use) {
+  auto [known, isNew] = holders.try_emplace(use.getOwner());
+  if (isNew)
+    for (OpOperand &other : getTensorOperands(use.getOwner()))
+      for (Buffer *buffer : tracker.get(other).buffers)
+        known->second[buffer].push_back(&other);
+
+  // An operand that has since been copied has a buffer of its own.
   SmallVector<OpOperand *> aliasing;
-  for (OpOperand &other : getTensorOperands(use.getOwner()))
-    if (&other != &use && own.overlaps(tracker.get(other)))
-      aliasing.push_back(&other);
+  for (Buffer *buffer : tracker.get(use).buffers)
+    for (OpOperand *other : known->second.lookup(buffer))
+      if (other != &use && tracker.get(*other).buffers.contains(buffer))
+        aliasing.push_back(other);
+  llvm::sort(aliasing);
+  aliasing.erase(llvm::unique(aliasing), aliasing.end());
   return aliasing;
 }
 

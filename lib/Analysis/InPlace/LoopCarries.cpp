@@ -43,40 +43,45 @@ void Walker::makeCarriesWritable(MutableArrayRef<Carry> carries) {
   }
 }
 
-void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries) {
+void Walker::findExclusiveCarries(MutableArrayRef<Carry> carries,
+                                  const CarryMap &byBuffer) {
+  auto isSharedCarry = [&](Buffer *origin) {
+    const Carry *carry = byBuffer.lookup(origin);
+    return carry && !carry->isExclusive;
+  };
   auto isShared = [&](const Carry &carry) {
     Block *block = carry.yielded->getOwner()->getBlock();
     auto isForeign = [&](Buffer *buffer) {
       return buffer->birth < tracker.getSpan(&block->front()).begin ||
-             llvm::any_of(
-                 carries,
-                 [&](const Carry &other) {
-                   return !other.isExclusive &&
-                          buffer->origins.contains(other.buffer);
-                 });
+             llvm::any_of(buffer->origins, isSharedCarry);
     };
-    return carry.isExclusive &&
-           (!findAliasingOperands(*carry.yielded).empty() ||
-            llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign));
+    return !findAliasingOperands(*carry.yielded).empty() ||
+           llvm::any_of(tracker.get(*carry.yielded).buffers, isForeign);
   };
-  for (Carry *carry;
-       (carry = llvm::find_if(carries, isShared)) != carries.end();)
-    carry->isExclusive = false;
+  for (bool hasChanged = true; std::exchange(hasChanged, false);) {
+    for (Carry &carry : carries) {
+      if (carry.isExclusive && isShared(carry)) {
+        carry.isExclusive = false;
+        hasChanged = true;
+      }
+    }
+  }
 }
 
 /// Returns the buffers that `carry` may hold, directly or via other carries.
-BufferSet Walker::collectSources(ArrayRef<Carry> carries, const Carry &carry,
+BufferSet Walker::collectSources(const Carry &carry, const CarryMap &byBuffer,
                                  bool mayBeInit) const {
   BufferSet sources = tracker.get(*carry.yielded);
   if (carry.init && mayBeInit)
     sources.merge(tracker.get(*carry.init));
   for (size_t i = 0; i < sources.buffers.size(); ++i) {
-    for (const Carry &other : carries) {
-      if (!sources.buffers[i]->origins.contains(other.buffer))
+    for (Buffer *origin : sources.buffers[i]->origins) {
+      const Carry *other = byBuffer.lookup(origin);
+      if (!other)
         continue;
-      sources.merge(tracker.get(*other.yielded));
-      if (other.init)
-        sources.merge(tracker.get(*other.init));
+      sources.merge(tracker.get(*other->yielded));
+      if (other->init)
+        sources.merge(tracker.get(*other->init));
     }
   }
   sources.representative = nullptr;
@@ -131,7 +136,10 @@ void Walker::visitLoop(LoopLikeOpInterface loop) {
   for (Carry &carry : carries)
     if (carry.init && !carry.buffer->update)
       carry.isExclusive = !tracker.findConflict(*carry.init, false);
-  findExclusiveCarries(carries);
+  CarryMap byBuffer;
+  for (const Carry &carry : carries)
+    byBuffer[carry.buffer] = &carry;
+  findExclusiveCarries(carries, byBuffer);
 
   SmallVector<std::pair<Value, BufferSet>> results;
   for (Carry &carry : carries) {
@@ -139,7 +147,7 @@ void Walker::visitLoop(LoopLikeOpInterface loop) {
       continue;
     Value result =
         loop->getResult(carry.argument.getArgNumber() - isa<scf::ForOp>(loop));
-    BufferSet set = collectSources(carries, carry, !isKnownToRun(loop));
+    BufferSet set = collectSources(carry, byBuffer, !isKnownToRun(loop));
     if (carry.init && keepsBuffer(carry))
       set = tracker.get(*carry.init);
     else if (carry.isExclusive)

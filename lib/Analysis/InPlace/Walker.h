@@ -42,6 +42,9 @@ struct Carry {
   bool isExclusive = true;
 };
 
+/// Finds a carry of one loop by its `buffer`.
+using CarryMap = DenseMap<Buffer *, const Carry *>;
+
 class Walker {
 public:
   Walker(BufferTracker &tracker, DenseMap<Operation *, Summary> &summaries)
@@ -63,18 +66,23 @@ private:
   void visitReturn(func::ReturnOp op);
 
   void makeContiguous(OpOperand &use, Operation *update = nullptr);
-  SmallVector<OpOperand *> findAliasingOperands(OpOperand &use) const;
+  SmallVector<OpOperand *> findAliasingOperands(OpOperand &use);
   OpOperand *findCompetingUse(OpOperand &yielded, Value result) const;
   void copyInBranches(Value result, ArrayRef<OpOperand *> yields);
   void makeCarriesWritable(MutableArrayRef<Carry> carries);
-  void findExclusiveCarries(MutableArrayRef<Carry> carries);
-  BufferSet collectSources(ArrayRef<Carry> carries, const Carry &carry,
+  void findExclusiveCarries(MutableArrayRef<Carry> carries,
+                            const CarryMap &byBuffer);
+  BufferSet collectSources(const Carry &carry, const CarryMap &byBuffer,
                            bool mayBeInit) const;
 
   BufferTracker &tracker;
   DenseMap<Operation *, Summary> &summaries;
   SymbolTableCollection symbols;
   DenseSet<Operation *> started, finished, usedEarly;
+  /// For the terminators that `findAliasingOperands` has seen, the operands
+  /// that have had each buffer.
+  DenseMap<Operation *, DenseMap<Buffer *, SmallVector<OpOperand *, 1>>>
+      holders;
 };
 
 inline auto getTensorOperands(Operation *op) {

@@ -17,7 +17,7 @@ SmallVector<Value> iu::getActiveCaptures(Operation *op, IsActive isActive) {
   return llvm::filter_to_vector(captures, isActive);
 }
 
-Value iu::buildTie(TensorBuilder &b, Value candidate, Value extremum) {
+Value iu::buildIsTie(TensorBuilder &b, Value candidate, Value extremum) {
   auto compare = [&](arith::CmpFPredicate predicate, Value x, Value y) {
     return arith::CmpFOp::create(b, predicate, x, y).getResult();
   };
@@ -25,7 +25,12 @@ Value iu::buildTie(TensorBuilder &b, Value candidate, Value extremum) {
   Value isNaN = compare(arith::CmpFPredicate::UNO, candidate, candidate);
   Value areNaN =
       b.both(isNaN, compare(arith::CmpFPredicate::UNO, extremum, extremum));
-  return arith::ExtUIOp::create(b, b.getI64Type(), b.either(isEqual, areNaN));
+  return b.either(isEqual, areNaN);
+}
+
+Value iu::buildTie(TensorBuilder &b, Value candidate, Value extremum) {
+  return arith::ExtUIOp::create(b, b.getI64Type(),
+                                buildIsTie(b, candidate, extremum));
 }
 
 Value iu::buildShare(TensorBuilder &b, Value derivative, Value tie,

@@ -47,7 +47,9 @@ SmallVector<Value> getActiveCaptures(Operation *op, IsActive isActive);
 
 // A minimum or a maximum splits its derivative evenly among tied operands.
 
-/// Returns an `i64` that is 1 if `candidate` ties for `extremum`, and else 0.
+/// Returns whether `candidate` ties for `extremum`.
+Value buildIsTie(TensorBuilder &b, Value candidate, Value extremum);
+/// Returns the same as an `i64`, which can be summed.
 Value buildTie(TensorBuilder &b, Value candidate, Value extremum);
 /// Returns `derivative / count` if `tie` is not 0, and otherwise 0. For a mask,
 /// returns `derivative && tie != 0`.

@@ -109,10 +109,12 @@ static Number byBaseOfIntegerPower(const Primals &s, Number t) {
 
 template <bool IsFirst>
 static Number ofExtremum(const Primals &s, Number t) {
-  Value first = buildTie(*t.b, s.x.value, s.r.value);
-  Value second = buildTie(*t.b, s.y.value, s.r.value);
-  return t.with(buildShare(*t.b, t.value, IsFirst ? first : second,
-                           t.b->add(first, second)));
+  Value own = buildIsTie(*t.b, (IsFirst ? s.x : s.y).value, s.r.value);
+  if (isMask(t.value))
+    return t.with(t.b->both(own, t.value));
+  Value other = buildIsTie(*t.b, (IsFirst ? s.y : s.x).value, s.r.value);
+  Number share = s.r.like(1).unless(other, 0.5);
+  return t.with(applyMask(*t.b, (t * share).value, own));
 }
 
 #define PARTIAL(...)                                                           \

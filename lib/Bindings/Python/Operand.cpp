@@ -6,7 +6,9 @@
 
 #include "Bindings/Python/Operand.h"
 
+#include "mlir/IR/BuiltinTypeInterfaces.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/xxhash.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
@@ -16,6 +18,10 @@
 
 using namespace mlir::iu;
 using namespace mlir::iu::python;
+
+/// Copying an array of up to this many elements costs about as much as a call,
+/// which is cheaper than compiling a program for its layout.
+static constexpr int64_t kMaxCopiedElements = 1024;
 
 static PyArrayObject *asArray(nb::handle object) {
   return reinterpret_cast<PyArrayObject *>(object.ptr());
@@ -80,6 +86,33 @@ bool Operand::isReadOnly() const {
                   : !PyArray_ISWRITEABLE(asArray(object));
 }
 
+/// Returns whether an array that is not C-contiguous is used where it lies.
+bool Operand::isStrided() const {
+  PyArrayObject *array = asArray(object);
+  if (!PyArray_ISALIGNED(array) || PyArray_ISBYTESWAPPED(array) ||
+      PyArray_SIZE(array) <= kMaxCopiedElements)
+    return false;
+  return llvm::all_of(llvm::seq(getRank()), [&](size_t axis) {
+    return layout[axis] == 1 ||
+           layout[getRank() + axis] % PyArray_ITEMSIZE(array) == 0;
+  });
+}
+
+llvm::SmallVector<int64_t, 8> Operand::getLayout() const {
+  llvm::SmallVector<int64_t, 8> strides(getRank(), mlir::ShapedType::kDynamic);
+  for (size_t axis : llvm::reverse(llvm::seq(getRank()))) {
+    int64_t stride = layout[getRank() + axis];
+    if (layout[axis] == 1)
+      continue;
+    if (stride == 0)
+      strides[axis] = 0;
+    else if (stride == PyArray_ITEMSIZE(asArray(object)) &&
+             !llvm::is_contained(strides, 1))
+      strides[axis] = 1;
+  }
+  return strides;
+}
+
 unsigned Operand::getTraits() const {
   if (isScalar || type < 0)
     return kScalar;
@@ -97,6 +130,8 @@ unsigned Operand::getTraits() const {
     if (stride == 0)
       traits &= ~kWritable;
   }
+  if (!onDevice && !PyArray_IS_C_CONTIGUOUS(asArray(object)) && isStrided())
+    traits |= kStrided;
   return traits;
 }
 
@@ -106,10 +141,14 @@ static bool hasTrait(const Operand &operand) {
 }
 
 void Operand::addTo(CacheKey &key) const {
+  unsigned traits = getTraits();
   key.add(type);
-  key.add(int64_t(getRank() << 8 | getTraits()));
+  key.add(int64_t(getRank() << 8 | traits));
   for (int64_t extent : llvm::ArrayRef(layout).take_front(getRank()))
     key.add(extent);
+  if (traits & kStrided)
+    for (int64_t stride : getLayout())
+      key.add(stride);
 }
 
 runtime::Argument Operand::getArgument() {
@@ -148,7 +187,8 @@ static nb::object toNumPy(runtime::Result &result, nb::handle dtype,
   dtype.inc_ref();
   nb::object array = stealOrRaise(PyArray_NewFromDescr(
       &PyArray_Type, descriptor, int(result.shape.size()), result.shape.data(),
-      /*strides=*/nullptr, result.data, NPY_ARRAY_WRITEABLE, nullptr));
+      result.strides.empty() ? nullptr : result.strides.data(), result.data,
+      NPY_ARRAY_WRITEABLE, nullptr));
   if (PyArray_SetBaseObject(asArray(array), base.release().ptr()) < 0)
     nb::raise_python_error();
   return array;
@@ -221,5 +261,13 @@ void python::bindOperands(nb::module_ &module) {
       .def_prop_ro("value", &Operand::getObject)
       .def_prop_ro("is_scalar", hasTrait<Operand::kScalar>)
       .def_prop_ro("is_permuted", hasTrait<Operand::kPermuted>)
+      .def_prop_ro("layout",
+                   [](const Operand &operand) -> std::vector<int64_t> {
+                     if (!hasTrait<Operand::kStrided>(operand))
+                       return {};
+                     llvm::SmallVector<int64_t, 8> strides =
+                         operand.getLayout();
+                     return {strides.begin(), strides.end()};
+                   })
       .def_prop_ro("is_writable", hasTrait<Operand::kWritable>);
 }

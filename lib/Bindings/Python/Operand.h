@@ -23,6 +23,8 @@ public:
     kPermuted = 2,
     /// Donated, and its owner allows it to be written.
     kWritable = 4,
+    /// Not in row-major order, but used where it lies. See `getLayout`.
+    kStrided = 8,
   };
 
   /// NumPy's number for the dtype, and the shape and the strides.
@@ -36,6 +38,10 @@ public:
   runtime::Argument getArgument();
   const nb::object &getObject() const { return object; }
   unsigned getTraits() const;
+  /// Returns the strides of the `iu.layout` for a strided array. They say only
+  /// which axis is contiguous and which are broadcast, so that few programs
+  /// serve all views.
+  llvm::SmallVector<int64_t, 8> getLayout() const;
   Type getType() const { return {type, layout}; }
   bool hasType(const Type &other) const {
     return type == other.first && layout == other.second;
@@ -47,6 +53,7 @@ private:
 
   bool tryRead();
   bool isReadOnly() const;
+  bool isStrided() const;
   size_t getRank() const { return layout.size() / 2; }
 
   nb::object object;

@@ -272,6 +272,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
 
   using B = FunctionBuilder;
   builder.def("add_argument", wrap(&B::addArgument))
+      .def("set_layout", wrap(&B::setLayout))
       .def("constant", constant)
       .def("operation", createOp)
       .def("compare", compare)

@@ -101,12 +101,21 @@ struct ConvertToLoopsPass
           << vectorBits.getValue();
       return signalPassFailure();
     }
-    TargetInfo target(grain);
-    target.registerBytes = vectorBits / CHAR_BIT;
-    root->walk([&](memref::CopyOp op) { divideCopy(op, target); });
-    ReductionEmitter reductions(target);
+    TargetInfo whole(grain);
+    whole.registerBytes = vectorBits / CHAR_BIT;
+    root->walk([&](memref::CopyOp op) { divideCopy(op, whole); });
+    ReductionEmitter reductions(whole);
+    TargetInfo inTask = whole.getForTask();
     root->walk([&](Operation *op) {
+      const TargetInfo &target =
+          op->getParentOfType<ParallelOp>() ? inTask : whole;
+      if (isa<KernelOpInterface>(op))
+        followLayouts(op);
       llvm::TypeSwitch<Operation *>(op)
+          .Case([&](ParallelOp op) {
+            if (failed(hoistAllocations(op)))
+              signalPassFailure();
+          })
           .Case([&](ScatterOp op) { convertScatter(op, target); })
           .Case<ReduceOp, CompactOp>([&](auto op) {
             mergeLoops(op, op.getExtentsMutable());
@@ -130,8 +139,10 @@ struct ConvertToLoopsPass
   }
 
   void convertLinalgOp(linalg::LinalgOp op, const TargetInfo &target) {
-    if (ScatterOp scatter = convertToScatter(op))
+    if (ScatterOp scatter = convertToScatter(op)) {
+      followLayouts(scatter);
       return convertScatter(scatter, target);
+    }
     Plan plan = cpu::planDense({op.getNumDpsInits(),
                                 /*hasEffects=*/!onlyReads(op->getRegion(0)),
                                 op.getNumParallelLoops() != 0});

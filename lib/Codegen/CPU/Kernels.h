@@ -12,6 +12,10 @@
 
 namespace mlir::iu {
 
+/// Makes a bufferized kernel access each strided buffer through a view whose
+/// last axis has a stride of 1, and walk along that axis where it may.
+void followLayouts(Operation *kernel);
+
 /// Merges the innermost loops of a bufferized kernel where it can.
 void mergeLoops(Operation *kernel, MutableOperandRange extents);
 

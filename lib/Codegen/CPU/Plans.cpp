@@ -19,6 +19,8 @@ using llvm::formatv;
 /// Returns why `points` are known not to be worth two tasks, if they are.
 static std::optional<std::string> explainOneTask(StaticCount points,
                                                  const TargetInfo &target) {
+  if (target.isInsideTask)
+    return "threads share the strips of rows that it and its neighbours run on";
   if (target.minTaskPoints == 0)
     return "the grain is 0";
   if (points && *points < 2 * target.minTaskPoints)
@@ -32,9 +34,47 @@ static std::string describeTasks(StaticCount points) {
                  points ? "" : " and the extents");
 }
 
+/// Adds a stable partition, and returns whether it is taken in every case.
+static bool choosePartition(const ScatterFacts &facts, const TargetInfo &target,
+                            ScatterPlan &plan) {
+  StaticCount points = facts.points, size = facts.destElements;
+  auto choose = [&](const std::string &reason, bool isCertain) {
+    plan.add(Strategy::StablePartition, reason);
+    return isCertain;
+  };
+  if (facts.hasFixedPositions) {
+    plan.reusesPartition = true;
+    return choose(
+        formatv("its positions are the same in each turn of a loop{0}",
+                points ? "" : ", and it has points for two tasks"),
+        points.has_value());
+  }
+
+  int64_t minSize = (target.coreCacheBytes / facts.elementBytes) + 1;
+  bool mayBeBusy =
+      facts.rowElements.value_or(INT64_MAX) >= target.minWideRowElements &&
+      size.value_or(minSize) >= minSize &&
+      points.value_or(INT64_MAX) / target.minPartitionUses >=
+          size.value_or(minSize);
+  std::string busy = formatv(
+      "its rows have at least {0} elements, and the destination has over {1} "
+      "bytes, with at least {2} updates for each element",
+      target.minWideRowElements, target.coreCacheBytes,
+      target.minPartitionUses);
+  if (mayBeBusy && points && size)
+    return choose(busy, /*isCertain=*/true);
+
+  if (points && *points / target.minTaskPoints < target.minPartitionTasks)
+    return mayBeBusy && choose(busy, /*isCertain=*/false);
+  return choose(formatv("it has at least {0} tasks{1}",
+                        target.minPartitionTasks,
+                        mayBeBusy ? ", or if " + busy : ""),
+                /*isCertain=*/false);
+}
+
 /// Adds the choices for a scatter whose rows may collide anywhere.
 static void chooseForAnyIndices(const ScatterFacts &facts,
-                                const TargetInfo &target, Plan &plan) {
+                                const TargetInfo &target, ScatterPlan &plan) {
   StaticCount points = facts.points, size = facts.destElements;
   int64_t minUpdates = 2 * target.minUpdatesPerBin;
   if (facts.isOrderFree && size.value_or(0) <= target.maxBinElements &&
@@ -48,6 +88,9 @@ static void chooseForAnyIndices(const ScatterFacts &facts,
     if (points && size)
       return;
   }
+
+  if (choosePartition(facts, target, plan))
+    return;
 
   // Narrow rows are cheaper to update than to assign to a task, unless the
   // update misses the cache.
@@ -139,7 +182,10 @@ ScatterPlan cpu::planScatter(const ScatterFacts &facts,
 
   plan.precomputes = first != Strategy::PlainLoops &&
                      first != Strategy::SplitLoops &&
+                     plan.getLast() != Strategy::StablePartition &&
                      shouldPrecompute(facts, target);
+  plan.findsRuns = plan.precomputes && facts.rowElements == 1 &&
+                   first != Strategy::PrivateBins;
   if (plan.precomputes)
     plan.notes.emplace_back(
         "positions and values are precomputed in vectors, a block at a time");
@@ -170,8 +216,9 @@ static void chooseBlocks(const FoldFacts &facts, const TargetInfo &target,
 static void noteTasks(StaticCount points, const TargetInfo &target,
                       Plan &plan) {
   std::optional<std::string> reason = explainOneTask(points, target);
-  plan.notes.push_back(reason ? "it runs on one thread, since " + *reason
-                              : describeTasks(points));
+  if (reason && !target.isInsideTask)
+    reason = "it runs on one thread, since " + *reason;
+  plan.notes.push_back(reason.value_or(describeTasks(points)));
 }
 
 /// Returns why a vector should hold terms of one result, if it should.
@@ -201,6 +248,12 @@ FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {
              facts.lanes == 1 ? "the terms of a result are added one by one"
                               : "successive results lie closest in memory");
     plan.lanes = facts.lanes.value_or(1);
+    // The copies of a long body would cost more to compile than they save.
+    constexpr int64_t kCopies = 4, kMaxCopiedOps = 8;
+    if (plan.lanes == 1 && facts.numTermOps <= kMaxCopiedOps &&
+        facts.terms.value_or(kCopies) >= kCopies &&
+        facts.points.value_or(INT64_MAX) > target.longLoopIterations)
+      plan.termsPerStep = kCopies;
   }
   // Lanes that get no term change nothing.
   while (plan.lanes > 1 && facts.terms && *facts.terms <= plan.lanes / 2)
@@ -212,7 +265,10 @@ FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {
 
 FoldPlan cpu::planScan(const FoldFacts &facts, const TargetInfo &target) {
   FoldPlan plan;
-  if (facts.innerResults == 1)
+  if (facts.innerResults == 1 && facts.outerResults == 1 &&
+      facts.isAssociative && !explainOneTask(facts.points, target))
+    plan.add(Strategy::TwoPasses, "it is one line of integers");
+  else if (facts.innerResults == 1)
     plan.add(Strategy::SplitLoops, "it runs along its last axis");
   else
     plan.add(Strategy::VectorOfResults, "its lines lie side by side in memory");
@@ -225,6 +281,8 @@ ProductPlan cpu::planProduct(const ProductFacts &facts,
                              const TargetInfo &target) {
   ProductPlan plan;
   plan.add(Strategy::PackedTiles, "it is a matrix product");
+  if (target.isInsideTask)
+    noteTasks(/*points=*/std::nullopt, target, plan);
   plan.lanes = target.registerBytes / facts.elementBytes;
 
   // The sums take three quarters of the registers. Of the tiles that do so,
@@ -261,6 +319,19 @@ ProductPlan cpu::planProduct(const ProductFacts &facts,
   plan.blockColumns =
       chooseBlock(facts.columns, plan.tileColumns,
                   target.productBlockRowBytes / facts.elementBytes);
+
+  // Tasks that shared so small a result would each pack a whole factor.
+  constexpr int64_t kMinBlocksPerTask = 3;
+  int64_t sumsBytes = plan.blockRows * plan.blockColumns * facts.elementBytes;
+  if (target.minTaskPoints != 0 && facts.batches == 1 &&
+      facts.rows.value_or(INT64_MAX) <= plan.blockRows &&
+      facts.columns.value_or(INT64_MAX) <= plan.blockColumns &&
+      facts.terms.value_or(INT64_MAX) >= target.minSharedTerms &&
+      sumsBytes <= target.maxBlockSumsBytes / kMinBlocksPerTask) {
+    plan.termBlocksPerTask = target.maxBlockSumsBytes / sumsBytes;
+    plan.notes.emplace_back(
+        "its result is small, so tasks share the blocks of terms");
+  }
   return plan;
 }
 

@@ -29,6 +29,8 @@ struct ScatterFacts {
   bool hasEffects = false;
   /// Whether the updates may be applied in any order and grouping.
   bool isOrderFree = false;
+  /// Whether the positions are the same in every turn of a loop around it.
+  bool hasFixedPositions = false;
   /// Whether it has no index loop, and never reads the destination.
   bool onlyOverwrites = false;
   /// The values that depend on the row alone, and the ops that compute them.
@@ -42,6 +44,10 @@ struct ScatterPlan : Plan {
   size_t numSplitLoops = 0;
   /// Whether the strategy uses `PrecomputedValues`.
   bool precomputes = false;
+  /// Whether it looks for blocks of those that all update one element.
+  bool findsRuns = false;
+  /// Whether a `StablePartition` is made once for all turns of a loop.
+  bool reusesPartition = false;
   bool hasNontemporalStores = false;
 };
 
@@ -60,6 +66,10 @@ struct FoldFacts {
   int64_t stridedAlongTerms = 0;
   std::optional<int64_t> stridedAlongResults;
   bool isLastLoopReduced = true;
+  /// Whether the terms of a scan may be merged in any grouping.
+  bool isAssociative = false;
+  /// The ops that compute a term, and vary along a vector of results.
+  int64_t numTermOps = 1;
   /// The results that a vector of results runs along, and all the others.
   StaticCount innerResults = 1, outerResults = 1;
 };
@@ -70,6 +80,8 @@ struct FoldPlan : Plan {
   int64_t blockResults = 1;
   /// Whether one block has all inner results, whatever the number of tasks.
   bool hasOneBlock = true;
+  /// How many terms a vector of results takes for each load of its states.
+  int64_t termsPerStep = 1;
 };
 
 FoldPlan planFold(const FoldFacts &facts, const TargetInfo &target);
@@ -79,6 +91,7 @@ FoldPlan planScan(const FoldFacts &facts, const TargetInfo &target);
 struct ProductFacts {
   StaticCount rows, columns, terms;
   int64_t elementBytes = 4;
+  StaticCount batches = 1;
 };
 
 /// A *tile* of the result is summed in registers. A *block* of the result is
@@ -86,6 +99,9 @@ struct ProductFacts {
 struct ProductPlan : Plan {
   int64_t lanes = 1, tileRows = 1, tileColumns = 1;
   int64_t blockRows = 1, blockColumns = 1;
+  /// If the tasks share the blocks of terms and not the result, how many each
+  /// sums before they are added up. Otherwise 0.
+  int64_t termBlocksPerTask = 0;
 };
 
 ProductPlan planProduct(const ProductFacts &facts, const TargetInfo &target);

@@ -64,6 +64,9 @@ static bool isSequential(scf::ForOp loop, TypedValue<MemRefType> buffer,
       count && ShapedType::isStatic(length) &&
       2 * count->getSExtValue() * loop.getConstantStep()->getSExtValue() <
           length;
+  // The rows that follow one under a condition may be skipped.
+  skipsMost |= count && isa<scf::IfOp>(loop->getParentOp()) &&
+               isa<scf::ForOp>(loop->getParentOp()->getParentOp());
   return !skipsMost && mayMissCache(buffer, target) &&
          llvm::none_of(position, isIndirect);
 }

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Codegen/CPU/Frame.h"
 #include "Codegen/Common/Outline.h"
 #include "IR/CoreOps.h"
 #include "IndexedUpdate/Codegen/Passes.h"
@@ -18,6 +19,9 @@ namespace mlir::iu {
 
 using namespace mlir;
 using namespace mlir::iu;
+
+/// A value that is older than this fraction of a part is not close at hand.
+static constexpr int64_t kNearFraction = 4;
 
 /// Counts the accesses, checks, loops and branches in `op`.
 static int64_t getWeight(Operation *op) {
@@ -66,10 +70,12 @@ static void replaceWithCall(ArrayRef<Operation *> ops, SymbolTable &symbols) {
   passMasksAsBytes(call, function);
 }
 
-/// Cuts `block` into parts of about `partWeight`, unless it is short.
-static void split(Block *block, int64_t partWeight, SymbolTable &symbols) {
+/// Cuts `block` into parts of about `partWeight`. Loads from `frame` weigh
+/// nothing, like the arguments that they replace.
+static void split(Block *block, int64_t partWeight, const Frame &frame,
+                  SymbolTable &symbols) {
   SmallVector<SmallVector<Operation *>> parts(1);
-  int64_t weight = 0, total = 0;
+  int64_t weight = 0;
   for (Operation &op : block->without_terminator()) {
     if (op.hasTrait<OpTrait::ConstantLike>())
       continue;
@@ -81,15 +87,81 @@ static void split(Block *block, int64_t partWeight, SymbolTable &symbols) {
     if (stays)
       continue;
     parts.back().push_back(&op);
-    int64_t own = getWeight(&op);
-    weight += own;
-    total += own;
+    weight += frame.isLoad(&op) ? 0 : getWeight(&op);
   }
-  if (total < 2 * partWeight)
-    return;
   for (ArrayRef<Operation *> part : parts)
     if (!part.empty())
       replaceWithCall(part, symbols);
+}
+
+/// Returns the weight of the ops of `block` that can be outlined.
+static int64_t getWeight(Block *block) {
+  int64_t weight = 0;
+  for (Operation &op : block->without_terminator())
+    weight += needsFrame(&op) ? 0 : getWeight(&op);
+  return weight;
+}
+
+/// If more than `maxValues` values that `block` uses live for longer than a
+/// part, makes it load from `frame` each value that is not close at hand.
+static void shortenLifetimes(Block *block, int64_t partWeight,
+                             int64_t maxValues, Frame &frame) {
+  // A time is the weight of the block's ops so far.
+  struct Use {
+    OpOperand *operand;
+    Operation *user;
+    int64_t time;
+  };
+  struct Copy {
+    Value value;
+    int64_t time;
+  };
+  SmallVector<Use> uses;
+  DenseMap<Value, Copy> latest;
+  DenseSet<Value> longLived;
+  auto getAge = [&](const Use &use) {
+    auto found = latest.find(use.operand->get());
+    return found == latest.end() ? partWeight : use.time - found->second.time;
+  };
+
+  int64_t time = 0;
+  for (Operation &user : block->without_terminator()) {
+    user.walk([&](Operation *op) {
+      for (OpOperand &operand : op->getOpOperands()) {
+        if (!frame.canReload(operand) ||
+            user.isAncestor(operand.get().getDefiningOp()))
+          continue;
+        if (getAge(uses.emplace_back(Use{&operand, &user, time})) >= partWeight)
+          longLived.insert(operand.get());
+      }
+    });
+    time += getWeight(&user);
+    for (Value result : user.getResults())
+      latest[result] = {result, time};
+  }
+  if (int64_t(longLived.size()) <= maxValues)
+    return;
+
+  for (const Use &use : uses) {
+    Value value = use.operand->get();
+    if (getAge(use) > partWeight / kNearFraction)
+      latest[value] = {frame.reload(value, use.user), use.time};
+    use.operand->set(latest[value].value);
+  }
+}
+
+/// Returns the blocks of `function` that no op but a loop or a branch holds.
+/// Inner blocks come first.
+static SmallVector<Block *> getBlocks(func::FuncOp function) {
+  SmallVector<Block *> blocks;
+  function.walk([&](Block *block) {
+    Operation *owner = block->getParentOp();
+    while (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(owner))
+      owner = owner->getParentOp();
+    if (owner == function)
+      blocks.push_back(block);
+  });
+  return blocks;
 }
 
 namespace {
@@ -98,19 +170,29 @@ struct SplitLongBlocksPass
   using Base::Base;
 
   void runOnOperation() override {
-    // Inner blocks come first, so a loop whose body has been split weighs only
-    // as much as the calls that are left in it.
-    SmallVector<Block *> blocks;
-    getOperation().walk([&](Block *block) {
-      Operation *owner = block->getParentOp();
-      while (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(owner))
-        owner = owner->getParentOp();
-      if (isa<func::FuncOp>(owner) && owner->getParentOp() == getOperation())
-        blocks.push_back(block);
-    });
     SymbolTable symbols(getOperation());
+    for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      splitBlocks(function, symbols);
+  }
+
+  void splitBlocks(func::FuncOp function, SymbolTable &symbols) {
+    int64_t weight = std::max<int64_t>(partWeight, 1);
+    Frame frame(function);
+    SmallVector<Block *> blocks = getBlocks(function);
     for (Block *block : blocks)
-      split(block, std::max<int64_t>(partWeight, 1), symbols);
+      if (Operation *op = block->getParentOp();
+          op != function && op->getNumResults() > maxValues &&
+          getWeight(op) >= weight)
+        frame.takeOverResults(cast<RegionBranchOpInterface>(op));
+
+    // A loop whose body has been split weighs only as much as the calls that
+    // are left in it.
+    for (Block *block : blocks) {
+      if (getWeight(block) < 2 * weight)
+        continue;
+      shortenLifetimes(block, weight, maxValues, frame);
+      split(block, weight, frame, symbols);
+    }
   }
 };
 } // namespace

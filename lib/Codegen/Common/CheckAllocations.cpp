@@ -21,8 +21,16 @@ using namespace mlir::iu;
 /// overflow.
 static constexpr int64_t kMaxBytes = int64_t(1) << 62;
 
-static void checkAllocation(memref::AllocOp op) {
-  IndexBuilder b(op);
+/// Checks that the extents of `op` are possible, and returns its size in bytes.
+static Value checkSize(IndexBuilder &b, memref::AllocOp op) {
+  if (op.getType().hasStaticShape()) {
+    uint64_t bytes = getElementBytes(op);
+    for (int64_t extent : op.getType().getShape())
+      bytes = llvm::SaturatingMultiply<uint64_t>(bytes,
+                                                 std::max<int64_t>(extent, 1));
+    if (bytes < kMaxBytes / 2)
+      return b.index(int64_t(bytes));
+  }
   SmallVector<Value> sizes =
       getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
 
@@ -40,7 +48,12 @@ static void checkAllocation(memref::AllocOp op) {
     bytes = b.mul(bytes, b.select(fits, b.max(size, 1), 1));
   }
   b.check(fits, FailureKind::Memory, "cannot allocate a tensor this large");
+  return bytes;
+}
 
+static void checkAllocation(memref::AllocOp op) {
+  IndexBuilder b(op);
+  Value bytes = checkSize(b, op);
   b.setInsertionPointAfter(op);
   Value address = memref::ExtractAlignedPointerAsIndexOp::create(b, op);
   b.check(b.ne(address, 0), FailureKind::Memory, "cannot allocate {} bytes",

@@ -247,6 +247,7 @@ struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
       guard.erase();
     });
     poisonRankChangingCasts(getOperation());
+    rewriteBackwardAccesses(getOperation());
     if (onFailure == OnFailure::Assert)
       getOperation().walk(convertToAssert);
     else if (failed(CheckLowering(getOperation(), onFailure).run()))

@@ -22,6 +22,8 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "split-runs";
   case Strategy::PrivateBins:
     return "private-bins";
+  case Strategy::StablePartition:
+    return "stable-partition";
   case Strategy::SerialRows:
     return "serial-rows";
   case Strategy::HashPartition:
@@ -36,6 +38,8 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "vector-of-terms";
   case Strategy::VectorOfResults:
     return "vector-of-results";
+  case Strategy::TwoPasses:
+    return "two-passes";
   case Strategy::PackedTiles:
     return "packed-tiles";
   case Strategy::OneThread:

@@ -24,6 +24,7 @@ enum class Strategy : uint8_t {
   SplitLoops,
   SplitRuns,
   PrivateBins,
+  StablePartition,
   SerialRows,
   HashPartition,
   PartialResults,
@@ -31,6 +32,7 @@ enum class Strategy : uint8_t {
   PackScalars,
   VectorOfTerms,
   VectorOfResults,
+  TwoPasses,
   PackedTiles,
   // For the GPU.
   OneThread,

@@ -51,6 +51,14 @@ public:
   /// The fewest points that are worth a task. 0 builds no threaded code.
   int64_t minTaskPoints = grain;
   int64_t maxTasks = 256;
+  bool isInsideTask = false;
+  /// Returns the target for the kernels that a task runs.
+  TargetInfo getForTask() const {
+    TargetInfo inner = *this;
+    inner.minTaskPoints = 0;
+    inner.isInsideTask = true;
+    return inner;
+  }
   /// The fewest points in front of the index loops that tasks can share evenly.
   int64_t minLeadingPoints = 8;
   /// A shorter row costs as much to assign to a task as to update.
@@ -65,6 +73,24 @@ public:
   int64_t maxBinElements = 32 * grain, minUpdatesPerBin = 4;
   /// The most consecutive elements that a hash partition keeps together.
   int64_t maxPartitionElements = grain;
+
+  // Stable partitions on the CPU.
+  /// From this many tasks on, sorting the rows by owner costs less than a scan
+  /// of all rows in each task.
+  int64_t minPartitionTasks = 8;
+  /// A partition also pays if it serves so many turns of a loop, or if it keeps
+  /// wide rows in cache that are updated so many times each.
+  int64_t minPartitionUses = 3;
+  /// Making an entry takes as long as this many points of another kernel.
+  int64_t pointsPerEntry = 8;
+  /// The most rows in a partition that is used once, which bounds its memory.
+  int64_t maxPartitionRows = 128 * grain;
+  /// Several buckets for each task even out their loads.
+  int64_t bucketsPerTask = 4, maxBuckets = bucketsPerTask * maxTasks;
+  /// Up to `maxCacheBuckets` buckets are made for the cache's sake. The part of
+  /// the destination in each fits in L2, or in L1 if the partition is reused.
+  int64_t maxCacheBuckets = 256;
+  int64_t bucketBytes = scale(256 << 10), reusedBucketBytes = scale(16 << 10);
 
   // The number of points that a CPU task buffers on its stack.
   /// Short enough that the CPU overlaps computing a block with using the last.
@@ -84,8 +110,23 @@ public:
   /// A block of a matrix product has so many rows, and columns of so many
   /// bytes. Its packed factors and its sums then share a core's cache.
   int64_t productBlockRows = scale(384), productBlockRowBytes = scale(2048);
+  /// Tasks share the terms of a product that has so many, if the sums of a
+  /// block fit in the bytes that a task may keep.
+  int64_t minSharedTerms = scale(4096), maxBlockSumsBytes = scale(256 << 10);
   /// How many multiply-adds take as long as one point of another kernel.
   int64_t productsPerPoint = 16;
+
+  // Strips of rows on the CPU.
+  /// The rows that a group of kernels works on at once, in all its buffers.
+  int64_t stripBytes = scale(coreCacheBytes * 3 / 4);
+  /// A smaller buffer is found in the cache anyway.
+  int64_t minStrippedBytes = 4 * stripBytes;
+  /// Longer rows would be too few to share evenly.
+  int64_t minStripRows = 8;
+  /// A product packs its right factor for each strip, which so many rows repay.
+  int64_t minProductStripRows = scale(192);
+  /// Shorter rows are better merged into one loop.
+  int64_t minStripRowElements = scale(16);
 
   // Software prefetching on the CPU.
   /// How many cache lines an indirect access, as in `x[ids[i]]`, looks ahead.

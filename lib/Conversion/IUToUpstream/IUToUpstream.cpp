@@ -10,6 +10,7 @@
 #include "Codegen/Common/Checks.h"
 #include "IR/Cause.h"
 #include "IR/Donation.h"
+#include "IR/Layout.h"
 #include "IndexedUpdate/Conversion/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -213,6 +214,15 @@ static void convertDonation(func::FuncOp function) {
     function.removeArgAttr(argument, IUDialect::kDonateAttrName);
 }
 
+static void convertLayouts(func::FuncOp function) {
+  for (unsigned argument : llvm::seq(function.getNumArguments()))
+    if (Attribute layout = function.removeArgAttr(argument, kLayoutAttrName);
+        layout && function.isPublic())
+      function.setArgAttr(
+          argument, bufferization::BufferizationDialect::kBufferLayoutAttrName,
+          layout);
+}
+
 /// Returns the replacement for the result of `op`, or null if it has none.
 static Value convertResult(Operation *op) {
   if (op->getNumResults() != 1)
@@ -232,8 +242,10 @@ struct ConvertToUpstreamPass
   void runOnOperation() override {
     getOperation()->walk([&](Operation *op) {
       op->removeDiscardableAttr(kCauseAttrName);
-      if (auto function = dyn_cast<func::FuncOp>(op))
+      if (auto function = dyn_cast<func::FuncOp>(op)) {
+        convertLayouts(function);
         return convertDonation(function);
+      }
       if (auto check = dyn_cast<CheckOp>(op))
         return convertToAssert(check);
       if (!isa_and_present<IUDialect>(op->getDialect()) ||

@@ -96,6 +96,8 @@ struct ExportedResult {
   ExportedResult(Result source, DLDataType element)
       : result(std::move(source)),
         strides(getDenseStrides(result.shape.data(), result.shape.size(), 1)) {
+    for (size_t axis = 0; axis < result.strides.size(); ++axis)
+      strides[axis] = result.strides[axis] / (element.bits / 8);
     managed.dl_tensor = {
         result.data,
         result.device == kHost

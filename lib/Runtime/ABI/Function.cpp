@@ -20,17 +20,22 @@ using namespace mlir::iu::runtime;
 // Arguments
 //===----------------------------------------------------------------------===//
 
-static bool mustCopy(const Signature &signature, const Argument *arguments,
-                     size_t number) {
+/// Returns whether a donated argument is read-only or overlaps another.
+static bool isUnsafeDonation(const Signature &signature,
+                             const Argument *arguments, size_t number) {
   StridedArray array(arguments[number], signature.arguments[number]);
-  if (!array.isNative())
-    return true;
-  if (!signature.arguments[number].isDonated)
-    return false;
   for (size_t i = 0; i < signature.arguments.size(); ++i)
     if (i != number && array.overlaps({arguments[i], signature.arguments[i]}))
       return true;
   return arguments[number].isReadOnly;
+}
+
+/// Returns whether an argument must be copied to be passed in row-major order.
+static bool mustCopy(const Signature &signature, const Argument *arguments,
+                     size_t number) {
+  StridedArray array(arguments[number], signature.arguments[number]);
+  return !array.isNative() || (signature.arguments[number].isDonated &&
+                               isUnsafeDonation(signature, arguments, number));
 }
 
 /// Returns a native copy that `call` owns, or null.
@@ -41,6 +46,31 @@ static std::byte *copyOnHost(Call &call, const Argument &argument,
   if (copy)
     array.copyTo(copy);
   return copy;
+}
+
+/// Returns a copy that `call` owns, or null. The copy has the layout of `type`,
+/// and `strides` receives its strides in elements.
+static std::byte *copyInLayout(Call &call, Argument argument,
+                               const Parameter &type, int64_t *strides) {
+  // The copy is in row-major order once the axis of stride 1 is last.
+  std::vector<size_t> order;
+  for (bool isContiguous : {false, true})
+    for (size_t axis = 0; axis < type.layout.size(); ++axis)
+      if ((type.layout[axis] == 1) == isContiguous)
+        order.push_back(axis);
+  std::vector<int64_t> extents(order.size()), steps(order.size());
+  uint64_t stride = 1;
+  for (size_t i = order.size(); i-- > 0; stride *= extents[i]) {
+    size_t axis = order[i];
+    bool isBroadcast = type.layout[axis] == 0;
+    extents[i] = isBroadcast ? std::min<int64_t>(argument.shape[axis], 1)
+                             : argument.shape[axis];
+    steps[i] = argument.strides[axis];
+    strides[axis] = isBroadcast ? 0 : int64_t(stride);
+  }
+  argument.shape = extents.data();
+  argument.strides = steps.data();
+  return copyOnHost(call, argument, type);
 }
 
 /// Returns the elements of an argument in row-major order, on the host, or
@@ -145,6 +175,32 @@ static void pass(std::byte *data, const int64_t *shape, const Parameter &type,
   }
 }
 
+/// Passes an argument on the host whose parameter has a layout. Returns false
+/// if there is no memory.
+static bool passInLayout(Call &call, const Signature &signature,
+                         const Argument *arguments, size_t number, void *slot) {
+  const Argument &argument = arguments[number];
+  const Parameter &type = signature.arguments[number];
+  pass(argument.data, argument.shape, type, slot);
+  auto *descriptor = static_cast<Descriptor *>(slot);
+  int64_t *strides = descriptor->getSizes() + type.shape.size();
+
+  StridedArray array(argument, type);
+  if (!array.hasLayout(type.layout) ||
+      (type.isDonated && (array.mayOverlapItself() ||
+                          isUnsafeDonation(signature, arguments, number)))) {
+    descriptor->allocated = descriptor->aligned =
+        copyInLayout(call, argument, type, strides);
+    return descriptor->allocated;
+  }
+  for (size_t axis = 0; axis < type.shape.size(); ++axis)
+    strides[axis] =
+        type.layout[axis] != kDynamic
+            ? type.layout[axis]
+            : argument.strides[axis] / int64_t(type.getElementBytes());
+  return true;
+}
+
 static size_t countBytes(const Result &result, const Parameter &type) {
   size_t bytes = type.getElementBytes();
   for (int64_t extent : result.shape)
@@ -200,6 +256,50 @@ static bool receive(void *slot, const Parameter &type, Call &call,
   return result.donor || takeCopy(call, result, type, device);
 }
 
+/// Completes a result on the host that may be an argument with a layout, or the
+/// copy of one. Only the argument itself keeps its strides. Returns false if
+/// there is no memory.
+static bool receiveStrides(void *slot, const Parameter &type, Result &result) {
+  size_t rank = type.shape.size();
+  if (rank == 0)
+    return true;
+  const int64_t *strides = static_cast<Descriptor *>(slot)->getSizes() + rank;
+  for (size_t axis = 0; axis < rank; ++axis)
+    result.strides.push_back(
+        int64_t(uint64_t(strides[axis]) * type.getElementBytes()));
+  Argument view = {result.data, result.shape.data(), result.strides.data()};
+  StridedArray array(view, type);
+  if (array.isNative()) {
+    result.strides.clear();
+    return true;
+  }
+  if (result.donor)
+    return true;
+  Storage copy = allocateStorage(array.countBytes());
+  if (!copy)
+    return false;
+  array.copyTo(copy.get());
+  result = {copy.get(), std::move(result.shape), copy, std::nullopt};
+  return true;
+}
+
+/// No copy can give an argument a stride of 0, so it must have those that its
+/// layout states.
+static Status verifyBroadcasts(const Function &function,
+                               const Argument *arguments) {
+  for (size_t i = 0; i < function.signature.arguments.size(); ++i) {
+    const Parameter &type = function.signature.arguments[i];
+    for (size_t axis = 0; axis < type.layout.size(); ++axis)
+      if (type.layout[axis] == 0 && arguments[i].shape[axis] > 1 &&
+          arguments[i].strides[axis] != 0 &&
+          !StridedArray(arguments[i], type).isEmpty())
+        return {IuTypeError,
+                "argument " + std::to_string(i) + " of @" + function.name +
+                    " must have a stride of 0 on axis " + std::to_string(axis)};
+  }
+  return {};
+}
+
 /// Finds the GPU that holds some of the arguments, if any does.
 static Status findDevice(const Function &function, const Argument *arguments,
                          int &device) {
@@ -234,6 +334,8 @@ static bool passArgument(Call &call, const Signature &signature,
         reinterpret_cast<uintptr_t>(data) % 16 != 0 ||
         mustCopy(signature, arguments, number))
       data = copyToDevice(call, argument, type);
+  } else if (!type.layout.empty()) {
+    return passInLayout(call, signature, arguments, number, slot);
   } else if (mustCopy(signature, arguments, number)) {
     data = copyOnHost(call, argument, type);
   } else {
@@ -271,6 +373,12 @@ Status Function::call(const Argument *arguments,
   int device = kHost;
   if (Status status = findDevice(*this, arguments, device); status.failed())
     return status;
+  bool hasLayouts = false;
+  for (const Parameter &type : signature.arguments)
+    hasLayouts |= !kernels && !type.layout.empty();
+  if (hasLayouts)
+    if (Status status = verifyBroadcasts(*this, arguments); status.failed())
+      return status;
   DefaultFloatMode mode;
   Call call;
   if (kernels)
@@ -295,10 +403,15 @@ Status Function::call(const Argument *arguments,
   results.resize(signature.results.size());
   for (Result &result : results)
     result.reset();
-  for (size_t i = 0; i < results.size() && !call.status.failed(); ++i)
-    if (!receive(slots[numArguments + i], signature.results[i], call, signature,
-                 arguments, device, results[i]))
+  for (size_t i = 0; i < results.size() && !call.status.failed(); ++i) {
+    void *slot = slots[numArguments + i];
+    const Parameter &type = signature.results[i];
+    if (!receive(slot, type, call, signature, arguments, device, results[i]) ||
+        (hasLayouts && !receiveStrides(slot, type, results[i])))
       lackMemory("result ", i);
+  }
+  if (hasLayouts && !call.status.failed())
+    noteInterrupt(call);
   if (call.session)
     call.session->wait();
   return call.status;

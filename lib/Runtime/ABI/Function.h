@@ -36,6 +36,9 @@ struct Parameter {
   bool isScalar;
   bool isDonated;
   std::vector<int64_t> shape;
+  /// The strides of an argument's `iu.layout`, in elements: 1, 0 or `kDynamic`.
+  /// Empty for row-major order.
+  std::vector<int64_t> layout = {};
 
   size_t getElementBytes() const { return element.bits / 8; }
 };
@@ -61,7 +64,7 @@ struct Argument {
   int device = kHost;
 };
 
-/// An array in row-major order.
+/// An array in row-major order, or else a donated argument that has a layout.
 struct Result {
   std::byte *data = nullptr;
   std::vector<int64_t> shape;
@@ -69,6 +72,8 @@ struct Result {
   Storage owner;
   std::optional<size_t> donor;
   int device = kHost;
+  /// In bytes. Empty for row-major order.
+  std::vector<int64_t> strides = {};
 
   /// Keeps the capacity of the shape, for a caller that reuses its results.
   void reset() {
@@ -77,6 +82,7 @@ struct Result {
     owner.reset();
     donor.reset();
     device = kHost;
+    strides.clear();
   }
 };
 
@@ -91,8 +97,9 @@ struct Function {
   std::shared_ptr<cuda::KernelLibrary> kernels = nullptr;
 
   /// Calls the function on arguments of the right types. An argument is copied
-  /// first if it is not in row-major order, or if it is donated but read-only
-  /// or overlaps another. Code for CUDA leaves its tensors on the GPU if any
+  /// first if it does not have its parameter's layout, or if it is donated but
+  /// is read-only, or overlaps itself or another. Code for CUDA takes every
+  /// argument in row-major order, and leaves its tensors on the GPU if any
   /// argument is there.
   Status call(const Argument *arguments, std::vector<Result> &results) const;
 

@@ -14,9 +14,11 @@ std::vector<int64_t> Signature::encode() const {
     words.push_back(int64_t(list->size()));
     for (const Parameter &parameter : *list) {
       words.insert(words.end(), {parameter.element.code, parameter.element.bits,
-                                 parameter.isScalar, parameter.isDonated,
-                                 int64_t(parameter.shape.size())});
-      words.insert(words.end(), parameter.shape.begin(), parameter.shape.end());
+                                 parameter.isScalar, parameter.isDonated});
+      for (const auto *axes : {&parameter.shape, &parameter.layout}) {
+        words.push_back(int64_t(axes->size()));
+        words.insert(words.end(), axes->begin(), axes->end());
+      }
     }
   }
   return words;
@@ -33,9 +35,11 @@ Signature Signature::decode(const int64_t *words) {
       parameter.element.lanes = 1;
       parameter.isScalar = *words++;
       parameter.isDonated = *words++;
-      int64_t rank = *words++;
-      parameter.shape.assign(words, words + rank);
-      words += rank;
+      for (auto *axes : {&parameter.shape, &parameter.layout}) {
+        int64_t count = *words++;
+        axes->assign(words, words + count);
+        words += count;
+      }
     }
   }
   return signature;

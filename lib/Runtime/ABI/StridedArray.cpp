@@ -13,14 +13,51 @@ using namespace mlir::iu::runtime;
 
 static constexpr int64_t kPollBytes = 1 << 20;
 
+bool StridedArray::hasNativeElements() const {
+  return !argument.isSwapped &&
+         (reinterpret_cast<uintptr_t>(argument.data) & (partBytes - 1)) == 0;
+}
+
 bool StridedArray::isNative() const {
   auto stride = int64_t(elementBytes);
   for (size_t axis = rank; axis-- > 0;)
     if ((argument.shape[axis] != 1 && argument.strides[axis] != stride) ||
         __builtin_mul_overflow(stride, argument.shape[axis], &stride))
       return isEmpty();
-  return !argument.isSwapped &&
-         (reinterpret_cast<uintptr_t>(argument.data) & (partBytes - 1)) == 0;
+  return hasNativeElements();
+}
+
+bool StridedArray::isAddressable() const {
+  for (size_t axis = 0; axis < rank; ++axis)
+    if (argument.shape[axis] != 1 &&
+        (argument.strides[axis] & (elementBytes - 1)) != 0)
+      return false;
+  return hasNativeElements();
+}
+
+bool StridedArray::hasLayout(const std::vector<int64_t> &layout) const {
+  for (size_t axis = 0; axis < rank; ++axis)
+    if (argument.shape[axis] != 1 && layout[axis] != kDynamic &&
+        argument.strides[axis] != layout[axis] * int64_t(elementBytes))
+      return false;
+  return isAddressable();
+}
+
+bool StridedArray::mayOverlapItself() const {
+  // Each axis must step over all that the axes with shorter steps span.
+  auto getStep = [&](size_t axis) {
+    auto stride = uint64_t(argument.strides[axis]);
+    return argument.strides[axis] < 0 ? -stride : stride;
+  };
+  for (size_t axis = 0; axis < rank; ++axis) {
+    uint64_t span = elementBytes;
+    for (size_t inner = 0; inner < rank; ++inner)
+      if (inner != axis && getStep(inner) <= getStep(axis))
+        span += getStep(inner) * (argument.shape[inner] - 1);
+    if (argument.shape[axis] > 1 && getStep(axis) < span)
+      return !isEmpty();
+  }
+  return false;
 }
 
 std::pair<uintptr_t, uintptr_t> StridedArray::getBounds() const {

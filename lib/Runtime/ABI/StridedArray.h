@@ -27,6 +27,13 @@ public:
   /// Returns whether the elements are aligned, in row-major order, and in this
   /// machine's byte order.
   bool isNative() const;
+  /// Returns whether the elements are aligned and in this machine's byte order,
+  /// and lie a whole number of elements apart.
+  bool isAddressable() const;
+  /// Returns whether the array is addressable, with the strides of `layout`.
+  bool hasLayout(const std::vector<int64_t> &layout) const;
+  /// Returns false only if no two elements share memory.
+  bool mayOverlapItself() const;
   bool overlaps(const StridedArray &other) const;
   /// Returns the address of the first byte, and that past the last.
   std::pair<uintptr_t, uintptr_t> getBounds() const;
@@ -37,6 +44,7 @@ public:
   void copyTo(std::byte *packed) const;
 
 private:
+  bool hasNativeElements() const;
   std::byte *pack(const std::byte *from, size_t axis, std::byte *to) const;
 
   const Argument &argument;

@@ -9,7 +9,6 @@
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Bufferization/ForwardedResults.h"
 #include "Transforms/Bufferization/Lifetimes.h"
-#include "Workarounds/Canonicalize.h"
 #include "Workarounds/Deallocation.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
@@ -18,6 +17,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_DEALLOCATEPASS
@@ -84,6 +84,49 @@ static void dropOwnershipFlags(func::FuncOp function, unsigned numResults,
     deriveOwnership(call, function);
 }
 
+/// Replaces `op` with a `bufferization.dealloc` for each class of its buffers,
+/// since its simplification and its code compare every pair of its operands.
+static void splitDealloc(bufferization::DeallocOp op,
+                         const AliasClasses &classes) {
+  struct Part {
+    SmallVector<Value, 2> buffers, conditions, retained, results;
+  };
+  llvm::MapVector<Value, Part> parts;
+  for (auto [buffer, condition] :
+       llvm::zip_equal(op.getMemrefs(), op.getConditions())) {
+    Part &part = parts[classes.getLeader(buffer)];
+    part.buffers.push_back(buffer);
+    part.conditions.push_back(condition);
+  }
+  for (auto [buffer, result] :
+       llvm::zip_equal(op.getRetained(), op.getUpdatedConditions())) {
+    Part &part = parts[classes.getLeader(buffer)];
+    part.retained.push_back(buffer);
+    part.results.push_back(result);
+  }
+
+  IRRewriter rewriter(op);
+  for (const Part &part : llvm::make_second_range(parts)) {
+    auto own = bufferization::DeallocOp::create(
+        rewriter, op.getLoc(), part.buffers, part.conditions, part.retained);
+    rewriter.replaceAllUsesWith(part.results, own.getUpdatedConditions());
+  }
+  rewriter.eraseOp(op);
+}
+
+/// Frees the buffers of `function` after their last uses, class by class.
+static void refineDeallocs(FunctionOpInterface function) {
+  AliasClasses classes(function);
+  SmallVector<bufferization::DeallocOp> ends;
+  function.walk([&](bufferization::DeallocOp op) { ends.push_back(op); });
+  // Outer blocks come first: `mayEscape` gives up on a buffer that a nested
+  // `memref.dealloc` uses.
+  for (bufferization::DeallocOp end : llvm::reverse(ends))
+    freeEarly(end, classes);
+  for (bufferization::DeallocOp end : ends)
+    splitDealloc(end, classes);
+}
+
 /// Lowers a `bufferization.dealloc` of a few buffers to comparisons of their
 /// addresses. Upstream would allocate lists of them and call a function.
 static void expandDealloc(bufferization::DeallocOp op) {
@@ -114,6 +157,21 @@ static void expandDealloc(bufferization::DeallocOp op) {
     return isOwnedAmong(owned.size(), address);
   }));
   op.erase();
+}
+
+static void dropNotBorrowedMarks(func::FuncOp function) {
+  SmallVector<DictionaryAttr> all;
+  function.getAllResultAttrs(all);
+  for (DictionaryAttr &own : all) {
+    NamedAttrList rest(own);
+    rest.erase(IUDialect::kNotBorrowedAttrName);
+    own = rest.getDictionary(function.getContext());
+  }
+  function.setAllResultAttrs(all);
+}
+
+static std::unique_ptr<Pass> createCanonicalizer() {
+  return createCanonicalizePass({/*isBufferized=*/true});
 }
 
 namespace {
@@ -168,9 +226,12 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
       function.setPrivate();
     for (auto [function, numResults, attributes] : exported) {
       function.setPublic();
-      for (auto [i, own] : llvm::enumerate(attributes ? attributes.getValue()
-                                                      : ArrayRef<Attribute>()))
-        function.setResultAttrs(i, cast<DictionaryAttr>(own));
+      if (attributes) {
+        SmallVector<Attribute> all(attributes.getValue());
+        all.resize(function.getNumResults(),
+                   DictionaryAttr::get(&getContext()));
+        function.setAllResultAttrs(all);
+      }
       dropOwnershipFlags(function, numResults, cloneResults);
     }
     return success();
@@ -183,7 +244,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     // Repeat, since dropping a result may expose a forwarded one in a caller.
     SmallVector<ForwardedResult> dropped;
     do {
-      if (failed(runPasses(createBufferCanonicalizerPass())))
+      if (failed(runPasses(createCanonicalizer())))
         return failure();
     } while (dropForwardedResults(module, dropped));
 
@@ -192,27 +253,20 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
     if (failed(
             withoutOpaqueOps(module, [&] { return assignOwnership(module); })))
       return failure();
-    // Outer blocks come first: `mayEscape` gives up on a buffer that a nested
-    // `memref.dealloc` uses.
-    SmallVector<bufferization::DeallocOp> ends;
-    module.walk([&](bufferization::DeallocOp op) { ends.push_back(op); });
-    llvm::for_each(llvm::reverse(ends), freeEarly);
+    module.walk(refineDeallocs);
     if (failed(runPasses(
-            createBufferCanonicalizerPass(),
+            createCanonicalizer(),
             bufferization::createBufferDeallocationSimplificationPass())))
       return failure();
     module.walk(expandDealloc);
     if (failed(runPasses(bufferization::createLowerDeallocationsPass(),
-                         createCSEPass(), createBufferCanonicalizerPass())))
+                         createCSEPass(), createCanonicalizer())))
       return failure();
 
     for (ForwardedResult forwarded : llvm::reverse(dropped))
       if (forwarded.function.isPublic())
         restoreResult(forwarded);
-    for (auto function : module.getOps<func::FuncOp>())
-      for (unsigned i : llvm::seq(function.getNumResults()))
-        function.removeResultAttr(
-            i, StringAttr::get(&getContext(), IUDialect::kNotBorrowedAttrName));
+    llvm::for_each(module.getOps<func::FuncOp>(), dropNotBorrowedMarks);
     return success();
   }
 };

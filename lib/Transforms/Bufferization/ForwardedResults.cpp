@@ -59,6 +59,14 @@ std::optional<SmallVector<func::CallOp>> iu::getCalls(func::FuncOp function) {
   return calls;
 }
 
+static SmallVector<func::ReturnOp> getReturns(func::FuncOp function) {
+  SmallVector<func::ReturnOp> returns;
+  for (Block &block : function.getBody())
+    if (auto ret = dyn_cast<func::ReturnOp>(block.back()))
+      returns.push_back(ret);
+  return returns;
+}
+
 /// Rebuilds `call` after its callee gained or lost the forwarded result.
 static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
   OpBuilder builder(call);
@@ -82,7 +90,7 @@ static std::optional<ForwardedResult> findForwarded(func::FuncOp function,
     return std::nullopt;
 
   SmallVector<Value> returned;
-  for (auto ret : function.getOps<func::ReturnOp>())
+  for (func::ReturnOp ret : getReturns(function))
     returned.push_back(getWholeBuffer(ret.getOperand(result)));
   if (returned.empty() || !llvm::all_equal(returned))
     return std::nullopt;
@@ -104,7 +112,7 @@ static void dropResult(ForwardedResult forwarded,
   BitVector dropped(function.getNumResults());
   dropped.set(forwarded.result);
   (void)function.eraseResults(dropped);
-  for (auto ret : function.getOps<func::ReturnOp>())
+  for (func::ReturnOp ret : getReturns(function))
     ret->eraseOperand(forwarded.result);
   for (func::CallOp call : calls)
     rebuildCall(call, forwarded);
@@ -114,10 +122,12 @@ void iu::restoreResult(ForwardedResult forwarded) {
   func::FuncOp function = forwarded.function;
   (void)function.insertResult(forwarded.result, forwarded.type,
                               forwarded.attributes);
-  for (auto ret : function.getOps<func::ReturnOp>())
+  for (func::ReturnOp ret : getReturns(function))
     ret->insertOperands(
         forwarded.result,
         viewAs(ret, function.getArgument(forwarded.argument), forwarded.type));
+  if (!forwarded.hasCalls)
+    return;
   for (func::CallOp call :
        getCalls(function).value_or(SmallVector<func::CallOp>()))
     rebuildCall(call, forwarded);
@@ -127,17 +137,21 @@ bool iu::dropForwardedResults(ModuleOp module,
                               SmallVectorImpl<ForwardedResult> &dropped) {
   bool changedCaller = false;
   for (auto function : module.getOps<func::FuncOp>()) {
+    // Searching the module for each result would take quadratic time.
+    bool hasCalls = true;
     for (unsigned result : llvm::reverse(llvm::seq(function.getNumResults()))) {
       std::optional<ForwardedResult> forwarded =
           findForwarded(function, result);
       if (!forwarded)
         continue;
-      std::optional<SmallVector<func::CallOp>> calls = getCalls(function);
+      std::optional<SmallVector<func::CallOp>> calls =
+          hasCalls ? getCalls(function) : SmallVector<func::CallOp>();
       if (!calls)
         break;
+      forwarded->hasCalls = hasCalls = !calls->empty();
       dropResult(*forwarded, *calls);
       dropped.push_back(*forwarded);
-      changedCaller |= !calls->empty();
+      changedCaller |= hasCalls;
     }
   }
   return changedCaller;

@@ -20,6 +20,7 @@ struct ForwardedResult {
   unsigned argument;
   Type type;
   DictionaryAttr attributes;
+  bool hasCalls = false;
 };
 
 /// Removes each forwarded result from its function, and adds it to `dropped`.

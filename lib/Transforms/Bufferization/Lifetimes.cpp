@@ -56,7 +56,7 @@ struct Holder {
 
 class EarlyFrees {
 public:
-  explicit EarlyFrees(bufferization::DeallocOp end);
+  EarlyFrees(bufferization::DeallocOp end, const AliasClasses &classes);
 
   void run();
 
@@ -70,11 +70,13 @@ private:
 
   bufferization::DeallocOp end;
   Block *block;
+  const AliasClasses &functionClasses;
   /// In the order of their definitions.
   SmallVector<Holder> holders;
   /// Maps a holder's value, and each view of it, to its index in `holders`.
   DenseMap<Value, unsigned> numbers;
-  /// Holders of different classes never alias.
+  /// Holders that differ in this class, or in that of `functionClasses`, never
+  /// alias.
   llvm::IntEqClasses aliasClasses;
   /// The holders whose buffer escapes. No holder of their class is freed early.
   SmallVector<unsigned> escaped;
@@ -134,8 +136,9 @@ void EarlyFrees::visit(Operation &op) {
     aliasClasses.join(first, number);
 }
 
-EarlyFrees::EarlyFrees(bufferization::DeallocOp end)
-    : end(end), block(end->getBlock()) {
+EarlyFrees::EarlyFrees(bufferization::DeallocOp end,
+                       const AliasClasses &classes)
+    : end(end), block(end->getBlock()), functionClasses(classes) {
   // Bypass the `extract_strided_metadata` that upstream puts on each buffer.
   for (OpOperand &operand : end.getMemrefsMutable()) {
     auto base = operand.get().getDefiningOp<memref::ExtractStridedMetadataOp>();
@@ -238,31 +241,38 @@ void EarlyFrees::run() {
       dying[holder.last].push_back(number);
 
   IndexBuilder b(end);
-  SmallVector<SmallVector<unsigned>> alive(aliasClasses.getNumClasses());
+  DenseMap<std::pair<unsigned, Value>, SmallVector<unsigned>> alive;
+  auto getLiveAliases = [&](unsigned number) -> SmallVector<unsigned> & {
+    return alive[{aliasClasses[number],
+                  functionClasses.getLeader(holders[number].buffer)}];
+  };
   unsigned next = 0;
   for (Operation &op : llvm::make_early_inc_range(
            llvm::make_range(block->begin(), end->getIterator()))) {
     for (; next < holders.size() && holders[next].first == &op; ++next)
-      alive[aliasClasses[next]].push_back(next);
+      getLiveAliases(next).push_back(next);
     b.setInsertionPointAfter(&op);
     for (unsigned number : dying.lookup(&op)) {
-      SmallVector<unsigned> &aliasClass = alive[aliasClasses[number]];
+      SmallVector<unsigned> &aliasClass = getLiveAliases(number);
       if (succeeded(release(number, aliasClass, b)))
         aliasClass.erase(llvm::lower_bound(aliasClass, number));
     }
   }
 
   b.setInsertionPoint(end);
+  SmallVector<Value> buffers, conditions;
   for (const Holder &holder : holders) {
     if (holder.ownedIf.empty())
       continue;
-    end.getMemrefsMutable().append(holder.buffer);
-    end.getConditionsMutable().append(buildIsOwned(b, holder));
+    buffers.push_back(holder.buffer);
+    conditions.push_back(buildIsOwned(b, holder));
   }
+  end.getMemrefsMutable().append(buffers);
+  end.getConditionsMutable().append(conditions);
 }
 
-void iu::freeEarly(bufferization::DeallocOp op) {
+void iu::freeEarly(bufferization::DeallocOp op, const AliasClasses &classes) {
   // A block with several successors has a `bufferization.dealloc` for each.
   if (op->getBlock()->getNumSuccessors() <= 1)
-    EarlyFrees(op).run();
+    EarlyFrees(op, classes).run();
 }

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_LIFETIMES_H
 #define INDEXEDUPDATE_LIB_TRANSFORMS_BUFFERIZATION_LIFETIMES_H
 
+#include "Transforms/Bufferization/AliasClasses.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 
 namespace mlir::iu {
@@ -20,7 +21,7 @@ void hoistAllocations(Operation *root);
 
 /// Frees each buffer right after its last use, instead of at `op`, which
 /// upstream puts at the end of a block to free all that the block owns.
-void freeEarly(bufferization::DeallocOp op);
+void freeEarly(bufferization::DeallocOp op, const AliasClasses &classes);
 
 } // namespace mlir::iu
 

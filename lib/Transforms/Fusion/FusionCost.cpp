@@ -240,6 +240,19 @@ static bool isScalarLoop(Operation *kernel, int loop) {
          dense.getIteratorTypesArray()[loop] == utils::IteratorType::reduction;
 }
 
+/// Returns whether `op` may update short rows more than once. It then tends to
+/// run on one thread. Single elements have their values computed in vectors.
+static bool updatesNarrowRows(KernelOpInterface op, ArrayRef<int64_t> extents) {
+  constexpr double kShortRow = 8;
+  double row = 1;
+  for (auto [loop, extent] : llvm::enumerate(extents))
+    if (!llvm::is_contained(op.getIndexLoops(), loop))
+      row *= ShapedType::isStatic(extent) ? double(extent) : kAssumedExtent;
+  return op.updatesDestination() && !op.getIndexLoops().empty() &&
+         !bitEnumContainsAny(op.getFlags(), Flags::Unique) && row > 1 &&
+         row < kShortRow;
+}
+
 /// Returns the cost of recomputing at `read` minus that of loading there, per
 /// element of the producer.
 static double getExtraCost(OpOperand &read, ElementCost element,
@@ -280,6 +293,9 @@ static double getExtraCost(OpOperand &read, ElementCost element,
   auto dense = dyn_cast<linalg::LinalgOp>(kernel);
   if (dense && dense.getNumLoops() != 0 &&
       (dense.getNumParallelLoops() == 0 || dense.getNumDpsInits() != 1))
+    count *= 2;
+
+  if (op && updatesNarrowRows(op, access.extents))
     count *= 2;
 
   int innermost = access.findInnermost(extents.size());

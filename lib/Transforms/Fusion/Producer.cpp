@@ -8,6 +8,7 @@
 
 #include "Builders/LinalgBody.h"
 #include "IR/Values.h"
+#include "Transforms/Common/Reshapes.h"
 #include "Transforms/Fusion/FusionCost.h"
 
 using namespace mlir;
@@ -60,21 +61,15 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
   if (auto guard = dyn_cast<GuardOp>(view))
     return llvm::map_to_vector(
         position, [&](Value x) { return b.guard(x, guard.getWitness()); });
-  SmallVector<Value> source;
-  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view)) {
-    SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
-        b, b.getLoc(), expand.getMixedOutputShape());
-    for (const ReassociationIndices &group : expand.getReassociationIndices())
-      source.push_back(
-          b.linearize(position.slice(group.front(), group.size()),
-                      ValueRange(sizes).slice(group.front(), group.size())));
-    return source;
-  }
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view))
+    return linearizeGroups(b, expand.getReassociationIndices(), position,
+                           getValueOrCreateConstantIndexOp(
+                               b, b.getLoc(), expand.getMixedOutputShape()));
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(view);
   if (!collapse)
     return position;
   ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
-  source.resize(shape.size(), b.index(0));
+  SmallVector<Value> source(shape.size(), b.index(0));
   for (auto [group, x] :
        llvm::zip_equal(collapse.getReassociationIndices(), position)) {
     auto axes = llvm::filter_to_vector(

@@ -95,9 +95,13 @@ static void accumulateFloats(TensorBuilder &b, ReductionKernel &kernel,
         return {isMax ? b.max(x[0], y[0]) : b.min(x[0], y[0])};
       },
       [&](Value init, ValueRange total) {
-        return applyCombiner(
-            b, combiner, init,
-            arith::BitcastOp::create(b, type, flipNegative(b, total[0])));
+        APFloat nan = APFloat::getQNaN(type.getFloatSemantics());
+        Value isNaN = b.eq(total[0], buildConstant(b, ofNaN));
+        Value number = flipNegative(b, total[0]);
+        Value best =
+            b.select(isNaN, buildConstant(b, nan.bitcastToAPInt()), number);
+        return applyCombiner(b, combiner, init,
+                             arith::BitcastOp::create(b, type, best));
       });
 }
 

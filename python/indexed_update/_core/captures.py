@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _native
-from .dtypes import HostArray, get_element, to_dtype, to_host_array
+from .dtypes import HostArray, to_dtype, to_host_array
 from .guards import CALL, Guards, get_owner
 from .layout import Layout
 from .trace import Location, Scope, Trace, emit
@@ -142,7 +142,8 @@ class Captures:
         if key not in self._live and self.is_outside(given) and not self._has_changed(given):
             order = _find_packed_order(array) if given is array else [*range(array.ndim)]
             passed = given if order == sorted(order) else array.transpose(order)
-            argument = builder.add_argument(get_element(dtype), passed.shape, False, "captured")
+            operand = _native.Operand(passed, lambda leaf, _: to_host_array(leaf), False)
+            argument = self._trace.add_argument(operand, dtype, "captured")
             self._trace.captured.append(passed)
             self._live[key] = given, argument, [order.index(axis) for axis in range(array.ndim)]
         if key in self._live:

@@ -1,6 +1,6 @@
 """Where NumPy would keep an array's elements, which decides whether a reshape is a view.
 
-Compiled code keeps every array in row-major order. These strides only model NumPy.
+Compiled code keeps every array that it makes in row-major order. These strides only model NumPy.
 """
 
 import itertools

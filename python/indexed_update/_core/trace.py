@@ -16,7 +16,7 @@ import numpy as np
 
 from .. import _native
 from .bytecode import get_bytecode, is_result_dropped
-from .dtypes import HostArray, get_element, to_dtype
+from .dtypes import DType, HostArray, get_element, to_dtype
 from .loop_state import Loop
 
 if TYPE_CHECKING:
@@ -130,6 +130,7 @@ class Trace:
 
     def __init__(self, name: str, root: FrameType, target: str) -> None:
         self.builder = _native.Builder(name, target == "cuda")
+        self._target = target
         self.scope = Scope(self, "function")
         # The arrays that are passed after the function's own arguments.
         self.captured: list[Any] = []
@@ -177,6 +178,14 @@ class Trace:
         finally:
             self.scope.is_open, self.scope.loop = False, None
             self.scope = outer
+
+    def add_argument(self, operand: _native.Operand, dtype: DType, name: str) -> _native.Value:
+        """Adds an argument like `operand`. On the CPU, a strided one is used where it lies."""
+        shape = np.shape(operand.value)
+        value = self.builder.add_argument(get_element(dtype), shape, operand.is_writable, name)
+        if operand.layout and self._target == "cpu":
+            self.builder.set_layout(value, operand.layout)
+        return value
 
     def add_constant(self, array: HostArray) -> _native.Value:
         """Adds a snapshot of `array` to the IR."""

@@ -24,7 +24,7 @@ class Arguments:
 
     def __init__(self) -> None:
         self.leaves: list[Tracer] = []
-        self._lent: list[Tracer] = []
+        self._lent: dict[int, Tracer] = {}
         # For each argument: its value, name, advice for errors, and original leaves.
         self._trees: list[tuple[Any, str, str, list[Tracer]]] = []
 
@@ -43,10 +43,10 @@ class Arguments:
 
     def lend(self, array: Tracer) -> None:
         """Notes that the traced caller has donated `array` itself."""
-        self._lent.append(array)
+        self._lent[id(array)] = array
 
     def _is_own(self, leaf: Tracer) -> bool:
-        return not any(leaf is array for array in self._lent)
+        return id(leaf) not in self._lent
 
     @property
     def has_writes(self) -> bool:
@@ -55,7 +55,7 @@ class Arguments:
     def verify(self, results: Sequence[_native.Value]) -> None:
         values = [
             *results,
-            *(array.get_base().use() for array in self._lent if array.buffer.writes),
+            *(array.get_base().use() for array in self._lent.values() if array.buffer.writes),
         ]
         known = set(map(id, self.leaves))
         for argument, name, advice, leaves in self._trees:

@@ -1,5 +1,6 @@
 """Loops and branches that are compiled, rather than unrolled. The names follow `jax.lax`."""
 
+import collections
 import contextlib
 import functools
 import operator
@@ -92,13 +93,14 @@ def _keep(results: list[Tracer], name: str) -> None:
 
 def _verify_apart(carried: list[Tracer], results: list[Tracer]) -> None:
     """Refuses carries that alias and are written: Python would share them, but a loop copies."""
-    written = {i for i, x in enumerate(carried) if x.buffer.writes}
-    for _ in carried:
-        sources = [results[i].buffer for i in written]
-        written |= {i for i, x in enumerate(carried) if x.buffer in sources}
-    for buffer in (results[i].buffer for i in written):
-        is_outer = buffer.scope is not get_trace().scope
-        if is_outer or sum(x.buffer is buffer and not x.is_scalar for x in results) > 1:
+    successors = {old.buffer: new.buffer for old, new in zip(carried, results, strict=True)}
+    counts = collections.Counter(x.buffer for x in results if not x.is_scalar)
+    written = [x.buffer for x in carried if x.buffer.writes]
+    while written:
+        if (buffer := successors.pop(written.pop(), None)) is None:
+            continue
+        written.append(buffer)
+        if buffer.scope is not get_trace().scope or counts[buffer] > 1:
             raise ValueError(
                 "the loop body assigns to an array that it carries, but returns in its place one "
                 "that shares its elements with another array; return a `.copy()`"

@@ -227,7 +227,7 @@ def jit(
     target: str = "cpu",
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **options: Any) -> Any:
-    """Compiles `fun`, once for each set of dtypes, shapes and static arguments.
+    """Compiles `fun`, once for each set of dtypes, shapes, layouts and static arguments.
 
     A static argument is passed as it is, and must be hashable. Every assignment to a donated
     array reaches the caller's, and a result may reuse its memory. No other argument is written.

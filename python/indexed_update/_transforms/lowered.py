@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _native
 from .._core.captures import Captures, is_array
-from .._core.dtypes import get_element, to_dtype, to_host_array
+from .._core.dtypes import to_dtype, to_host_array
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
@@ -38,9 +38,7 @@ def leaf_to_tracer(leaf: Any) -> Tracer:
 def add_argument(operand: _native.Operand, which: int | str) -> Tracer:
     given = operand.value
     dtype = to_dtype((given if hasattr(given, "dtype") else np.asarray(given)).dtype)
-    value = get_trace().builder.add_argument(
-        get_element(dtype), np.shape(given), operand.is_writable, f"argument {which!r}"
-    )
+    value = get_trace().add_argument(operand, dtype, f"argument {which!r}")
     tracer = Tracer(value, dtype, is_number=is_number(given))
     tracer.buffer.is_donated = operand.is_writable
     if operand.is_scalar:

@@ -119,8 +119,8 @@ func.func @tasks_fill_their_own_bins(%x: tensor<256xi32> {iu.donate}, %ids: tens
 // CHECK:           scf.for
 // CHECK:             memref.load %[[STAGE]]
 // CHECK:             arith.addf
-func.func @positions_are_staged(%x: tensor<256xf32> {iu.donate}, %ids: tensor<1000000xi64>, %v: f32) -> tensor<256xf32> {
-  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xf32>[tensor<1000000xi64>], f32
+func.func @positions_are_staged(%x: tensor<256xf32> {iu.donate}, %ids: tensor<100000xi64>, %v: f32) -> tensor<256xf32> {
+  %y = iu.add %x[%ids], %v oob(clip) : tensor<256xf32>[tensor<100000xi64>], f32
   return %y : tensor<256xf32>
 }
 
@@ -129,12 +129,16 @@ func.func @positions_are_staged(%x: tensor<256xf32> {iu.donate}, %ids: tensor<10
 // CHECK:         %[[IS_LOCAL:.*]] = arith.cmpi sge, %[[NEAR]]
 // CHECK:         scf.if %[[IS_LOCAL]]
 // CHECK:           iu.parallel %c1
+// A block with one position keeps its element in a register.
+// CHECK:             %[[FIRST:.*]] = memref.load %arg0
+// CHECK:             scf.for {{.*}} iter_args(%[[RUNNING:.*]] = %[[FIRST]])
+// CHECK-NEXT:          arith.maximumf %arg2, %[[RUNNING]]
 // CHECK:             %[[OLD:.*]] = memref.load %arg0
 // CHECK:             arith.maximumf %arg2, %[[OLD]]
 // CHECK:         } else {
 // CHECK:           math.ctpop
-func.func @narrow_rows_are_sampled(%x: tensor<9000000xf32> {iu.donate}, %ids: tensor<1000000xi64>, %v: f32) -> tensor<9000000xf32> {
-  %y = iu.max %x[%ids], %v oob(clip) : tensor<9000000xf32>[tensor<1000000xi64>], f32
+func.func @narrow_rows_are_sampled(%x: tensor<9000000xf32> {iu.donate}, %ids: tensor<100000xi64>, %v: f32) -> tensor<9000000xf32> {
+  %y = iu.max %x[%ids], %v oob(clip) : tensor<9000000xf32>[tensor<100000xi64>], f32
   return %y : tensor<9000000xf32>
 }
 

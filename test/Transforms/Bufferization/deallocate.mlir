@@ -210,3 +210,25 @@ func.func @unknown_effects() {
   llvm.intr.trap
   return
 }
+
+// No buffer of one carry is compared with the other, though both start as one argument.
+// CHECK-LABEL: func @independent_carries
+// CHECK:         %[[R:.*]]:2 = scf.for
+// CHECK:         memref.extract_aligned_pointer_as_index %[[R]]#0
+// CHECK-COUNT-2: arith.cmpi
+// CHECK:         memref.extract_aligned_pointer_as_index %[[R]]#1
+// CHECK-COUNT-2: arith.cmpi
+// CHECK-NOT:     arith.cmpi
+// CHECK:         return
+func.func @independent_carries(%x: memref<4xf32>, %one: index, %n: index)
+    -> (memref<4xf32> {iu.not_borrowed}, memref<4xf32> {iu.not_borrowed}) {
+  %r:2 = scf.for %i = %one to %n step %one iter_args(%a = %x, %b = %x)
+      -> (memref<4xf32>, memref<4xf32>) {
+    %c = memref.alloc() : memref<4xf32>
+    %d = memref.alloc() : memref<4xf32>
+    memref.copy %b, %c : memref<4xf32> to memref<4xf32>
+    memref.copy %a, %d : memref<4xf32> to memref<4xf32>
+    scf.yield %c, %d : memref<4xf32>, memref<4xf32>
+  }
+  return %r#0, %r#1 : memref<4xf32>, memref<4xf32>
+}

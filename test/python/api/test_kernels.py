@@ -21,8 +21,10 @@ def pass_messages(out, x, sources, targets):
     return out.at[targets].add(messages)
 
 
-@pytest.mark.parametrize(("target", "strategy"), [("cpu", "hash-partition"), ("cuda", "sort")])
-def test_fused_lines(target, strategy):
+@pytest.mark.parametrize(
+    ("target", "names"), [("cpu", ("stable-partition", "hash-partition")), ("cuda", ("sort",))]
+)
+def test_fused_lines(target, names):
     lowered = iu.jit(pass_messages, donate_argnums=0, target=target).lower(X, X + 1, IDS, IDS + 0)
     *checks, update = lowered.kernels()
     assert [(k.kind, get_offsets(pass_messages, k.lines)) for k in checks] == [
@@ -30,10 +32,10 @@ def test_fused_lines(target, strategy):
         ("check", [3]),
     ]
     assert isinstance(update, iu.Kernel)
-    assert (update.kind, update.extents, update.strategies) == ("scatter", (5000, 64), (strategy,))
+    assert (update.kind, update.extents, update.strategies) == ("scatter", (5000, 64), names)
     assert get_offsets(pass_messages, update.lines) == [3]
     assert get_offsets(pass_messages, update.fused) == [1, 2]
-    text = str(update)
+    text, strategy = str(update), " or ".join(names)
     assert text.startswith(f"{update.lines[0]}: scatter over (5000, 64) uses {strategy}, since")
     assert text.endswith(f"{update.fused[1]} is fused into it")
 
@@ -45,7 +47,7 @@ def test_choice_at_run_time():
     kernels = iu.jit(count_positive, donate_argnums=0).lower(np.zeros(9, int), IDS).kernels()
     assert [kernel.kind for kernel in kernels] == ["count", "compaction", "scatter"]
     assert kernels[-1].extents == (None,)
-    assert kernels[-1].strategies == ("private-bins", "serial-rows")
+    assert kernels[-1].strategies == ("private-bins", "stable-partition", "serial-rows")
     assert "at run time: private-bins if" in kernels[-1].reason
 
 

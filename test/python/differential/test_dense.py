@@ -10,6 +10,8 @@ import pytest
 from device import SIMULATOR
 from tools import DTYPES, Program, assert_same_bits
 
+import indexed_update as iu
+
 FLOATS = ["f32", "f32", "f64", "f16", "bf16"]
 INTEGERS = ["i1", "i8", "i32", "i64"]
 # Around a vector, a tile, a block of products and a chunk of terms.
@@ -234,3 +236,13 @@ def test_random(long_seed, tmp_path):
         if terms <= 1024:
             assert_same_bits(on_gpu[i], results[i])
         case.check(on_gpu[i])
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("reduce", [np.min, np.max])
+def test_extremum_gives_the_plain_nan(dtype, reduce):
+    x = np.ones((2, 100), dtype)
+    x[1, 50] = np.nan
+    assert (
+        iu.jit(lambda x: reduce(x, axis=1))(x).tobytes() == np.array([1, np.nan], dtype).tobytes()
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import plain_control
 import pytest
 from dlpack import Result, Status, describe, take
 from tools import assert_same_bits, tool
@@ -80,6 +81,19 @@ def list_whole_results(dtype):
         yield f"whole_{ufunc.__name__}_{dtype}", (ufunc, lambda *_, wanted=wanted: wanted, *inputs)
 
 
+def spread_in_turns(x, sources, targets, loop=iu.fori_loop):
+    return loop(0, 3, lambda _, x: ADD[1](x * 0, targets, x[sources] * 0.5), x)
+
+
+def spread_by_numpy(*arrays):
+    return spread_in_turns(*arrays, loop=plain_control.fori_loop)
+
+
+def normalize_rows(x):
+    weights = abs(x - x.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
 def masked_gradient(x, w):
     return iu.grad(lambda w: np.where(x @ w > 0, x @ w, 0).sum())(w)
 
@@ -100,6 +114,9 @@ CASES = {
     "sorted_by_promise": scatter(
         update("add", np.add, indices_are_sorted=True), np.sort(HOT[:20_011] % 999), 999, 19
     ),
+    "busy_rows": scatter(ADD, MANY[:60_013] % 15_001, 15_001, 19),
+    "long_runs": scatter(ADD, np.sort(MANY % 701), ROWS),
+    "fixed_edges": (spread_in_turns, spread_by_numpy, normal(ROWS), MANY, HOT),
     "halves": scatter(ADD, FEW[:20_011], 999, 19, dtype=np.float16),
     "brain_floats": scatter(MAX, FEW[:20_011], 999, 19, dtype=ml_dtypes.bfloat16),
     "float_bins": scatter(MAX, FEW, 999),
@@ -132,6 +149,13 @@ CASES = {
         lambda x, ids, w: abs(x[ids] @ w - 1), normal(999, 37), FEW[:3001], normal(37, 41)
     ),
     "masked_product": as_here(masked_gradient, normal(1003, 50), normal(50, 21)),
+    "long_product": as_here(lambda x, y: x.T @ y, normal(20_011, 37), normal(20_011, 50)),
+    "strips": as_here(normalize_rows, normal(3, 1009, 301)),
+    "product_in_strips": as_here(
+        lambda x, w: normalize_rows(x @ w), normal(20_011, 19), normal(19, 67)
+    ),
+    "early_answer": on_both(lambda x: (x > 4.5).any(axis=1), normal(7, COUNT)),
+    "running_count": on_both(lambda x: x.cumsum(), MANY),
     "row_sums": as_here(lambda x: x.sum(axis=1), normal(3, COUNT)),
     "column_sums": as_here(lambda x: x.sum(axis=0), normal(9001, 67, dtype=float)),
     "first_best": on_both(lambda x: x.argmax(axis=1), normal(3, COUNT).round()),

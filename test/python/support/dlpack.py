@@ -4,6 +4,7 @@ import ctypes
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 INDEX_ERROR, VALUE_ERROR, MEMORY_ERROR, TYPE_ERROR, COMPILE_ERROR, DEVICE_ERROR = range(1, 7)
 KINDS = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
@@ -70,7 +71,9 @@ def take(result):
     (kind,) = (kind for kind, code in KINDS.items() if code == tensor.code)
     array = np.empty(tensor.shape[: tensor.ndim], f"{kind}{tensor.bits // 8}")
     if array.size:
-        ctypes.memmove(array.ctypes.data, tensor.data + tensor.byte_offset, array.nbytes)
+        first = (c_uint8 * array.itemsize).from_address(tensor.data + tensor.byte_offset)
+        strides = [stride * array.itemsize for stride in tensor.strides[: tensor.ndim]]
+        array[...] = as_strided(np.frombuffer(first, array.dtype), array.shape, strides)
     result.contents.deleter(result)
     return array
 

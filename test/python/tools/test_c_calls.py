@@ -22,6 +22,11 @@ func.func @select(%x: !m, %mask: tensor<?x?xi1>) -> (tensor<?xf32>, index) {
   %n = tensor.dim %y, %c0 : tensor<?xf32>
   return %y, %n : tensor<?xf32>, index
 }
+func.func @add_to_columns(%x: !m {iu.donate, iu.layout = strided<[1, ?]>},
+                          %ids: tensor<?xi64> {iu.layout = strided<[0]>}, %v: f32) -> !m {
+  %y = iu.add %x[:, %ids], %v : !m[tensor<?xi64>], f32
+  return %y : !m
+}
 func.func @ones(%n: index) -> tensor<?xf32> {
   %one = arith.constant 1.0 : f32
   %y = tensor.splat %one[%n] : tensor<?xf32>
@@ -76,6 +81,23 @@ def test_any_strides_and_a_dynamic_result(call, view):
         picked, count = call("select", x, x % 5 > 1)
         assert_same_bits(picked, x[x % 5 > 1])
         assert count == picked.size
+
+
+def test_layouts(call):
+    base, ids = make_matrix(8, 6), np.broadcast_to(1, 3)
+    x, wanted = base[::-2, 1:5].T, base.copy()
+    wanted[-3, 1:5] += 3
+    assert_same_bits(call("add_to_columns", x, ids, ONE)[0], wanted[::-2, 1:5].T)
+    assert_same_bits(base, wanted)
+
+    # An argument of another layout is copied.
+    x, wanted = make_matrix(), make_matrix()
+    wanted[:, 1] += 3
+    assert_same_bits(call("add_to_columns", x, ids, ONE)[0], wanted)
+    assert_same_bits(x, make_matrix())
+
+    with pytest.raises(StatusError, match=r"argument 1 .* must have a stride of 0 on axis 0"):
+        call("add_to_columns", x, np.array([1, 1]), ONE)
 
 
 def test_offset_and_absent_strides(call):

@@ -34,6 +34,8 @@ private:
   void emitVectorsOfTerms();
   void mergeRow(const StateArray &lanes, const IRMapping &scope, PointRange row,
                 Value firstLane);
+  void mergeTerms(const StateArray &states, const IRMapping &scope,
+                  PointRange block, Value first, int64_t count, Value base);
   void emitVectorsOfResults();
 
   Value count(ArrayRef<unsigned> part) {
@@ -135,6 +137,18 @@ void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
   mergePart(b.ne(rest, 0), end);
 }
 
+/// Returns the state that no further term changes, as in `any` and `all`.
+static std::optional<int64_t> getFinalState(const ReductionBody &body) {
+  Operation *step = body.getIntegerMerge();
+  auto widened = body.getTerm().front().getDefiningOp<arith::ExtUIOp>();
+  if (isa_and_present<arith::AndIOp, arith::MinUIOp>(step))
+    return 0;
+  if (isa_and_present<arith::OrIOp, arith::MaxUIOp>(step) && widened &&
+      widened.getIn().getType().isInteger(1))
+    return 1;
+  return std::nullopt;
+}
+
 void FoldEmitter::emitVectorsOfTerms() {
   SmallVector<Value> extents = body.getExtents(loops.reduced);
   // A row that follows another of uneven length starts in the middle lanes.
@@ -143,10 +157,13 @@ void FoldEmitter::emitVectorsOfTerms() {
       getConstantIntValue(extents.back()).value_or(1) % plan.lanes != 0;
   SmallVector<Value> space = body.getExtents(kept);
   space.push_back(numChunks);
+  std::optional<int64_t> finalState =
+      partials ? getFinalState(body) : std::nullopt;
 
   forEachTask(b, tasks, [&](Value task) {
     StateArray lanes(b, body, plan.lanes);
-    auto foldChunk = [&](ValueRange point, Value unused) {
+    // `settled` is the result whose remaining chunks cannot matter, if any.
+    auto foldChunk = [&](ValueRange point, Value settled) {
       IRMapping scope = units;
       body.bind(kept, point.drop_back(), scope);
       Value result = b.linearize(point.drop_back(), body.getExtents(kept));
@@ -160,7 +177,8 @@ void FoldEmitter::emitVectorsOfTerms() {
         return b.add(number, b.sub(row.end, row.begin));
       };
       lanes.clear(plan.lanes);
-      b.ifThen(b.lt(0, numTerms), [&] {
+      Value isOpen = finalState ? b.ne(result, settled) : b.boolean(true);
+      b.ifThen(b.both(b.lt(0, numTerms), isOpen), [&] {
         prefetch(kept, loops.reduced, result);
         forEachRow(b, extents, partials ? getTerms(point.back()) : PointRange(),
                    b.index(0), visitRow);
@@ -176,7 +194,10 @@ void FoldEmitter::emitVectorsOfTerms() {
           partials->store(total,
                           b.add(b.mul(point.back(), numResults), result));
       });
-      return unused;
+      if (!finalState)
+        return settled;
+      return b.select(b.eq(b.toIndex(total.front()), *finalState), result,
+                      settled);
     };
     // One chunk needs no loop, and a single result keeps one to walk.
     if (!partials && !kept.empty()) {
@@ -189,14 +210,44 @@ void FoldEmitter::emitVectorsOfTerms() {
                    });
       return;
     }
-    forEachPoint(b, space, getShare(b, b.product(space), task, tasks), task,
-                 foldChunk);
+    forEachPoint(b, space, getShare(b, b.product(space), task, tasks),
+                 b.index(-1), foldChunk);
   });
 }
 
 //===----------------------------------------------------------------------===//
 // A vector of results
 //===----------------------------------------------------------------------===//
+
+/// Merges `count` terms from `first` on into each result of `block`, whose
+/// states start at `base`.
+void FoldEmitter::mergeTerms(const StateArray &states, const IRMapping &scope,
+                             PointRange block, Value first, int64_t count,
+                             Value base) {
+  SmallVector<IRMapping, 0> rows(count, scope);
+  for (auto [i, row] : llvm::enumerate(rows)) {
+    body.bindNumber(b, loops.reduced, b.add(first, int64_t(i)), row);
+    body.hoist(b, body.getTerm(), row);
+  }
+  ArrayRef<unsigned> inner = loops.inner;
+  auto mergeLine = [&](PointRange line, ValueRange outer, Value offset) {
+    for (IRMapping &row : rows) {
+      body.bind(inner.drop_back(), outer, row);
+      body.hoist(b, body.getTerm(), row);
+    }
+    Value length = b.sub(line.end, line.begin);
+    forEachLane(b, length, [&](Value lane) {
+      State state = states.load(b.add(lane, offset));
+      for (IRMapping &row : rows) {
+        body.bind(inner.back(), b.add(lane, line.begin), row);
+        state = body.merge(b, state, body.compute(b, body.getTerm(), row));
+      }
+      states.store(state, b.add(lane, offset));
+    });
+    return b.add(offset, length);
+  };
+  forEachRow(b, body.getExtents(inner), block, base, mergeLine);
+}
 
 void FoldEmitter::emitVectorsOfResults() {
   Value numOuter = count(loops.outer), numInner = count(loops.inner);
@@ -217,18 +268,19 @@ void FoldEmitter::emitVectorsOfResults() {
       Value width = block ? b.sub(block.end, block.begin) : numInner;
 
       states.clear(b.mul(width, plan.lanes));
-      b.forLoop(terms.begin, terms.end, 1, [&](Value term) {
-        prefetch(walked, loops.inner, b.add(b.mul(outer, numTerms), term));
-        IRMapping inRow = scope;
-        body.bindNumber(b, loops.reduced, term, inRow);
-        body.hoist(b, body.getTerm(), inRow);
-        Value lane = b.mul(b.rem(term, plan.lanes), width);
-        forEachInParallel(b, body, loops.inner, block, inRow, body.getTerm(),
-                          [&](IRMapping &at, Value offset) {
-                            states.merge(body.compute(b, body.getTerm(), at),
-                                         b.add(offset, lane));
-                          });
-      });
+      auto mergeAll = [&](Value begin, Value end, int64_t step) {
+        b.forLoop(begin, end, step, [&](Value term) {
+          for (int64_t i : llvm::seq(step))
+            prefetch(walked, loops.inner,
+                     b.add(b.mul(outer, numTerms), b.add(term, i)));
+          mergeTerms(states, scope, block, term, step,
+                     b.mul(b.rem(term, plan.lanes), width));
+        });
+      };
+      Value rest = b.rem(b.sub(terms.end, terms.begin), plan.termsPerStep);
+      mergeAll(terms.begin, b.sub(terms.end, rest), plan.termsPerStep);
+      if (!isZeroInteger(b.rem(numTerms, plan.termsPerStep)))
+        mergeAll(b.sub(terms.end, rest), terms.end, 1);
       for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
         states.mergeInto(b.mul(width, half), b.mul(width, half));
 

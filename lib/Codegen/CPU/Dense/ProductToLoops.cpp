@@ -15,6 +15,9 @@
 //
 // The factors are padded to whole tiles, so the innermost loop has no edge.
 //
+// If the whole result is one small block, tasks take blocks of terms instead.
+// The sums of those are kept apart, and then added in order.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CPU/Dense/Packing.h"
@@ -55,9 +58,15 @@ public:
 
 private:
   void assignLoops();
+  void shareResult(Value tasks);
+  void shareTerms(Value tasks);
+  void forEachTaskWithScratch(Value tasks, int64_t numSums,
+                              function_ref<void(Value)> body);
+  void emitTerms(const Place &place);
   void emitTask(PointRange share, ValueRange space, Value blockWidth);
   void emitBlock(Place &place);
   void packRight(const Place &place);
+  void packLeftByTerm(const Place &place);
   void emitPanel(const Place &place, Value row);
   Values sumTile(const Place &place, Value leftBase, Value rightBase,
                  bool skipsTerms);
@@ -68,6 +77,11 @@ private:
     return b.product(body.getExtents(loops));
   }
   Value size(PointRange range) { return b.sub(range.end, range.begin); }
+  Value allocate(Value length) {
+    return memref::AllocOp::create(
+        b, MemRefType::get({ShapedType::kDynamic}, type), length,
+        b.getI64IntegerAttr(kBufferAlignment));
+  }
   VectorType getVectorType() const { return VectorType::get(plan.lanes, type); }
   Value loadVector(const Scratch &from, Value offset) {
     return vector::LoadOp::create(b, getVectorType(), from.buffer,
@@ -113,12 +127,13 @@ ProductEmitter::ProductEmitter(ContractOp op, const TargetInfo &target)
     return getStaticProduct(body.getExtents(loops));
   };
   StaticCount terms = countStatic(body.getReducedLoops());
-  plan = cpu::planProduct({countStatic(left.lineLoops),
-                           countStatic(right.lineLoops), terms,
-                           type.getIntOrFloatBitWidth() / CHAR_BIT},
-                          target);
+  plan = cpu::planProduct(
+      {countStatic(left.lineLoops), countStatic(right.lineLoops), terms,
+       type.getIntOrFloatBitWidth() / CHAR_BIT, countStatic(batch)},
+      target);
 
-  hasOneTermBlock = terms && *terms <= ContractOp::kBlockTerms;
+  hasOneTermBlock =
+      terms && *terms <= ContractOp::kBlockTerms && plan.termBlocksPerTask == 0;
   blockTerms = int64_t(llvm::alignTo(
       hasOneTermBlock ? *terms : ContractOp::kBlockTerms, plan.lanes));
   packsLeftByLine = left.runsAlongTerms();
@@ -334,6 +349,34 @@ void ProductEmitter::packRight(const Place &place) {
   });
 }
 
+void ProductEmitter::packLeftByTerm(const Place &place) {
+  // The last panel may reach past the last vector. Its sums there are unused,
+  // but subnormal garbage would slow them down.
+  Value numRows = size(place.rows);
+  Value padding =
+      b.rem(b.sub(plan.tileRows, b.rem(numRows, plan.tileRows)), plan.tileRows);
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  b.forLoop(0, size(place.terms), 1, [&](Value term) {
+    Value first = b.add(b.mul(term, termPitch), numRows);
+    forEachLane(b, padding,
+                [&](Value row) { store(zero, packedLeft, b.add(row, first)); });
+  });
+  left.packByTerm(b, place.scope, place.rows, plan.lanes, place.terms,
+                  [&](Value element, Value piece, Value line, Value term) {
+                    Value start =
+                        b.add(b.mul(term, termPitch), b.mul(piece, plan.lanes));
+                    store(element, packedLeft, b.add(line, start));
+                  });
+}
+
+void ProductEmitter::emitTerms(const Place &place) {
+  packRight(place);
+  if (!packsLeftByLine)
+    packLeftByTerm(place);
+  b.forLoop(0, size(place.rows), plan.tileRows,
+            [&](Value row) { emitPanel(place, row); });
+}
+
 void ProductEmitter::emitBlock(Place &place) {
   Value numTerms = count(body.getReducedLoops());
   auto addTerms = [&](Value first, Value isFirst, Value isLast) {
@@ -341,18 +384,7 @@ void ProductEmitter::emitBlock(Place &place) {
                    b.min(b.add(first, ContractOp::kBlockTerms), numTerms)};
     place.isFirst = isFirst;
     place.isLast = isLast;
-    packRight(place);
-    if (!packsLeftByLine) {
-      // The last panel may reach past the padding. Its sums there are unused.
-      left.packByTerm(b, place.scope, place.rows, plan.lanes, place.terms,
-                      [&](Value element, Value piece, Value line, Value term) {
-                        Value start = b.add(b.mul(term, termPitch),
-                                            b.mul(piece, plan.lanes));
-                        store(element, packedLeft, b.add(line, start));
-                      });
-    }
-    b.forLoop(0, size(place.rows), plan.tileRows,
-              [&](Value row) { emitPanel(place, row); });
+    emitTerms(place);
   };
   if (hasOneTermBlock)
     return addTerms(b.index(0), b.boolean(true), b.boolean(true));
@@ -361,6 +393,10 @@ void ProductEmitter::emitBlock(Place &place) {
              b.le(numTerms, b.add(first, ContractOp::kBlockTerms)));
   });
 }
+
+//===----------------------------------------------------------------------===//
+// Tasks
+//===----------------------------------------------------------------------===//
 
 /// `share` is a range of `space`, which is the batch, the blocks of columns and
 /// the panels.
@@ -394,6 +430,102 @@ void ProductEmitter::emitTask(PointRange share, ValueRange space,
   forEachRow(b, space, share, b.index(0), visitPanels);
 }
 
+/// Runs `body` in each task, with buffers of its own. `sums` has `numSums`
+/// elements.
+void ProductEmitter::forEachTaskWithScratch(Value tasks, int64_t numSums,
+                                            function_ref<void(Value)> body) {
+  std::pair<Scratch *, int64_t> parts[] = {
+      {&packedLeft,
+       packsLeftByLine ? plan.tileRows * linePitch : blockTerms * termPitch},
+      {&packedRight, blockTerms * plan.blockColumns},
+      {&staged, right.runsAlongTerms() ? plan.lanes * linePitch : 0},
+      {&sums, numSums}};
+  int64_t perTask = 0;
+  for (auto [part, length] : parts)
+    perTask += length;
+  perTask = int64_t(llvm::alignTo(perTask, target.cacheLineBytes));
+  Value all = allocate(b.mul(tasks, perTask));
+  forEachTask(b, tasks, [&](Value task) {
+    Value base = b.mul(task, perTask);
+    for (auto [part, length] : parts)
+      *part = {all, std::exchange(base, b.add(base, length))};
+    body(task);
+  });
+  memref::DeallocOp::create(b, all);
+}
+
+void ProductEmitter::shareResult(Value tasks) {
+  Value numBatches = count(batch), numColumns = count(right.lineLoops);
+  // The blocks of columns are equal, and more if the tasks lack panels.
+  Value numPanels = b.ceilDiv(count(left.lineLoops), plan.tileRows);
+  Value numBlocks = b.ceilDiv(numColumns, plan.blockColumns);
+  Value numOthers = b.max(b.mul(numBatches, numPanels), 1);
+  if (!isKnownTrue(b.le(numColumns, plan.tileColumns)) &&
+      !isKnownTrue(b.le(target.maxTasks, numOthers)))
+    numBlocks = b.max(numBlocks, b.ceilDiv(tasks, numOthers));
+  Value blockWidth =
+      b.mul(b.ceilDiv(numColumns, b.mul(b.max(numBlocks, 1), plan.tileColumns)),
+            plan.tileColumns);
+  Values space = {numBatches, b.ceilDiv(numColumns, b.max(blockWidth, 1)),
+                  numPanels};
+  int64_t numRows = hasOneTermBlock ? plan.tileRows : plan.blockRows;
+  forEachTaskWithScratch(tasks, numRows * sumsPitch, [&](Value task) {
+    emitTask(getShare(b, b.product(space), task, tasks), space, blockWidth);
+  });
+}
+
+/// Works in rounds, each of as many blocks of terms as the tasks have room for
+/// the sums of. Those lie behind the running total in `blockSums`.
+void ProductEmitter::shareTerms(Value tasks) {
+  Value numTerms = count(body.getReducedLoops());
+  Value numBlocks = b.max(b.ceilDiv(numTerms, ContractOp::kBlockTerms), 1);
+  tasks = b.min(tasks, numBlocks);
+  Value perRound = b.min(b.mul(tasks, plan.termBlocksPerTask), numBlocks);
+  int64_t pitch = plan.blockRows * sumsPitch;
+  Value blockSums = allocate(b.mul(b.add(perRound, 1), pitch));
+  Place whole;
+  whole.scope = body.bindUnitLoops(b);
+  whole.rows = {b.index(0), count(left.lineLoops)};
+  whole.columns = {b.index(0), count(right.lineLoops)};
+  whole.isFirst = b.boolean(true);
+  whole.isLast = b.boolean(false);
+
+  b.forLoop(0, numBlocks, perRound, [&](Value firstBlock) {
+    Value numSums = b.min(b.sub(numBlocks, firstBlock), perRound);
+    forEachTaskWithScratch(tasks, /*numSums=*/0, [&](Value task) {
+      PointRange share = getShare(b, numSums, task, tasks);
+      b.forLoop(share.begin, share.end, 1, [&](Value number) {
+        Value first = b.mul(b.add(firstBlock, number), ContractOp::kBlockTerms);
+        Place place = whole;
+        place.terms = {first,
+                       b.min(b.add(first, ContractOp::kBlockTerms), numTerms)};
+        sums = {blockSums, b.mul(b.add(number, 1), pitch)};
+        emitTerms(place);
+      });
+    });
+
+    forEachTask(b, tasks, [&](Value task) {
+      sums = {blockSums, b.index(0)};
+      PointRange rows = getShare(b, whole.rows.end, task, tasks);
+      Value zeros =
+          arith::ConstantOp::create(b, b.getZeroAttr(getVectorType()));
+      Value begin = b.mul(rows.begin, sumsPitch);
+      b.forLoop(begin, b.mul(rows.end, sumsPitch), plan.lanes, [&](Value at) {
+        Value old = b.select(b.eq(firstBlock, 0), zeros, loadVector(sums, at));
+        auto add = [&](Value number, ValueRange total) -> Values {
+          Value offset = b.add(at, b.mul(b.add(number, 1), pitch));
+          return {arith::AddFOp::create(b, total.front(),
+                                        loadVector(sums, offset))};
+        };
+        store(b.forLoop(0, numSums, old, add).front(), sums, at);
+      });
+      b.ifThen(b.eq(b.add(firstBlock, numSums), numBlocks),
+               [&] { finishPanel(whole, rows, begin); });
+    });
+  });
+  memref::DeallocOp::create(b, blockSums);
+}
+
 Plan ProductEmitter::run() {
   Value numBatches = count(batch), numRows = count(left.lineLoops),
         numColumns = count(right.lineLoops);
@@ -405,42 +537,10 @@ Plan ProductEmitter::run() {
     Value summed = b.div(b.mul(numResults, numTerms), target.productsPerPoint);
     Value tasks =
         countTasks(b, b.add(b.add(moved, numResults), summed), target);
-
-    // The blocks of columns are equal, and more if the tasks lack panels.
-    Value numPanels = b.ceilDiv(numRows, plan.tileRows);
-    Value numBlocks = b.ceilDiv(numColumns, plan.blockColumns);
-    Value numOthers = b.max(b.mul(numBatches, numPanels), 1);
-    if (!isKnownTrue(b.le(numColumns, plan.tileColumns)) &&
-        !isKnownTrue(b.le(target.maxTasks, numOthers)))
-      numBlocks = b.max(numBlocks, b.ceilDiv(tasks, numOthers));
-    Value blockWidth = b.mul(
-        b.ceilDiv(numColumns, b.mul(b.max(numBlocks, 1), plan.tileColumns)),
-        plan.tileColumns);
-    Values space = {numBatches, b.ceilDiv(numColumns, b.max(blockWidth, 1)),
-                    numPanels};
-
-    std::pair<Scratch *, int64_t> parts[] = {
-        {&packedLeft,
-         packsLeftByLine ? plan.tileRows * linePitch : blockTerms * termPitch},
-        {&packedRight, blockTerms * plan.blockColumns},
-        {&staged, right.runsAlongTerms() ? plan.lanes * linePitch : 0},
-        {&sums,
-         (hasOneTermBlock ? plan.tileRows : plan.blockRows) * sumsPitch}};
-    int64_t perTask = 0;
-    for (auto [part, length] : parts)
-      perTask += length;
-    perTask = int64_t(llvm::alignTo(perTask, target.cacheLineBytes));
-    Value all = memref::AllocOp::create(
-        b, MemRefType::get({ShapedType::kDynamic}, type), b.mul(tasks, perTask),
-        b.getI64IntegerAttr(kBufferAlignment));
-
-    forEachTask(b, tasks, [&](Value task) {
-      Value base = b.mul(task, perTask);
-      for (auto [part, length] : parts)
-        *part = {all, std::exchange(base, b.add(base, length))};
-      emitTask(getShare(b, b.product(space), task, tasks), space, blockWidth);
-    });
-    memref::DeallocOp::create(b, all);
+    if (plan.termBlocksPerTask != 0)
+      shareTerms(tasks);
+    else
+      shareResult(tasks);
   });
   return plan;
 }

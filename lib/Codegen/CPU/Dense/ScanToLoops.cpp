@@ -7,6 +7,7 @@
 #include "Builders/SerialReduction.h"
 #include "Codegen/CPU/Dense/States.h"
 #include "Codegen/CPU/Kernels.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -21,6 +22,45 @@ static void emitLines(IndexBuilder &b, const ReductionBody &body, Value tasks) {
                    return unused;
                  });
   });
+}
+
+/// Cuts one line into a piece for each task. A first pass totals the pieces,
+/// and a second scans each from the total of those before it.
+static void emitTwoPasses(IndexBuilder &b, const ReductionBody &body,
+                          Value tasks, const TargetInfo &target) {
+  using State = ReductionBody::State;
+  Value numSteps = body.getExtents(body.getReducedLoops()).front();
+  auto walk = [&](PointRange steps, ValueRange first, bool writes) {
+    auto visit = [&](Value step, ValueRange state) {
+      IRMapping scope = body.bindUnitLoops(b);
+      body.bindStep(b, step, scope);
+      State next = body.merge(b, state, body.compute(b, body.getTerm(), scope));
+      if (writes)
+        body.store(b, body.getDest(), next, scope);
+      return next;
+    };
+    return b.forLoop(steps.begin, steps.end, first, visit);
+  };
+  StateArray totals(b, body, [&](Type type) {
+    return memref::AllocOp::create(b, MemRefType::get({target.maxTasks}, type));
+  });
+
+  // The last piece's total is not needed.
+  auto getPiece = [&](Value task) {
+    return getShare(b, numSteps, task, tasks);
+  };
+  forEachTask(b, b.sub(tasks, 1), [&](Value task) {
+    totals.store(walk(getPiece(task), body.buildNeutral(b), /*writes=*/false),
+                 task);
+  });
+  forEachTask(b, tasks, [&](Value task) {
+    State before = b.forLoop(0, task, body.buildNeutral(b),
+                             [&](Value piece, ValueRange state) {
+                               return body.merge(b, state, totals.load(piece));
+                             });
+    walk(getPiece(task), before, /*writes=*/true);
+  });
+  memref::DeallocOp::create(b, totals.getBuffers().front());
 }
 
 /// Advances a block of adjacent lines together.
@@ -64,6 +104,8 @@ Plan iu::emitScan(ScanOp op, const TargetInfo &target) {
   cpu::FoldPlan plan = cpu::planScan(loops.getFacts(body), target);
   Value points = b.product(op.getExtents());
   b.ifThen(b.lt(0, points), [&] {
+    if (plan.getFirst() == Strategy::TwoPasses)
+      return emitTwoPasses(b, body, countTasks(b, points, target), target);
     Value tasks = body.getKeptLoops().empty() ? b.index(1)
                                               : countTasks(b, points, target);
     if (plan.getFirst() == Strategy::SplitLoops)

@@ -6,6 +6,7 @@
 
 #include "Codegen/CPU/Dense/States.h"
 
+#include "Analysis/Combiner.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -98,6 +99,9 @@ cpu::FoldFacts FoldLoops::getFacts(const ReductionBody &body) const {
   if (auto fold = dyn_cast<FoldOp>(*body.getOp()))
     facts.lanes = fold.getLanes();
 
+  Operation *step = body.getIntegerMerge();
+  facts.isAssociative = step && isAssociative(step);
+
   ValueRange term = body.getTerm();
   facts.stateBytes = facts.widestBytes = 0;
   for (Type type : term.getTypes()) {
@@ -113,6 +117,9 @@ cpu::FoldFacts FoldLoops::getFacts(const ReductionBody &body) const {
   if (!inner.empty()) {
     facts.stridedAlongResults = countStridedLoads(body, term, inner.back());
     facts.isLastLoopReduced = last > inner.back();
+    facts.numTermOps = llvm::count_if(body.getSlice(term), [&](Operation *op) {
+      return body.getLoops(op->getResult(0)).test(inner.back());
+    });
   }
   return facts;
 }

@@ -7,6 +7,7 @@
 #include "Codegen/CPU/Scatter/Prefetcher.h"
 
 #include "Codegen/CPU/Prefetch.h"
+#include "Codegen/Common/Plan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -20,7 +21,7 @@ static constexpr int64_t kAssumedExtent = 64;
 
 Prefetcher::Prefetcher(KernelOpInterface op, const KernelBody &body,
                        ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
-                       bool skips, const TargetInfo &target)
+                       bool skips, const TargetInfo &target, ValueRange known)
     : body(body), target(target), extents(op.getExtents()),
       innerLoops(innerLoops),
       hasShortBody(
@@ -38,11 +39,18 @@ Prefetcher::Prefetcher(KernelOpInterface op, const KernelBody &body,
     return value.getParentBlock() == block ||
            !op->isAncestor(value.getParentBlock()->getParentOp());
   };
-  op.walk([&](memref::LoadOp load) {
-    if (llvm::all_of(load->getOperands(), isUnconditional))
-      consider({load.getMemRef(), load.getIndices(), /*isWrite=*/false}, loops,
-               skips);
-  });
+  IRMapping scope;
+  scope.map(known, known);
+  SmallVector<Operation *> steps =
+      body.getSlice(getInputs(block->getTerminator()), scope);
+  steps.push_back(block->getTerminator());
+  for (Operation *step : steps) {
+    step->walk([&](memref::LoadOp load) {
+      if (llvm::all_of(load->getOperands(), isUnconditional))
+        consider({load.getMemRef(), load.getIndices(), /*isWrite=*/false},
+                 loops, skips);
+    });
+  }
 
   int64_t bytesAhead = target.indirectPrefetchLines * target.cacheLineBytes;
   int64_t innerBytes = getElementBytes(dest);
@@ -76,9 +84,12 @@ void Prefetcher::consider(MemoryAccess access, ArrayRef<unsigned> loops,
       skips && anyOf(varying, loops) && anyOf(varying, innerLoops);
   if (anyOf(indirect, innerLoops) || !(anyOf(indirect, loops) || isSkippedRow))
     return;
-  if (!innerLoops.empty() &&
-      body.getLoops(access.position.back()).test(innerLoops.back()))
-    access.rowLoop = innerLoops.back();
+  for (auto [coordinate, loop] :
+       llvm::zip(llvm::reverse(access.position), llvm::reverse(innerLoops))) {
+    if (!body.getLoops(coordinate).test(loop))
+      break;
+    access.rowLoops.insert(access.rowLoops.begin(), loop);
+  }
   accesses.push_back(std::move(access));
 }
 
@@ -102,30 +113,48 @@ Value Prefetcher::isWasted(IndexBuilder &b, IRMapping scope, Value coordinate,
       b.boolean(false));
 }
 
+/// Returns whether rows of the extents `row` start where cache lines do, or lie
+/// within one. A caller's array may have any alignment.
+static bool startsAtLines(Value buffer, ValueRange row,
+                          const TargetInfo &target) {
+  StaticCount length = getStaticProduct(row);
+  int64_t lineElements =
+      std::max<int64_t>(target.cacheLineBytes / getElementBytes(buffer), 1);
+  return buffer.getDefiningOp<memref::AllocOp>() && length > 0 &&
+         (*length % lineElements == 0 || lineElements % *length == 0);
+}
+
 void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
   for (const MemoryAccess &access : accesses)
     body.hoist(b, access.position, scope);
 
   for (const MemoryAccess &access : accesses) {
+    SmallVector<Value> row = llvm::map_to_vector(
+        access.rowLoops, [&](unsigned loop) { return extents[loop]; });
     auto prefetchAt = [&](Value column) {
       IRMapping point = scope;
       for (unsigned loop : innerLoops)
-        point.map(body.getCoordinate(loop),
-                  loop == access.rowLoop ? column : b.index(0));
+        point.map(body.getCoordinate(loop), b.index(0));
+      for (auto [loop, coordinate] :
+           llvm::zip_equal(access.rowLoops, b.delinearize(column, row)))
+        point.map(body.getCoordinate(loop), coordinate);
       Value buffer = body.compute(b, access.buffer, point);
       memref::PrefetchOp::create(b, buffer,
                                  body.compute(b, access.position, point),
                                  access.isWrite, /*localityHint=*/3,
                                  /*isDataCache=*/true);
     };
-    if (!access.rowLoop) {
-      prefetchAt(nullptr);
+    if (row.empty()) {
+      prefetchAt(b.index(0));
       continue;
     }
     int64_t step = std::max<int64_t>(
         target.cacheLineBytes / getElementBytes(access.buffer), 1);
-    Value end = b.min(extents[*access.rowLoop],
+    Value end = b.min(b.product(row),
                       step * (target.longRowBytes / target.cacheLineBytes));
     b.forLoop(0, end, step, prefetchAt);
+    // A row that starts inside a cache line reaches into one more.
+    if (!startsAtLines(access.buffer, row, target))
+      b.ifThen(b.lt(1, end), [&] { prefetchAt(b.sub(end, 1)); });
   }
 }

@@ -19,9 +19,10 @@ class Prefetcher {
 public:
   /// Analyzes a loop that steps along `loops`, with `innerLoops` inside it.
   /// If the loop `skips` points, the rows that it reads are unpredictable too.
+  /// It need not load what only the `known` values come from.
   Prefetcher(KernelOpInterface op, const KernelBody &body,
              ArrayRef<unsigned> loops, ArrayRef<unsigned> innerLoops,
-             bool skips, const TargetInfo &target);
+             bool skips, const TargetInfo &target, ValueRange known = {});
 
   bool hasWork() const { return !accesses.empty(); }
   /// Returns how many iterations ahead to look.
@@ -39,8 +40,8 @@ private:
     Value buffer;
     SmallVector<Value> position;
     bool isWrite;
-    /// The inner loop that walks along the last axis, if there is one.
-    std::optional<unsigned> rowLoop = std::nullopt;
+    /// The inner loops that walk along the last axes.
+    SmallVector<unsigned> rowLoops = {};
   };
 
   void consider(MemoryAccess access, ArrayRef<unsigned> loops, bool skips);

@@ -62,8 +62,14 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
   ArrayRef<unsigned> innerLoops = loops.drop_front();
   RangeLoop loop(b, getExtents(loops.take_front(range ? numRanged : 1)), range);
 
+  // The conditions that may skip whole rows of this loop.
+  IRMapping inLoop = scope.values;
+  inLoop.map(coordinate, coordinate);
+  auto filters = llvm::filter_to_vector(scope.untestedConditions, [&](Value x) {
+    return !innerLoops.empty() && body.isComputable(x, inLoop);
+  });
   Prefetcher prefetcher(op, body, loops.take_front(), innerLoops,
-                        /*skips=*/false, target);
+                        /*skips=*/!filters.empty(), target);
   Value isShort =
       b.le(op.getExtents()[loops.front()], prefetcher.getDistance());
   bool isParallel = innerLoops.empty() && !hasEffects &&
@@ -76,7 +82,8 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
         IRMapping ahead = scope.values;
         ahead.map(coordinate, b.min(b.add(iv, prefetcher.getDistance()),
                                     b.sub(loop.end, 1)));
-        prefetcher.emit(b, ahead);
+        b.ifThen(b.all(body.compute(b, filters, ahead)),
+                 [&] { prefetcher.emit(b, ahead); });
       }
       Scope inner = scope;
       inner.values.map(coordinate, iv);

@@ -12,11 +12,9 @@
 
 #include "Codegen/CPU/Kernels.h"
 #include "Codegen/CPU/Prefetch.h"
-#include "Codegen/CPU/Scatter/PrecomputedValues.h"
-#include "Codegen/CPU/Scatter/Prefetcher.h"
 #include "Codegen/CPU/Scatter/PrivateBins.h"
-#include "Codegen/CPU/Scatter/ScatterNest.h"
-#include "Codegen/CPU/Vector/Packer.h"
+#include "Codegen/CPU/Scatter/RowEntry.h"
+#include "Codegen/CPU/Scatter/ScatterEmitter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -26,28 +24,19 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-using Scope = ScatterNest::Scope;
-
 //===----------------------------------------------------------------------===//
 // Facts
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// The loops whose extent is not 1, and those of each kind among them.
-struct ScatterLoops {
-  explicit ScatterLoops(ScatterOp op) {
-    for (auto [loop, extent] : llvm::enumerate(op.getExtents())) {
-      if (isOneInteger(extent))
-        continue;
-      all.push_back(loop);
-      bool isIndex = llvm::is_contained(op.getIndexLoops(), loop);
-      (isIndex ? index : window).push_back(loop);
-    }
+ScatterLoops::ScatterLoops(ScatterOp op) {
+  for (auto [loop, extent] : llvm::enumerate(op.getExtents())) {
+    if (isOneInteger(extent))
+      continue;
+    all.push_back(loop);
+    bool isIndex = llvm::is_contained(op.getIndexLoops(), loop);
+    (isIndex ? index : window).push_back(loop);
   }
-
-  SmallVector<unsigned> all, index, window;
-};
-} // namespace
+}
 
 static bool readsDest(ScatterOp op) {
   auto getRoot = [](Value buffer) {
@@ -63,7 +52,8 @@ static bool readsDest(ScatterOp op) {
 }
 
 static cpu::ScatterFacts getFacts(ScatterOp op, const KernelBody &body,
-                                  const ScatterLoops &loops) {
+                                  const ScatterLoops &loops,
+                                  const TargetInfo &target) {
   auto count = [&](ArrayRef<unsigned> part) {
     return getStaticProduct(llvm::map_to_vector(
         part, [&](unsigned loop) -> Value { return op.getExtents()[loop]; }));
@@ -92,6 +82,8 @@ static cpu::ScatterFacts getFacts(ScatterOp op, const KernelBody &body,
                          !readsDest(op);
   if (facts.mayCollide) {
     facts.isOrderFree = PrivateBins::match(op).has_value();
+    facts.hasFixedPositions =
+        RowEntry(op, body, loops.index, target).getLoop() != nullptr;
     PrecomputedValues values(op, body, loops.index, loops.window);
     facts.numRowValues = values.size();
     facts.numRowOps = values.countVectorOps();
@@ -99,73 +91,10 @@ static cpu::ScatterFacts getFacts(ScatterOp op, const KernelBody &body,
   return facts;
 }
 
-namespace {
-class ScatterEmitter {
-public:
-  ScatterEmitter(ScatterOp op, const TargetInfo &target)
-      : b(op), op(op), target(target), body(op), loops(op),
-        plan(cpu::planScatter(getFacts(op, body, loops), target)),
-        nest(b, op, body, target, plan.hasNontemporalStores) {}
-
-  Plan run();
-
-private:
-  struct Row {
-    /// The offset in the destination, leaving out what the windows add.
-    Value key;
-    Value isUpdated;
-  };
-
-  /// A task's part of the hashes, from `first` to `first + span` inclusive.
-  /// They have 32 bits to suit vectors.
-  struct HashRange {
-    Value first, span;
-  };
-
-  void emitChoices(ArrayRef<Plan::Choice> choices, const Scope &scope,
-                   Value tasks);
-  Value buildCondition(Strategy strategy, const Scope &scope);
-  void emit(Strategy strategy, const Scope &scope, Value tasks);
-
-  void emitLoops(const Scope &scope, PointRange range);
-  void emitSerialRows(const Scope &scope);
-  void emitSplitRuns(const Scope &scope, Value tasks);
-  void emitPrivateBins(const Scope &scope, Value tasks);
-  void emitHashPartition(const Scope &scope, Value tasks);
-
-  void updateInOrder(const Scope &scope, PointRange range);
-  Row computeRow(const Scope &scope, ValueRange coordinates);
-  Value findRunBoundary(const Scope &scope, Value number, Value total);
-  Value sampleRowLocality(const Scope &scope);
-  HashRange getHashRange(Value task, Value tasks);
-  Value isInHashRange(const Row &row, const HashRange &range);
-  void updateFiltered(const Scope &scope,
-                      const std::optional<PrecomputedValues> &precomputed,
-                      Value first, Value list, Value count);
-
-  SmallVector<unsigned> getIndexLoopsFirst() const {
-    return llvm::to_vector(
-        llvm::concat<const unsigned>(loops.index, loops.window));
-  }
-  Value countPoints(ArrayRef<unsigned> part) {
-    return b.product(nest.getExtents(part));
-  }
-  Value countDestElements() { return b.product(b.getSizes(op.getDest())); }
-  /// Builds how many tasks have enough updates to repay their private bins.
-  Value countBinTasks() {
-    Value bins = b.div(countPoints(loops.all), target.minUpdatesPerBin);
-    return b.div(bins, b.max(countDestElements(), 1));
-  }
-
-  IndexBuilder b;
-  ScatterOp op;
-  const TargetInfo &target;
-  KernelBody body;
-  ScatterLoops loops;
-  cpu::ScatterPlan plan;
-  ScatterNest nest;
-};
-} // namespace
+ScatterEmitter::ScatterEmitter(ScatterOp op, const TargetInfo &target)
+    : b(op), op(op), target(target), body(op), loops(op),
+      plan(cpu::planScatter(getFacts(op, body, loops, target), target)),
+      nest(b, op, body, target, plan.hasNontemporalStores) {}
 
 //===----------------------------------------------------------------------===//
 // Following the plan
@@ -195,22 +124,31 @@ void ScatterEmitter::emitChoices(ArrayRef<Plan::Choice> choices,
   if (choices.size() == 1)
     return emit(first, scope, tasks);
   b.ifThen(
-      buildCondition(first, scope), [&] { emit(first, scope, tasks); },
+      buildCondition(first, scope, tasks), [&] { emit(first, scope, tasks); },
       [&] { emitChoices(choices.drop_front(), scope, tasks); });
 }
 
 /// Builds the run-time test that the plan gives as the reason for `strategy`.
-Value ScatterEmitter::buildCondition(Strategy strategy, const Scope &scope) {
+Value ScatterEmitter::buildCondition(Strategy strategy, const Scope &scope,
+                                     Value tasks) {
   Value size = countDestElements();
   Value isDivided = isLarge(b, countPoints(loops.all), target);
   if (strategy == Strategy::PrivateBins)
     return b.all({b.le(size, target.maxBinElements), isDivided,
                   b.lt(1, countBinTasks())});
 
-  assert(strategy == Strategy::SerialRows && "has no run-time test");
-  Value isCached = b.le(b.mul(size, getElementBytes(op.getDest())),
-                        target.maxCachedDestBytes);
+  Value bytes = b.mul(size, getElementBytes(op.getDest()));
   Value isNarrow = b.lt(countPoints(loops.window), target.minWideRowElements);
+  if (strategy == Strategy::StablePartition) {
+    if (plan.reusesPartition)
+      return isDivided;
+    return b.either(b.le(target.minPartitionTasks, tasks),
+                    b.all({b.logicalNot(isNarrow),
+                           b.lt(target.coreCacheBytes, bytes), isBusy()}));
+  }
+
+  assert(strategy == Strategy::SerialRows && "has no run-time test");
+  Value isCached = b.le(bytes, target.maxCachedDestBytes);
   Value staysInCache = b.ifElse(
       b.all({isDivided, isNarrow, b.logicalNot(isCached)}),
       [&] { return sampleRowLocality(scope); }, isCached);
@@ -230,6 +168,8 @@ void ScatterEmitter::emit(Strategy strategy, const Scope &scope, Value tasks) {
     return emitSplitRuns(scope, tasks);
   case Strategy::PrivateBins:
     return emitPrivateBins(scope, tasks);
+  case Strategy::StablePartition:
+    return emitStablePartition(scope, tasks);
   case Strategy::SerialRows:
     return emitSerialRows(scope);
   case Strategy::HashPartition:
@@ -265,13 +205,66 @@ void ScatterEmitter::updateInOrder(const Scope &scope, PointRange range) {
                       nest.bind(loops.index, coordinates, values);
                       precomputed.store(b, offset, values);
                     });
-    forUnrolled(b, b.sub(block.end, block.begin), [&](Value offset) {
+    auto getRow = [&](Value offset) {
       Scope inner = scope;
       nest.bindNumber(loops.index, b.add(block.begin, offset), inner.values);
       precomputed.load(b, offset, inner.values);
-      nest.emit(loops.window, inner);
-    });
+      return inner;
+    };
+    Value count = b.sub(block.end, block.begin);
+    auto updateEach = [&] {
+      forUnrolled(b, count, [&](Value offset) {
+        nest.emit(loops.window, getRow(offset));
+      });
+    };
+    if (!plan.findsRuns)
+      return updateEach();
+    b.ifThen(
+        isOneRun(count, getRow), [&] { updateRun(count, getRow); }, updateEach);
   });
+}
+
+/// Builds whether `count` rows all update one element.
+Value ScatterEmitter::isOneRun(Value count, RowGetter getRow) {
+  auto getKey = [&](Value offset) {
+    Scope row = getRow(offset);
+    Row found = computeRow(row.values, row.untestedConditions);
+    return b.select(found.isUpdated, found.key, -1);
+  };
+  Value first = getKey(b.index(0));
+  auto visit = [&](Value offset, ValueRange sofar) -> IndexBuilder::Values {
+    return {b.both(sofar.front(), b.eq(getKey(offset), first))};
+  };
+  return b.ifElse(
+      b.both(b.eq(first, getKey(b.sub(count, 1))), b.le(0, first)),
+      [&] { return b.forLoop(0, count, b.boolean(true), visit).front(); },
+      b.boolean(false));
+}
+
+/// Keeps that element in a register. In memory, each update would wait for the
+/// store of the one before.
+void ScatterEmitter::updateRun(Value count, RowGetter getRow) {
+  Scope first = getRow(b.index(0));
+  SmallVector<Value> position =
+      body.compute(b, op.getCombineOp().getPosition(), first.values);
+  Value dest = first.values.lookupOrDefault(op.getDest());
+  auto combine = [&](Value offset, ValueRange old) -> IndexBuilder::Values {
+    Scope row = getRow(offset);
+    return {body.computeCombined(b, old.front(), row.values)};
+  };
+  Value old = memref::LoadOp::create(b, dest, position);
+  memref::StoreOp::create(b, b.forLoop(0, count, old, combine).front(), dest,
+                          position);
+}
+
+Value ScatterEmitter::sampleRowLocality(const Scope &scope) {
+  auto getKey = [&](Value number) {
+    return computeRow(scope,
+                      b.delinearize(number, nest.getExtents(loops.index)))
+        .key;
+  };
+  return sampleLocality(b, op.getDest(), b.index(0), countPoints(loops.index),
+                        target, getKey);
 }
 
 void ScatterEmitter::emitSerialRows(const Scope &scope) {
@@ -299,6 +292,11 @@ ScatterEmitter::Row ScatterEmitter::computeRow(const Scope &scope,
                                                ValueRange coordinates) {
   IRMapping values = scope.values;
   nest.bind(loops.index, coordinates, values);
+  return computeRow(values, scope.untestedConditions);
+}
+
+ScatterEmitter::Row ScatterEmitter::computeRow(IRMapping &values,
+                                               ValueRange untested) {
   auto computeOr = [&](Value value, Value otherwise) {
     return body.isComputable(value, values) ? body.compute(b, value, values)
                                             : otherwise;
@@ -307,7 +305,7 @@ ScatterEmitter::Row ScatterEmitter::computeRow(const Scope &scope,
   SmallVector<Value> position, conditions;
   for (Value coordinate : op.getCombineOp().getPosition())
     position.push_back(computeOr(coordinate, b.index(0)));
-  for (Value condition : scope.untestedConditions)
+  for (Value condition : untested)
     conditions.push_back(computeOr(condition, b.boolean(true)));
   return {b.linearize(position, b.getSizes(op.getDest())), b.all(conditions)};
 }
@@ -349,115 +347,6 @@ void ScatterEmitter::emitSplitRuns(const Scope &scope, Value tasks) {
     share = {findRunBoundary(scope, share.begin, total),
              findRunBoundary(scope, share.end, total)};
     updateInOrder(scope, share);
-  });
-}
-
-//===----------------------------------------------------------------------===//
-// Any indices
-//===----------------------------------------------------------------------===//
-
-Value ScatterEmitter::sampleRowLocality(const Scope &scope) {
-  auto getKey = [&](Value number) {
-    return computeRow(scope,
-                      b.delinearize(number, nest.getExtents(loops.index)))
-        .key;
-  };
-  return sampleLocality(b, op.getDest(), b.index(0), countPoints(loops.index),
-                        target, getKey);
-}
-
-static Value toWord(IndexBuilder &b, Value index) {
-  return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), index);
-}
-
-ScatterEmitter::HashRange ScatterEmitter::getHashRange(Value task,
-                                                       Value tasks) {
-  constexpr int64_t kNumHashes = int64_t(1) << 32;
-  Value first = b.div(b.mul(task, kNumHashes), tasks);
-  Value end = b.div(b.mul(b.add(task, 1), kNumHashes), tasks);
-  return {toWord(b, first), toWord(b, b.sub(b.sub(end, first), 1))};
-}
-
-Value ScatterEmitter::isInHashRange(const Row &row, const HashRange &range) {
-  // Rows in one page share a hash, so that tasks seldom share a cache line.
-  // Fibonacci hashing spreads the pages evenly, even neighbouring hot ones.
-  constexpr int64_t kGoldenRatio = 0x9E3779B9;
-  int64_t pageElements = llvm::bit_floor(uint64_t(
-      std::clamp<int64_t>(target.pageBytes / getElementBytes(op.getDest()), 1,
-                          target.maxPartitionElements)));
-  Value hash =
-      b.mul(b.div(toWord(b, row.key), toWord(b, b.index(pageElements))),
-            toWord(b, b.index(kGoldenRatio)));
-  Value isOutside = b.inRange(range.span, b.sub(hash, range.first));
-  return b.both(b.logicalNot(isOutside), row.isUpdated);
-}
-
-/// Updates `count` rows of the block that starts at `first`. `list` has their
-/// offsets; if it is null, they are packed at the front of `precomputed`.
-void ScatterEmitter::updateFiltered(
-    const Scope &scope, const std::optional<PrecomputedValues> &precomputed,
-    Value first, Value list, Value count) {
-  auto bindEntry = [&](Value offset, IRMapping &values) {
-    Value entry =
-        list ? b.toIndex(memref::LoadOp::create(b, list, offset)) : offset;
-    nest.bindNumber(loops.index, b.add(first, entry), values);
-    if (precomputed)
-      precomputed->load(b, entry, values);
-  };
-  Prefetcher prefetcher(op, body, loops.index, loops.window, /*skips=*/true,
-                        target);
-  auto prefetch = [&](Value offset) {
-    IRMapping ahead = scope.values;
-    bindEntry(offset, ahead);
-    prefetcher.emit(b, ahead);
-  };
-  auto update = [&](Value offset) {
-    Scope inner = scope;
-    bindEntry(offset, inner.values);
-    nest.emit(loops.window, inner);
-  };
-  if (!prefetcher.hasWork())
-    return list ? b.forLoop(0, count, 1, update)
-                : forUnrolled(b, count, update);
-  b.forLoop(0, b.min(count, prefetcher.getDistance()), 1, prefetch);
-  b.forLoop(0, count, 1, [&](Value offset) {
-    Value next = b.add(offset, prefetcher.getDistance());
-    b.ifThen(b.lt(next, count), [&] { prefetch(next); });
-    update(offset);
-  });
-}
-
-/// Every task scans all indices, and updates the rows in its range of hashes.
-void ScatterEmitter::emitHashPartition(const Scope &scope, Value tasks) {
-  Value total = countPoints(loops.index);
-  forEachTask(b, tasks, [&](Value task) {
-    std::optional<PrecomputedValues> precomputed;
-    if (plan.precomputes)
-      precomputed.emplace(op, body, loops.index, loops.window);
-    int64_t size = precomputed ? target.precomputedFilterBlockPoints
-                               : target.filterBlockPoints;
-    Packer packer(b, size);
-    if (precomputed)
-      precomputed->allocate([&](Type type) { return packer.allocate(type); });
-    bool isPacked = precomputed && precomputed->canBePacked();
-    Value list = isPacked ? nullptr : packer.allocate(b.getI16Type());
-    HashRange range = getHashRange(task, tasks);
-    forEachBlock(b, {b.index(0), total}, size, [&](PointRange block) {
-      parallelForEach(
-          b, nest.getExtents(loops.index), block,
-          [&](ValueRange coordinates, Value offset) {
-            Scope inner = scope;
-            nest.bind(loops.index, coordinates, inner.values);
-            if (precomputed)
-              precomputed->store(b, offset, inner.values);
-            packer.setFlag(
-                offset, isInHashRange(computeRow(inner, coordinates), range));
-          });
-      Value length = b.sub(block.end, block.begin);
-      Value count = isPacked ? packer.pack(length, precomputed->getBuffers())
-                             : packer.listFlagged(length, list);
-      updateFiltered(scope, precomputed, block.begin, list, count);
-    });
   });
 }
 

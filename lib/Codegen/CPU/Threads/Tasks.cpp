@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -42,6 +43,39 @@ Value iu::allocateOnStack(IndexBuilder &b, int64_t size, Type element) {
   assert(isa<ParallelOp>(b.getBlock()->getParentOp()) && "not a task's block");
   return memref::AllocaOp::create(b, MemRefType::get({size}, element),
                                   b.getI64IntegerAttr(kBufferAlignment));
+}
+
+LogicalResult iu::hoistAllocations(ParallelOp op) {
+  SmallVector<memref::AllocOp> allocs;
+  op.walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
+  for (memref::AllocOp alloc : allocs) {
+    int64_t bytes = int64_t(llvm::PowerOf2Ceil(getElementBytes(alloc)));
+    for (OpFoldResult size : alloc.getMixedSizes()) {
+      FailureOr<int64_t> bound = ValueBoundsConstraintSet::computeConstantBound(
+          presburger::BoundType::UB, size, /*stopCondition=*/nullptr,
+          /*closedUB=*/true);
+      if (failed(bound))
+        return alloc.emitOpError("is in a task, but its size has no bound");
+      bytes *= *bound;
+    }
+    bytes = int64_t(llvm::alignTo(bytes, kBufferAlignment));
+
+    IndexBuilder b(op);
+    Value all = memref::AllocOp::create(
+        b, MemRefType::get({ShapedType::kDynamic}, b.getI8Type()),
+        b.mul(op.getTasks(), bytes), b.getI64IntegerAttr(kBufferAlignment));
+    b.setInsertionPointAfter(op);
+    memref::DeallocOp::create(b, all);
+    for (Operation *user : llvm::make_early_inc_range(alloc->getUsers()))
+      if (isa<memref::DeallocOp>(user))
+        user->erase();
+    b.setInsertionPoint(alloc);
+    alloc->replaceAllUsesWith(memref::ViewOp::create(
+        b, alloc.getType(), all, b.mul(op.getBody().getArgument(0), bytes),
+        alloc.getDynamicSizes()));
+    alloc.erase();
+  }
+  return success();
 }
 
 PointRange iu::getShare(IndexBuilder &b, Value total, Value task, Value tasks) {

@@ -36,6 +36,10 @@ void forEachTask(IndexBuilder &b, Value tasks, function_ref<void(Value)> body);
 /// so the caller's stack frame does not grow with the number of its kernels.
 Value allocateOnStack(IndexBuilder &b, int64_t size, Type element);
 
+/// A task must not fail, and so cannot allocate. This turns each allocation in
+/// `op` into the task's part of one in front. Fails if a size has no bound.
+LogicalResult hoistAllocations(ParallelOp op);
+
 /// Returns the share of `total` points that falls to `task`.
 PointRange getShare(IndexBuilder &b, Value total, Value task, Value tasks);
 

@@ -104,9 +104,15 @@ LogicalResult LaneAnalysis::visitAccess(MemRefType type, ValueRange position) {
   if (!element.isIntOrIndexOrFloat() || position.empty() ||
       !type.isLastDimUnitStride())
     return failure();
-  numIrregular += !isContiguous(type, position);
   unsigned bits = element.isIndex() ? IndexType::kInternalStorageBitWidth
                                     : element.getIntOrFloatBitWidth();
+  // A walk through a strided buffer takes the place of its copy, after which
+  // the loop would have been vectorized. No instruction gathers under 32 bits.
+  bool walksStrides = bits >= 32 && !type.getLayout().isIdentity() &&
+                      llvm::none_of(position, [&](Value coordinate) {
+                        return get(coordinate) == Lanes::Varying;
+                      });
+  numIrregular += !isContiguous(type, position) && !walksStrides;
   widestAccess = std::max(widestAccess, bits);
   // Vectors pack their elements, so these must fill whole bytes in memory too.
   return success(llvm::is_contained({8U, 16U, 32U, 64U}, bits));

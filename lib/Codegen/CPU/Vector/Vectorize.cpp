@@ -5,8 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CPU/Prefetch.h"
+#include "Codegen/CPU/Threads/Tasks.h"
 #include "Codegen/CPU/Vector/Narrow.h"
 #include "Codegen/CPU/Vector/VectorBuilder.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 
 namespace mlir::iu {
@@ -54,12 +56,32 @@ static memref::StoreOp takeNontemporalStore(scf::ParallelOp loop) {
   return nontemporal;
 }
 
+/// Unrolls a loop that only copies the elements of a strided buffer one by one,
+/// since the loop itself would cost more than they do.
+static void unrollStridedCopy(scf::ParallelOp loop) {
+  auto isStridedCopy = [](memref::StoreOp store) {
+    auto load = store.getValue().getDefiningOp<memref::LoadOp>();
+    return load && !load.getMemRefType().getLayout().isIdentity();
+  };
+  if (loop.getNumLoops() != 1 || loop.getNumResults() != 0 ||
+      !isOneInteger(loop.getStep().front()) ||
+      llvm::none_of(loop.getOps<memref::StoreOp>(), isStridedCopy))
+    return;
+  IndexBuilder b(loop);
+  Value begin = loop.getLowerBound().front();
+  Value count = b.max(b.sub(loop.getUpperBound().front(), begin), 0);
+  forUnrolled(b, count, [&](Value offset) {
+    cloneBody(b, *loop.getBody(), b.add(begin, offset));
+  });
+  loop.erase();
+}
+
 static void vectorize(scf::ParallelOp loop) {
   memref::StoreOp nontemporal = takeNontemporalStore(loop);
   narrowIndices(*loop.getBody());
   LaneAnalysis analysis;
   if (failed(analysis.run(loop)))
-    return;
+    return unrollStridedCopy(loop);
 
   IndexBuilder b(loop);
   TargetInfo target;
