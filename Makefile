@@ -7,7 +7,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-memory gpu-kit docs clean
+.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-compile bench-threads bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -64,6 +64,13 @@ bench-sweep: all
 
 bench-scaling: all
 	PYTHONPATH=build/python python benchmarks/scaling.py
+
+bench-compile: all
+	scripts/setup.sh peers
+	PYTHONPATH=build/python build/peers/bin/python benchmarks/compile_time.py $(ARGS)
+
+bench-threads: all
+	PYTHONPATH=build/python python benchmarks/thread_work.py
 
 bench-memory: all
 	PYTHONPATH=build/python python benchmarks/memory.py $(ARGS)

@@ -35,7 +35,7 @@ from workloads import ARRAY_WORKLOADS, LOOP_WORKLOADS, Function, Workload, bind
 import indexed_update as iu
 
 FRAMEWORKS = ("NumPy", "JAX", "PyTorch", "torch.compile")
-SYSTEMS = (*FRAMEWORKS, "Numba", "Specialist", "iu")
+SYSTEMS = (*FRAMEWORKS, "Numba", *SPECIALISTS, "iu")
 GROUPS = {"programs": PROGRAMS, "arrays": ARRAY_WORKLOADS, "loops": LOOP_WORKLOADS}
 BY_NAME = {work.name: work for group in GROUPS.values() for work in group}
 MAX_BYTES = 8 << 30
@@ -98,8 +98,9 @@ def get_systems(work: Workload, inputs: Arrays) -> Iterator[System]:
         yield System("torch.compile", torch.compile(spelling, dynamic=False), to_torch)
     if work.loop:
         yield System("Numba", numba.njit(work.loop))
-    if prepare := SPECIALISTS.get(work.name):
-        yield System("Specialist", prepare(*inputs), to_torch)
+    for name, specialist in SPECIALISTS.items():
+        if specialist.is_installed and (prepare := specialist.workloads.get(work.name)):
+            yield System(name, prepare(*inputs), to_torch)
     yield jit_iu(work)
 
 
@@ -175,8 +176,9 @@ def format_figure(figure: float | None) -> str:
 def print_group(group: str, names: list[str], options: argparse.Namespace) -> dict[str, float]:
     """Prints a table, and returns its speed-ups."""
     firsts = ("JAX, first", "iu, first")
-    absent = ("NumPy", "Numba") if group == "programs" else ("Specialist",)
-    systems = [system for system in SYSTEMS if system not in absent]
+    idle = [name for name, x in SPECIALISTS.items() if x.workloads.keys().isdisjoint(names)]
+    idle += ["NumPy", "Numba"] if group == "programs" else []
+    systems = [system for system in SYSTEMS if system not in idle]
     columns = ("Workload", *systems, "Speed-up", *firsts)
     print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
     speed_ups = {}
@@ -184,7 +186,10 @@ def print_group(group: str, names: list[str], options: argparse.Namespace) -> di
         row = compare_apart(name, options)
         if frameworks := [row[system] for system in FRAMEWORKS if system in row]:
             row["Speed-up"] = speed_ups[name] = min(frameworks) / row["iu"]
-        cells = [format_figure(row.get(column)) for column in columns[1:]]
+        absent = [
+            key for key, x in SPECIALISTS.items() if name in x.workloads and not x.is_installed
+        ]
+        cells = ["absent" if x in absent else format_figure(row.get(x)) for x in columns[1:]]
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
     if speed_ups and group != "loops":
         mean = statistics.geometric_mean(speed_ups.values())

@@ -35,10 +35,14 @@ def gcn_step(*tensors: Any) -> Any:
     return get_gcn_gradient(lambda h: h.index_add(0, dst, h.index_select(0, src)), *tensors)
 
 
+def score_edges(h: Any, a_src: Any, a_dst: Any, src: Any, dst: Any) -> Any:
+    score = (h * a_src).sum(-1).index_select(0, src) + (h * a_dst).sum(-1).index_select(0, dst)
+    return functional.leaky_relu(score, 0.2)
+
+
 def gat_grad(h: Any, a_src: Any, a_dst: Any, src: Any, dst: Any) -> Any:
     (h,) = track(h)
-    score = (h * a_src).sum(-1).index_select(0, src) + (h * a_dst).sum(-1).index_select(0, dst)
-    score = functional.leaky_relu(score, 0.2)
+    score = score_edges(h, a_src, a_dst, src, dst)
     top = torch.full(h.shape[:2], -torch.inf)
     top = top.scatter_reduce(0, dst[:, None].expand_as(score), score.detach(), "amax")
     weight = (score - top.index_select(0, dst)).exp()

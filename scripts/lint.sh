@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t cpp < <(find examples include lib tools test -name '*.cpp' -o -name '*.[ch]' -o -name '*.cu')
+mapfile -t cpp < <(find benchmarks examples include lib tools test -name '*.cpp' -o -name '*.[ch]' -o -name '*.cu')
 
 if [ "${1:-}" = --fix ]; then
   clang-format -i "${cpp[@]}"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers.
+# Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers,
+# specialists.
 # System tools come from Debian's packages; Python packages go under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -123,6 +124,16 @@ setup_peers() {
   micromamba create --yes --quiet --prefix "$PWD/build/peers" --channel conda-forge \
     "python=$(build/venv/bin/python -c 'import sys; print(*sys.version_info[:2], sep=".")')" \
     numpy jax 'jaxlib=*=cpu*' pytorch-cpu numba
+}
+
+setup_specialists() {
+  setup_peers
+  local pip=(build/peers/bin/python -m pip install --quiet --no-deps) minor
+  # FBGEMM 1.5 goes with PyTorch 2.10, and each later release with the next.
+  minor=$(build/peers/bin/python -c 'import torch; print(torch.__version__.split(".")[1])')
+  echo "Installing FBGEMM and torch_scatter into build/peers; the second takes minutes to compile"
+  "${pip[@]}" "fbgemm-gpu-cpu==1.$((minor - 5)).*"
+  FORCE_ONLY_CPU=1 "${pip[@]}" --no-build-isolation torch-scatter
 }
 
 for part in "$@"; do
