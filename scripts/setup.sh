@@ -71,6 +71,7 @@ setup_build() {
   need lld-22 command -v ld.lld
   need cmake command -v cmake
   need ninja-build command -v ninja
+  need libhwy-dev test -f /usr/include/hwy/highway.h
   need libgtest-dev test -f /usr/include/gtest/gtest.h
   install_packages
 }

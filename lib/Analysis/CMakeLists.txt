@@ -3,6 +3,7 @@ iu_add_library(IUAnalysis
   IndexAnalysis.cpp
   IntegerValues.cpp
   LoopInvariance.cpp
+  Positions.cpp
   VectorMath.cpp
 
   InPlace/BufferTracker.cpp

@@ -7,6 +7,7 @@
 #include "Analysis/IndexAnalysis.h"
 
 #include "Analysis/IntegerValues.h"
+#include "Analysis/Positions.h"
 #include "IR/Values.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -48,8 +49,13 @@ bool IndexAnalysis::isInBounds(const Entry &entry) const {
       entry.kind == Entry::Mask)
     return true;
   int64_t size = getSize(entry);
-  if (ShapedType::isDynamic(size))
-    return false;
+  if (ShapedType::isDynamic(size)) {
+    std::optional<Axis> indexed = entry.kind == Entry::Array
+                                      ? getIndexedAxis(entry.getTensor())
+                                      : std::nullopt;
+    return indexed &&
+           indexed->getSource() == Axis{op.getTensor(), entry.axis}.getSource();
+  }
   auto [least, greatest] = getBounds(entry);
   if (entry.kind == Entry::Window)
     return least >= 0 && greatest <= size - entry.item.getLength();
@@ -115,6 +121,13 @@ bool IndexAnalysis::isInjective(const Entry &array) const {
          (isNonNegative(array) && (span || digits.size() == 1));
 }
 
+/// Returns whether the position grows with the index, as long as both are
+/// valid.
+bool IndexAnalysis::keepsOrder(const Entry &array) const {
+  return !array.row && keepsDistinct(array) &&
+         (isNonNegative(array) || op.hasFlag(Flags::Absolute));
+}
+
 bool IndexAnalysis::isUnique() const {
   if (op.hasFlag(Flags::Unique))
     return true;
@@ -137,7 +150,17 @@ bool IndexAnalysis::isUnique() const {
            llvm::zip(llvm::reverse(open), llvm::reverse(array.getShape())))
         if (extent != 1)
           left = 1;
-  return llvm::all_of(open, [](int64_t extent) { return extent == 1; });
+  auto isOpen = [](int64_t extent) { return extent != 1; };
+  if (llvm::count_if(open, isOpen) != 1)
+    return llvm::none_of(open, isOpen);
+
+  // Points that agree on all the other dimensions lie on one line of an array.
+  int64_t fromEnd = open.end() - llvm::find_if(open, isOpen);
+  return llvm::any_of(layout.getEntries(Entry::Array), [&](const Entry &array) {
+    int64_t axis = int64_t(array.getShape().size()) - fromEnd;
+    return axis >= 0 && array.getShape()[axis] != 1 && keepsOrder(array) &&
+           getDistinctAxis(array.getTensor()) == axis;
+  });
 }
 
 bool IndexAnalysis::isSorted() const {
@@ -150,11 +173,12 @@ bool IndexAnalysis::isSorted() const {
   const Entry &array = *arrays.begin();
   if (std::optional<SmallVector<int64_t>> positions = getPositions(array))
     return llvm::is_sorted(*positions);
-  if (array.row || array.getShape().size() != 1 || !keepsDistinct(array) ||
-      !isNonNegative(array))
+  if (array.getShape().size() != 1 || !keepsOrder(array))
     return false;
   std::optional<Progression> indices = getProgression(array.getTensor());
-  return indices && llvm::is_contained({0, 1}, indices->steps.front());
+  return (indices && isNonNegative(array) &&
+          llvm::is_contained({0, 1}, indices->steps.front())) ||
+         isAscending(array.getTensor());
 }
 
 std::optional<SubscriptItem> IndexAnalysis::getSlice(const Entry &array) const {

@@ -38,6 +38,7 @@ public:
 private:
   int64_t getSize(const Entry &entry) const;
   bool keepsDistinct(const Entry &array) const;
+  bool keepsOrder(const Entry &array) const;
   std::optional<SmallVector<int64_t>> getPositions(const Entry &array) const;
   bool isInjective(const Entry &array) const;
 

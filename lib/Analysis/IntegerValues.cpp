@@ -116,11 +116,30 @@ static std::optional<ConstantIntRanges> getResultRange(Operation *op,
   return inferred;
 }
 
+/// Returns the range of a result of an op that sorts, searches or groups.
+static ConstantIntRanges getPositionRange(OpResult result) {
+  Operation *op = result.getOwner();
+  auto sort = dyn_cast<ArgsortOp>(op);
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(op->getOperand(0).getType()).getShape();
+  int64_t size = sort ? shape[sort.getAxis()] : shape.back();
+  auto unique = dyn_cast<UniqueOp>(op);
+  bool isCount =
+      isa<SearchSortedOp>(op) || (unique && result == unique.getCounts());
+  int64_t greatest = ShapedType::isDynamic(size) ? INT64_MAX
+                     : isCount ? size
+                               : std::max<int64_t>(size - 1, 0);
+  return ConstantIntRanges::fromSigned(APInt(64, 0), APInt(64, greatest));
+}
+
 static ConstantIntRanges getRange(Value value, int &budget) {
   std::optional<ConstantIntRanges> range;
   if (--budget > 0 && getWidth(value) != 0) {
     if (auto argument = dyn_cast<BlockArgument>(value))
       range = getArgumentRange(argument, budget);
+    else if (isa<ArgsortOp, OrderOp, RepeatOp, SearchSortedOp, UniqueOp>(
+                 value.getDefiningOp()))
+      range = getPositionRange(cast<OpResult>(value));
     else if (value.getDefiningOp()->getNumResults() == 1)
       range = getResultRange(value.getDefiningOp(), budget);
   }

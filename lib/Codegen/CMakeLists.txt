@@ -5,6 +5,7 @@ iu_add_library(IUCodegen
   CPU/FollowLayouts.cpp
   CPU/Frame.cpp
   CPU/InlineEntryPoints.cpp
+  CPU/OrderToCall.cpp
   CPU/Plans.cpp
   CPU/Prefetch.cpp
   CPU/PrefetchLoops.cpp
@@ -48,6 +49,7 @@ iu_add_library(IUCodegen
   CUDA/ConvertToGPU.cpp
   CUDA/DenseOps.cpp
   CUDA/Launch.cpp
+  CUDA/OrderToCall.cpp
   CUDA/OutlineKernels.cpp
   CUDA/Placement.cpp
   CUDA/Plans.cpp

@@ -45,6 +45,7 @@ static void *findExternal(StringRef name) {
           .Case("iuMayRecurse", address(iuMayRecurse))
           .Case("iuPoll", address(iuPoll))
           .Case("iuRunTasks", address(iuRunTasks))
+          .Case("iuSort", address(iuSort))
           .Case("_mlir_memref_to_llvm_alloc",
                 address(_mlir_memref_to_llvm_alloc))
           .Case("_mlir_memref_to_llvm_free", address(_mlir_memref_to_llvm_free))

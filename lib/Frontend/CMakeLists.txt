@@ -3,6 +3,7 @@ iu_add_library(IUFrontend
   ControlFlow.cpp
   DenseOps.cpp
   FunctionBuilder.cpp
+  Lines.cpp
   Subscripts.cpp
 
   LINK_LIBS IUDialect)

@@ -46,7 +46,7 @@ static void requireThat(FunctionBuilder &b, Value x,
   b.require(arith::CmpIOp::create(b, predicate, x, y), message);
 }
 
-static llvm::Error verifyAxes(Value array, ArrayRef<int64_t> axes) {
+llvm::Error iu::frontend::verifyAxes(Value array, ArrayRef<int64_t> axes) {
   int64_t rank = getShape(array).size();
   for (auto [i, axis] : llvm::enumerate(axes))
     if (axis < 0 || axis >= rank ||
@@ -257,12 +257,6 @@ Expected<Values> FunctionBuilder::reduce(Value input, ArrayRef<int64_t> axes,
   SmallVector<AffineMap> maps = {identity};
   maps.append(outputs.size(), kept);
   return buildGeneric(*this, toTensor(*this, input), outputs, maps, axes, body);
-}
-
-Expected<Value> FunctionBuilder::cumsum(Value input, int64_t axis) {
-  if (llvm::Error error = verifyAxes(input, axis))
-    return error;
-  return iu::CumsumOp::create(*this, input, axis, /*reverse=*/false);
 }
 
 Expected<Value> FunctionBuilder::matmul(Value lhs, Value rhs, Value zero,

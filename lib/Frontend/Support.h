@@ -21,6 +21,9 @@ inline llvm::Error makeValueError(const Twine &message) {
 /// Spells a shape as Python does, with `?` for a dynamic extent.
 std::string formatTuple(ArrayRef<int64_t> shape);
 
+/// Fails unless `axes` are distinct axes of `array`.
+llvm::Error verifyAxes(Value array, ArrayRef<int64_t> axes);
+
 /// These convert between a scalar and a tensor of rank 0, and leave any other
 /// value as it is.
 Value toTensor(FunctionBuilder &b, Value array);

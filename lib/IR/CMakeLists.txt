@@ -26,4 +26,5 @@ iu_add_library(IUDialect
   Subscript.cpp
   SubscriptLayout.cpp
   SubscriptSyntax.cpp
-  Values.cpp)
+  Values.cpp
+  VmapOp.cpp)

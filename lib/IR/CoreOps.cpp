@@ -182,6 +182,19 @@ LogicalResult CompactOp::verifyRegions() {
   return verifyYield(*this, {predicate, type.getElementType()});
 }
 
+LogicalResult OrderOp::verifyRegions() {
+  ShapedType type = getDest().getType();
+  if (getExtents().empty() || type.getRank() != int64_t(getExtents().size()) ||
+      !type.getElementType().isInteger(64))
+    return emitOpError("expected a destination of 'i64' with an axis for each "
+                       "loop, and at least one, but found ")
+           << type;
+  Builder b(getContext());
+  bool isWide = llvm::is_contained(getBody().front().back().getOperandTypes(),
+                                   b.getI64Type());
+  return verifyYield(*this, b.getIntegerType(isWide ? 64 : 32));
+}
+
 //===----------------------------------------------------------------------===//
 // Dense reductions
 //===----------------------------------------------------------------------===//

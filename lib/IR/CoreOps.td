@@ -280,6 +280,37 @@ def IU_CompactOp : IU_DestinationKernelOp<"compact"> {
   }];
 }
 
+def IU_OrderOp : IU_DestinationKernelOp<"order"> {
+  let summary = "Writes the positions that sort each line of keys";
+  let description = [{
+    The loops are the axes of the destination, and a *line* runs along the last.
+    The body yields an `i32` or `i64` key, which is compared as unsigned. The
+    sort is stable. With `keep`, only so many positions at the start of each
+    line are specified.
+
+    ```mlir
+    %order = iu.order %empty over(%n) keep 5 : tensor<?xi64> -> tensor<?xi64> {
+    ^bb0(%i: index):
+      %key = tensor.extract %x[%i] : tensor<?xi32>
+      iu.yield %key : i32
+    }
+    ```
+  }];
+
+  let arguments = (ins
+    IU_RankedShaped:$dest, Variadic<Index>:$extents,
+    OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$keep);
+
+  let assemblyFormat = [{
+    $dest `over` `(` $extents `)` (`keep` $keep^)? attr-dict
+    `:` type($dest) (`->` type($result)^)? $body
+  }];
+
+  let extraClassDeclaration = destinationDeclaration # [{
+    Value getKey() { return getBody().front().back().getOperand(0); }
+  }];
+}
+
 //===----------------------------------------------------------------------===//
 // Dense reductions
 //===----------------------------------------------------------------------===//

@@ -266,26 +266,30 @@ static LogicalResult verifyUpdateOp(UpdateOpInterface op) {
   return success();
 }
 
-/// C18.
-LogicalResult ApplyOp::verifyRegions() {
-  Type element = getTensor().getType().getElementType();
-  Block &block = getBody().front();
-  SmallVector<Type> expected = {element};
-  if (Value value = getValue())
-    expected.push_back(getElementTypeOrSelf(value));
+/// C18. The region takes `expected`, and yields a value of the first type.
+static LogicalResult verifyElementRegion(Operation *op, TypeRange expected) {
+  Block &block = op->getRegion(0).front();
   if (!llvm::equal(block.getArgumentTypes(), expected))
-    return emitOpError("expected region arguments (")
+    return op->emitOpError("expected region arguments (")
            << expected << "), but found (" << block.getArgumentTypes() << ")";
 
   auto yield = dyn_cast<YieldOp>(block.back());
   if (!yield)
-    return emitOpError("expected the region to end in 'iu.yield', but found '")
+    return op->emitOpError(
+               "expected the region to end in 'iu.yield', but found '")
            << block.back().getName() << "'";
-  if (yield.getValues().getTypes() != TypeRange(element))
+  if (yield.getValues().getTypes() != expected.take_front())
     return yield.emitOpError("expected to yield (")
-           << element << "), but found (" << yield.getValues().getTypes()
-           << ")";
+           << expected.front() << "), but found ("
+           << yield.getValues().getTypes() << ")";
   return success();
+}
+
+LogicalResult ApplyOp::verifyRegions() {
+  SmallVector<Type> expected = {getTensor().getType().getElementType()};
+  if (Value value = getValue())
+    expected.push_back(getElementTypeOrSelf(value));
+  return verifyElementRegion(*this, expected);
 }
 
 LogicalResult YieldOp::verify() {
@@ -296,13 +300,58 @@ LogicalResult YieldOp::verify() {
   return success();
 }
 
+//===----------------------------------------------------------------------===//
+// Scans, ordering and grouping
+//===----------------------------------------------------------------------===//
+
 /// C24.
-LogicalResult CumsumOp::verify() {
-  if (getAxis() >= uint64_t(getType().getRank()))
-    return emitOpError("expected an axis from 0 to below the rank, ")
-           << getType().getRank() << ", but found " << int64_t(getAxis());
+template <typename OpT>
+static LogicalResult verifyAxis(OpT op) {
+  if (op.getAxis() >= uint64_t(op.getType().getRank()))
+    return op.emitOpError("expected an axis from 0 to below the rank, ")
+           << op.getType().getRank() << ", but found " << int64_t(op.getAxis());
   return success();
 }
+
+/// C16.
+template <typename OpT>
+static LogicalResult verifyKeys(OpT op) {
+  Type element = op.getKeys().getType().getElementType();
+  if (op.getIsUnsigned() && !element.isInteger())
+    return op.emitOpError("expected integer keys with 'unsigned', but found ")
+           << element;
+  return success();
+}
+
+LogicalResult CumsumOp::verify() { return verifyAxis(*this); }
+
+LogicalResult CumulateOp::verifyRegions() {
+  Type element = getType().getElementType();
+  return failure(failed(verifyAxis(*this)) ||
+                 failed(verifyElementRegion(*this, {element, element})));
+}
+
+LogicalResult ArgsortOp::verify() {
+  return failure(failed(verifyAxis(*this)) || failed(verifyKeys(*this)));
+}
+
+/// C26.
+LogicalResult SearchSortedOp::verify() {
+  RankedTensorType keys = getKeys().getType(), values = getValues().getType();
+  if (keys.getElementType() != values.getElementType())
+    return emitOpError("expected values of the keys' element type, ")
+           << keys.getElementType() << ", but found " << values;
+  if (keys.getRank() == 0)
+    return emitOpError("expected keys with an axis, but found ") << keys;
+  ArrayRef<int64_t> batch = keys.getShape().drop_back();
+  if (failed(verifyCompatibleShape(batch,
+                                   values.getShape().take_front(batch.size()))))
+    return emitOpError("expected the shape of the values to start with ")
+           << formatShape(batch) << ", but found " << values;
+  return verifyKeys(*this);
+}
+
+LogicalResult UniqueOp::verify() { return verifyKeys(*this); }
 
 #define GET_OP_CLASSES
 #include "IndexedUpdate/IR/Ops.cpp.inc"

@@ -16,6 +16,7 @@ using namespace mlir::iu;
 
 static void addStagesOnTensors(OpPassManager &pm) {
   CPUPipelineOptions options;
+  options.onFailure = OnFailure::Status;
   options.stopAfter = PipelineStage::Fuse;
   buildLowerToCPUPipeline(pm, options);
 }

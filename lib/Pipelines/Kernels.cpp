@@ -76,6 +76,7 @@ static void describeLoops(Operation *kernel, KernelReport &report) {
       .Case([&](CompactOp op) { describe("compaction", op.getExtents()); })
       .Case([&](ContractOp op) { describe("product", op.getExtents()); })
       .Case([&](FoldOp op) { describe("reduction", op.getExtents()); })
+      .Case([&](OrderOp op) { describe("sort", op.getExtents()); })
       .Case([&](ScanOp op) { describe("scan", op.getExtents()); })
       .Case([&](ReduceOp op) {
         describe(op.getKind() == ReduceKind::Sum ? "count" : "check",

@@ -29,7 +29,8 @@ namespace {
 struct Config {
   enum Backend : uint8_t { None, CPU, CUDA };
 
-  /// Whether the code calls the runtime to allocate, to fail and for threads.
+  /// Whether the code calls the runtime to allocate, to fail, to sort and for
+  /// threads.
   bool usesRuntime() const { return onFailure == OnFailure::Status; }
 
   Backend backend;
@@ -79,6 +80,7 @@ static void addNumerics(OpPassManager &pm, const Config &config) {
 }
 
 static void addNormalize(OpPassManager &pm, const Config &config) {
+  pm.addPass(createExpandOrderingPass({/*useLibrary=*/config.usesRuntime()}));
   if (config.backend == Config::CPU)
     pm.addPass(createFormFoldsPass());
   pm.addPass(createNormalizePass({config.checkPromises}));

@@ -3,6 +3,7 @@ iu_add_library(IUReference INTERNAL
   DenseOps.cpp
   Evaluator.cpp
   IndexedOps.cpp
+  Orderings.cpp
   ScalarOps.cpp
   Scans.cpp
   WideSums.cpp

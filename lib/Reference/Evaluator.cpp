@@ -200,6 +200,10 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
     return evaluateIndexedOp(*this, indexed);
   if (auto cumsum = dyn_cast<CumsumOp>(op))
     return evaluateCumsum(*this, cumsum);
+  if (auto cumulate = dyn_cast<CumulateOp>(op))
+    return evaluateCumulate(*this, cumulate);
+  if (isa<ArgsortOp, RepeatOp, SearchSortedOp, UniqueOp>(op))
+    return evaluateOrdering(*this, op);
   if (isa<StopGradientOp>(op))
     return get(op->getOperands());
   if (isa<arith::ConstantOp, complex::ConstantOp>(op))

@@ -55,6 +55,8 @@ private:
 // Each function below evaluates one family of ops, and returns the results.
 llvm::Expected<Data> evaluateIndexedOp(Evaluator &e, IndexedOpInterface op);
 llvm::Expected<Data> evaluateCumsum(Evaluator &e, CumsumOp op);
+llvm::Expected<Data> evaluateCumulate(Evaluator &e, CumulateOp op);
+llvm::Expected<Data> evaluateOrdering(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateTensorOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateLinalgOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateControlFlow(Evaluator &e, Operation *op);

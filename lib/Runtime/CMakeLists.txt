@@ -14,7 +14,14 @@ add_library(IURuntime STATIC
   ABI/StridedArray.cpp
 
   CUDA/Driver.cpp
-  CUDA/Session.cpp)
+  CUDA/Session.cpp
+
+  Sort/Sort.cpp
+  Sort/SortWords.cpp)
+# Only Highway's headers are used.
+find_path(IU_HIGHWAY_INCLUDE_DIR hwy/contrib/sort/vqsort-inl.h REQUIRED)
+target_include_directories(IURuntime SYSTEM PRIVATE ${IU_HIGHWAY_INCLUDE_DIR})
+set_source_files_properties(Sort/SortWords.cpp PROPERTIES COMPILE_OPTIONS -DNDEBUG)
 target_link_libraries(IURuntime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # Optimize the runtime, since every call runs it.
 target_compile_options(IURuntime PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -1,4 +1,6 @@
 iu_add_library(IUTransforms
+  Batching/Batch.cpp
+
   Bufferization/AliasClasses.cpp
   Bufferization/ApplyLayouts.cpp
   Bufferization/BufferizableOpInterfaceImpl.cpp
@@ -11,6 +13,7 @@ iu_add_library(IUTransforms
   Bufferization/OneShotBufferize.cpp
 
   Common/Access.cpp
+  Common/Cumulate.cpp
   Common/ReductionKernel.cpp
   Common/Repeats.cpp
   Common/Selection.cpp
@@ -36,9 +39,12 @@ iu_add_library(IUTransforms
   Legalize/WidenIntegers.cpp
 
   Normalize/CancelTransposes.cpp
+  Normalize/ExpandOrdering.cpp
   Normalize/FormFolds.cpp
   Normalize/Normalize.cpp
   Normalize/Promises.cpp
+  Normalize/Scans.cpp
+  Normalize/Sorts.cpp
 
   Numerics/Reduction.cpp
   Numerics/SplitReductions.cpp

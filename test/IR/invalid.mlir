@@ -535,3 +535,54 @@ func.func @c25_two_contiguous(%x: tensor<4x4xf32> {iu.layout = strided<[1, 1]>})
 func.func @c25_donated_broadcast(%x: tensor<4xf32> {iu.donate, iu.layout = strided<[0]>}) {
   return
 }
+
+// -----
+
+func.func @c24_argsort(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected an axis from 0 to below the rank, 1, but found 1}}
+  %0 = iu.argsort %x axis 1 : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @c16_keys(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected integer keys with 'unsigned', but found 'f32'}}
+  %0:3 = iu.unique %x unsigned : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @c18_cumulate(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected region arguments ('f32', 'f32'), but found ('f32')}}
+  %0 = iu.cumulate %x axis 0 : tensor<4xf32> {
+  ^bb0(%previous: f32):
+    iu.yield %previous : f32
+  }
+  return
+}
+
+// -----
+
+func.func @c26_elements(%keys: tensor<4xf32>, %values: tensor<4xf64>) {
+  // expected-error @+1 {{expected values of the keys' element type, 'f32', but found 'tensor<4xf64>'}}
+  %0 = iu.searchsorted %keys, %values : tensor<4xf32>, tensor<4xf64>
+  return
+}
+
+// -----
+
+func.func @c26_no_axis(%keys: tensor<f32>) {
+  // expected-error @+1 {{expected keys with an axis, but found 'tensor<f32>'}}
+  %0 = iu.searchsorted %keys, %keys : tensor<f32>, tensor<f32>
+  return
+}
+
+// -----
+
+func.func @c26_batch(%keys: tensor<2x4xf32>, %values: tensor<3x4xf32>) {
+  // expected-error @+1 {{expected the shape of the values to start with [2], but found 'tensor<3x4xf32>'}}
+  %0 = iu.searchsorted %keys, %values : tensor<2x4xf32>, tensor<3x4xf32>
+  return
+}

@@ -122,6 +122,23 @@ public:
   /// There must be at least one input.
   Expected<Value> concatenate(ValueRange inputs, int64_t axis);
   Expected<Value> cumsum(Value input, int64_t axis);
+  /// The body takes the previous result and an element.
+  Expected<Value> cumulate(Value input, int64_t axis, ScalarBody body);
+
+  //===--------------------------------------------------------------------===//
+  // Ordering and grouping
+  //===--------------------------------------------------------------------===//
+
+  // Each builds the op of its name, and gives arrays of `i64`.
+
+  Expected<Value> argsort(Value keys, int64_t axis, bool isDescending = false,
+                          bool isUnsigned = false);
+  /// `keys` is a vector.
+  Expected<Value> searchSorted(Value keys, Value values, bool isRight = false,
+                               bool isUnsigned = false);
+  Expected<Values> unique(Value keys, bool hasDistinctNaNs = false,
+                          bool isUnsigned = false);
+  Expected<Value> repeat(Value counts);
 
   //===--------------------------------------------------------------------===//
   // Reads and updates

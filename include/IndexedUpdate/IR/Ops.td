@@ -284,7 +284,7 @@ def IU_ApplyOp : IU_UpdateOp<"apply", IU_Elements, /*algebra=*/[], [
 def IU_YieldOp : IU_Op<"yield", [Pure, ReturnLike, Terminator]> {
   let summary = "Ends the region of an `iu` op";
   let description = [{
-    In `iu.apply`, yields the element's new value.
+    In `iu.apply` and `iu.cumulate`, yields the element's new value.
 
     ```mlir
     iu.yield %new : f32
@@ -318,6 +318,172 @@ def IU_CumsumOp : IU_Op<"cumsum", [AllTypesMatch<["source", "result"]>, Pure]> {
   let results = (outs RankedTensorOf<IU_Elements>:$result);
   let assemblyFormat =
     "$source `axis` $axis (`reverse` $reverse^)? attr-dict `:` type($source)";
+  let hasVerifier = 1;
+}
+
+def IU_CumulateOp : IU_Op<"cumulate", [
+    AllTypesMatch<["source", "result"]>, RecursiveMemoryEffects]> {
+  let summary = "Gives the running results of a region along an axis";
+  let description = [{
+    NumPy's `ufunc.accumulate`. The first element along the axis is kept. For
+    each later one, the region receives the previous result and that element.
+
+    ```mlir
+    %peaks = iu.cumulate %x axis 0 : tensor<?xf32> {
+    ^bb0(%previous: f32, %element: f32):
+      %next = arith.maximumf %previous, %element : f32
+      iu.yield %next : f32
+    }
+    ```
+  }];
+
+  let arguments = (ins RankedTensorOf<IU_Elements>:$source, I64Attr:$axis);
+  let results = (outs RankedTensorOf<IU_Elements>:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$source `axis` $axis attr-dict `:` type($source) $body";
+  let hasRegionVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Ordering and grouping
+//===----------------------------------------------------------------------===//
+
+// These ops give positions, which an `iu.at` turns into elements. So they need
+// no derivative, and the index analysis can tell where an index comes from.
+
+def IU_Positions : RankedTensorOf<[I64]>;
+def IU_PositionVector : RankedTensorOf<[I64], [
+    HasAnyRankOfPred<[1]>, Neg<HasStaticShapePred>], "dynamic vector"> {
+  let builderCall = [{::mlir::RankedTensorType::get(
+      {::mlir::ShapedType::kDynamic}, $_builder.getI64Type())}];
+}
+
+class IU_HasPositionFor<string operand, string result = "result">
+    : TypesMatchWith<result # " has an i64 for each of the " # operand,
+                     operand, result, [{
+    ::llvm::cast<::mlir::RankedTensorType>($_self).clone(
+        ::mlir::IntegerType::get($_self.getContext(), 64))}]>;
+
+def IU_ArgsortOp : IU_Op<"argsort", [IU_HasPositionFor<"keys">, Pure]> {
+  let summary = "Gives the positions that sort a tensor along an axis";
+  let description = [{
+    NumPy's stable `argsort`: equal keys keep their order, also with
+    `descending`. NaN comes last in either direction, and -0 equals +0.
+
+    If only the first or the last few positions are read, only those are found.
+
+    ```mlir
+    %order = iu.argsort %x axis 1 descending : tensor<8x?xf32>
+    %best = iu.at %order[:, :5] : tensor<8x?xi64> -> tensor<8x?xi64>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<IU_Ordered>:$keys, I64Attr:$axis, UnitAttr:$descending,
+    UnitAttr:$is_unsigned);
+  let results = (outs IU_Positions:$result);
+  let assemblyFormat = [{
+    $keys `axis` $axis oilist(`descending` $descending | `unsigned` $is_unsigned)
+    attr-dict `:` type($keys)
+  }];
+  let hasVerifier = 1;
+}
+
+def IU_SearchSortedOp : IU_Op<"searchsorted", [
+    IU_HasPositionFor<"values">, NoMemoryEffect]> {
+  let summary = "Finds where values belong among sorted keys";
+  let description = [{
+    NumPy's `searchsorted`: for each value, the number of keys below it, or with
+    `right`, not above it. The keys ascend along their last axis, in the order
+    of `iu.argsort`. Their other axes are a batch, with which the shape of the
+    values starts. If the keys are not sorted, a result is unspecified, but at
+    most their number.
+
+    ```mlir
+    %bins = iu.searchsorted %edges, %x right : tensor<9xf32>, tensor<?x3xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<IU_Ordered>:$keys, RankedTensorOf<IU_Ordered>:$values,
+    UnitAttr:$right, UnitAttr:$is_unsigned);
+  let results = (outs IU_Positions:$result);
+  let assemblyFormat = [{
+    $keys `,` $values oilist(`right` $right | `unsigned` $is_unsigned)
+    attr-dict `:` type($keys) `,` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def IU_UniqueOp : IU_Op<"unique", [IU_HasPositionFor<"keys", "groups">, Pure]> {
+  let summary = "Groups the equal elements of a vector";
+  let description = [{
+    The groups are numbered in the order of `iu.argsort`. The results are those
+    of NumPy's `unique` but the values: the position of each group's first key,
+    each key's group, and each group's size. NaNs are one group, or with
+    `distinct_nans` one each.
+
+    ```mlir
+    %first, %groups, %counts = iu.unique %ids : tensor<64xi32>
+    %values = iu.at %ids[%first] : tensor<64xi32>[tensor<?xi64>] -> tensor<?xi32>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<IU_Ordered, [HasAnyRankOfPred<[1]>], "vector">:$keys,
+    UnitAttr:$distinct_nans, UnitAttr:$is_unsigned);
+  let results = (outs
+    IU_PositionVector:$first, IU_Positions:$groups, IU_PositionVector:$counts);
+  let assemblyFormat = [{
+    $keys oilist(`distinct_nans` $distinct_nans | `unsigned` $is_unsigned)
+    attr-dict `:` type($keys)
+  }];
+  let hasVerifier = 1;
+}
+
+def IU_RepeatOp : IU_Op<"repeat", [NoMemoryEffect]> {
+  let summary = "Repeats each position of a vector as often as it says";
+  let description = [{
+    NumPy's `repeat(arange(len(counts)), counts)`: `[2, 0, 1]` gives
+    `[0, 0, 2]`. A negative count fails the call.
+
+    ```mlir
+    %rows = iu.repeat %lengths : tensor<?xi64>
+    ```
+  }];
+
+  let arguments = (ins
+    RankedTensorOf<[I64], [HasAnyRankOfPred<[1]>], "vector">:$counts);
+  let results = (outs IU_PositionVector:$result);
+  let assemblyFormat = "$counts attr-dict `:` type($counts)";
+}
+
+//===----------------------------------------------------------------------===//
+// Batching
+//===----------------------------------------------------------------------===//
+
+def IU_VmapOp : IU_Op<"vmap", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Calls a function on each row of a batch";
+  let description = [{
+    Each argument that `batched` lists has a leading axis more than the
+    function's, all of one extent. The other arguments are the same for every
+    row. Each result stacks those of the rows along a new leading axis.
+
+    ```mlir
+    %rows = iu.vmap @look_up(%table, %ids) batched [1]
+        : (tensor<9x4xf32>, tensor<8xi64>) -> tensor<8x4xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    FlatSymbolRefAttr:$callee, Variadic<AnyType>:$arguments,
+    DenseI64ArrayAttr:$batched);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let assemblyFormat = [{
+    $callee `(` $arguments `)` `batched` $batched attr-dict
+    `:` functional-type($arguments, $results)
+  }];
   let hasVerifier = 1;
 }
 

@@ -324,6 +324,49 @@ def FusePass : Pass<"iu-fuse", "::mlir::ModuleOp"> {
     "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
+def ExpandOrderingPass : Pass<"iu-expand-ordering"> {
+  let summary = "Rewrite the ops that sort, search and group into kernels";
+  let description = [{
+    `iu.argsort` becomes an `iu.order` of unsigned keys, which keeps only the
+    positions that are read. `iu.searchsorted` becomes a binary search for each
+    value. `iu.unique` becomes a sort and a running count, and `iu.repeat` two
+    running sums.
+
+    First, each read or update gets the flags that follow from where its indices
+    come from: `unique`, `sorted`, `absolute` and `oob(unchecked)`.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<99xi32>) -> tensor<5xi64> {
+      %order = iu.argsort %x axis 0 unsigned : tensor<99xi32>
+      %least = iu.at %order[:5] : tensor<99xi64> -> tensor<5xi64>
+      return %least : tensor<5xi64>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %1 = iu.order %0 over(%c99) keep 5 : tensor<99xi64> -> tensor<99xi64> {
+    ^bb0(%arg1: index):
+      %extracted = tensor.extract %arg0[%arg1] : tensor<99xi32>
+      iu.yield %extracted : i32
+    }
+    ...
+    ```
+  }];
+  let options = [
+    Option<"useLibrary", "use-library", "bool", "true",
+           "Leave sorting to the runtime's library; otherwise build merge sorts">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
 def NormalizePass : Pass<"iu-normalize"> {
   let summary = "Resolve subscripts into linalg and the core ops";
   let description = [{
@@ -332,7 +375,9 @@ def NormalizePass : Pass<"iu-normalize"> {
     one element becomes a `tensor.extract`. A read that only picks elements with
     a mask becomes an `iu.compact`, and any other a `linalg.generic`. An update
     becomes an `iu.scatter`; with `acc(f32)`, it first becomes a read, an update
-    of an `f32` temporary and a `set`. `iu.stop_gradient` becomes its operand.
+    of an `f32` temporary and a `set`. `iu.cumsum` and `iu.cumulate` become an
+    `iu.scan`, or a loop if the region can fail. `iu.stop_gradient` becomes its
+    operand.
 
     Whatever can fail is tested first, by `iu.check`, so an update that fails
     has written nothing. An index whose range shows it to be in bounds is not
@@ -457,6 +502,19 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def BatchPass : Pass<"iu-batch", "::mlir::ModuleOp"> {
+  let summary = "Expand iu.vmap into ops on whole batches";
+  let description = [{
+    Replaces each `iu.vmap` with the ops of its function, on whole batches.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::complex::ComplexDialect", "::mlir::func::FuncDialect",
+    "::mlir::iu::IUDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"];
 }
 
 def WidenIntegersPass : Pass<"iu-widen-integers"> {

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Autodiff/Rules/Rules.h"
+#include "IR/Values.h"
+#include "Transforms/Common/Cumulate.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -30,10 +32,26 @@ struct CumsumRule : Rule<CumsumRule, CumsumOp> {
     return success();
   }
 };
+
+/// Any other running result is differentiated as the loop that it stands for.
+struct CumulateRule
+    : DifferentiableOpInterface::ExternalModel<CumulateRule, CumulateOp> {
+  void getDependencies(Operation *op, AddDependency add) const {
+    for (Value input : getInputs(op))
+      add(input, op->getResult(0));
+  }
+
+  LogicalResult decompose(Operation *op, RewriterBase &rewriter,
+                          IsActive) const {
+    convertToLoop(rewriter, cast<CumulateOp>(op));
+    return success();
+  }
+};
 } // namespace
 
 void iu::registerScanRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, IUDialect *) {
     CumsumOp::attachInterface<CumsumRule>(*context);
+    CumulateOp::attachInterface<CumulateRule>(*context);
   });
 }

@@ -126,6 +126,7 @@ struct ConvertToLoopsPass
             finish(op, emitFold(op, target));
           })
           .Case([&](ScanOp op) { finish(op, emitScan(op, target)); })
+          .Case([&](OrderOp op) { finish(op, emitOrder(op, target)); })
           .Case([&](ContractOp op) { finish(op, emitProduct(op, target)); })
           .Case([&](linalg::LinalgOp op) { convertLinalgOp(op, target); });
     });

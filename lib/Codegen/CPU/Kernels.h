@@ -25,6 +25,7 @@ void mergeLoops(Operation *kernel, MutableOperandRange extents);
 Plan emitScatter(ScatterOp op, const TargetInfo &target);
 Plan emitFold(FoldOp op, const TargetInfo &target);
 Plan emitScan(ScanOp op, const TargetInfo &target);
+Plan emitOrder(OrderOp op, const TargetInfo &target);
 Plan emitProduct(ContractOp op, const TargetInfo &target);
 
 /// Emits reductions, and the compactions whose counts they are.

@@ -367,3 +367,16 @@ Plan cpu::planCompaction(const CompactionFacts &facts) {
   return {Strategy::PackVectors,
           "each task has counted its own share, and so knows where to write"};
 }
+
+Plan cpu::planOrder(const OrderFacts &facts, const TargetInfo &target) {
+  Plan plan;
+  if (facts.kept && *facts.kept < facts.lineLength.value_or(INT64_MAX) /
+                                      target.minKeysPerSelected)
+    plan.add(
+        Strategy::Selection,
+        formatv("only {0} positions of a long line are read", *facts.kept));
+  if (plan.choices.empty() || !facts.lineLength)
+    plan.add(Strategy::VectorSort, "much of each line is read");
+  noteTasks(facts.points, target, plan);
+  return plan;
+}

@@ -134,6 +134,15 @@ struct CompactionFacts {
 
 Plan planCompaction(const CompactionFacts &facts);
 
+/// Describes an `iu.order`.
+struct OrderFacts {
+  StaticCount points, lineLength;
+  /// How many positions of a line are needed, if not all.
+  std::optional<int64_t> kept;
+};
+
+Plan planOrder(const OrderFacts &facts, const TargetInfo &target);
+
 } // namespace mlir::iu::cpu
 
 #endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_PLANS_H

@@ -299,6 +299,12 @@ struct ConvertToGPUPass : iu::impl::ConvertToGPUPassBase<ConvertToGPUPass> {
     TargetInfo target(grain, *number);
 
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+      function.walk([&](OrderOp op) {
+        Plan plan = expandOrder(op);
+        if (observer)
+          observer(op, plan);
+        op.erase();
+      });
       function.walk(simplifyAccesses);
       IRRewriter rewriter(function);
       memref::eraseDeadAllocAndStores(rewriter, function);

@@ -19,6 +19,10 @@ bool isKernel(Operation *op);
 StringRef findSerialReason(Operation *kernel);
 inline bool isSerial(Operation *op) { return !findSerialReason(op).empty(); }
 
+/// Builds scatters and calls of CUB in front of `op`, which the caller erases.
+/// This comes before placement, since only the host can make those calls.
+Plan expandOrder(OrderOp op);
+
 // Each `emit` function plans a bufferized op, builds its code with `mapper`,
 // and returns the plan. The caller erases the op.
 

@@ -80,14 +80,3 @@ Value cuda::buildAddress(IndexBuilder &b, Value buffer, ValueRange position) {
 Value cuda::buildScratch(IndexBuilder &b, Value count, Type element) {
   return memref::AllocOp::create(b, getAsOpFoldResult(count), element);
 }
-
-func::CallOp cuda::callRuntime(IndexBuilder &b, StringRef name,
-                               ValueRange operands, TypeRange results) {
-  auto module = b.getInsertionBlock()->getParent()->getParentOfType<ModuleOp>();
-  auto top = OpBuilder::atBlockBegin(module.getBody());
-  if (!module.lookupSymbol(name))
-    func::FuncOp::create(top, b.getLoc(), name,
-                         b.getFunctionType(operands.getTypes(), results))
-        .setPrivate();
-  return func::CallOp::create(b, name, results, operands);
-}

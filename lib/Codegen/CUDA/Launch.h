@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_CODEGEN_CUDA_LAUNCH_H
 
 #include "Builders/IndexBuilder.h"
+#include "Codegen/Common/RuntimeCalls.h"
 #include "Codegen/Common/TargetInfo.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -60,10 +61,6 @@ Value buildAddress(IndexBuilder &b, Value buffer, ValueRange position = {});
 
 /// Allocates `count` elements, which the caller frees.
 Value buildScratch(IndexBuilder &b, Value count, Type element);
-
-/// Calls a function of the runtime, which this declares if need be.
-func::CallOp callRuntime(IndexBuilder &b, StringRef name, ValueRange operands,
-                         TypeRange results = {});
 
 } // namespace mlir::iu::cuda
 

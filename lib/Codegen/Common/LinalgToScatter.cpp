@@ -86,3 +86,17 @@ ScatterOp iu::convertToScatter(linalg::LinalgOp op) {
   op.erase();
   return scatter;
 }
+
+ScatterOp iu::buildFill(IndexBuilder &b, Value dest,
+                        function_ref<Value(ValueRange)> body) {
+  SmallVector<Value> extents = b.getSizes(dest);
+  auto scatter = ScatterOp::create(b, /*result=*/Type(), dest, extents,
+                                   /*indexLoops=*/ArrayRef<int64_t>());
+  b.fillKernel(scatter, extents.size(), [&](ValueRange position) {
+    Value element = body(position);
+    auto combine = CombineOp::create(b, position, ValueRange());
+    b.fillRegion(combine.getBody(), element.getType(),
+                 [&](ValueRange) { YieldOp::create(b, element); });
+  });
+  return scatter;
+}

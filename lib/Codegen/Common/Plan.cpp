@@ -42,6 +42,10 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "two-passes";
   case Strategy::PackedTiles:
     return "packed-tiles";
+  case Strategy::VectorSort:
+    return "vector-sort";
+  case Strategy::Selection:
+    return "selection";
   case Strategy::OneThread:
     return "one-thread";
   case Strategy::ThreadPerChunk:

@@ -34,6 +34,8 @@ enum class Strategy : uint8_t {
   VectorOfResults,
   TwoPasses,
   PackedTiles,
+  VectorSort,
+  Selection,
   // For the GPU.
   OneThread,
   ThreadPerChunk,

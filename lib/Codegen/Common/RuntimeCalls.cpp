@@ -38,11 +38,22 @@ FailureOr<func::CallOp> iu::callRuntime(ImplicitLocOpBuilder &b,
   return func::CallOp::create(b, *function, operands);
 }
 
+func::CallOp iu::callRuntime(ImplicitLocOpBuilder &b, StringRef name,
+                             ValueRange operands, TypeRange results) {
+  auto module = b.getInsertionBlock()->getParent()->getParentOfType<ModuleOp>();
+  auto top = OpBuilder::atBlockBegin(module.getBody());
+  if (!module.lookupSymbol(name))
+    func::FuncOp::create(top, b.getLoc(), name,
+                         b.getFunctionType(operands.getTypes(), results))
+        .setPrivate();
+  return func::CallOp::create(b, name, results, operands);
+}
+
 bool iu::isFallibleRuntimeCall(func::CallOp call) {
   // `iuCudaClear`, `iuCudaScan` and `iuCudaSort` give the host nothing to act
   // on, so their failures can wait for the next test.
   return llvm::is_contained(
-      {"iuCudaFetch", "iuCudaGetConstant", "iuCudaLaunch", "iuPoll"},
+      {"iuCudaFetch", "iuCudaGetConstant", "iuCudaLaunch", "iuPoll", "iuSort"},
       call.getCallee());
 }
 

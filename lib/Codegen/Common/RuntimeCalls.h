@@ -21,6 +21,11 @@ FailureOr<func::CallOp> callRuntime(ImplicitLocOpBuilder &b,
                                     SymbolTable &symbols, StringRef name,
                                     ValueRange operands, TypeRange results);
 
+/// Likewise, for a caller that has no symbol table. If the program has taken
+/// the name, the verifier rejects the call.
+func::CallOp callRuntime(ImplicitLocOpBuilder &b, StringRef name,
+                         ValueRange operands, TypeRange results = {});
+
 /// Returns whether `call` calls a function of the runtime that can fail. The
 /// caller must then test `iuGetStatus`, and return on a failure.
 bool isFallibleRuntimeCall(func::CallOp call);

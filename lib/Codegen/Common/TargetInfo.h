@@ -116,6 +116,12 @@ public:
   /// How many multiply-adds take as long as one point of another kernel.
   int64_t productsPerPoint = 16;
 
+  // Sorts on the CPU.
+  /// The least keys are selected, and not all sorted, if they are so few.
+  int64_t minKeysPerSelected = 8;
+  /// Sorting a key takes as long as this many points of another kernel.
+  int64_t pointsPerKey = 8;
+
   // Strips of rows on the CPU.
   /// The rows that a group of kernels works on at once, in all its buffers.
   int64_t stripBytes = scale(coreCacheBytes * 3 / 4);

@@ -20,8 +20,14 @@ using Entry = SubscriptLayout::Entry;
 /// Returns the operand that always has the shape of `result`, or null.
 static Value getOperandOfSameShape(OpResult result) {
   Operation *op = result.getOwner();
-  if (isa<CumsumOp, StopGradientOp, UpdateOpInterface>(op))
+  if (isa<ArgsortOp, CumsumOp, CumulateOp, StopGradientOp, UpdateOpInterface>(
+          op))
     return op->getOperand(0);
+  if (auto search = dyn_cast<SearchSortedOp>(op))
+    return search.getValues();
+  if (auto unique = dyn_cast<UniqueOp>(op);
+      unique && result == unique.getGroups())
+    return unique.getKeys();
   if (auto vjp = dyn_cast<VjpOp>(op))
     for (auto [gradient, number] :
          llvm::zip_equal(vjp.getGradients(), vjp.getWrt()))
@@ -34,7 +40,8 @@ static Value getOperandOfSameShape(OpResult result) {
 // Reified shapes
 //===----------------------------------------------------------------------===//
 
-/// Dynamic extents that only the callee of an `iu.vjp` knows cannot be reified.
+/// Dynamic extents that only the callee of an `iu.vjp` knows, or that depend on
+/// the keys of an `iu.unique`, cannot be reified.
 static bool canReify(OpResult result) {
   auto type = dyn_cast<ShapedType>(result.getType());
   if (!type || type.hasStaticShape())
@@ -196,6 +203,8 @@ struct BoundsModel : ValueBoundsOpInterface::FallbackModel<BoundsModel> {
     if (auto read = dyn_cast<AtOp>(op))
       return boundReadDim(read, dim, cstr);
     auto result = cast<OpResult>(value);
+    if (isa<UniqueOp>(op))
+      cstr.bound(value)[dim] <= cstr.getExpr(op->getOperand(0), dim);
     auto jvp = dyn_cast<JvpOp>(op);
     if (Value same =
             jvp ? getPrimalResult(jvp, result) : getOperandOfSameShape(result))
@@ -209,7 +218,11 @@ void iu::registerShapeInterfaceExternalModels(DialectRegistry &registry) {
     context->loadDialect<cf::ControlFlowDialect, linalg::LinalgDialect,
                          tensor::TensorDialect>();
     attachToIndexedOps<ReifyModel, BoundsModel>(context);
+    ArgsortOp::attachInterface<ReifyModel, BoundsModel>(*context);
     CumsumOp::attachInterface<ReifyModel, BoundsModel>(*context);
+    CumulateOp::attachInterface<ReifyModel, BoundsModel>(*context);
+    SearchSortedOp::attachInterface<ReifyModel, BoundsModel>(*context);
+    UniqueOp::attachInterface<ReifyModel, BoundsModel>(*context);
     StopGradientOp::attachInterface<ReifyModel, BoundsModel>(*context);
     VjpOp::attachInterface<ReifyModel, BoundsModel>(*context);
     JvpOp::attachInterface<BoundsModel>(*context);

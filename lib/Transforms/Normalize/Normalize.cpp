@@ -217,38 +217,6 @@ void iu::normalize(RewriterBase &rewriter, IndexedOpInterface op,
   rewriter.replaceOp(op, result);
 }
 
-static void normalizeCumsum(CumsumOp op) {
-  TensorBuilder b(op);
-  Type type = op.getType().getElementType();
-  SmallVector<Value> shape = b.getShape(op.getSource());
-  Value dest = b.castTo(b.empty(shape, type), op.getType());
-  auto scan = ScanOp::create(b, op.getType(), dest, shape,
-                             int64_t(op.getAxis()), op.getReverse());
-  // Adding +0 would turn a -0 into +0.
-  auto getNeutral = [&](Type part) -> Attribute {
-    return part.isFloat() ? TypedAttr(b.getFloatAttr(part, -0.0))
-                          : b.getZeroAttr(part);
-  };
-  auto complexType = dyn_cast<ComplexType>(type);
-  Attribute neutral =
-      getNeutral(complexType ? complexType.getElementType() : type);
-  if (complexType)
-    neutral = b.getArrayAttr({neutral, neutral});
-
-  b.fillKernel(scan, shape.size(), [&](ValueRange position) {
-    Value term = tensor::ExtractOp::create(b, op.getSource(), position);
-    auto end = AccumulateOp::create(b, term, b.getArrayAttr(neutral));
-    b.fillRegion(end.getMerge(), {type, type}, [&](ValueRange x) {
-      YieldOp::create(b, type.isInteger(1) ? b.either(x[0], x[1])
-                                           : b.addNumbers(x[0], x[1]));
-    });
-    b.fillRegion(end.getFinish(), {type, type},
-                 [&](ValueRange x) { YieldOp::create(b, x[1]); });
-  });
-  op->replaceAllUsesWith(scan);
-  op.erase();
-}
-
 namespace {
 struct NormalizePass : iu::impl::NormalizePassBase<NormalizePass> {
   using Base::Base;
@@ -257,7 +225,7 @@ struct NormalizePass : iu::impl::NormalizePassBase<NormalizePass> {
     // In post-order, the body of an `iu.apply` is done before it is cloned.
     IRRewriter rewriter(&getContext());
     eraseStopGradients(getOperation());
-    getOperation()->walk(normalizeCumsum);
+    getOperation()->walk(normalizeScan);
     getOperation()->walk(
         [&](IndexedOpInterface op) { normalize(rewriter, op, checkPromises); });
   }

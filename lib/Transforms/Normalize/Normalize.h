@@ -16,6 +16,10 @@ namespace mlir::iu {
 void normalize(RewriterBase &rewriter, IndexedOpInterface op,
                bool shouldCheckPromises);
 
+/// Replaces `op` with an `iu.scan`, if it is an `iu.cumsum` or an
+/// `iu.cumulate`.
+void normalizeScan(Operation *op);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_TRANSFORMS_NORMALIZE_NORMALIZE_H
