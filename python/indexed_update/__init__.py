@@ -13,6 +13,15 @@ from ._core.trace import DroppedUpdateWarning
 from ._core.tracer import Tracer
 from ._core.tracer import set_operations as _set_operations
 from ._indexing.at import at
+from ._numpy.ordering import top_k
+from ._numpy.segments import (
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_softmax,
+    segment_sum,
+)
 from ._numpy.table import OPERATIONS as _OPERATIONS
 from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
@@ -47,8 +56,15 @@ __all__ = [
     "jvp",
     "ones",
     "scan",
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_prod",
+    "segment_softmax",
+    "segment_sum",
     "set_num_threads",
     "stop_gradient",
+    "top_k",
     "value_and_grad",
     "vjp",
     "while_loop",

@@ -63,10 +63,9 @@ def threads():
 
 
 @pytest.fixture(params=["cpu", "cuda", "reference"])
-def compute(request, tmp_path):
+def compute(request):
     """Runs a function that returns a list of arrays, on each back end."""
-    from agreement import run_plainly
-    from tools import Program
+    from agreement import run_plainly, run_reference
 
     import indexed_update as iu
 
@@ -76,10 +75,7 @@ def compute(request, tmp_path):
     def run(function, *arguments):
         if request.param != "reference":
             return iu.jit(function, target=request.param)(*arguments)
-        text = iu.jit(function).lower(*arguments).as_text()
         dtypes = [x.dtype for x in run_plainly(function, *arguments)]
-        signless = [x.view(f"i{x.itemsize}") if x.dtype.kind == "u" else x for x in arguments]
-        results = Program(tmp_path, text, signless, len(dtypes)).run("--reference")
-        return [x.view(dtype) for x, dtype in zip(results, dtypes, strict=True)]
+        return run_reference(function, arguments, dtypes)
 
     return run

@@ -280,6 +280,15 @@ class Tracer:
     def fill(self, value: Any) -> None:
         self[...] = value
 
+    def sort(self, *args: Any, **kwargs: Any) -> None:
+        self[...] = np.sort(self, *args, **kwargs)
+
+    def partition(self, *args: Any, **kwargs: Any) -> None:
+        self[...] = np.partition(self, *args, **kwargs)
+
+    argpartition, argsort = map(_method, (np.argpartition, np.argsort))
+    repeat, searchsorted = map(_method, (np.repeat, np.searchsorted))
+
     def conj(self) -> Any:
         return np.conj(self) if self.dtype.kind == "c" else self
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.tracer import Operations
 from .._indexing import assignments, at, sharing
-from . import elementwise, like, numbers, reductions, shapes, ufuncs
+from . import elementwise, grouping, like, numbers, ordering, reductions, shapes, ufuncs
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.astype: elementwise.astype,
@@ -52,6 +52,31 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.take: shapes.take,
     np.take_along_axis: shapes.take_along_axis,
     np.transpose: shapes.transpose,
+    np.argpartition: ordering.argpartition,
+    np.argsort: ordering.argsort,
+    np.lexsort: ordering.lexsort,
+    np.median: ordering.median,
+    np.partition: ordering.partition,
+    np.percentile: ordering.percentile,
+    np.quantile: ordering.quantile,
+    np.sort: ordering.sort,
+    np.argwhere: grouping.argwhere,
+    np.bincount: grouping.bincount,
+    np.count_nonzero: grouping.count_nonzero,
+    np.digitize: grouping.digitize,
+    np.flatnonzero: grouping.flatnonzero,
+    np.histogram: grouping.histogram,
+    np.intersect1d: grouping.intersect1d,
+    np.isin: grouping.isin,
+    np.repeat: grouping.repeat,
+    np.searchsorted: grouping.searchsorted,
+    np.setdiff1d: grouping.setdiff1d,
+    np.union1d: grouping.union1d,
+    np.unique: grouping.unique,
+    np.unique_all: grouping.unique_all,
+    np.unique_counts: grouping.unique_counts,
+    np.unique_inverse: grouping.unique_inverse,
+    np.unique_values: grouping.unique_values,
     np.empty_like: like.zeros_like,
     np.full_like: like.full_like,
     np.ones_like: like.ones_like,

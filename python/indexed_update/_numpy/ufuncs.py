@@ -21,6 +21,7 @@ from .._core.values import (
 )
 from .._indexing.assignments import store, to_target
 from .._indexing.casts import verify_exponent
+from .grouping import reduceat
 from .powers import choose_power
 from .promotion import compute, naming_kind, resolve_dtypes
 from .reductions import matmul
@@ -79,6 +80,8 @@ def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> N
 def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if method == "at" and ufunc in FORMULAS:
         return apply_at(ufunc, *inputs)
+    if method == "reduceat" and ufunc in FORMULAS and "out" not in kwargs:
+        return reduceat(ufunc, *inputs, **kwargs)
 
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
     if method != "__call__" or (ufunc not in FORMULAS and ufunc not in (np.matmul, np.divmod)):
