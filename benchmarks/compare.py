@@ -26,6 +26,7 @@ import numba
 import numpy as np
 import torch
 from inputs import Array, Arrays
+from ordering import ORDERING
 from pytorch import SPELLINGS
 from pytorch_programs import PROGRAM_SPELLINGS
 from specialists import SPECIALISTS
@@ -36,7 +37,12 @@ import indexed_update as iu
 
 FRAMEWORKS = ("NumPy", "JAX", "PyTorch", "torch.compile")
 SYSTEMS = (*FRAMEWORKS, "Numba", *SPECIALISTS, "iu")
-GROUPS = {"programs": PROGRAMS, "arrays": ARRAY_WORKLOADS, "loops": LOOP_WORKLOADS}
+GROUPS = {
+    "programs": PROGRAMS,
+    "ordering": ORDERING,
+    "arrays": ARRAY_WORKLOADS,
+    "loops": LOOP_WORKLOADS,
+}
 BY_NAME = {work.name: work for group in GROUPS.values() for work in group}
 MAX_BYTES = 8 << 30
 
@@ -73,7 +79,7 @@ def jit_jax(work: Workload) -> System:
     program = bind(spelling, jax.numpy, jax.numpy, jax.lax, jax.grad)
     return System(
         "JAX",
-        jax.jit(program, donate_argnums=(0,) if work.donates else ()),
+        jax.jit(program, donate_argnums=tuple(range(work.donates))),
         lambda array: jax.numpy.array(array).block_until_ready(),
         jax.block_until_ready,
     )
@@ -81,7 +87,7 @@ def jit_jax(work: Workload) -> System:
 
 def jit_iu(work: Workload) -> System:
     program = bind(work.program, np, iu, iu, iu.grad)
-    return System("iu", iu.jit(program, donate_argnums=(0,) if work.donates else ()))
+    return System("iu", iu.jit(program, donate_argnums=tuple(range(work.donates))))
 
 
 def get_systems(work: Workload, inputs: Arrays) -> Iterator[System]:
@@ -120,14 +126,13 @@ def time_calls(work: Workload, system: System, inputs: Arrays, wanted: Arrays) -
     times: list[float] = []
     deadline = time.perf_counter() + 1
     while len(times) < 3 or (len(times) < 31 and time.perf_counter() < deadline):
-        if donates:
-            arguments[0] = system.convert(inputs[0])
+        arguments[:donates] = map(system.convert, inputs[:donates])
         result = None
         start = time.perf_counter()
         for _ in range(work.calls):
             result = function(*arguments)
             if donates:
-                arguments[0] = result
+                arguments[:donates] = result if donates > 1 else (result,)
         system.wait(result)
         times.append((time.perf_counter() - start) / work.calls)
     return statistics.median(times) * 1e3
@@ -177,7 +182,7 @@ def print_group(group: str, names: list[str], options: argparse.Namespace) -> di
     """Prints a table, and returns its speed-ups."""
     firsts = ("JAX, first", "iu, first")
     idle = [name for name, x in SPECIALISTS.items() if x.workloads.keys().isdisjoint(names)]
-    idle += ["NumPy", "Numba"] if group == "programs" else []
+    idle += {"programs": ["NumPy", "Numba"], "ordering": ["Numba"]}.get(group, [])
     systems = [system for system in SYSTEMS if system not in idle]
     columns = ("Workload", *systems, "Speed-up", *firsts)
     print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")

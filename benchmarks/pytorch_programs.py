@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from ordering import number_cells
 from torch.nn import functional
 from whole_programs import pair_energy
 from workloads import Function
@@ -99,6 +100,36 @@ def pair_forces(x: Any, first: Any, second: Any) -> Any:
     return torch.autograd.grad(pair_energy(d, torch.exp), x)
 
 
+def stable_argsort(keys: Any) -> Any:
+    return keys.argsort(stable=True)
+
+
+def adagrad_step(table: Any, squares: Any, w1: Any, w2: Any, ids: Any, target: Any) -> Any:
+    (weight,) = track(table)
+    error = (functional.embedding_bag(ids, weight, sparse=True) @ w1).tanh() @ w2 - target
+    gradient = torch.autograd.grad((error * error).sum(), weight)[0].coalesce()
+    rows, g = gradient.indices()[0], gradient.values()
+    squares.index_add_(0, rows, g * g)
+    return table.index_add_(0, rows, g / (squares[rows].sqrt() + 1e-8), alpha=-0.01), squares
+
+
+def sample_tokens(logits: Any, seen: Any, chance: Any) -> Any:
+    best, tokens = logits.scatter_add(1, seen, torch.full(seen.shape, -0.5)).topk(50)
+    mass = (best - best[:, :1]).exp().cumsum(1)
+    return tokens.gather(1, (mass < 0.9 * chance[:, None] * mass[:, -1:]).sum(1, keepdim=True))
+
+
+def edges_to_csr(nodes: Any, src: Any, dst: Any) -> Any:
+    ordered, order = dst.sort(stable=True)
+    return torch.searchsorted(ordered, nodes), src.index_select(0, order)
+
+
+def voxel_means(points: Any) -> Any:
+    keys = number_cells(points.floor().int())
+    _, voxels, counts = keys.unique(return_inverse=True, return_counts=True)
+    return torch.zeros(len(counts), 3).index_add_(0, voxels, points) / counts[:, None]
+
+
 PROGRAM_SPELLINGS: dict[str, Function] = {
     spelling.__name__: spelling
     for spelling in (
@@ -111,5 +142,10 @@ PROGRAM_SPELLINGS: dict[str, Function] = {
         paged_attention,
         kmeans_step,
         pair_forces,
+        stable_argsort,
+        adagrad_step,
+        sample_tokens,
+        edges_to_csr,
+        voxel_means,
     )
 }

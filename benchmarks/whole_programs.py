@@ -181,7 +181,7 @@ def pair_forces(lib: Any, x: Any, first: Any, second: Any) -> Any:
 
 
 PROGRAMS = tuple(
-    Workload(program.__name__, inputs, program, donates=program is bags_step, is_exact=False)
+    Workload(program.__name__, inputs, program, donates=int(program is bags_step), is_exact=False)
     for inputs, program in (
         (head_inputs, mlm_head),
         (gcn_inputs, gcn_step),

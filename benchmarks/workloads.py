@@ -23,7 +23,8 @@ class Workload:
     # These two update their first argument in place if the program is donated it.
     numpy: Function | None = None
     loop: Function | None = None
-    donates: bool = True
+    # How many of the first arguments are donated. The program returns those.
+    donates: int = 1
     # JAX has no masks under `jit`. This is its own program, or False if there is none.
     jax: Function | bool = True
     # Work of a few microseconds is timed in batches.
@@ -43,6 +44,7 @@ def bind(program: Function, arrays: Any, makers: Any, control: Any, grad: Functi
         arange=makers.arange,
         fori_loop=control.fori_loop,
         stop_gradient=control.stop_gradient,
+        top_k=control.top_k,
         grad=grad,
     )
     return functools.partial(program, library)
@@ -153,7 +155,7 @@ ARRAY_WORKLOADS = (
         lambda _, x, b, p: x[b, p],
         numpy=lambda x, b, p: x[b, p],
         loop=loops.gather_rows,
-        donates=False,
+        donates=0,
     ),
     Workload(
         "mlm_set",
@@ -168,7 +170,7 @@ ARRAY_WORKLOADS = (
         lambda _, x, b, p: x[b, p],
         numpy=lambda x, b, p: x[b, p],
         loop=loops.gather_rows,
-        donates=False,
+        donates=0,
         calls=1000,
     ),
     Workload(
@@ -211,7 +213,7 @@ ARRAY_WORKLOADS = (
         lambda _, x: x[x > 0],
         numpy=lambda x: np.compress(x > 0, x),
         loop=loops.select_positive,
-        donates=False,
+        donates=0,
         jax=False,
     ),
     Workload(
@@ -228,7 +230,7 @@ ARRAY_WORKLOADS = (
         lambda lib, x: lib.zeros(256, np.int32).at[(x * 256).astype(np.int32)].add(1),
         numpy=lambda x: np.bincount((x * 256).astype(np.int32), minlength=256),
         loop=loops.histogram,
-        donates=False,
+        donates=0,
     ),
     Workload(
         "message_passing",
@@ -236,7 +238,7 @@ ARRAY_WORKLOADS = (
         lambda lib, x, s, t, w: lib.zeros(x.shape, x.dtype).at[t].add(x[s] * w[:, None]),
         numpy=lambda x, s, t, w: add_at(np.zeros_like(x), t, x[s] * w[:, None]),
         loop=loops.pass_messages,
-        donates=False,
+        donates=0,
     ),
     Workload(
         "bilinear_splat",
@@ -255,7 +257,7 @@ ARRAY_WORKLOADS = (
         "mlm_set_grad",
         inputs.mlm_update,
         mlm_gradients,
-        donates=False,
+        donates=0,
         is_exact=False,
     ),
     Workload(
@@ -274,7 +276,7 @@ LOOP_WORKLOADS = (
         inputs.rows,
         recurrence_gradient,
         loop=loops.recurrence_gradient,
-        donates=False,
+        donates=0,
         is_exact=False,
     ),
 )
