@@ -41,6 +41,7 @@ iu_add_library(IUTransforms
   Normalize/CancelTransposes.cpp
   Normalize/ExpandOrdering.cpp
   Normalize/FormFolds.cpp
+  Normalize/Groups.cpp
   Normalize/Normalize.cpp
   Normalize/Promises.cpp
   Normalize/Scans.cpp

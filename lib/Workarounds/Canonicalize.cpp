@@ -6,6 +6,7 @@
 
 #include "Workarounds/Canonicalize.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -20,6 +21,14 @@ static bool isWide(Operation *op) {
   constexpr unsigned kManyValues = 32;
   return std::max(op->getNumOperands(), op->getNumResults()) > kManyValues &&
          isa<RegionBranchOpInterface>(op);
+}
+
+/// The verifier rejects even an empty view of an axis of size 0, so the cast
+/// that hides such a size must not be folded into the view.
+static bool viewsCastOfEmptyBuffer(Operation *view) {
+  auto hidden = view->getOperand(0).getDefiningOp<memref::CastOp>();
+  return hidden && hidden.getSource().getType().hasRank() &&
+         llvm::is_contained(hidden.getSource().getType().getShape(), 0);
 }
 
 namespace {
@@ -62,18 +71,19 @@ struct MergeEqualInputs : RewritePattern {
   }
 };
 
-/// Applies another pattern, but not to a wide op.
-struct UnlessWide : RewritePattern {
-  UnlessWide(OperationName name, std::unique_ptr<RewritePattern> pattern)
-      : RewritePattern(name.getStringRef(), pattern->getBenefit(),
-                       pattern->getContext()),
-        pattern(std::move(pattern)) {}
+/// Applies another pattern, but not to an op that `isExempt` accepts.
+struct Unless : RewritePattern {
+  Unless(bool (*isExempt)(Operation *), std::unique_ptr<RewritePattern> pattern)
+      : RewritePattern(pattern->getRootKind()->getStringRef(),
+                       pattern->getBenefit(), pattern->getContext()),
+        isExempt(isExempt), pattern(std::move(pattern)) {}
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    return isWide(op) ? failure() : pattern->matchAndRewrite(op, rewriter);
+    return isExempt(op) ? failure() : pattern->matchAndRewrite(op, rewriter);
   }
 
+  bool (*isExempt)(Operation *);
   std::unique_ptr<RewritePattern> pattern;
 };
 } // namespace
@@ -103,6 +113,9 @@ static RewritePatternSet getPatterns(MLIRContext *context, bool isBufferized) {
         root &&
         getUnqualifiedName(*pattern) == "RemoveDuplicateSuccessorInputUses")
       pattern = RewritePattern::create<MergeEqualInputs>(*root, context);
+    else if (getUnqualifiedName(*pattern) == "SubViewOpMemRefCastFolder")
+      pattern = RewritePattern::create<Unless>(viewsCastOfEmptyBuffer,
+                                               std::move(pattern));
   return patterns;
 }
 
@@ -112,7 +125,7 @@ Canonicalizer::Canonicalizer(MLIRContext *context, bool isBufferized)
   for (std::unique_ptr<RewritePattern> &pattern : patterns.getNativePatterns())
     if (std::optional<OperationName> root = pattern->getRootKind();
         root && root->hasInterface<RegionBranchOpInterface>())
-      pattern = RewritePattern::create<UnlessWide>(*root, std::move(pattern));
+      pattern = RewritePattern::create<Unless>(isWide, std::move(pattern));
   narrowPatterns = std::move(patterns);
 }
 

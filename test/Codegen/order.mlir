@@ -2,10 +2,10 @@
 // RUN: iu-opt %s --convert-iu-to-gpu | FileCheck %s --check-prefix=GPU
 
 // CHECK-LABEL: func @selection
-// CHECK:         %[[KEYS:.*]] = memref.alloc() : memref<2x100xi32>
-// CHECK:         %[[FROM:.*]] = memref.extract_aligned_pointer_as_index %[[KEYS]]
-// CHECK:         %[[TO:.*]] = memref.extract_aligned_pointer_as_index %arg1
-// CHECK:         call @iuSort(%[[FROM]], %c4{{[_0-9]*}}, %[[TO]], %c2{{[_0-9]*}}, %c100{{[_0-9]*}}, %c5{{[_0-9]*}},
+// CHECK:         scf.for
+// CHECK:           %[[KEYS:.*]] = memref.alloc(%[[LINES:.*]]) : memref<?x100xi32>
+// CHECK:           %[[FROM:.*]] = memref.extract_aligned_pointer_as_index %[[KEYS]]
+// CHECK:           call @iuSort(%[[FROM]], %c4{{[_0-9]*}}, %{{.*}}, %[[LINES]], %c100{{[_0-9]*}}, %c5{{[_0-9]*}},
 // CHECK:         memref.dealloc %[[KEYS]]
 
 // The GPU sorts by key, and then by line.

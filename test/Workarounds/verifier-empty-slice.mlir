@@ -1,5 +1,6 @@
 // The verifier rejects an empty slice that starts at the end of its tensor.
-// Once this fails, the builder of `concatenate` need not skip empty arrays.
+// Once this fails, the builder of `concatenate` need not skip empty arrays, and
+// `viewsCastOfEmptyBuffer` can go from lib/Workarounds/Canonicalize.cpp.
 
 // RUN: not %mlir-opt %s 2>&1 | FileCheck %s
 

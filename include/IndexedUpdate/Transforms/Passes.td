@@ -329,8 +329,8 @@ def ExpandOrderingPass : Pass<"iu-expand-ordering"> {
   let description = [{
     `iu.argsort` becomes an `iu.order` of unsigned keys, which keeps only the
     positions that are read. `iu.searchsorted` becomes a binary search for each
-    value. `iu.unique` becomes a sort and a running count, and `iu.repeat` two
-    running sums.
+    value. `iu.unique` becomes a sort and a running count or, for integers in a
+    narrow range, a bitmap. `iu.repeat` becomes two running sums.
 
     First, each read or update gets the flags that follow from where its indices
     come from: `unique`, `sorted`, `absolute` and `oob(unchecked)`.

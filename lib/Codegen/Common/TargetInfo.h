@@ -119,6 +119,8 @@ public:
   // Sorts on the CPU.
   /// The least keys are selected, and not all sorted, if they are so few.
   int64_t minKeysPerSelected = 8;
+  /// A task selects from so many keys at a time, or from one line.
+  int64_t selectedKeysPerTask = scale(65536);
   /// Sorting a key takes as long as this many points of another kernel.
   int64_t pointsPerKey = 8;
 

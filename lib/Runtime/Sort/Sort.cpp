@@ -31,11 +31,37 @@ static constexpr int64_t kMinDealtKeys = 4096;
 static constexpr int kMaxBucketBits = 11;
 /// A bucket should have about 2 to the power of this many keys.
 static constexpr int kBucketSizeBits = 6;
+/// So few words are sorted faster than vqsort starts.
+static constexpr int64_t kMaxRankedWords = 12;
 /// A selection collects at least so many candidates before it sorts them.
 static constexpr int64_t kMinCandidates = 64;
 
 static int getBitWidth(uint64_t number) {
   return number ? 64 - __builtin_clzll(number) : 0;
+}
+
+/// Puts each word behind those that are less, without a branch to mispredict.
+static void sortByRank(uint64_t *begin, uint64_t *end) {
+  uint64_t words[kMaxRankedWords];
+  uint64_t *last = std::copy(begin, end, words);
+  std::for_each(words, last, [&](uint64_t word) {
+    begin[std::count_if(words, last, [&](uint64_t x) { return x < word; })] =
+        word;
+  });
+}
+
+/// Like `std::find_if`, but first skips whole blocks, which vectors can test.
+template <typename Key>
+static const Key *findBelow(const Key *begin, const Key *end, Key limit) {
+  constexpr int64_t kBlock = 32;
+  for (; end - begin >= kBlock; begin += kBlock) {
+    Key hits = 0;
+    for (int64_t i = 0; i < kBlock; ++i)
+      hits |= begin[i] < limit ? ~Key() : Key();
+    if (hits)
+      break;
+  }
+  return std::find_if(begin, end, [&](Key key) { return key < limit; });
 }
 
 static bool shouldStop() {
@@ -131,7 +157,10 @@ void Line<Key>::sortPositions(uint64_t *begin, uint64_t *end) const {
 template <typename Key>
 void Line<Key>::sortPacked(uint64_t *begin, uint64_t *end,
                            Packing packing) const {
-  sortWords(begin, end - begin);
+  if (end - begin <= kMaxRankedWords)
+    sortByRank(begin, end);
+  else
+    sortWords(begin, end - begin);
   auto unpack = [&](uint64_t *from, uint64_t *to) {
     std::transform(from, to, from,
                    [&](uint64_t word) { return packing.getPosition(word); });
@@ -217,12 +246,10 @@ void Line<Key>::select(int64_t count) const {
   std::iota(output, output + capacity, 0);
   sortPositions(output, output + capacity);
   for (const Key *key = keys + capacity, *end = keys + length; key != end;) {
-    auto isCandidate = [limit = keys[output[count - 1]]](Key x) {
-      return x < limit;
-    };
+    Key limit = keys[output[count - 1]];
     uint64_t *next = output + count;
     while (next != output + capacity &&
-           (key = std::find_if(key, end, isCandidate)) != end)
+           (key = findBelow(key, end, limit)) != end)
       *next++ = key++ - keys;
     sortPositions(output, next);
   }
@@ -244,7 +271,12 @@ static void sortLines(const Key *keys, uint64_t *positions, int64_t lines,
 
   int64_t whole = lines - shared;
   auto sortWhole = [&](int64_t task, int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end && !shouldStop(); ++line) {
+    for (int64_t line = begin, unpolled = 0; line < end; ++line) {
+      if ((unpolled += length) >= kMinDealtKeys) {
+        if (shouldStop())
+          return;
+        unpolled = 0;
+      }
       if (kept < length)
         getLine(line).select(kept);
       else if (isDealt)

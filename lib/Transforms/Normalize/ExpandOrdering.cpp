@@ -49,14 +49,6 @@ static void recordFacts(IndexedOpInterface op) {
     op->setAttr("oob", OobModeAttr::get(op.getContext(), OobMode::Unchecked));
 }
 
-static Value toI64(IndexBuilder &b, Value index) {
-  return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), index);
-}
-
-static Value extract(IndexBuilder &b, Value tensor, ValueRange position) {
-  return tensor::ExtractOp::create(b, tensor, position);
-}
-
 static Value expandSearch(SearchSortedOp op) {
   TensorBuilder b(op);
   Values batch = b.getShape(op.getKeys()), shape = b.getShape(op.getValues());
@@ -81,51 +73,6 @@ static Value expandSearch(SearchSortedOp op) {
     };
     return toI64(b, buildPartitionPoint(b, size, isBefore));
   });
-}
-
-static Values expandUnique(UniqueOp op, bool useLibrary) {
-  TensorBuilder b(op);
-  Value size = b.getShape(op.getKeys()).front();
-  auto sort = ArgsortOp::create(b, op.getKeys(), /*axis=*/0,
-                                /*descending=*/false, op.getIsUnsigned());
-  Access byOrder = Access::trusted(SubscriptItem::index(sort.getResult()));
-  Value sorted = byOrder.read(b, op.getKeys());
-  Value startsGroup = b.generate(size, [&](ValueRange i) -> Value {
-    Value key = extract(b, sorted, i);
-    Value previous = extract(b, sorted, b.max(b.sub(i[0], 1), 0));
-    Value differs =
-        op.getDistinctNans() && key.getType().isFloat()
-            ? arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, key, previous)
-            : b.ne(buildSortKey(b, key, /*isUnsigned=*/true),
-                   buildSortKey(b, previous, /*isUnsigned=*/true));
-    return b.either(b.eq(i[0], 0), differs);
-  });
-
-  Value offsets =
-      b.generate(size, [&](ValueRange i) { return toI64(b, i[0]); });
-  Value starts =
-      AtOp::create(b, offsets, Subscript{SubscriptItem::index(startsGroup)});
-  Value first = Access::trusted(SubscriptItem::index(starts)).read(b, sort);
-
-  Value steps = b.generate(size, [&](ValueRange i) -> Value {
-    return arith::ExtUIOp::create(
-        b, b.getI64Type(), b.both(extract(b, startsGroup, i), b.ne(i[0], 0)));
-  });
-  byOrder.flags = byOrder.flags | Flags::Unique;
-  Value groups = byOrder.set(b, b.empty(size, b.getI64Type()),
-                             CumsumOp::create(b, steps, /*axis=*/0));
-
-  Value numGroups = b.getShape(starts).front();
-  Value counts = b.generate(numGroups, [&](ValueRange j) {
-    Value next = b.min(b.add(j[0], 1), b.sub(numGroups, 1));
-    Value end =
-        b.select(b.eq(next, j[0]), toI64(b, size), extract(b, starts, next));
-    return b.sub(end, extract(b, starts, j));
-  });
-
-  Value order = b.castTo(expandArgsort(sort, useLibrary), sort.getType());
-  IRRewriter(sort).replaceOp(sort, order);
-  return {first, groups, counts};
 }
 
 /// Adds 1 where each run ends. The running sum then counts the runs that have.

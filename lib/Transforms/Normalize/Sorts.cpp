@@ -48,28 +48,22 @@ Value iu::buildSortKey(TensorBuilder &b, Value element, bool isUnsigned,
 }
 
 static Value buildBitWidth(IndexBuilder &b, Value number) {
-  Value bits = b.createOrFold<arith::IndexCastOp>(b.getI64Type(), number);
-  return b.sub(64, b.toIndex(b.createOrFold<math::CountLeadingZerosOp>(bits)));
+  Value bits = toI64(b, number);
+  Value zeros = b.toIndex(b.createOrFold<math::CountLeadingZerosOp>(bits));
+  // The minimum shows later passes that a loop to this width is short.
+  return b.min(b.sub(64, zeros), 64);
 }
 
 Value iu::buildPartitionPoint(IndexBuilder &b, Value size,
                               function_ref<Value(Value)> isBefore) {
   // The answer is one of `span` numbers from `base` on. No step branches, and
   // their number depends on the size alone, so many searches can be a vector.
-  auto step = [&](Value, ValueRange state) -> Values {
-    Value base = state[0], span = state[1], half = b.div(span, 2);
-    Value middle = b.add(base, half);
-    return {b.select(isBefore(b.sub(middle, 1)), middle, base),
-            b.sub(span, half)};
+  auto step = [&](Value i, ValueRange base) -> Values {
+    Value span = b.add(arith::ShRUIOp::create(b, size, i), 1);
+    Value middle = b.add(base[0], b.div(span, 2));
+    return {b.select(isBefore(b.sub(middle, 1)), middle, base[0])};
   };
-  Values state = {b.index(0), b.add(size, 1)};
-  Value steps = buildBitWidth(b, size);
-  std::optional<int64_t> knownSteps = getConstantIntValue(steps);
-  if (!knownSteps)
-    return b.forLoop(0, steps, state, step).front();
-  for (int64_t i = 0; i < *knownSteps; ++i)
-    state = step(nullptr, state);
-  return state.front();
+  return b.forLoop(0, buildBitWidth(b, size), b.index(0), step).front();
 }
 
 //===----------------------------------------------------------------------===//
@@ -101,11 +95,21 @@ static Reach getReach(std::optional<int64_t> low, std::optional<int64_t> high,
 
 static Reach findReach(Value tensor, unsigned axis);
 
-static Reach findReach(AtOp op, unsigned axis) {
+/// Returns the reach of `op` on an axis of `tensor`, which it reads or indexes
+/// with.
+static Reach findReach(AtOp op, Value tensor, unsigned axis) {
   using Entry = SubscriptLayout::Entry;
   RankedTensorType type = op.getTensor().getType();
   SubscriptLayout layout = *SubscriptLayout::resolve(op.getSubscript(), type,
                                                      /*emitError=*/nullptr);
+  if (llvm::is_contained(op.getIndices(), tensor)) {
+    bool isPlain = tensor != op.getTensor() &&
+                   llvm::none_of(layout.entries, [](const Entry &entry) {
+                     return entry.row.has_value();
+                   });
+    size_t dim = layout.advancedEnd - getStaticShape(tensor).size() + axis;
+    return isPlain ? findReach(op.getResult(), dim) : Reach();
+  }
   const Entry *entry = llvm::find_if(layout.entries, [&](const Entry &entry) {
     return entry.axis == axis && entry.kind != Entry::NewAxis;
   });
@@ -140,12 +144,11 @@ static Reach findReach(AtOp op, unsigned axis) {
 
 static Reach findReach(Value tensor, unsigned axis) {
   Reach all = {0, 0};
-  for (OpOperand &use : tensor.getUses()) {
-    if (isa<tensor::DimOp>(use.getOwner()))
+  for (Operation *user : tensor.getUsers()) {
+    if (isa<tensor::DimOp>(user))
       continue;
-    auto read = dyn_cast<AtOp>(use.getOwner());
-    Reach own =
-        read && use.getOperandNumber() == 0 ? findReach(read, axis) : Reach();
+    auto read = dyn_cast<AtOp>(user);
+    Reach own = read ? findReach(read, tensor, axis) : Reach();
     all = {std::max(all.head, own.head), std::max(all.tail, own.tail)};
   }
   return all;
@@ -173,7 +176,7 @@ static Value buildMergeSort(TensorBuilder &b, ValueRange shape,
                             KeyBuilder buildKey) {
   Value size = shape.back(), keys = b.generate(shape, buildKey);
   Value unsorted = b.generate(shape, [&](ValueRange position) -> Value {
-    return arith::IndexCastOp::create(b, b.getI64Type(), position.back());
+    return toI64(b, position.back());
   });
 
   auto move = [&](Value order, Value width, ValueRange position) {
@@ -183,8 +186,8 @@ static Value buildMergeSort(TensorBuilder &b, ValueRange shape,
       return moved;
     };
     auto getKey = [&](Value i) -> Value {
-      Value source = b.toIndex(tensor::ExtractOp::create(b, order, along(i)));
-      return tensor::ExtractOp::create(b, keys, along(source));
+      Value source = b.toIndex(extract(b, order, along(i)));
+      return extract(b, keys, along(source));
     };
     Value i = position.back(), offset = b.rem(i, width), run = b.sub(i, offset);
     Value other = b.createOrFold<arith::XOrIOp>(run, width);
@@ -195,7 +198,7 @@ static Value buildMergeSort(TensorBuilder &b, ValueRange shape,
           return b.either(b.inRange(rival, key),
                           b.both(yieldsTies, b.eq(rival, key)));
         });
-    Value moved = tensor::ExtractOp::create(b, order, position);
+    Value moved = extract(b, order, position);
     auto combine = CombineOp::create(
         b, along(b.add(b.min(run, other), b.add(offset, passed))),
         ValueRange());
@@ -233,22 +236,21 @@ Value iu::expandArgsort(ArgsortOp op, bool useLibrary) {
 
   auto buildKey = [&](Values position) -> Value {
     position.back() = mirror(position.back());
-    Value element =
-        tensor::ExtractOp::create(b, op.getKeys(), swapAxes(position));
+    Value element = extract(b, op.getKeys(), swapAxes(position));
     Value key =
         buildSortKey(b, element, op.getIsUnsigned(), op.getDescending());
     return isMirrored ? b.sub(b.constant(key.getType(), -1), key) : key;
   };
-  Value order = useLibrary
-                    ? buildOrder(b, swapAxes(shape),
-                                 std::min(reach.head, reach.tail), buildKey)
-                    : buildMergeSort(b, swapAxes(shape), buildKey);
-  if (!isMirrored && axis + 1 == shape.size())
-    return order;
-  return b.generate(shape, [&](Values position) -> Value {
-    position[axis] = mirror(position[axis]);
-    Value source = tensor::ExtractOp::create(b, order, swapAxes(position));
-    return b.createOrFold<arith::IndexCastOp>(b.getI64Type(),
-                                              mirror(b.toIndex(source)));
+  int64_t keep = std::max<int64_t>(std::min(reach.head, reach.tail), 1);
+  Value order = useLibrary ? buildOrder(b, swapAxes(shape), keep, buildKey)
+                           : buildMergeSort(b, swapAxes(shape), buildKey);
+  if (keep == Reach::kAll && axis + 1 == shape.size())
+    return b.castTo(order, op.getType());
+  Value result = b.generate(shape, [&](Values position) -> Value {
+    // A position that is not needed may still be an index, and must be valid.
+    position[axis] = b.min(mirror(position[axis]), keep - 1);
+    Value source = extract(b, order, swapAxes(position));
+    return toI64(b, mirror(b.toIndex(source)));
   });
+  return b.castTo(result, op.getType());
 }

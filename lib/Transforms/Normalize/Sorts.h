@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_TRANSFORMS_NORMALIZE_SORTS_H
 
 #include "Builders/TensorBuilder.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::iu {
 
@@ -21,8 +22,20 @@ Value buildSortKey(TensorBuilder &b, Value element, bool isUnsigned,
 Value buildPartitionPoint(IndexBuilder &b, Value size,
                           function_ref<Value(Value)> isBefore);
 
-/// Builds the result of `op`. Positions that nothing reads may be unspecified.
+/// Builds the result of `op`. In place of a position that reaches no result, it
+/// may repeat another.
 Value expandArgsort(ArgsortOp op, bool useLibrary);
+
+/// Builds the results of `op`.
+SmallVector<Value> expandUnique(UniqueOp op, bool useLibrary);
+
+inline Value toI64(IndexBuilder &b, Value index) {
+  return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), index);
+}
+
+inline Value extract(IndexBuilder &b, Value tensor, ValueRange position) {
+  return tensor::ExtractOp::create(b, tensor, position);
+}
 
 } // namespace mlir::iu
 

@@ -72,8 +72,9 @@ def lexsort(keys: Any, axis: int = -1) -> Any:
         return take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
 
     if isinstance(keys, Tracer) and keys.ndim > 1:
-        require(keys.shape[0] != 0, TypeError, "need sequence of keys with len > 0 in lexsort")
-        first = argsort(keys[0], axis)
+        if keys.static_shape[0] == 0:
+            raise TypeError("need sequence of keys with len > 0 in lexsort")
+        first = argsort(keys.at[0].get(mode="fill"), axis)
         return fori_loop(1, keys.shape[0], lambda i, order: refine(order, keys[i]), first)
     first, *others = map(to_tracer, keys)
     if first.ndim == 0:

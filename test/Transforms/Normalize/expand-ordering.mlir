@@ -48,11 +48,19 @@ func.func @both_ends(%x: !f) -> (i64, i64) {
   return %least, %greatest : i64, i64
 }
 
-// Three keys take two steps, and no loop.
+// CHECK-LABEL: func @start_of_a_gather
+// CHECK:         iu.order {{.*}} keep 4 :
+func.func @start_of_a_gather(%x: !f) -> !f {
+  %order = iu.argsort %x axis 0 : !f
+  %sorted = iu.at %x[%order] : !f[!v] -> !f
+  %least = iu.at %sorted[:4] : !f -> !f
+  return %least : !f
+}
+
+// Three keys take two steps.
 // CHECK-LABEL: func @search
-// CHECK-NOT:     scf.for
-// CHECK-COUNT-2: tensor.extract %arg0
-// CHECK-NOT:     tensor.extract %arg0
+// CHECK:         scf.for %{{.*}} = %{{.*}} to %c2
+// CHECK:           tensor.extract %arg0
 // CHECK:         scf.for
 // CHECK:           tensor.extract %arg1
 func.func @search(%few: tensor<3xi64>, %many: !v, %values: !v) -> (!v, !v) {

@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from agreement import FLOATS, INTEGERS, arrays, check_derivatives, check_everywhere, explore
+from agreement import (
+    FLOATS,
+    INTEGERS,
+    arrays,
+    assert_same,
+    check,
+    check_derivatives,
+    check_everywhere,
+    explore,
+)
 from hypothesis import strategies as st
 
 import indexed_update as iu
@@ -303,6 +312,18 @@ DIFFERENTIABLE = {
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_derivatives(name):
     check_derivatives(DIFFERENTIABLE[name], np.random.default_rng(1).normal(size=(5, 4)))
+
+
+@pytest.mark.parametrize(
+    ("spread", "dtype"), [(3, np.int64), (3, np.uint64), (60_000, np.int32), (2**62, np.int64)]
+)
+def test_unique_of_narrow_and_wide_ranges(spread, dtype, compute):
+    x = np.random.default_rng(0).integers(-spread, spread, 4100).astype(dtype)
+    assert_same(compute(lambda x: [*np.unique_all(x)], x), [*np.unique(x, True, True, True)])
+
+
+def test_stack_of_arrays_that_turn_out_empty():
+    check(np.argwhere, np.zeros((4, 0)))
 
 
 def draw_keys(kind, shape):

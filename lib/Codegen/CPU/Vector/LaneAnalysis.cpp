@@ -8,6 +8,7 @@
 
 #include "Analysis/Combiner.h"
 #include "Analysis/VectorMath.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -118,7 +119,29 @@ LogicalResult LaneAnalysis::visitAccess(MemRefType type, ValueRange position) {
   return success(llvm::is_contained({8U, 16U, 32U, 64U}, bits));
 }
 
+/// Accepts a loop that all lanes run alike, and in which each gathers, as a
+/// binary search does. One lane alone would wait for each load in turn, so
+/// these gathers repay themselves.
+LogicalResult LaneAnalysis::visitLoop(scf::ForOp loop) {
+  for (Value value : llvm::concat<Value>(ValueRange(loop.getRegionIterArgs()),
+                                         ValueRange(loop.getResults()))) {
+    if (!value.getType().isIntOrIndex())
+      return failure();
+    lanes[value] = Lanes::Varying;
+  }
+  int64_t before = numIrregular;
+  if (!isUniform(
+          {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()}) ||
+      loop.getUnsignedCmp() || !onlyReads(loop.getRegion()) ||
+      failed(visit(*loop.getBody(), /*isConditional=*/false)))
+    return failure();
+  work += kGatherWork * (numIrregular - before + 1);
+  return success(numIrregular > before);
+}
+
 LogicalResult LaneAnalysis::visit(Operation *op, bool isConditional) {
+  if (auto loop = dyn_cast<scf::ForOp>(op); loop && !isConditional)
+    return visitLoop(loop);
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     // A branch that all lanes take alike stays a branch.
     isConditional |= !isUniform(branch.getCondition());

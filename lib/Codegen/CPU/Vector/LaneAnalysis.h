@@ -37,6 +37,7 @@ public:
 private:
   LogicalResult visit(Block &block, bool isConditional);
   LogicalResult visit(Operation *op, bool isConditional);
+  LogicalResult visitLoop(scf::ForOp loop);
   LogicalResult visitAccess(MemRefType type, ValueRange position);
 
   DenseMap<Value, Lanes> lanes;

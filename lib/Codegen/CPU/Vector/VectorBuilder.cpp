@@ -158,12 +158,29 @@ void VectorBuilder::buildBranch(scf::IfOp op, Value mask) {
     vectors.map(Value(result), b.select(condition, first, second));
 }
 
+void VectorBuilder::buildLoop(scf::ForOp op, Value mask) {
+  SmallVector<Value> bounds =
+      getFirstLane({op.getLowerBound(), op.getUpperBound(), op.getStep()});
+  auto inits = llvm::map_to_vector(
+      op.getInitArgs(), [&](Value value) { return getVector(value); });
+  auto loop = scf::ForOp::create(
+      b, bounds[0], bounds[1], bounds[2], inits,
+      [&](OpBuilder &, Location, Value iv, ValueRange carried) {
+        scalars.map(op.getInductionVar(), iv);
+        vectors.map(op.getRegionIterArgs(), carried);
+        scf::YieldOp::create(b, buildAndYield(op.getRegion(), mask));
+      });
+  vectors.map(op.getResults(), loop.getResults());
+}
+
 void VectorBuilder::build(Block &block, Value mask) {
   for (Operation &op : block.without_terminator()) {
     if (isa<memref::PrefetchOp>(op))
       continue;
     if (auto branch = dyn_cast<scf::IfOp>(op))
       buildBranch(branch, mask);
+    else if (auto loop = dyn_cast<scf::ForOp>(op))
+      buildLoop(loop, mask);
     else if (auto store = dyn_cast<memref::StoreOp>(op))
       buildStore(store, mask);
     else if (op.getNumResults() == 0 ||

@@ -36,6 +36,7 @@ private:
   void build(Block &block, Value mask);
   SmallVector<Value> buildAndYield(Region &region, Value mask);
   void buildBranch(scf::IfOp op, Value mask);
+  void buildLoop(scf::ForOp op, Value mask);
   Addresses buildAddresses(Value buffer, ValueRange position);
   void buildLoad(memref::LoadOp op, Value mask);
   void buildStore(memref::StoreOp op, Value mask);
