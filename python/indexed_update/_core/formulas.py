@@ -71,11 +71,21 @@ def _remainder(x: Scalar, y: Scalar) -> Scalar:
     return rest.equals(0).select(_copysign(rest, y), result) if x.kind == "f" else result
 
 
+def _floor_divide_signed(x: Scalar, y: Scalar) -> Scalar:
+    """For `x < 0 < y` the result is `~(~x // y)`. If `y` is negative, both change their signs."""
+    unsigned = np.dtype(f"u{x.dtype.itemsize}")
+    flip = (y < 0).select(x.like(-1), 0)
+    sign = ((x ^ flip) < flip).select(x.like(-1), 0)
+    dividend = ((x ^ flip) - flip) ^ sign
+    quotient = dividend.cast(unsigned) / _absolute(y).cast(unsigned)
+    return y.equals(0).select(y, quotient.cast(x.dtype) ^ sign)
+
+
 def _floor_divide(x: Scalar, y: Scalar) -> Scalar:
+    if x.kind != "f":
+        return _floor_divide_signed(x, y) if x.kind == "i" else x / y
     rest = _truncated_remainder(x, y)
     step = _needs_rounding_down(rest, y).cast(x.dtype)
-    if x.kind != "f":
-        return x / y - step
     # The exact quotient is an integer, so round to the nearest.
     quotient = (x - rest) / y - step
     whole = _floor(quotient)

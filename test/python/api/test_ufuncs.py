@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 import pytest
-from agreement import DTYPES, check, ramp
+from agreement import DTYPES, assert_same, check, ramp
 
 import indexed_update as iu
 
@@ -125,3 +125,14 @@ def test_each_part_of_a_complex_root_is_accurate(dtype):
     z = np.array([complex(x, y) for x in parts for y in parts[:-1]], dtype)
     check(lambda z: (np.sqrt(z).real, abs(np.sqrt(z).imag)), z, ulps=4)
     check(np.sqrt, np.array([-4, complex(-4, -0.0), complex(-0.0, -0.0)], dtype))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.int64])
+def test_floor_divide_at_the_limits(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    near = [n + step for n in (low, -7, 0, 7, high) for step in (-1, 0, 1)]
+    x = np.array([n for n in near if low <= n <= high], dtype)
+    # The divisor varies in the loop, and then does not.
+    for pair in (x[:, None], x), (np.tile(x, 9), x[:, None]):
+        assert_same(iu.jit(np.floor_divide)(*pair), np.floor_divide(*pair))
