@@ -14,11 +14,13 @@ iu_add_library(IUCodegen
 
   CPU/Dense/DenseNest.cpp
   CPU/Dense/FoldToLoops.cpp
+  CPU/Dense/MapToTiles.cpp
   CPU/Dense/Packing.cpp
   CPU/Dense/ProductToLoops.cpp
   CPU/Dense/ReductionsToLoops.cpp
   CPU/Dense/ScanToLoops.cpp
   CPU/Dense/States.cpp
+  CPU/Dense/Transposition.cpp
 
   CPU/Scatter/Partitions.cpp
   CPU/Scatter/PrecomputedValues.cpp

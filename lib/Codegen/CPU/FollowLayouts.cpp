@@ -13,7 +13,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/VectorMath.h"
 #include "Builders/IndexBuilder.h"
 #include "Codegen/CPU/Kernels.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -79,13 +78,11 @@ static bool needsView(MemRefType type) {
 /// Returns the argument of `kernel` that `coordinate` is, unless its loop is
 /// too short to be worth running innermost.
 static BlockArgument getLongLoop(KernelOpInterface kernel, Value coordinate) {
-  constexpr int64_t kLongLoop = 16;
   auto counter = dyn_cast<BlockArgument>(coordinate);
   if (!counter || counter.getOwner()->getParentOp() != kernel)
     return nullptr;
   Value extent = kernel.getExtents()[counter.getArgNumber()];
-  return getConstantIntValue(extent).value_or(kLongLoop) >= kLongLoop ? counter
-                                                                      : nullptr;
+  return cpu::fillsVectors(getConstantIntValue(extent)) ? counter : nullptr;
 }
 
 /// Makes innermost the window loop that the coordinate `last` follows.
@@ -109,17 +106,9 @@ static void walkInOrder(ScatterOp op, Value last) {
       op.getIndexLoops(), [&](int64_t own) { return own - (own > loop); }));
 }
 
-/// Makes `coordinate` that of the last reduced loop, if it belongs to another,
-/// and the terms may be merged in any order.
-static void walkTermsInOrder(FoldOp op, Value coordinate) {
-  Block &body = op.getBody().front();
-  auto counter = getLongLoop(op, coordinate);
-  if (op.getLanes() || !counter ||
-      !llvm::is_contained(op.getReducedLoops().drop_back(),
-                          counter.getArgNumber()))
-    return;
-
-  BlockArgument last = body.getArgument(op.getReducedLoops().back());
+/// Makes the reduced loop of `counter` change places with the last one.
+static void swapWithLast(FoldOp op, BlockArgument counter) {
+  BlockArgument last = op.getBody().getArgument(op.getReducedLoops().back());
   auto uses = llvm::to_vector(llvm::make_pointer_range(last.getUses()));
   counter.replaceAllUsesWith(last);
   for (OpOperand *use : uses)
@@ -127,6 +116,63 @@ static void walkTermsInOrder(FoldOp op, Value coordinate) {
   SmallVector<Value> extents = op.getExtents();
   std::swap(extents[counter.getArgNumber()], extents[last.getArgNumber()]);
   op.getExtentsMutable().assign(extents);
+}
+
+/// Makes `coordinate` that of the last reduced loop, if it belongs to another,
+/// and the terms may be merged in any order.
+static void walkTermsInOrder(FoldOp op, Value coordinate) {
+  auto counter = getLongLoop(op, coordinate);
+  if (!op.getLanes() && counter &&
+      llvm::is_contained(op.getReducedLoops().drop_back(),
+                         counter.getArgNumber()))
+    swapWithLast(op, counter);
+}
+
+/// Returns a view of `buffer` whose rows follow each other without a gap, and
+/// adds the test that they do to `conditions`.
+static Value closeGaps(IndexBuilder &b, Value buffer, int64_t length,
+                       SmallVectorImpl<Value> &conditions) {
+  auto source = memref::ExtractStridedMetadataOp::create(b, buffer);
+  SmallVector<OpFoldResult> strides = source.getConstifiedMixedStrides();
+  size_t axis = strides.size() - 2;
+  conditions.push_back(b.eq(source.getStrides()[axis], length));
+  strides[axis] = b.getIndexAttr(length);
+  return memref::ReinterpretCastOp::create(
+      b, buffer, source.getConstifiedMixedOffset(),
+      source.getConstifiedMixedSizes(), strides);
+}
+
+std::optional<MergedFold> iu::mergeAdjacentRows(FoldOp op) {
+  ArrayRef<int64_t> reduced = op.getReducedLoops();
+  if (op.getLanes() || reduced.size() < 2)
+    return std::nullopt;
+  unsigned loop = reduced.drop_back().back();
+  StaticCount length = getConstantIntValue(op.getExtents()[loop]);
+  auto readsShortRows = [&](Operation *user) {
+    auto load = dyn_cast<memref::LoadOp>(user);
+    return load && load.getIndices().size() > 1 &&
+           load.getIndices().back() == op.getBody().getArgument(loop) &&
+           !load.getMemRefType().getLayout().isIdentity() &&
+           !op->isAncestor(load.getMemRef().getParentRegion()->getParentOp());
+  };
+  Value counter = op.getBody().getArgument(loop);
+  if (cpu::fillsVectors(length) || counter.use_empty() ||
+      !llvm::all_of(counter.getUsers(), readsShortRows))
+    return std::nullopt;
+
+  IndexBuilder b(op);
+  auto merged = cast<FoldOp>(b.clone(*op));
+  b.setInsertionPoint(merged);
+  SmallVector<Value> conditions;
+  BlockArgument copy = merged.getBody().getArgument(loop);
+  for (Operation *load : copy.getUsers())
+    load->setOperand(0, closeGaps(b, load->getOperand(0), *length, conditions));
+  swapWithLast(merged, copy);
+  mergeLoops(merged, merged.getExtentsMutable());
+  if (merged.getExtents().size() != op.getExtents().size())
+    return MergedFold{merged, b.all(conditions)};
+  merged.erase();
+  return std::nullopt;
 }
 
 void iu::followLayouts(Operation *kernel) {
@@ -152,11 +198,5 @@ void iu::followLayouts(Operation *kernel) {
     return;
   CombineOp combine = op.getCombineOp();
   if (follow(op.getDestMutable(), combine.getPositionMutable()))
-    return walkInOrder(op, combine.getPosition().back());
-  // A math function takes as long for a short row as for a whole vector.
-  Block &body = op.getBody().front();
-  if (followed && !body.args_empty() &&
-      !getLongLoop(op, body.getArguments().back()) &&
-      llvm::any_of(llvm::make_pointer_range(body), isVectorMath))
-    walkInOrder(op, followed.getIndices().back());
+    walkInOrder(op, combine.getPosition().back());
 }

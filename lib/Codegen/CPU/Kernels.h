@@ -16,6 +16,17 @@ namespace mlir::iu {
 /// last axis has a stride of 1, and walk along that axis where it may.
 void followLayouts(Operation *kernel);
 
+/// A copy of a fold that has fewer loops, and when it may take the fold's
+/// place.
+struct MergedFold {
+  FoldOp op;
+  Value condition;
+};
+
+/// Builds one in front of a fold that walks across short rows, for the case
+/// that their strides leave no gaps between them.
+std::optional<MergedFold> mergeAdjacentRows(FoldOp op);
+
 /// Merges the innermost loops of a bufferized kernel where it can.
 void mergeLoops(Operation *kernel, MutableOperandRange extents);
 
@@ -23,6 +34,8 @@ void mergeLoops(Operation *kernel, MutableOperandRange extents);
 // replaces its results, and returns the plan. The caller erases the op.
 
 Plan emitScatter(ScatterOp op, const TargetInfo &target);
+/// Builds nothing unless `op` is a map that transposes.
+std::optional<Plan> emitTiles(ScatterOp op, const TargetInfo &target);
 Plan emitFold(FoldOp op, const TargetInfo &target);
 Plan emitScan(ScanOp op, const TargetInfo &target);
 Plan emitOrder(OrderOp op, const TargetInfo &target);

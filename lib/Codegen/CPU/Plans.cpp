@@ -195,13 +195,63 @@ ScatterPlan cpu::planScatter(const ScatterFacts &facts,
   return plan;
 }
 
-/// The fewest lanes of a vector of terms, and the unit of a block of results.
+/// The fewest lanes of a vector of terms, and the unit of a block of results
+/// and of a tile.
 static constexpr int64_t kLeastLanes = 16;
+
+/// Rounds `count` down to whole units, of which there is at least one.
+static int64_t roundToUnits(int64_t count) {
+  return std::max(count / kLeastLanes, int64_t(1)) * kLeastLanes;
+}
+
+bool cpu::fillsVectors(StaticCount extent) {
+  return extent.value_or(kLeastLanes) >= kLeastLanes;
+}
+
+bool cpu::shouldTile(StaticCount points, StaticCount read, StaticCount written,
+                     const TargetInfo &target) {
+  return points.value_or(INT64_MAX) >= target.longLoopIterations / 4 &&
+         read.value_or(2) > 1 && written.value_or(2) > 1 &&
+         (fillsVectors(read) || fillsVectors(written));
+}
+
+TilePlan cpu::planTiles(const TileFacts &facts, const TargetInfo &target) {
+  TilePlan plan;
+  if (std::optional<std::string> reason =
+          explainOneTask(facts.points, target)) {
+    plan.add(Strategy::PlainLoops, *reason);
+  } else {
+    plan.add(Strategy::SplitLoops, "no two points write the same element");
+    plan.notes.push_back(describeTasks(facts.points));
+  }
+
+  // Each column of a tile covers a few cache lines, and the rows take the rest.
+  constexpr int64_t kHeight = 64;
+  int64_t elements = target.maxStateBytes / facts.transposedBytes;
+  plan.height = std::min(kHeight, facts.rows.value_or(kHeight));
+  plan.width = std::min(roundToUnits(elements / plan.height),
+                        facts.columns.value_or(INT64_MAX));
+  plan.height = std::min(roundToUnits(elements / plan.width),
+                         facts.rows.value_or(INT64_MAX));
+  // Padding keeps the rows from sharing a few sets of the cache.
+  plan.pitch = int64_t(llvm::alignTo(plan.width, kLeastLanes)) | kLeastLanes;
+  plan.notes.push_back(
+      formatv("it transposes, in tiles of {0} x {1}", plan.height, plan.width));
+  return plan;
+}
 
 static void chooseBlocks(const FoldFacts &facts, const TargetInfo &target,
                          FoldPlan &plan) {
-  int64_t most = target.maxStateBytes / plan.lanes / facts.stateBytes;
-  most = std::max(most / kLeastLanes, int64_t(1)) * kLeastLanes;
+  // Only one lane of states is in use at a time. The others may wait in the L2
+  // cache, which keeps the rows of a block long.
+  constexpr int64_t kMaxWaitingLanes = 8;
+  int64_t laneBytes = target.maxStateBytes *
+                      std::min(plan.lanes, kMaxWaitingLanes) / plan.lanes;
+  int64_t most = roundToUnits(laneBytes / facts.stateBytes);
+  // A tile of transposed terms reads one stream of memory for each result.
+  constexpr int64_t kMaxStreams = 32;
+  if (plan.tileHeight != 0)
+    most = std::min(most, kMaxStreams);
   int64_t inner = facts.innerResults.value_or(INT64_MAX);
   plan.blockResults = std::clamp<int64_t>(inner, 1, most);
   bool hasOtherWork =
@@ -233,6 +283,48 @@ static StringRef explainVectorOfTerms(const FoldFacts &facts) {
   return "successive terms lie closest in memory";
 }
 
+static void planVectorOfTerms(const FoldFacts &facts, const TargetInfo &target,
+                              FoldPlan &plan) {
+  plan.lanes = facts.lanes.value_or(
+      std::max(target.vectorBytes / facts.widestBytes, kLeastLanes));
+  int64_t row = facts.rowTerms.value_or(0);
+  if (row == 0 || row > plan.chunkTerms)
+    return;
+  if (!facts.lanes) {
+    plan.hasWholeRows = true;
+    plan.chunkTerms -= plan.chunkTerms % row;
+    return;
+  }
+  if (facts.transposedForTerms == 0)
+    return;
+  // A tile has whole rows, and enough to take a cache line from each column.
+  int64_t rows =
+      llvm::divideCeilSigned(target.cacheLineBytes, facts.transposedForTerms);
+  int64_t terms = int64_t(llvm::alignTo(rows * row, plan.chunkTerms));
+  if (terms * facts.transposedForTerms > target.coreCacheBytes / 4)
+    return;
+  plan.tileTerms = terms;
+  plan.tileHeight = ((terms - 1) / row) + 2;
+}
+
+static void planVectorOfResults(const FoldFacts &facts,
+                                const TargetInfo &target, FoldPlan &plan) {
+  plan.lanes = facts.lanes.value_or(1);
+  if (facts.points.value_or(INT64_MAX) <= target.longLoopIterations)
+    return;
+  // The copies of a long body would cost more to compile than they save.
+  constexpr int64_t kCopies = 4, kMaxCopiedOps = 8;
+  if (facts.numTermOps <= kMaxCopiedOps)
+    plan.termsPerStep = int64_t(llvm::bit_floor(uint64_t(std::clamp<int64_t>(
+        facts.terms.value_or(INT64_MAX) / plan.lanes, 1, kCopies))));
+  constexpr int64_t kTileColumnBytes = 512, kMinTileWidth = 4;
+  if (plan.lanes == 1 && facts.transposedForResults != 0 &&
+      fillsVectors(facts.terms) &&
+      facts.innerResults.value_or(kMinTileWidth) >= kMinTileWidth)
+    plan.tileHeight =
+        roundToUnits(kTileColumnBytes / facts.transposedForResults);
+}
+
 FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {
   FoldPlan plan;
   plan.chunkTerms = FoldOp::kChunkTerms;
@@ -241,25 +333,20 @@ FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {
         int64_t(llvm::bit_floor(uint64_t(target.unorderedChunkTerms)));
   if (StringRef reason = explainVectorOfTerms(facts); !reason.empty()) {
     plan.add(Strategy::VectorOfTerms, reason);
-    plan.lanes = facts.lanes.value_or(
-        std::max(target.vectorBytes / facts.widestBytes, kLeastLanes));
+    planVectorOfTerms(facts, target, plan);
   } else {
     plan.add(Strategy::VectorOfResults,
              facts.lanes == 1 ? "the terms of a result are added one by one"
                               : "successive results lie closest in memory");
-    plan.lanes = facts.lanes.value_or(1);
-    // The copies of a long body would cost more to compile than they save.
-    constexpr int64_t kCopies = 4, kMaxCopiedOps = 8;
-    if (plan.lanes == 1 && facts.numTermOps <= kMaxCopiedOps &&
-        facts.terms.value_or(kCopies) >= kCopies &&
-        facts.points.value_or(INT64_MAX) > target.longLoopIterations)
-      plan.termsPerStep = kCopies;
+    planVectorOfResults(facts, target, plan);
   }
   // Lanes that get no term change nothing.
   while (plan.lanes > 1 && facts.terms && *facts.terms <= plan.lanes / 2)
     plan.lanes /= 2;
   chooseBlocks(facts, target, plan);
   noteTasks(facts.points, target, plan);
+  if (plan.tileHeight != 0)
+    plan.notes.emplace_back("it transposes its terms, in tiles");
   return plan;
 }
 

@@ -53,6 +53,28 @@ struct ScatterPlan : Plan {
 
 ScatterPlan planScatter(const ScatterFacts &facts, const TargetInfo &target);
 
+/// Returns whether a loop of `extent` is worth running innermost.
+bool fillsVectors(StaticCount extent);
+
+/// Returns whether a map should work on tiles, given the extents of the two
+/// loops along which it reads and writes.
+bool shouldTile(StaticCount points, StaticCount read, StaticCount written,
+                const TargetInfo &target);
+
+/// Describes such a map. Vectors run along the `columns`.
+struct TileFacts {
+  StaticCount points, rows, columns;
+  /// The bytes that are transposed for each point.
+  int64_t transposedBytes = 4;
+};
+
+struct TilePlan : Plan {
+  /// The rows of a buffer for a tile lie `pitch` elements apart.
+  int64_t height = 1, width = 1, pitch = 1;
+};
+
+TilePlan planTiles(const TileFacts &facts, const TargetInfo &target);
+
 /// Describes an `iu.fold` or an `iu.scan`.
 struct FoldFacts {
   StaticCount points, terms;
@@ -72,6 +94,11 @@ struct FoldFacts {
   int64_t numTermOps = 1;
   /// The results that a vector of results runs along, and all the others.
   StaticCount innerResults = 1, outerResults = 1;
+  /// The extent of the last reduced loop, if there are several.
+  StaticCount rowTerms;
+  /// The bytes of a term that can be transposed for a vector of terms, and for
+  /// one of results.
+  int64_t transposedForTerms = 0, transposedForResults = 0;
 };
 
 struct FoldPlan : Plan {
@@ -82,6 +109,12 @@ struct FoldPlan : Plan {
   bool hasOneBlock = true;
   /// How many terms a vector of results takes for each load of its states.
   int64_t termsPerStep = 1;
+  /// Whether each chunk is whole rows of terms.
+  bool hasWholeRows = false;
+  /// The rows of a tile of transposed loads, or 0 if there is none.
+  int64_t tileHeight = 0;
+  /// For a vector of terms, those that one tile serves. They are whole chunks.
+  int64_t tileTerms = 0;
 };
 
 FoldPlan planFold(const FoldFacts &facts, const TargetInfo &target);

@@ -100,7 +100,13 @@ void iu::prefetchVectorLoop(scf::ForOp loop, const TargetInfo &target) {
       return;
     prefetched.emplace_back(buffer, position);
     IndexBuilder b(access);
-    prefetchSequential(b, buffer, position, isWrite, target);
+    SmallVector<Value> line = position;
+    int64_t step = target.cacheLineBytes / getElementBytes(buffer);
+    for (int64_t lane = 0; lane < access.getVectorType().getNumElements();
+         lane += step) {
+      line.back() = b.add(position.back(), lane);
+      prefetchSequential(b, buffer, line, isWrite, target);
+    }
   };
   for (Operation &op : *loop.getBody()) {
     if (auto load = dyn_cast<vector::LoadOp>(op))

@@ -132,6 +132,7 @@ private:
 
   LogicalResult visit(OpOperand &use, const View &view);
   void addAccess(Operation *op, const View &view);
+  bool followsLines(Operation *kernel) const;
   double countRuns(Operation *op, const View &view) const;
 
   func::FuncOp function;
@@ -140,8 +141,8 @@ private:
   double size;
   /// The axis of stride 1, or the rank if there is none.
   unsigned contiguousAxis;
-  /// Whether there is such an axis, and it is long.
-  bool hasLongLines;
+  /// Whether there is such an axis, and whether it is long.
+  bool hasLines, hasLongLines;
   bool isNarrow;
   SmallVector<View> pending;
   DenseSet<Value> seenArguments;
@@ -160,8 +161,8 @@ LayoutUses::LayoutUses(BlockArgument argument, StridedLayoutAttr layout,
   size = std::max(countPoints(shape), 1.0);
   contiguousAxis =
       llvm::find(layout.getStrides(), 1) - layout.getStrides().begin();
-  hasLongLines = contiguousAxis < shape.size() &&
-                 countPoints(shape[contiguousAxis]) >= kLongRow;
+  hasLines = contiguousAxis < shape.size();
+  hasLongLines = hasLines && countPoints(shape[contiguousAxis]) >= kLongRow;
   isNarrow = getElementBytes(argument) < 4;
   bool hasLongRows = hasLongLines && contiguousAxis + 1 == shape.size();
   // The copy of a broadcast may be far larger than the array behind it.
@@ -182,6 +183,14 @@ double LayoutUses::countRuns(Operation *op, const View &view) const {
   return runs;
 }
 
+/// A fold may choose to run along the contiguous axis, and to join short lines
+/// if the order of its terms cannot matter.
+bool LayoutUses::followsLines(Operation *kernel) const {
+  auto fold = dyn_cast_if_present<FoldOp>(kernel);
+  return fold && (hasLongLines || (hasLines && !fold.getLanes() &&
+                                   fold.getReducedLoops().size() > 1));
+}
+
 void LayoutUses::addAccess(Operation *op, const View &view) {
   Operation *parent = op->getParentOp();
   while (parent && !isa<KernelOpInterface, linalg::LinalgOp>(parent))
@@ -189,8 +198,7 @@ void LayoutUses::addAccess(Operation *op, const View &view) {
   double cost = view.accessCost * countRuns(op, view);
   if (isIndexedAlong(op, contiguousAxis))
     cost *= kCacheMiss;
-  // A fold may choose to run along the contiguous axis.
-  else if (isNarrow && !(hasLongLines && isa_and_present<FoldOp>(parent)))
+  else if (isNarrow && !followsLines(parent))
     cost *= kNarrowAccess;
   double &known = costs[parent ? parent : op];
   known = std::max(known, cost);

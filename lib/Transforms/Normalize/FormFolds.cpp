@@ -252,8 +252,10 @@ static LogicalResult foldSearch(LinalgOp op) {
   TensorBuilder b(op);
   ReductionKernel kernel(b, op, op->getOpResult(1));
   int64_t extent = op.getStaticLoopRanges()[search->loop];
-  unsigned width =
-      ShapedType::isStatic(extent) && llvm::isInt<32>(extent) ? 32 : 64;
+  // One comparison selects among vectors of keys and of equally wide positions.
+  bool isNarrow = ShapedType::isStatic(extent) && llvm::isInt<32>(extent) &&
+                  search->term.getType().getIntOrFloatBitWidth() <= 32;
+  unsigned width = isNarrow ? 32 : 64;
 
   auto merge = [&](ValueRange x, ValueRange y) -> State {
     Value isTie = b.both(b.eq(x[0], y[0]), b.lt(y[1], x[1]));
@@ -273,9 +275,10 @@ static LogicalResult foldSearch(LinalgOp op) {
       return b.select(wins, b.convert(total[1], init.getType()), init);
     };
     unsigned keyWidth = key.getType().getIntOrFloatBitWidth();
+    // The least key never wins, so its position does not matter.
     kernel.accumulate({key, position},
                       {buildConstant(b, APInt::getSignedMinValue(keyWidth)),
-                       buildConstant(b, APInt::getSignedMaxValue(width))},
+                       buildConstant(b, APInt::getZero(width))},
                       merge, finish);
   };
   replaceWithKernel(op->getResult(1),

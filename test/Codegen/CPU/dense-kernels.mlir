@@ -49,3 +49,23 @@ func.func @running_sums(%x: !m) -> !m {
   %r = iu.cumsum %x axis 0 : !m
   return %r : !m
 }
+
+// A lane takes its terms in order, so only the merge of lanes has ties to break.
+// CHECK-LABEL: func @first_best
+// CHECK:         arith.cmpi slt, {{.*}} : vector<16xi32>
+// CHECK-NOT:     arith.cmpi {{.*}} : vector<16xi32>
+// CHECK:         arith.cmpi eq, {{.*}} : vector<8xi32>
+func.func @first_best(%x: tensor<768xi32>, %best: tensor<i32>, %at: tensor<i64>) -> tensor<i64> {
+  %r:2 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>, affine_map<(i) -> ()>],
+                         iterator_types = ["reduction"]}
+      ins(%x : tensor<768xi32>) outs(%best, %at : tensor<i32>, tensor<i64>) {
+  ^bb0(%term: i32, %old: i32, %found: i64):
+    %wins = arith.cmpi sgt, %term, %old : i32
+    %i = linalg.index 0 : index
+    %here = arith.index_cast %i : index to i64
+    %value = arith.select %wins, %term, %old : i32
+    %position = arith.select %wins, %here, %found : i64
+    linalg.yield %value, %position : i32, i64
+  } -> (tensor<i32>, tensor<i64>)
+  return %r#1 : tensor<i64>
+}

@@ -28,12 +28,26 @@ func.func @broadcast_axis_is_dropped(%x: !m {iu.layout = strided<[0, 1]>}) -> !m
   return %y : !m
 }
 
-// CHECK-LABEL: func @math_avoids_short_rows
-// CHECK:         vector.load {{.*}} : memref<3x640xf32, strided<[?, 1]>>, vector<16xf32>
-// CHECK:         vector.scatter
-func.func @math_avoids_short_rows(%x: tensor<640x3xf32> {iu.layout = strided<[1, ?]>}) -> tensor<640x3xf32> {
-  %y = math.exp %x : tensor<640x3xf32>
-  return %y : tensor<640x3xf32>
+// CHECK-LABEL: func @adjacent_short_rows_are_merged
+// CHECK:         %[[ADJACENT:.*]] = arith.cmpi eq, %{{.*}}, %c3
+// CHECK:         scf.if %[[ADJACENT]]
+// CHECK:           vector.load {{.*}} : memref<1920xi8, strided<[1]{{.*}}>>, vector<64xi8>
+// CHECK:         } else {
+// CHECK:           memref.load {{.*}} : memref<640x3xi8, strided<[?, 1]>>
+func.func @adjacent_short_rows_are_merged(%x: tensor<3x640xi8> {iu.layout = strided<[1, ?]>},
+                                          %init: tensor<i8>) -> tensor<i8> {
+  %any = linalg.reduce {arith.ori} ins(%x : tensor<3x640xi8>) outs(%init : tensor<i8>) dimensions = [0, 1]
+  return %any : tensor<i8>
+}
+
+// CHECK-LABEL: func @rest_of_a_row_needs_no_mask
+// CHECK-NOT:     vector.maskedload
+// CHECK:         vector.load {{.*}} : memref<9000x40xi8, strided<[?, 1]>>, vector<40xi8>
+// CHECK-NOT:     vector.maskedload
+func.func @rest_of_a_row_needs_no_mask(%x: tensor<9000x40xi8> {iu.layout = strided<[?, 1]>},
+                                       %init: tensor<i8>) -> tensor<i8> {
+  %any = linalg.reduce {arith.ori} ins(%x : tensor<9000x40xi8>) outs(%init : tensor<i8>) dimensions = [0, 1]
+  return %any : tensor<i8>
 }
 
 // CHECK-LABEL: func @steps_are_gathered

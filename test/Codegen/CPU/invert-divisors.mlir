@@ -39,3 +39,22 @@ func.func @left_alone(%x: memref<?xi32>, %n: index, %d: i32) {
   }
   return
 }
+
+// CHECK-LABEL: func @short_rows
+// CHECK:         arith.divui {{.*}} : i64
+// CHECK:         scf.for
+// CHECK-NOT:       arith.div
+// CHECK:           memref.store
+func.func @short_rows(%x: memref<?x9xi32>, %n: index, %d: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c9 = arith.constant 9 : index
+  scf.for %i = %c0 to %n step %c1 {
+    scf.parallel (%j) = (%c0) to (%c9) step (%c1) {
+      %old = memref.load %x[%i, %j] : memref<?x9xi32>
+      %new = arith.divsi %old, %d : i32
+      memref.store %new, %x[%i, %j] : memref<?x9xi32>
+    }
+  }
+  return
+}

@@ -22,9 +22,10 @@ func.func @static_rest(%x: memref<?x35xf32>, %row: index, %v: f32) {
 // CHECK:         scf.for
 // CHECK:           %[[NEGATIVE:.*]] = arith.cmpi slt, {{.*}} vector<64xi8>
 // CHECK:           vector.maskedstore %arg0[%{{.*}}], %[[NEGATIVE]]
+// CHECK:         scf.for {{.*}} step %c16
+// CHECK:           vector.load {{.*}} vector<16xi8>
 // CHECK:         scf.if
-// CHECK:           vector.create_mask {{.*}} vector<16xi1>
-// CHECK:           %[[REST:.*]] = vector.create_mask {{.*}} vector<64xi1>
+// CHECK:           %[[REST:.*]] = vector.create_mask {{.*}} vector<16xi1>
 // CHECK:           vector.maskedload %arg0[%{{.*}}], %[[REST]]
 // CHECK:           %[[BOTH:.*]] = arith.andi %[[REST]]
 // CHECK:           vector.maskedstore %arg0[%{{.*}}], %[[BOTH]]

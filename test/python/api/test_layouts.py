@@ -331,3 +331,84 @@ def test_math_on_short_rows_in_fortran_order():
     x = np.random.default_rng(0).standard_normal((30_011, 3), np.float32)
     compiled = iu.jit(lambda x: np.tanh(x) + x[0])
     assert compiled(np.asfortranarray(x)).tobytes() == compiled(x).tobytes()
+
+
+# Short and long, and no multiple of a vector or a tile.
+CROSSED_SHAPES = [(3, 30_011), (30_011, 3), (2503, 41), (67, 1013)]
+
+
+def list_crossed_views(shape, dtype):
+    """Their first axis is contiguous: with no gaps, with gaps, and with a negative stride."""
+    base = np.random.default_rng(0).normal(0, 30, (shape[1], shape[0] + 2)).astype(dtype).T
+    return np.asfortranarray(base[:-2]), base[1:-1], base[2:, ::-1]
+
+
+@pytest.mark.parametrize("shape", CROSSED_SHAPES)
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32, np.int64])
+def test_map_transposes_in_tiles(shape, dtype):
+    def program(x, y):
+        return np.maximum(x[:, ::-1], y) - x + x[0]
+
+    compiled, y = iu.jit(program), ramp(*shape).clip(-50, 50).astype(dtype)
+    for x in list_crossed_views(shape, dtype):
+        assert_same(compiled(x, y), program(x, y))
+    assert any("in tiles" in note for k in compiled.lower(x, y).kernels() for note in k.notes)
+
+
+@pytest.mark.parametrize("shape", CROSSED_SHAPES)
+def test_tiles_update_in_place(shape):
+    def program(y, x):
+        y[1:] -= x[:-1]
+        return y
+
+    x = list_crossed_views(shape, np.float32)[2]
+    for order in "CF":
+        y = np.array(ramp(*shape), np.float32, order=order)
+        other = x if order == "C" else x.copy()
+        wanted = program(y.copy(), other)
+        assert_same(iu.jit(program, donate_argnums=0)(y, other), wanted)
+
+
+def test_tiles_check_their_indices():
+    x, compiled = list_crossed_views((67, 1013), np.float32)[2], iu.jit(lambda x, ids: x[:, ids])
+    ids = np.random.default_rng(0).integers(-1013, 1013, 40_001)
+    assert_same(compiled(x, ids), x[:, ids])
+    for position in 5, -1:
+        wrong = ids.copy()
+        wrong[position] = 10**12
+        with pytest.raises(IndexError, match="out of bounds"):
+            compiled(x, wrong)
+
+
+@pytest.mark.parametrize("shape", CROSSED_SHAPES)
+@pytest.mark.parametrize(
+    ("program", "dtype"),
+    [
+        (np.sum, np.float64),
+        (lambda x: x.sum(axis=0), np.float32),
+        (lambda x: x @ x[0], np.float32),
+        (lambda x: x[:, 0] @ x, np.float64),
+        (np.max, np.int8),
+        (lambda x: x.argmin(axis=0), np.int8),
+    ],
+    ids=["sum", "column_sums", "matvec", "vecmat", "max", "argmin"],
+)
+def test_fold_across_the_layout(program, dtype, shape):
+    compiled = iu.jit(program)
+    for x in list_crossed_views(shape, dtype):
+        if program is np.sum:
+            # Large terms that cancel make the order of the others show.
+            x[0, 0], x[-1, -1] = 1e30, -1e30
+        if program is np.max:
+            x.clip(max=99, out=x)[-1, -1] = 100
+        assert compiled(x).tobytes() == compiled(np.ascontiguousarray(x)).tobytes()
+
+
+def test_large_buffers_of_a_task_in_a_strip():
+    def program(x, v):
+        return x - (v @ x)[:, None]
+
+    x, v = ramp(50, 17, 700) % 5, ramp(17)
+    compiled = iu.jit(program)
+    assert_same(compiled(x, v), program(x, v))
+    assert all(kernel.extents[0] is None for kernel in compiled.lower(x, v).kernels())

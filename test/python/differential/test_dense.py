@@ -179,6 +179,31 @@ class Case:
         size = self.reduce(np.add, abs(terms), init) + abs(first)
         self.tolerance = size * 8 * float(ml_dtypes.finfo(init.array.dtype).eps)
 
+    def make_matvec(self):
+        """The vector lacks a kept loop, if there is more than one loop."""
+        element, rank = self.rng.choice(FLOATS), len(self.loops)
+        matrix = self.add(element, self.loops)
+        vector = self.add(element, self.loops[: max(rank - 1, 1)])
+        init = self.add(element, self.loops[self.rng.integers(1, max(rank, 2)) :])
+        self.write_generic(f"""%product = arith.mulf %e0, %e1 : {element}
+    %sum = arith.addf %e2, %product : {element}
+    linalg.yield %sum : {element}""")
+        terms = matrix.spread(rank).astype(float) * vector.spread(rank).astype(float)
+        first = init.array.astype(float)
+        self.wanted = first + self.reduce(np.add, terms, init)
+        size = self.reduce(np.add, abs(terms), init) + abs(first)
+        limits = ml_dtypes.finfo(init.array.dtype)
+        self.tolerance = size * 8 * float(limits.eps) + float(limits.smallest_normal)
+
+    def make_map(self):
+        """Its operands have their axes in any order."""
+        element, rank = self.rng.choice(INTEGERS[1:]), len(self.loops)
+        x, y, old = (self.add(element, self.rng.permutation(rank)) for _ in range(3))
+        self.write_generic(f"""%difference = arith.subi %e0, %e1 : {element}
+    %new = arith.xori %difference, %e2 : {element}
+    linalg.yield %new : {element}""")
+        self.wanted = old.array ^ (x.spread(rank) - y.spread(rank)).transpose(old.loops)
+
     def make_scan(self):
         element = self.rng.choice([*FLOATS, *INTEGERS, "complex<f32>"])
         x, axis = self.add(element, self.loops), self.loops[0]
@@ -213,7 +238,7 @@ def build_program(folder, cases):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_random(long_seed, tmp_path):
     rng = np.random.default_rng(long_seed)
-    kinds = ["reduction"] * 4 + ["product"] * 2 + ["search", "scan"]
+    kinds = ["reduction"] * 4 + ["product"] * 2 + ["search", "scan", "matvec", "map"]
     cases = [Case(rng, kind) for kind in kinds]
     program = build_program(tmp_path, cases)
     results = program.run()

@@ -158,6 +158,14 @@ CASES = {
     "running_count": on_both(lambda x: x.cumsum(), MANY),
     "row_sums": as_here(lambda x: x.sum(axis=1), normal(3, COUNT)),
     "column_sums": as_here(lambda x: x.sum(axis=0), normal(9001, 67, dtype=float)),
+    "transposed_sums": as_here(lambda x: (x.T * 3).sum(axis=0), normal(67, 9001)),
+    "vector_product": as_here(np.matmul, normal(2131), normal(2131, 1003)),
+    **{
+        f"transposed_{dtype.__name__}_{rows}": on_both(
+            lambda x: x.T * 3, (normal(rows, COUNT // rows) * 9).astype(dtype)
+        )
+        for dtype, rows in [(np.int8, 301), (np.float16, 5), (np.float32, 301), (np.int64, 99_999)]
+    },
     "first_best": on_both(lambda x: x.argmax(axis=1), normal(3, COUNT).round()),
     "running_sums": on_both(lambda x: x.cumsum(axis=0), normal(301, 1003)),
     **dict(list_whole_results("f4")),

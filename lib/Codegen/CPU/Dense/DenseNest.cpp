@@ -23,13 +23,20 @@ SmallVector<Operation *> iu::findLoads(const ReductionBody &body,
 
 /// Returns whether `x` is the coordinate of `loop`, plus what does not vary
 /// with that.
-static bool follows(const ReductionBody &body, Value x, unsigned loop) {
+static bool follows(const KernelBody &body, Value x, unsigned loop) {
   auto sum = x.getDefiningOp<arith::AddIOp>();
   if (!sum)
     return x == body.getCoordinate(loop);
   bool isLeft = body.getLoops(sum.getLhs()).test(loop);
   return isLeft != body.getLoops(sum.getRhs()).test(loop) &&
          follows(body, isLeft ? sum.getLhs() : sum.getRhs(), loop);
+}
+
+bool iu::movesByOne(const KernelBody &body, ValueRange position,
+                    unsigned loop) {
+  return !position.empty() && follows(body, position.back(), loop) &&
+         llvm::none_of(position.drop_back(),
+                       [&](Value x) { return body.getLoops(x).test(loop); });
 }
 
 int64_t iu::countStridedLoads(const ReductionBody &body, ValueRange values,
@@ -40,10 +47,30 @@ int64_t iu::countStridedLoads(const ReductionBody &body, ValueRange values,
     while (position.size() > 1 &&
            load.getMemRefType().getDimSize(position.size() - 1) == 1)
       position = position.drop_back();
-    return position.empty() || !follows(body, position.back(), loop) ||
-           llvm::any_of(position.drop_back(),
-                        [&](Value x) { return body.getLoops(x).test(loop); });
+    return !movesByOne(body, position, loop);
   });
+}
+
+int64_t iu::getBytes(Type type) {
+  if (auto complexType = dyn_cast<ComplexType>(type))
+    return 2 * getBytes(complexType.getElementType());
+  return type.isIntOrFloat() ? int64_t(llvm::PowerOf2Ceil(llvm::divideCeil(
+                                   type.getIntOrFloatBitWidth(), CHAR_BIT)))
+                             : int64_t(sizeof(int64_t));
+}
+
+void iu::forEachAllocatingTask(IndexBuilder &b, Value tasks,
+                               function_ref<void(Value)> body) {
+  forEachTask(b, tasks, body);
+  // This cannot fail, since the sizes are static.
+  (void)hoistAllocations(cast<ParallelOp>(*std::prev(b.getInsertionPoint())));
+}
+
+Value iu::allocateInTask(IndexBuilder &b, int64_t size, Type element) {
+  constexpr int64_t kMaxStackBytes = 32 << 10;
+  if (size * getBytes(element) <= kMaxStackBytes)
+    return allocateOnStack(b, size, element);
+  return memref::AllocOp::create(b, MemRefType::get({size}, element));
 }
 
 void iu::forEachLane(IndexBuilder &b, IndexBuilder::Operand count,

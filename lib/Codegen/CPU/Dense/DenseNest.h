@@ -12,6 +12,10 @@
 
 namespace mlir::iu {
 
+/// Returns whether only the last coordinate of `position` varies with `loop`,
+/// and grows by one as that advances.
+bool movesByOne(const KernelBody &body, ValueRange position, unsigned loop);
+
 /// Returns the loads that `values` of `body` need, and that vary with `loop`.
 SmallVector<Operation *> findLoads(const ReductionBody &body, ValueRange values,
                                    unsigned loop);
@@ -20,6 +24,16 @@ SmallVector<Operation *> findLoads(const ReductionBody &body, ValueRange values,
 /// `loop` advances.
 int64_t countStridedLoads(const ReductionBody &body, ValueRange values,
                           unsigned loop);
+
+/// Returns the bytes that a scalar takes in memory.
+int64_t getBytes(Type type);
+
+/// As `forEachTask`, for a `body` that uses `allocateInTask`.
+void forEachAllocatingTask(IndexBuilder &b, Value tasks,
+                           function_ref<void(Value)> body);
+
+/// Allocates in the block of a task: on its stack, unless the buffer is large.
+Value allocateInTask(IndexBuilder &b, int64_t size, Type element);
 
 /// Builds an `scf.parallel` from 0 to `count`.
 void forEachLane(IndexBuilder &b, IndexBuilder::Operand count,

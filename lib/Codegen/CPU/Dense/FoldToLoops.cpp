@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // Tasks share the results and their chunks of terms. The lanes of a fold are a
-// buffer on the task's stack, which an `scf.parallel` updates. So the order
+// buffer of the task, which an `scf.parallel` updates. So the order
 // holds whether or not that loop is vectorized.
 //
 //===----------------------------------------------------------------------===//
@@ -31,11 +31,26 @@ public:
   Plan run();
 
 private:
-  void emitVectorsOfTerms();
+  /// The terms that each result of a block takes for one load of its state.
+  struct Step {
+    Value first;
+    int64_t count;
+    /// The first term of the tile, if there is one.
+    Value tileBegin;
+  };
+
+  State mergeNext(ValueRange old, IRMapping &point);
+
   void mergeRow(const StateArray &lanes, const IRMapping &scope, PointRange row,
-                Value firstLane);
-  void mergeTerms(const StateArray &states, const IRMapping &scope,
-                  PointRange block, Value first, int64_t count, Value base);
+                Value firstLane, function_ref<void(Value, IRMapping &)> bind);
+  void mergeRows(const StateArray &lanes, const IRMapping &scope,
+                 PointRange terms);
+  void mergeTile(const StateArray &lanes, const IRMapping &scope,
+                 PointRange terms, Value isStale);
+  void emitVectorsOfTerms();
+
+  void mergeStep(const StateArray &states, const IRMapping &scope,
+                 PointRange block, const Step &step, Value base);
   void emitVectorsOfResults();
 
   Value count(ArrayRef<unsigned> part) {
@@ -61,6 +76,7 @@ private:
   Value numTerms, numChunks, numResults, tasks;
   /// The state of each chunk and result, if there may be several chunks.
   std::optional<StateArray> partials;
+  std::optional<TransposedLoads> tile;
 };
 } // namespace
 
@@ -91,23 +107,61 @@ void FoldEmitter::deliver(function_ref<void(bool)> emit) {
   b.ifThen(b.eq(numChunks, 1), [&] { emit(true); }, [&] { emit(false); });
 }
 
+/// Returns whether the scalar `i` of a state is the coordinate of one of its
+/// terms, or else 0, as in `argmax`.
+static bool isPosition(const ReductionBody &body, unsigned i) {
+  auto accumulate =
+      cast<AccumulateOp>(body.getOp()->getRegion(0).back().back());
+  Block &merge = accumulate.getMerge().front();
+  auto position = body.getTerm()[i].getDefiningOp<arith::IndexCastOp>();
+  auto choice = merge.back().getOperand(i).getDefiningOp<arith::SelectOp>();
+  ArrayRef<unsigned> reduced = body.getReducedLoops();
+  if (!position || !choice || reduced.size() != 1 ||
+      position.getIn() != body.getCoordinate(reduced.front()))
+    return false;
+  return llvm::isIntN(
+             position.getType().getIntOrFloatBitWidth(),
+             getStaticProduct(body.getExtents(reduced)).value_or(INT64_MAX)) &&
+         isZeroInteger(accumulate.getNeutral()[i]) &&
+         choice.getFalseValue() == merge.getArgument(i) &&
+         choice.getTrueValue() == merge.getArgument(body.getTerm().size() + i);
+}
+
+/// Merges the term at `point` into a state of earlier terms. So a test of
+/// whether its position is the lower one fails.
+State FoldEmitter::mergeNext(ValueRange old, IRMapping &point) {
+  State term = body.compute(b, body.getTerm(), point);
+  State next = body.merge(b, old, term);
+  for (auto [i, scalar] : llvm::enumerate(term)) {
+    if (!isPosition(body, i))
+      continue;
+    Value never = IndexBuilder(old[i].getDefiningOp()).boolean(false);
+    for (Operation *user : old[i].getUsers())
+      if (auto test = dyn_cast<arith::CmpIOp>(user);
+          test && test.getPredicate() == arith::CmpIPredicate::slt &&
+          test.getLhs() == scalar)
+        test.replaceAllUsesWith(never);
+  }
+  return next;
+}
+
 //===----------------------------------------------------------------------===//
 // A vector of terms
 //===----------------------------------------------------------------------===//
 
-/// Merges the terms of `row`, a range of the last reduced loop. The first goes
-/// to `firstLane`.
+/// Merges the terms of `row`, each of which `bind` selects by its coordinate.
+/// The first goes to `firstLane`.
 void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
-                           PointRange row, Value firstLane) {
-  auto mergeVector = [&](Value first, bool isWhole) {
-    forEachLane(b, plan.lanes, [&](Value lane) {
+                           PointRange row, Value firstLane,
+                           function_ref<void(Value, IRMapping &)> bind) {
+  auto mergeVector = [&](Value first, int64_t width, bool isWhole) {
+    forEachLane(b, width, [&](Value lane) {
       Value coordinate = b.add(lane, first);
       State old = lanes.load(lane);
       auto mergeTerm = [&] {
         IRMapping point = scope;
-        if (!loops.reduced.empty())
-          body.bind(loops.reduced.back(), coordinate, point);
-        return body.merge(b, old, body.compute(b, body.getTerm(), point));
+        bind(coordinate, point);
+        return mergeNext(old, point);
       };
       if (isWhole)
         return lanes.store(mergeTerm(), lane);
@@ -121,7 +175,8 @@ void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
   };
   auto mergePart = [&](Value isNeeded, Value first) {
     if (!isZeroInteger(isNeeded))
-      b.ifThen(isNeeded, [&] { mergeVector(first, /*isWhole=*/false); });
+      b.ifThen(isNeeded,
+               [&] { mergeVector(first, plan.lanes, /*isWhole=*/false); });
   };
 
   Value begin = row.begin;
@@ -132,9 +187,62 @@ void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
   }
   Value rest = b.rem(b.sub(row.end, begin), plan.lanes);
   Value end = b.sub(row.end, rest);
-  b.forLoop(begin, end, plan.lanes,
-            [&](Value first) { mergeVector(first, /*isWhole=*/true); });
-  mergePart(b.ne(rest, 0), end);
+  b.forLoop(begin, end, plan.lanes, [&](Value first) {
+    mergeVector(first, plan.lanes, /*isWhole=*/true);
+  });
+  // Most CPUs have no masked load of bytes.
+  if (int64_t width = getConstantIntValue(rest).value_or(0))
+    mergeVector(end, width, /*isWhole=*/true);
+  else
+    mergePart(b.ne(rest, 0), end);
+}
+
+/// Merges `terms`, a range of the reduced loops, one row at a time.
+void FoldEmitter::mergeRows(const StateArray &lanes, const IRMapping &scope,
+                            PointRange terms) {
+  SmallVector<Value> extents = body.getExtents(loops.reduced);
+  // A row that follows another of uneven length starts in the middle lanes.
+  bool rowsMayShift =
+      op.getLanes() && extents.size() > 1 &&
+      getConstantIntValue(extents.back()).value_or(1) % plan.lanes != 0;
+  auto bind = [&](Value coordinate, IRMapping &point) {
+    if (!loops.reduced.empty())
+      body.bind(loops.reduced.back(), coordinate, point);
+  };
+  auto visitRow = [&](PointRange row, ValueRange outer, Value number) {
+    IRMapping inRow = scope;
+    body.bind(ArrayRef(loops.reduced).take_front(outer.size()), outer, inRow);
+    body.hoist(b, body.getTerm(), inRow);
+    if (plan.hasWholeRows)
+      row = {b.index(0), extents.back()};
+    mergeRow(lanes, inRow, row,
+             rowsMayShift ? b.rem(number, plan.lanes) : b.index(0), bind);
+    return b.add(number, b.sub(row.end, row.begin));
+  };
+  forEachRow(b, extents, partials ? terms : PointRange(), b.index(0), visitRow);
+}
+
+/// Likewise from a tile of their rows, in which they make one long row. A tile
+/// serves several chunks, and is filled for the first of them or if `isStale`.
+void FoldEmitter::mergeTile(const StateArray &lanes, const IRMapping &scope,
+                            PointRange terms, Value isStale) {
+  Value length = count(loops.reduced.back());
+  Value earlier = b.rem(terms.begin, plan.tileTerms);
+  Value begin = b.sub(terms.begin, earlier);
+  Value end = b.min(b.add(begin, plan.tileTerms), numTerms);
+  PointRange rows = {b.div(begin, length), b.ceilDiv(end, length)};
+  b.ifThen(b.either(b.eq(earlier, 0), isStale), [&] {
+    tile->fill(b, scope, rows, {b.index(0), length}, NextTile::Below, target);
+  });
+  // The term uses the reduced coordinates only through the tile.
+  IRMapping inTile = scope;
+  body.hoist(b, body.getTerm(), inTile);
+  body.bindNumber(b, loops.reduced, b.index(0), inTile);
+  Value first = b.mul(rows.begin, length);
+  mergeRow(lanes, inTile, {b.sub(terms.begin, first), b.sub(terms.end, first)},
+           b.index(0), [&](Value offset, IRMapping &point) {
+             tile->bind(b, offset, point);
+           });
 }
 
 /// Returns the state that no further term changes, as in `any` and `all`.
@@ -150,38 +258,31 @@ static std::optional<int64_t> getFinalState(const ReductionBody &body) {
 }
 
 void FoldEmitter::emitVectorsOfTerms() {
-  SmallVector<Value> extents = body.getExtents(loops.reduced);
-  // A row that follows another of uneven length starts in the middle lanes.
-  bool rowsMayShift =
-      op.getLanes() && extents.size() > 1 &&
-      getConstantIntValue(extents.back()).value_or(1) % plan.lanes != 0;
   SmallVector<Value> space = body.getExtents(kept);
   space.push_back(numChunks);
   std::optional<int64_t> finalState =
       partials ? getFinalState(body) : std::nullopt;
 
-  forEachTask(b, tasks, [&](Value task) {
+  forEachAllocatingTask(b, tasks, [&](Value task) {
     StateArray lanes(b, body, plan.lanes);
+    if (tile)
+      tile->allocate(b, plan.tileHeight,
+                     *getConstantIntValue(count(loops.reduced.back())));
+    PointRange share = getShare(b, b.product(space), task, tasks);
     // `settled` is the result whose remaining chunks cannot matter, if any.
     auto foldChunk = [&](ValueRange point, Value settled) {
       IRMapping scope = units;
       body.bind(kept, point.drop_back(), scope);
       Value result = b.linearize(point.drop_back(), body.getExtents(kept));
-      auto visitRow = [&](PointRange row, ValueRange outer, Value number) {
-        IRMapping inRow = scope;
-        body.bind(ArrayRef(loops.reduced).take_front(outer.size()), outer,
-                  inRow);
-        body.hoist(b, body.getTerm(), inRow);
-        mergeRow(lanes, inRow, row,
-                 rowsMayShift ? b.rem(number, plan.lanes) : b.index(0));
-        return b.add(number, b.sub(row.end, row.begin));
-      };
       lanes.clear(plan.lanes);
       Value isOpen = finalState ? b.ne(result, settled) : b.boolean(true);
       b.ifThen(b.both(b.lt(0, numTerms), isOpen), [&] {
         prefetch(kept, loops.reduced, result);
-        forEachRow(b, extents, partials ? getTerms(point.back()) : PointRange(),
-                   b.index(0), visitRow);
+        PointRange terms = getTerms(point.back());
+        if (!tile)
+          return mergeRows(lanes, scope, terms);
+        mergeTile(lanes, scope, terms,
+                  b.eq(b.linearize(point, space), share.begin));
       });
       for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
         lanes.mergeInto(half, half);
@@ -201,8 +302,7 @@ void FoldEmitter::emitVectorsOfTerms() {
     };
     // One chunk needs no loop, and a single result keeps one to walk.
     if (!partials && !kept.empty()) {
-      forEachPoint(b, ValueRange(space).drop_back(),
-                   getShare(b, numResults, task, tasks), task,
+      forEachPoint(b, ValueRange(space).drop_back(), share, task,
                    [&](ValueRange position, Value unused) {
                      SmallVector<Value> point = position;
                      point.push_back(b.index(0));
@@ -210,8 +310,7 @@ void FoldEmitter::emitVectorsOfTerms() {
                    });
       return;
     }
-    forEachPoint(b, space, getShare(b, b.product(space), task, tasks),
-                 b.index(-1), foldChunk);
+    forEachPoint(b, space, share, b.index(-1), foldChunk);
   });
 }
 
@@ -219,14 +318,16 @@ void FoldEmitter::emitVectorsOfTerms() {
 // A vector of results
 //===----------------------------------------------------------------------===//
 
-/// Merges `count` terms from `first` on into each result of `block`, whose
-/// states start at `base`.
-void FoldEmitter::mergeTerms(const StateArray &states, const IRMapping &scope,
-                             PointRange block, Value first, int64_t count,
-                             Value base) {
-  SmallVector<IRMapping, 0> rows(count, scope);
+/// Merges the terms of `step`, which are of one lane, into each result of
+/// `block`. The states of that lane start at `base`.
+void FoldEmitter::mergeStep(const StateArray &states, const IRMapping &scope,
+                            PointRange block, const Step &step, Value base) {
+  auto getTerm = [&](size_t i) {
+    return b.add(step.first, int64_t(i) * plan.lanes);
+  };
+  SmallVector<IRMapping, 0> rows(step.count, scope);
   for (auto [i, row] : llvm::enumerate(rows)) {
-    body.bindNumber(b, loops.reduced, b.add(first, int64_t(i)), row);
+    body.bindNumber(b, loops.reduced, getTerm(i), row);
     body.hoist(b, body.getTerm(), row);
   }
   ArrayRef<unsigned> inner = loops.inner;
@@ -238,9 +339,13 @@ void FoldEmitter::mergeTerms(const StateArray &states, const IRMapping &scope,
     Value length = b.sub(line.end, line.begin);
     forEachLane(b, length, [&](Value lane) {
       State state = states.load(b.add(lane, offset));
-      for (IRMapping &row : rows) {
+      for (auto [i, row] : llvm::enumerate(rows)) {
         body.bind(inner.back(), b.add(lane, line.begin), row);
-        state = body.merge(b, state, body.compute(b, body.getTerm(), row));
+        if (tile) {
+          Value inTile = b.sub(getTerm(i), step.tileBegin);
+          tile->bind(b, b.add(lane, b.mul(inTile, plan.blockResults)), row);
+        }
+        state = mergeNext(state, row);
       }
       states.store(state, b.add(lane, offset));
     });
@@ -256,8 +361,12 @@ void FoldEmitter::emitVectorsOfResults() {
   auto walked =
       llvm::to_vector(llvm::concat<unsigned>(loops.outer, loops.reduced));
 
-  forEachTask(b, tasks, [&](Value task) {
-    StateArray states(b, body, plan.lanes * plan.blockResults);
+  forEachAllocatingTask(b, tasks, [&](Value task) {
+    StateArray states(b, body, [&](Type type) {
+      return allocateInTask(b, plan.lanes * plan.blockResults, type);
+    });
+    if (tile)
+      tile->allocate(b, plan.tileHeight, plan.blockResults);
     PointRange share = getShare(b, b.product(space), task, tasks);
     b.forLoop(share.begin, share.end, 1, [&](Value number) {
       SmallVector<Value> point = b.delinearize(number, space);
@@ -268,19 +377,40 @@ void FoldEmitter::emitVectorsOfResults() {
       Value width = block ? b.sub(block.end, block.begin) : numInner;
 
       states.clear(b.mul(width, plan.lanes));
-      auto mergeAll = [&](Value begin, Value end, int64_t step) {
-        b.forLoop(begin, end, step, [&](Value term) {
-          for (int64_t i : llvm::seq(step))
-            prefetch(walked, loops.inner,
-                     b.add(b.mul(outer, numTerms), b.add(term, i)));
-          mergeTerms(states, scope, block, term, step,
-                     b.mul(b.rem(term, plan.lanes), width));
-        });
+      auto merge = [&](const Step &step) {
+        for (int64_t i : llvm::seq(step.count))
+          prefetch(
+              walked, loops.inner,
+              b.add(b.mul(outer, numTerms), b.add(step.first, i * plan.lanes)));
+        mergeStep(states, scope, block, step,
+                  b.mul(b.rem(step.first, plan.lanes), width));
       };
-      Value rest = b.rem(b.sub(terms.end, terms.begin), plan.termsPerStep);
-      mergeAll(terms.begin, b.sub(terms.end, rest), plan.termsPerStep);
-      if (!isZeroInteger(b.rem(numTerms, plan.termsPerStep)))
-        mergeAll(b.sub(terms.end, rest), terms.end, 1);
+      auto mergeAll = [&](PointRange part) {
+        // In a round, each lane takes one step.
+        int64_t round = plan.lanes * plan.termsPerStep;
+        Value rest = part.begin;
+        if (plan.termsPerStep > 1) {
+          rest = b.sub(part.end, b.rem(b.sub(part.end, part.begin), round));
+          b.forLoop(part.begin, rest, round, [&](Value first) {
+            b.forLoop(0, plan.lanes, 1, [&](Value lane) {
+              merge({b.add(first, lane), plan.termsPerStep, part.begin});
+            });
+          });
+          if (isZeroInteger(b.rem(numTerms, round)))
+            return;
+        }
+        b.forLoop(rest, part.end, 1,
+                  [&](Value term) { merge({term, 1, part.begin}); });
+      };
+      if (tile)
+        forEachBlock(b, terms, plan.tileHeight, [&](PointRange part) {
+          tile->fill(b, scope, part,
+                     block ? block : PointRange{b.index(0), numInner},
+                     NextTile::Below, target);
+          mergeAll(part);
+        });
+      else
+        mergeAll(terms);
       for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
         states.mergeInto(b.mul(width, half), b.mul(width, half));
 
@@ -322,6 +452,9 @@ Plan FoldEmitter::run() {
       holdsTerms
           ? body.dropUnitLoops(body.getKeptLoops())
           : llvm::to_vector(llvm::concat<unsigned>(loops.outer, loops.inner));
+  if (plan.tileHeight != 0)
+    tile.emplace(
+        *(holdsTerms ? loops.crossTerms(body) : loops.crossResults(body)));
   units = body.bindUnitLoops(b);
   numTerms = count(loops.reduced);
   numResults = count(kept);
@@ -351,5 +484,20 @@ Plan FoldEmitter::run() {
 }
 
 Plan iu::emitFold(FoldOp op, const TargetInfo &target) {
-  return FoldEmitter(op, target).run();
+  std::optional<MergedFold> merged = mergeAdjacentRows(op);
+  if (!merged)
+    return FoldEmitter(op, target).run();
+
+  IndexBuilder b(op);
+  Plan plan;
+  auto emitCopy = [&](FoldOp fold) {
+    auto copy = cast<FoldOp>(b.clone(*fold));
+    plan = FoldEmitter(copy, target).run();
+    copy.erase();
+  };
+  b.ifThen(
+      merged->condition, [&] { emitCopy(merged->op); }, [&] { emitCopy(op); });
+  merged->op.erase();
+  plan.notes.emplace_back("short rows make one loop if they are adjacent");
+  return plan;
 }

@@ -8,7 +8,6 @@
 
 #include "Codegen/CPU/Prefetch.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -105,23 +104,4 @@ void Factor::packByTerm(
     b.forLoop(0, whole, 1, [&](Value piece) { packPiece(piece, true); });
     b.ifThen(b.ne(b.rem(count, width), 0), [&] { packPiece(whole, false); });
   });
-}
-
-SmallVector<Value> iu::transposeVectors(IndexBuilder &b,
-                                        SmallVector<Value> rows) {
-  // Each round interleaves the upper rows with the lower ones, which rotates
-  // the bits of an element's number by one.
-  auto size = int64_t(rows.size()), half = size / 2;
-  for (int64_t round = 1; round < size; round *= 2) {
-    SmallVector<Value> next;
-    for (int64_t row : llvm::seq(size)) {
-      auto lanes = llvm::map_to_vector(llvm::seq(size), [&](int64_t lane) {
-        return (row % 2 * half) + (lane / 2) + (lane % 2 * size);
-      });
-      next.push_back(vector::ShuffleOp::create(b, rows[row / 2],
-                                               rows[(row / 2) + half], lanes));
-    }
-    rows = std::move(next);
-  }
-  return rows;
 }

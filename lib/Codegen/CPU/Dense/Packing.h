@@ -59,9 +59,6 @@ private:
   ReductionBody::Loops termLoops;
 };
 
-/// Returns the transpose of a square matrix of `rows`, which are vectors.
-SmallVector<Value> transposeVectors(IndexBuilder &b, SmallVector<Value> rows);
-
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_CODEGEN_CPU_DENSE_PACKING_H

@@ -21,6 +21,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CPU/Dense/Packing.h"
+#include "Codegen/CPU/Dense/Transposition.h"
 #include "Codegen/CPU/Kernels.h"
 #include "Codegen/CPU/Prefetch.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -7,7 +7,6 @@
 #include "Codegen/CPU/Dense/States.h"
 
 #include "Analysis/Combiner.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -82,12 +81,19 @@ FoldLoops::FoldLoops(const ReductionBody &body)
   llvm::erase_if(outer, isInner);
 }
 
-static int64_t getBytes(Type type) {
-  if (auto complexType = dyn_cast<ComplexType>(type))
-    return 2 * getBytes(complexType.getElementType());
-  return type.isIntOrFloat() ? int64_t(llvm::PowerOf2Ceil(llvm::divideCeil(
-                                   type.getIntOrFloatBitWidth(), CHAR_BIT)))
-                             : int64_t(sizeof(int64_t));
+std::optional<TransposedLoads>
+FoldLoops::crossTerms(const ReductionBody &body) const {
+  if (reduced.size() != 2)
+    return std::nullopt;
+  TransposedLoads loads(body, body.getTerm(), reduced.front(), reduced.back());
+  return loads.determine(body.getTerm()) ? std::optional(loads) : std::nullopt;
+}
+
+std::optional<TransposedLoads>
+FoldLoops::crossResults(const ReductionBody &body) const {
+  if (reduced.size() != 1 || inner.size() != 1)
+    return std::nullopt;
+  return TransposedLoads(body, body.getTerm(), reduced.front(), inner.front());
 }
 
 cpu::FoldFacts FoldLoops::getFacts(const ReductionBody &body) const {
@@ -121,6 +127,12 @@ cpu::FoldFacts FoldLoops::getFacts(const ReductionBody &body) const {
       return body.getLoops(op->getResult(0)).test(inner.back());
     });
   }
+  if (reduced.size() > 1)
+    facts.rowTerms = getConstantIntValue(body.getExtents(last).front());
+  if (std::optional<TransposedLoads> loads = crossTerms(body))
+    facts.transposedForTerms = loads->getBytes();
+  if (std::optional<TransposedLoads> loads = crossResults(body))
+    facts.transposedForResults = loads->getBytes();
   return facts;
 }
 

@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CPU_DENSE_STATES_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CPU_DENSE_STATES_H
 
-#include "Codegen/CPU/Dense/DenseNest.h"
+#include "Codegen/CPU/Dense/Transposition.h"
 #include "Codegen/CPU/Plans.h"
 
 namespace mlir::iu {
@@ -45,6 +45,10 @@ struct FoldLoops {
   explicit FoldLoops(const ReductionBody &body);
 
   cpu::FoldFacts getFacts(const ReductionBody &body) const;
+  /// Return the loads that cross a vector of terms, and one of results, if
+  /// tiles of them can be used.
+  std::optional<TransposedLoads> crossTerms(const ReductionBody &body) const;
+  std::optional<TransposedLoads> crossResults(const ReductionBody &body) const;
 
   ReductionBody::Loops outer, reduced, inner;
 };

@@ -351,5 +351,7 @@ void ScatterEmitter::emitSplitRuns(const Scope &scope, Value tasks) {
 }
 
 Plan iu::emitScatter(ScatterOp op, const TargetInfo &target) {
+  if (std::optional<Plan> plan = emitTiles(op, target))
+    return *plan;
   return ScatterEmitter(op, target).run();
 }

@@ -97,6 +97,14 @@ Value Inverse::divide(WordBuilder &b, Value dividend) const {
                  secondShift);
 }
 
+/// Returns whether `loop` is long, or is repeated with the same `divisor`.
+static bool isUsedOften(Value divisor, scf::ParallelOp loop) {
+  auto outer = loop->getParentOfType<scf::ForOp>();
+  return (outer && outer.isDefinedOutsideOfLoop(divisor)) ||
+         getConstantIntValue(loop.getUpperBound().back()).value_or(INT64_MAX) >=
+             kMinIterations;
+}
+
 static bool shouldInvert(Operation *op) {
   auto loop = op->getParentOfType<scf::ParallelOp>();
   if (!isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
@@ -109,8 +117,7 @@ static bool shouldInvert(Operation *op) {
          loop.isDefinedOutsideOfLoop(divisor) &&
          !loop.isDefinedOutsideOfLoop(op->getOperand(0)) &&
          (type.getWidth() == 64 || !getConstantIntValue(divisor)) &&
-         getConstantIntValue(loop.getUpperBound().back()).value_or(INT64_MAX) >=
-             kMinIterations;
+         isUsedOften(divisor, loop);
 }
 
 static void invert(Operation *op) {

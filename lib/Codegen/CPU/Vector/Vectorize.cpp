@@ -115,6 +115,16 @@ static void vectorize(scf::ParallelOp loop) {
     // Masked-off lanes still fetch their cache line, so a very short remainder
     // takes a narrower vector.
     int64_t quarter = numLanes / 4;
+    // Most CPUs mask elements of under 32 bits one by one, so few are left.
+    if (numLanes > target.vectorBytes / 4) {
+      Value end = b.add(first, length);
+      length = b.rem(length, quarter);
+      Value last = b.sub(end, length);
+      b.forLoop(std::exchange(first, last), last, quarter, [&](Value iv) {
+        VectorBuilder(b, analysis, quarter).build(loop, iv, nullptr);
+      });
+      return b.ifThen(b.ne(length, 0), [&] { buildMasked(quarter); });
+    }
     b.ifThen(b.ne(length, 0), [&] {
       b.ifThen(b.le(length, quarter), [&] { buildMasked(quarter); }, buildWide);
     });
