@@ -14,7 +14,8 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::reference;
 
-static constexpr size_t kChunkTerms = 2048, kLanes = 16, kBlockProducts = 256;
+static constexpr size_t kChunkTerms = 2048, kLanes = 16, kBlockProducts = 256,
+                        kMaxNarrowTerms = 65536;
 
 static std::array<double, 2> getParts(const Scalar &number) {
   if (const auto *real = std::get_if<double>(&number))
@@ -38,6 +39,7 @@ WideSums::WideSums(linalg::LinalgOp op, ArrayRef<Datum> results) : op(op) {
                                     !term.getDefiningOp<arith::ExtFOp>();
   kept = op.getIndexingMapsArray().back();
   matchMatrixProduct();
+  matchMatrixTimesVector();
 
   result = std::get<HostTensor>(results.front());
   for (int64_t i : llvm::seq(result->getNumElements()))
@@ -90,6 +92,26 @@ void WideSums::matchMatrixProduct() {
   condition = isConditional ? select.getCondition() : Value();
 }
 
+void WideSums::matchMatrixTimesVector() {
+  auto product = term.getDefiningOp<arith::MulFOp>();
+  if (!product || !kept.isProjectedPermutation() ||
+      !isa<Float32Type, Float64Type>(term.getType()))
+    return;
+  for (AffineMap map : op.getIndexingMapsArray())
+    if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
+      return;
+  bool sharesReducedLoop = false, hasBroadcastFactor = false;
+  for (unsigned loop : llvm::seq(op.getNumLoops())) {
+    bool left = variesWith(op, product.getLhs(), loop),
+         right = variesWith(op, product.getRhs(), loop);
+    if (kept.isFunctionOfDim(loop))
+      hasBroadcastFactor |= left != right;
+    else
+      sharesReducedLoop |= left && right;
+  }
+  isMatrixTimesVector = sharesReducedLoop && hasBroadcastFactor;
+}
+
 void WideSums::add(const Evaluator &e, const Position &point) {
   if (!result)
     return;
@@ -104,34 +126,49 @@ void WideSums::add(const Evaluator &e, const Position &point) {
 namespace {
 /// A sum, and the sum of its rounding errors.
 struct Sum {
-  void add(const Sum &other) {
+  explicit Sum(double value) : value(value) {}
+
+  void operator+=(const Sum &other) {
     double old = std::exchange(value, value + other.value), taken = value - old;
     error += ((old - (value - taken)) + (other.value - taken)) + other.error;
   }
 
-  double value = -0.0, error = -0.0;
+  double value, error = -0.0;
 };
 } // namespace
 
-double WideSums::sumPart(double init, ArrayRef<Term> own, int part) const {
-  Sum sum{init}, total;
-  if (!kept.isProjectedPermutation()) {
-    for (const Term &next : own)
-      sum.add({next[part]});
-    own = {};
-  }
-  size_t numLanes = kept.isFunctionOfDim(kept.getNumDims() - 1) ? 1 : kLanes;
-  for (size_t first = 0; first < own.size(); first += kChunkTerms) {
-    std::array<Sum, kLanes> lanes;
+/// Adds up one part of `terms` as a `Number`, in chunks of `numLanes` lanes.
+template <typename Number>
+static Number addInLanes(ArrayRef<std::array<double, 2>> terms, int part,
+                         size_t numLanes) {
+  Number total(-0.0);
+  for (size_t first = 0; first < terms.size(); first += kChunkTerms) {
+    SmallVector<Number, kLanes> lanes(numLanes, Number(-0.0));
     for (auto [n, next] :
-         llvm::enumerate(own.drop_front(first).take_front(kChunkTerms)))
-      lanes[n % numLanes].add({next[part]});
+         llvm::enumerate(terms.drop_front(first).take_front(kChunkTerms)))
+      lanes[n % numLanes] += Number(next[part]);
     for (size_t half = numLanes / 2; half != 0; half /= 2)
       for (size_t lane : llvm::seq(half))
-        lanes[lane].add(lanes[lane + half]);
-    total.add(lanes.front());
+        lanes[lane] += lanes[lane + half];
+    total += lanes.front();
   }
-  sum.add(total);
+  return total;
+}
+
+double WideSums::sumPart(double init, ArrayRef<Term> own, int part) const {
+  if (isMatrixTimesVector && own.size() <= kMaxNarrowTerms)
+    return term.getType().isF64()
+               ? init + addInLanes<double>(own, part, kLanes)
+               : float(init) + addInLanes<float>(own, part, kLanes);
+  Sum sum(init);
+  if (!kept.isProjectedPermutation()) {
+    for (const Term &next : own)
+      sum += Sum(next[part]);
+    own = {};
+  }
+  bool hasLanes =
+      isMatrixTimesVector || !kept.isFunctionOfDim(kept.getNumDims() - 1);
+  sum += addInLanes<Sum>(own, part, hasLanes ? kLanes : 1);
   return isCompensated && (sum.error < 0 || sum.error > 0)
              ? sum.value + sum.error
              : sum.value;

@@ -30,6 +30,7 @@ private:
   using Term = std::array<double, 2>;
 
   void matchMatrixProduct();
+  void matchMatrixTimesVector();
   double sumPart(double init, ArrayRef<Term> own, int part) const;
   double sumProducts(double init, ArrayRef<Term> own) const;
 
@@ -39,7 +40,7 @@ private:
   Value term;
   /// Only a matrix product has these, and it may lack the condition.
   Value lhs, rhs, condition;
-  bool isCompensated = false;
+  bool isCompensated = false, isMatrixTimesVector = false;
   /// For each element of the result.
   std::vector<Term> inits;
   std::vector<std::vector<Term>> terms;

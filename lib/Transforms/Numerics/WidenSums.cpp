@@ -25,8 +25,12 @@ using namespace mlir::iu;
 using linalg::LinalgOp;
 using LoopSet = llvm::SmallBitVector;
 
-/// The lanes of a sum whose last loop is reduced.
+/// The lanes of a sum whose last loop is reduced, or of a matrix times a
+/// vector.
 static constexpr int64_t kSumLanes = 16;
+/// A matrix times a vector is not wide if it has at most so many terms. No term
+/// is then rounded as often as the first in a block of a matrix product.
+static constexpr int64_t kMaxNarrowTerms = 32 * FoldOp::kChunkTerms;
 
 //===----------------------------------------------------------------------===//
 // Matrix products
@@ -85,6 +89,24 @@ static std::optional<Product> matchProduct(LinalgOp op, Value term) {
   return Product{lhs, rhs, condition};
 }
 
+/// Matches a product of `f32` or `f64` whose factors share a reduced loop, and
+/// of which one varies along an axis of the result that the other does not. A
+/// convolution is none.
+static bool isMatrixTimesVector(LinalgOp op, Value term) {
+  auto multiply = term.getDefiningOp<arith::MulFOp>();
+  auto isWindow = [](AffineMap map) {
+    return !map.isProjectedPermutation(/*allowZeroInResults=*/true);
+  };
+  if (!multiply || !isa<Float32Type, Float64Type>(term.getType()) ||
+      llvm::any_of(op.getIndexingMapsArray(), isWindow))
+    return false;
+  DenseMap<Value, LoopSet> loops = findVaryingLoops(op);
+  LoopSet lhs = loops.lookup(multiply.getLhs()),
+          rhs = loops.lookup(multiply.getRhs());
+  LoopSet reduced = getUnusedDimsBitVector(op.getIndexingMapsArray().back());
+  return (lhs & rhs).anyCommon(reduced) && (lhs ^ rhs).anyCommon(~reduced);
+}
+
 static Operation *buildContraction(TensorBuilder &b, LinalgOp op,
                                    const Product &product) {
   Type type = product.lhs.getType();
@@ -126,20 +148,55 @@ static Operation *buildFold(TensorBuilder &b, LinalgOp op, Reduction &sum) {
   Value stored = hasScalarBody(op)
                      ? nullptr
                      : storeTerms(b, op, sum, kernel.getLoopExtents());
-  auto merge = [&](ValueRange x, ValueRange y) { return sum.merge(x, y); };
+  AffineMap kept = op.getIndexingMapsArray().back();
+  bool timesVector = isMatrixTimesVector(op, sum.getTerm());
+  Value isNarrow = b.boolean(false);
+  if (timesVector) {
+    SmallVector<Value> reduced;
+    for (auto [loop, extent] : llvm::enumerate(kernel.getLoopExtents()))
+      if (!kept.isFunctionOfDim(loop))
+        reduced.push_back(extent);
+    isNarrow = b.le(b.product(reduced), kMaxNarrowTerms);
+  }
+
+  // A state is a wide sum, and then a narrow one. It has both only if dynamic
+  // extents decide between them.
+  bool hasWide = !isKnownTrue(isNarrow), hasNarrow = !isZeroInteger(isNarrow);
+  auto join = [&](function_ref<Reduction::State()> buildWide,
+                  function_ref<Value()> buildNarrow) {
+    Reduction::State state = hasWide ? buildWide() : Reduction::State();
+    if (hasNarrow)
+      state.push_back(buildNarrow());
+    return state;
+  };
+  auto getWide = [&](ValueRange state) {
+    return state.drop_back(hasNarrow ? 1 : 0);
+  };
+  auto merge = [&](ValueRange x, ValueRange y) {
+    return join([&] { return sum.merge(getWide(x), getWide(y)); },
+                [&] { return b.addNumbers(x.back(), y.back()); });
+  };
   auto finish = [&](Value init, ValueRange total) {
-    return sum.fromState(sum.merge(sum.toState(init), total));
+    Reduction::State results = join(
+        [&]() -> Reduction::State {
+          return {sum.fromState(sum.merge(sum.toState(init), getWide(total)))};
+        },
+        [&] { return b.addNumbers(init, total.back()); });
+    return b.select(isNarrow, results.back(), results.front());
   };
   auto buildBody = [&](ValueRange point) {
     Value term = stored ? tensor::ExtractOp::create(b, stored, point)
                         : kernel.computeAt(point, sum.getTerm()).front();
-    Reduction::State state = sum.toState(term);
-    kernel.accumulate(state, sum.buildNeutral(), merge, finish);
+    Reduction::State state =
+        join([&] { return sum.toState(term); }, [&] { return term; });
+    Reduction::State neutral =
+        join([&] { return sum.buildNeutral(); },
+             [&] { return b.constant(term.getType(), -0.0); });
+    kernel.accumulate(state, neutral, merge, finish);
   };
-  bool keepsLastLoop =
-      op.getIndexingMapsArray().back().isFunctionOfDim(op.getNumLoops() - 1);
-  return kernel.build<FoldOp>(
-      buildBody, b.getI64IntegerAttr(keepsLastLoop ? 1 : kSumLanes));
+  bool hasLanes = timesVector || !kept.isFunctionOfDim(op.getNumLoops() - 1);
+  return kernel.build<FoldOp>(buildBody,
+                              b.getI64IntegerAttr(hasLanes ? kSumLanes : 1));
 }
 
 /// Builds three ops, which extend the init, add to it in row-major order, and

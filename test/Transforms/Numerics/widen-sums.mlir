@@ -82,9 +82,19 @@ func.func @half_product(%a: tensor<?x?xf16>, %b: tensor<?x?xf16>, %c: tensor<?x?
   return %r : tensor<?x?xf16>
 }
 
-// The vector has no axis of the result to itself.
+// CHECK-LABEL: func @vector_times_matrix
+// CHECK:         iu.fold {{.*}} lanes 16
+// CHECK-NOT:       f64
+// CHECK:           return
+func.func @vector_times_matrix(%v: tensor<65536xf32>, %a: tensor<65536x?xf32>, %c: tensor<?xf32>) -> tensor<?xf32> {
+  %r = linalg.vecmat ins(%v, %a : tensor<65536xf32>, tensor<65536x?xf32>) outs(%c : tensor<?xf32>) -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+
+// The vector has no axis of the result to itself. The number of terms chooses between two sums.
 // CHECK-LABEL: func @matrix_times_vector
 // CHECK:         iu.fold
+// CHECK:           iu.accumulate %{{.*}}, %{{.*}} : f64, f32
 func.func @matrix_times_vector(%a: tensor<?x?xf32>, %v: tensor<?xf32>, %c: tensor<?xf32>) -> tensor<?xf32> {
   %r = linalg.matvec ins(%a, %v : tensor<?x?xf32>, tensor<?xf32>) outs(%c : tensor<?xf32>) -> tensor<?xf32>
   return %r : tensor<?xf32>

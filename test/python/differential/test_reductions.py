@@ -118,3 +118,33 @@ def test_a_mask_changes_no_result(function, compute):
     static, dynamic = compute(lambda x: [function(x), function(x[x > 0])], x)
     assert_same(dynamic, static)
     np.testing.assert_allclose(static, 2**23 if function is np.prod else 2**24, rtol=2e-7)
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+@pytest.mark.parametrize("length", [65_536, 65_537])
+def test_long_matrix_times_vector_is_wide(element, length, tmp_path):
+    """The small terms share a lane with the large one, and are lost unless the sum is wide."""
+    dtype, result = DTYPES[element], f"tensor<2x{element}>"
+    arguments, lines = [f"%init: {result}"], []
+    for i, n in enumerate([length, "?"]):
+        types = f"tensor<2x{n}x{element}>", f"tensor<{n}x{element}>"
+        arguments += [f"%a{i}: {types[0]}", f"%v{i}: {types[1]}"]
+        lines.append(
+            f"%r{i} = linalg.matvec ins(%a{i}, %v{i} : {', '.join(types)}) "
+            f"outs(%init : {result}) -> {result}\n"
+        )
+    text = f"""func.func @f({", ".join(arguments)}) -> ({result}, {result}) {{
+  {"".join(lines)}  return %r0, %r1 : {result}, {result}
+}}"""
+    large = 2 / np.finfo(dtype).eps
+    matrix = np.zeros((2, length), dtype)
+    matrix[0, [0, 16, 32]] = large, 1, 1
+    matrix[1] = np.random.default_rng(0).random(length)
+    program = Program(
+        tmp_path, text, [np.zeros(2, dtype), *[matrix, np.ones(length, dtype)] * 2], 2
+    )
+    found, *others = *program.run(), *program.run("--reference")
+    for other in others:
+        assert_same_bits(other, found)
+    assert found[0] == large + (2 if length > 65_536 else 0)
+    np.testing.assert_allclose(found[1], math.fsum(matrix[1]), rtol=4 * np.finfo(dtype).eps)
