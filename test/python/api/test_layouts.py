@@ -408,7 +408,7 @@ def test_large_buffers_of_a_task_in_a_strip():
     def program(x, v):
         return x - (v @ x)[:, None]
 
-    x, v = ramp(50, 17, 700) % 5, ramp(17)
+    x, v = ramp(90, 17, 600, dtype=np.float32) % 5, ramp(17, dtype=np.float32)
     compiled = iu.jit(program)
     assert_same(compiled(x, v), program(x, v))
     assert all(kernel.extents[0] is None for kernel in compiled.lower(x, v).kernels())
