@@ -1,9 +1,10 @@
 """The elements that a traced array shares with its views."""
 
+import weakref
 from collections.abc import Callable
 
 from .. import _native
-from .dtypes import DType
+from .dtypes import DType, HostArray
 from .trace import Location, UpdateWatch, get_trace
 
 _UNUSED = (
@@ -25,6 +26,7 @@ class Buffer:
         "dtype",
         "is_argument",
         "is_donated",
+        "loans",
         "scope",
         "update",
         "value",
@@ -42,6 +44,8 @@ class Buffer:
         self.is_argument = self.is_donated = False
         # Set if `iu.asarray` wrapped a NumPy array. Each use calls it with `is_write`.
         self.verify_source: Callable[[bool], None] | None = None
+        # The copies of known elements that NumPy has been given in place of this array.
+        self.loans: tuple[weakref.ref[HostArray], ...] = ()
         # The buffers that might share memory with this one under NumPy.
         self._possible_aliases: list[Buffer] | None = None
         # The error that any use raises after a write to a possible alias.
@@ -62,6 +66,11 @@ class Buffer:
             raise TypeError(
                 f"cannot assign to an array from outside this {scope.kind}, or to a view of one; "
                 "pass the array in and return it, or assign to a `.copy()`"
+            )
+        if any(loan() is not None for loan in self.loans):
+            raise ValueError(
+                "cannot assign to this array, since NumPy holds a view of it that would not "
+                "change; give NumPy a `.copy()`"
             )
         if self.verify_source:
             self.verify_source(True)

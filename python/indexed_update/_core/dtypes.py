@@ -31,11 +31,19 @@ _ELEMENTS = {
 }
 
 
-def get_element(dtype: DType) -> str:
-    """Returns the MLIR type of the elements."""
+def _find_element(dtype: DType) -> str | None:
     if dtype.type.__name__ == "bfloat16":
         return "bf16"
-    element = _ELEMENTS.get(f"{dtype.kind}{dtype.itemsize}") if dtype.isbuiltin != 2 else None
+    return _ELEMENTS.get(f"{dtype.kind}{dtype.itemsize}") if dtype.isbuiltin != 2 else None
+
+
+def is_supported(dtype: DType) -> bool:
+    return _find_element(dtype) is not None
+
+
+def get_element(dtype: DType) -> str:
+    """Returns the MLIR type of the elements."""
+    element = _find_element(dtype)
     if element is None:
         raise TypeError(f"the dtype {dtype} is not supported")
     return element

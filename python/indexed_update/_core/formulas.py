@@ -1,5 +1,6 @@
 """What each supported ufunc does to its elements, once NumPy has chosen their dtypes."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -141,6 +142,17 @@ def _reciprocal(x: Scalar) -> Scalar:
     return real.apply("complex.create", imag, dtype=x.dtype)
 
 
+def _add_logarithms(exponential: np.ufunc, scale: float) -> Formula:
+    """Uses no `abs`, so that the derivatives are right where the operands tie."""
+
+    def formula(x: Scalar, y: Scalar) -> Scalar:
+        high, low = (x > y).select(x, y), (x > y).select(y, x)
+        gap = (x.equals(y) & _is_infinite(x)).select(x.like(0), low - high)
+        return high + FORMULAS[np.log1p](FORMULAS[exponential](gap)) * scale
+
+    return formula
+
+
 COMPARISONS: dict[Any, Formula] = {
     np.equal: _comparison(Scalar.equals),
     np.not_equal: _comparison(lambda x, y: ~x.equals(y)),
@@ -177,6 +189,8 @@ FORMULAS: dict[Any, Formula] = {
         ufunc: by_kind(f=f"math.{ufunc.__name__}", c=f"complex.{ufunc.__name__}")
         for ufunc in (np.cos, np.exp, np.log, np.sin, np.sqrt, np.tan, np.tanh)
     },
+    **dict.fromkeys((np.deg2rad, np.radians), lambda x: x * (x.like(math.pi) / 180)),
+    **dict.fromkeys((np.rad2deg, np.degrees), lambda x: x * (x.like(180) / math.pi)),
     np.absolute: _absolute,
     np.add: operator.add,
     np.bitwise_and: operator.and_,
@@ -198,6 +212,8 @@ FORMULAS: dict[Any, Formula] = {
     np.isinf: _is_infinite,
     np.isnan: is_nan,
     np.left_shift: _left_shift,
+    np.logaddexp: _add_logarithms(np.exp, 1),
+    np.logaddexp2: _add_logarithms(np.exp2, math.log2(math.e)),
     np.logical_and: _logical(operator.and_),
     np.logical_not: _logical(operator.invert),
     np.logical_or: _logical(operator.or_),

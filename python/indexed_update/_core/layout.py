@@ -106,6 +106,11 @@ class Layout(NamedTuple):
         """The real or the imaginary parts."""
         return self._replace(strides=tuple(2 * stride for stride in self.strides))
 
+    def take_diagonal(self, shape: StaticShape) -> "Layout":
+        """The diagonal of the last two axes, which gives `shape`."""
+        strides = (*self.strides[:-2], sum(self.strides[-2:]))
+        return Layout((*self.extents[:-2], *_to_extents(shape[-1:])), strides, self.is_known)
+
     def reshape(self, shape: StaticShape) -> "Layout | None":
         """Returns the layout of the view, or None unless NumPy is sure to make one."""
         runs = self._get_runs()

@@ -15,7 +15,7 @@ from .trace import find_user_frame, is_library
 
 STORE_IN_NUMPY = (
     "cannot write traced values, or at traced positions, into a NumPy array or a list; create "
-    "the array with `iu.zeros` or `iu.asarray`"
+    "the array with `iu.zeros` or `iu.asarray`, or `import indexed_update.numpy as np`"
 )
 _INDEX_NUMPY = (
     "cannot index a NumPy array or a list with a traced value; write `iu.asarray(table)[ids]`"

@@ -5,7 +5,9 @@ import functools
 import math
 import operator
 import sys
+import weakref
 from collections.abc import Callable, Iterator, Mapping
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -16,6 +18,7 @@ from . import refusals
 from .buffers import Buffer
 from .dtypes import BOOL, INT64, WEAK_DTYPES, WEAK_TYPES, DType
 from .keys import MAX_INDEX
+from .known import Known
 from .layout import Layout
 from .trace import DROPPED, emit, get_trace
 
@@ -35,6 +38,10 @@ class Operations:
     power: Callable[..., Any]
     # An operator on Python's own numbers.
     apply_to_numbers: Callable[..., Any]
+    # Python's `round`.
+    round: Callable[["Tracer", Any], Any]
+    # A call whose traced arguments may all have known elements.
+    fold: Callable[[Any, Any, Any, Any], Any]
     index: Callable[["Tracer", Any], "Tracer"]
     read_view: Callable[["Tracer", "View"], "Tracer"]
     assign: Callable[["Tracer", Any, Any], None]
@@ -99,12 +106,41 @@ def _assignable(name: str, read: Callable[[Any], Any]) -> property:
     return property(read, assign)
 
 
-def _conversion(name: str) -> Callable[..., NoReturn]:
-    def convert(self: "Tracer", *args: Any) -> NoReturn:
-        self.verify_alive()
-        refusals.refuse_number(name)
+def _conversion(name: str) -> Callable[..., Any]:
+    def convert(self: "Tracer", *args: Any) -> Any:
+        if not self.known:
+            refusals.refuse_number(name)
+        return getattr(reveal(self), name if hasattr(np.ndarray, name) else f"__{name}__")(*args)
 
     return convert
+
+
+def _is_called_by_user() -> bool:
+    frame = sys._getframe(1)
+    while frame.f_globals is globals() and frame.f_back:
+        frame = frame.f_back
+    return not _is_own(frame)
+
+
+def _is_own(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__package__")).startswith("indexed_update")
+
+
+def _call(array: "Tracer", function: Any, implementation: Any, args: Any, kwargs: Any) -> Any:
+    """Traces NumPy's `function`. Within this package, a result is always traced."""
+    if array.known and _is_called_by_user():
+        return _operations.fold(function, implementation, args, kwargs)
+    return implementation(*args, **kwargs)
+
+
+def _folding(name: str, implementation: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a method of NumPy's arrays that does not go through one of its functions."""
+
+    @functools.wraps(implementation)
+    def method(self: "Tracer", *args: Any, **kwargs: Any) -> Any:
+        return _call(self, getattr(np.ndarray, name), implementation, (self, *args), kwargs)
+
+    return method
 
 
 def _unpack_sole(arguments: tuple[Any, ...]) -> Any:
@@ -116,6 +152,7 @@ class Tracer:
 
     __slots__ = (
         "_dtype",
+        "_known",
         "_layout",
         "_scope",
         "_seen",
@@ -152,6 +189,8 @@ class Tracer:
         self.origin: tuple[Tracer, Any] | None = None
         # Caches a view's elements: the buffer's count of writes, the scope, and the value.
         self._seen = (0, self._scope, value)
+        # The known elements, and the buffer's count of writes until which they hold.
+        self._known: tuple[Known | None, int] = (None, 0)
 
     def as_array(self, layout: Layout | None = None) -> "Tracer":
         """Makes this new value an array, even at rank 0. The default layout is row-major."""
@@ -192,6 +231,17 @@ class Tracer:
                 "a traced array was used outside the function, loop body or branch that made "
                 "it; return it instead of storing it elsewhere"
             )
+
+    @property
+    def known(self) -> Known | None:
+        """The elements, if `indexed_update.numpy` made them of constants alone."""
+        self.verify_alive()
+        known, writes = self._known
+        return known if writes == len(self.buffer.writes) else None
+
+    @known.setter
+    def known(self, known: Known) -> None:
+        self._known = known, len(self.buffer.writes)
 
     @property
     def layout(self) -> Layout:
@@ -256,11 +306,11 @@ class Tracer:
         """Reads and updates: `x.at[i].add(v)` returns an updated array and leaves `x` alone."""
         return _operations.at(self)
 
-    T = property(np.transpose)
+    T, mT = property(np.transpose), property(np.matrix_transpose)  # noqa: N815
     real, imag = _assignable("real", np.real), _assignable("imag", np.imag)
     flat = _assignable("flat", lambda self: _operations.flat(self))
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
+    def _astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
         return _operations.functions[np.astype](self, dtype, copy=copy)
 
     def reshape(self, *shape: Any) -> Any:
@@ -272,10 +322,12 @@ class Tracer:
     def flatten(self) -> Any:
         return self.copy().ravel()
 
-    def copy(self) -> Any:
+    def _copy(self) -> Any:
         """Unlike `numpy.copy`, this lays the elements out in row-major order."""
         copied = Tracer(self.use(), self.dtype)
         return copied if self.is_scalar else copied.as_array()
+
+    astype, copy = _folding("astype", _astype), _folding("copy", _copy)
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -298,6 +350,14 @@ class Tracer:
     nonzero, prod, ravel, squeeze = map(_method, (np.nonzero, np.prod, np.ravel, np.squeeze))
     sum, swapaxes, take = map(_method, (np.sum, np.swapaxes, np.take))
     conjugate = conj
+    choose, cumprod, diagonal, put = map(_method, (np.choose, np.cumprod, np.diagonal, np.put))
+    round, std, trace, var = map(_method, (np.round, np.std, np.trace, np.var))
+
+    def compress(self, condition: Any, axis: int | None = None) -> Any:
+        return np.compress(condition, self, axis)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return _operations.round(self, ndigits)
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -306,7 +366,9 @@ class Tracer:
     __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
     __mod__, __rmod__, __imod__ = _operators(np.remainder)
-    __pow__, __rpow__, __ipow__ = _operators(np.power)
+    __pow__, __rpow__, __ipow__ = map(
+        _folding, ("__pow__", "__rpow__", "__ipow__"), _operators(np.power)
+    )
     __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
     __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
     __and__, __rand__, __iand__ = _operators(np.bitwise_and)
@@ -320,10 +382,10 @@ class Tracer:
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
 
     def __getitem__(self, key: Any) -> Any:
-        return _operations.index(self, key)
+        return _call(self, operator.getitem, _operations.index, (self, key), {})
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _operations.assign(self, key, value)
+        _call(self, operator.setitem, _operations.assign, (self, key, value), {})
 
     if not TYPE_CHECKING:
 
@@ -334,7 +396,7 @@ class Tracer:
         def __class__(self) -> type:
             """Has `isinstance` and `np.isscalar` answer as under NumPy, except in this package."""
             caller = sys._getframe(1)
-            if str(caller.f_globals.get("__package__")).startswith("indexed_update"):
+            if _is_own(caller):
                 return Tracer
             refusals.verify_abstract_test(caller, Tracer, self.plain_type)
             return self.plain_type
@@ -365,7 +427,9 @@ class Tracer:
             raise TypeError("this array's length depends on data; write `x.shape[0]`")
         return self.static_shape[0]
 
-    def __contains__(self, value: Any) -> NoReturn:
+    def __contains__(self, value: Any) -> bool:
+        if self.known:
+            return value in reveal(self)
         raise TypeError("`in` cannot test a traced array; write `(x == value).any()`")
 
     def __format__(self, specification: str) -> str:
@@ -397,44 +461,61 @@ class Tracer:
         return f"Tracer({self.dtype}[{extents}])"
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        return _operations.apply_ufunc(ufunc, method, *inputs, **kwargs)
+        implementation = functools.partial(_operations.apply_ufunc, ufunc, method)
+        return _call(self, getattr(ufunc, method), implementation, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function not in _operations.functions:
+        def refuse(*args: Any, **kwargs: Any) -> NoReturn:
             raise TypeError(
                 f"{function.__module__}.{function.__name__} is not supported on traced arrays"
             )
-        return _operations.functions[function](*args, **kwargs)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        self.verify_alive()
-        refusals.refuse_array()
+        return _call(self, function, _operations.functions.get(function, refuse), args, kwargs)
 
-    def __bool__(self) -> NoReturn:
-        self.verify_alive()
-        refusals.refuse_test()
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        if not self.known:
+            refusals.refuse_array()
+        self.use()
+        loan = self.known.lend()
+        self.buffer.loans = (*(x for x in self.buffer.loans if x() is not None), weakref.ref(loan))
+        return np.array(loan, dtype, copy=copy)
 
-    def __index__(self) -> NoReturn:
-        self.verify_alive()
-        refusals.refuse_index()
+    def __bool__(self) -> bool:
+        return bool(reveal(self)) if self.known else refusals.refuse_test()
+
+    def __index__(self) -> int:
+        return operator.index(reveal(self)) if self.known else refusals.refuse_index()
 
     __int__, __float__, __complex__ = map(_conversion, ("int", "float", "complex"))
     item, tolist = map(_conversion, ("item", "tolist"))
 
 
-def to_extent(extent: Any) -> int | _native.Value:
-    """Returns an extent of a shape as the builder takes it."""
-    if not isinstance(extent, Tracer):
+def reveal(value: Any) -> Any:
+    """Returns a NumPy array for a traced one whose elements are known, and else `value`."""
+    if not isinstance(value, Tracer) or not value.known:
+        return value
+    value.use()
+    return np.copy(value.known.evaluate())
+
+
+def _to_integer(extent: Any) -> Any:
+    if not isinstance(extent, Tracer) or extent.known:
         size = operator.index(extent)
         if abs(size) >= 2**63:
             raise ValueError(f"the extent {size} is too big")
         return size
     if extent.ndim or extent.dtype.kind not in "iu":
         raise TypeError(f"expected an integer as an extent, but found {extent}")
-    converted: Tracer = extent.astype(INT64)
-    return converted.use()
+    return extent.astype(INT64)
+
+
+def to_shape(given: Any) -> tuple[Any, ...]:
+    """Returns one integer or several as a tuple of Python's integers and traced ones."""
+    shape = reveal(given)
+    is_single = shape.ndim == 0 if hasattr(shape, "ndim") else hasattr(shape, "__index__")
+    return tuple(map(_to_integer, (shape,) if is_single else shape))
 
 
 def to_extents(shape: Any) -> list[int | _native.Value]:
-    is_single = shape.ndim == 0 if hasattr(shape, "ndim") else hasattr(shape, "__index__")
-    return [to_extent(extent) for extent in ((shape,) if is_single else shape)]
+    """Returns a shape as the builder takes it."""
+    return [x.use() if isinstance(x, Tracer) else x for x in to_shape(shape)]

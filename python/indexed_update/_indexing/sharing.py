@@ -1,9 +1,9 @@
 """Makes views of traced arrays wherever NumPy would."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._core.layout import Layout
+from .._core.layout import Layout, StaticShape
 from .._core.tracer import Tracer
 from .._core.values import get_part
 from . import views
@@ -66,6 +66,19 @@ def broadcast(array: Tracer, shape: Any) -> Tracer:
     layout = array.layout.broadcast(value.static_shape)
     _share(array, value.as_array(layout), View.whole(value.shape, array.view, "broadcast"), layout)
     value.read_only = _BROADCAST
+    return value
+
+
+def derive(
+    array: Tracer,
+    pick: Callable[[Tracer], Tracer],
+    get_layout: Callable[[StaticShape], Layout],
+    name: str,
+) -> Tracer:
+    """Returns a read-only view of the elements that `pick` reads from `array`."""
+    value = pick(array)
+    _share(array, value, View.whole(value.shape, array.view, pick), get_layout(value.static_shape))
+    value.read_only = f"cannot assign to {name}, as in NumPy; assign to a `.copy()`"
     return value
 
 

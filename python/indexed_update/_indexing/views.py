@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
 
 from .. import _native
 from .._core.dtypes import INT64, get_element
@@ -14,6 +14,9 @@ from .._core.tracer import Tracer, to_extents
 from .._core.values import cast
 from .subscripts import Key, is_position
 from .updates import Settings, Update, read
+
+# How a view's frame comes from its parent. A view through a function cannot be written.
+Change: TypeAlias = Literal["", "reshape", "broadcast"] | Callable[[Tracer], Tracer]
 
 
 def reshape(array: Tracer, shape: Any) -> Tracer:
@@ -92,7 +95,7 @@ class View:
     """
 
     parent: "View | None"
-    change: Literal["", "reshape", "broadcast"]
+    change: Change
     frame: tuple[Any, ...]
     # For each axis of the frame, a slice, a window or a position.
     items: tuple[Any, ...]
@@ -103,7 +106,7 @@ class View:
     def whole(
         shape: Sequence[Any],
         parent: "View | None" = None,
-        change: Literal["", "reshape", "broadcast"] = "",
+        change: Change = "",
     ) -> "View":
         return View(parent, change, tuple(shape), (WHOLE,) * len(shape), tuple(range(len(shape))))
 
@@ -115,9 +118,8 @@ class View:
     def _keeps_all(self) -> bool:
         """Whether this has the elements of its parent, in their order."""
         axes = [axis for axis in self.axes if axis is not None]
-        return (
-            self.change != "broadcast" and all(map(is_whole, self.items)) and axes == sorted(axes)
-        )
+        is_in_order = self.change in ("", "reshape") and axes == sorted(axes)
+        return is_in_order and all(map(is_whole, self.items))
 
     @property
     def is_reshape(self) -> bool:
@@ -181,6 +183,8 @@ class View:
 
     def _get_frame(self, base: Tracer) -> Tracer:
         array = self.parent.read(base) if self.parent else base
+        if callable(self.change):
+            return self.change(array)
         if self.change:
             return (reshape if self.change == "reshape" else broadcast)(array, self.frame)
         return array

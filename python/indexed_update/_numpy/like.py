@@ -5,9 +5,11 @@ from typing import Any
 from .._core.creation import full
 from .._core.layout import Layout
 from .._core.tracer import Tracer
+from .arguments import to_array
 
 
-def full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    a = to_array(a)
     extents = a.shape if shape is None else shape
     result: Tracer = full(extents, fill_value, a.dtype if dtype is None else dtype)
     is_plain = a.is_row_major or shape is None
@@ -16,9 +18,9 @@ def full_like(a: Tracer, fill_value: Any, dtype: Any = None, *, shape: Any = Non
     )
 
 
-def zeros_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
+def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     return full_like(a, 0, dtype, shape=shape)
 
 
-def ones_like(a: Tracer, dtype: Any = None, *, shape: Any = None) -> Any:
+def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     return full_like(a, 1, dtype, shape=shape)

@@ -165,3 +165,17 @@ def apply_operator(ufunc: np.ufunc, *numbers: Any) -> Any:
         result = _compute(ufunc, [_to_integer(x) for x in numbers])
     result.is_number = True
     return result
+
+
+def round_scalar(x: Tracer, ndigits: int | None) -> Any:
+    """Python's `round`, which gives a Python integer unless it is told the digits."""
+    if not x.is_scalar or x.dtype.kind == "c":
+        raise TypeError("Python's `round` takes a real scalar; write `np.round`")
+    if ndigits is not None and x.is_number:
+        raise TypeError("`round` cannot give a traced Python number's digits; write `np.round`")
+    if ndigits is not None:
+        return np.round(x, ndigits)
+    whole = x if x.dtype.kind in "biu" else np.rint(cast(x, FLOAT64))
+    integer = cast(Tracer(whole.use(), whole.dtype, is_number=True), INT64)
+    integer.is_number = True
+    return integer

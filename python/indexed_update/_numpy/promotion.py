@@ -20,9 +20,11 @@ from .._core.values import (
 )
 
 
-def resolve_dtypes(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[DType]:
+def resolve_dtypes(
+    ufunc: np.ufunc, operands: list[Any], dtype: Any, casting: str = "same_kind"
+) -> list[DType]:
     given = [WEAK_TYPES[get_dtype(x).kind] if is_weak(x) else get_dtype(x) for x in operands]
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"casting": casting}
     if dtype is not None:
         options["signature"] = (*[None] * ufunc.nin, np.dtype(dtype))
     return [to_dtype(found) for found in ufunc.resolve_dtypes((*given, None), **options)]

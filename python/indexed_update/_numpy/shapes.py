@@ -69,6 +69,10 @@ def swapaxes(a: Tracer, axis1: int, axis2: int) -> Tracer:
     return transpose(a, order)
 
 
+def matrix_transpose(x: Tracer, /) -> Tracer:
+    return swapaxes(x, -1, -2)
+
+
 def moveaxis(a: Tracer, source: Any, destination: Any) -> Tracer:
     sources, places = (normalize_axis_tuple(axes, a.ndim) for axes in (source, destination))
     moved = dict(zip(places, sources, strict=True))
@@ -134,17 +138,19 @@ def _count_along(array: Tracer, axis: int) -> Any:
     return arange(array.shape[axis]).at[(..., *[None] * (array.ndim - axis - 1))].get()
 
 
-def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
-    source, positions = to_tracer(arr), to_tracer(indices)
-    if axis is None:
-        source, axis = views.reshape(source, -1), 0
-    axis = normalize_axis_index(axis, source.ndim)
+def index_along_axis(array: Tracer, positions: Tracer, axis: int) -> tuple[Any, ...]:
+    """Returns the subscript of `take_along_axis` and `put_along_axis`."""
     if positions.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
-    if positions.ndim != source.ndim:
+    if positions.ndim != array.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    key = tuple(positions if i == axis else _count_along(source, i) for i in range(source.ndim))
-    return source[key]
+    return tuple(positions if i == axis else _count_along(array, i) for i in range(array.ndim))
+
+
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    source = views.reshape(to_tracer(arr), -1) if axis is None else to_tracer(arr)
+    axis = normalize_axis_index(axis or 0, source.ndim)
+    return source[index_along_axis(source, to_tracer(indices), axis)]
 
 
 def nonzero(a: Tracer) -> tuple[Any, ...]:

@@ -1,14 +1,12 @@
 """NumPy's ufuncs on traced arrays."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core.dtypes import (
-    verify_same_kind,
-)
 from .._core.formulas import COMPARISONS, FORMULAS, get_formula
 from .._core.tracer import Tracer, is_weak
 from .._core.values import (
@@ -19,12 +17,15 @@ from .._core.values import (
     promote,
     to_operand,
 )
+from .._indexing import views
 from .._indexing.assignments import store, to_target
 from .._indexing.casts import verify_exponent
+from .arguments import to_array, to_mask, verify_cast
 from .grouping import reduceat
 from .powers import choose_power
+from .products import matmul
 from .promotion import compute, naming_kind, resolve_dtypes
-from .reductions import matmul
+from .reductions import accumulate, reduce
 from .ufunc_at import apply_at
 
 
@@ -45,12 +46,17 @@ def _prepare_comparison(operands: list[Any]) -> list[Any]:
 
 
 def _apply(
-    ufunc: np.ufunc, inputs: tuple[Any, ...], dtype: DTypeLike | None, *, is_operator: bool = False
+    ufunc: np.ufunc,
+    inputs: tuple[Any, ...],
+    dtype: DTypeLike | None,
+    casting: str = "same_kind",
+    *,
+    is_operator: bool = False,
 ) -> Tracer:
     operands = [to_operand(x) for x in inputs]
     if ufunc in COMPARISONS:
         operands = _prepare_comparison(operands)
-    *dtypes, result_dtype = resolve_dtypes(ufunc, operands, dtype)
+    *dtypes, result_dtype = resolve_dtypes(ufunc, operands, dtype, casting)
     if ufunc is np.matmul:
         return matmul(*map(cast, operands, dtypes))
     chosen = get_formula(ufunc, dtypes[0])
@@ -63,9 +69,12 @@ def _apply(
         return map_elements(formula, result_dtype, *map(adapt_weak, operands, dtypes))
 
 
-def _store(result: Tracer, target: Tracer) -> Tracer:
-    verify_same_kind(result.dtype, target.dtype)
-    store(cast(result, target.dtype), target)
+def _store(result: Tracer, target: Tracer, casting: str = "same_kind", mask: Any = None) -> Tracer:
+    verify_cast(result.dtype, target.dtype, casting)
+    values: Any = cast(result, target.dtype)
+    if mask is not None:
+        values = np.where(views.broadcast(mask, target.shape), values, target)
+    store(values, target)
     return target
 
 
@@ -77,6 +86,46 @@ def _verify_product_fits(product: Tracer, target: Tracer, matrix_axes: int) -> N
         raise ValueError(f"cannot store the product, {product}, in {target}")
 
 
+def _call(
+    ufunc: np.ufunc,
+    *inputs: Any,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
+    casting: str = "same_kind",
+) -> Any:
+    mask = None if where is True else to_mask(where)
+    if ufunc is np.power and mask is not None and get_dtype(to_operand(inputs[1])).kind == "i":
+        # An exponent that is left out may be negative.
+        exponent = inputs[1] if is_weak(inputs[1]) else np.where(mask, inputs[1], 0)
+        inputs = inputs[0], exponent
+    result = _apply(ufunc, inputs, dtype, casting)
+    if out is None:
+        # NumPy leaves the other elements unspecified.
+        return result if mask is None else np.where(mask, result, np.zeros((), result.dtype))[()]
+    target = to_target(out)
+    if ufunc is np.matmul:
+        _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
+    return _store(result, target, casting, mask)
+
+
+def _outer(ufunc: np.ufunc, a: Any, b: Any, **options: Any) -> Any:
+    left, right = to_array(a), to_array(b)
+    return _call(ufunc, left[(..., *[None] * right.ndim)], right, **options)
+
+
+_CALL_OPTIONS = {"casting", "dtype", "out", "where"}
+# The implementation of each method, and the options that it takes.
+_METHODS: dict[str, tuple[Callable[..., Any], set[str]]] = {
+    "__call__": (_call, _CALL_OPTIONS),
+    "outer": (_outer, _CALL_OPTIONS),
+    "reduce": (reduce, {"axis", "dtype", "initial", "keepdims", "out", "where"}),
+    "accumulate": (accumulate, {"axis", "dtype", "out"}),
+}
+# The ufuncs that have no formula, and can only be called.
+_OTHER_OPTIONS: dict[Any, set[str]] = {np.matmul: {"dtype", "out"}, np.divmod: set()}
+
+
 def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if method == "at" and ufunc in FORMULAS:
         return apply_at(ufunc, *inputs)
@@ -84,21 +133,17 @@ def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return reduceat(ufunc, *inputs, **kwargs)
 
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-    if method != "__call__" or (ufunc not in FORMULAS and ufunc not in (np.matmul, np.divmod)):
+    is_other = method == "__call__" and ufunc in _OTHER_OPTIONS
+    if method not in _METHODS or not (ufunc in FORMULAS or is_other):
         raise TypeError(f"numpy.{name} is not supported on traced arrays")
-    allowed = {"out", "dtype"} if ufunc.nout == 1 else set()
-    if unsupported := sorted(kwargs.keys() - allowed):
+    implementation, allowed = _METHODS[method]
+    if unsupported := sorted(kwargs.keys() - _OTHER_OPTIONS.get(ufunc, allowed)):
         raise TypeError(f"numpy.{name} does not support `{unsupported[0]}=` on traced arrays")
     if ufunc is np.divmod:
         return np.floor_divide(*inputs), np.remainder(*inputs)
-
-    result = _apply(ufunc, inputs, kwargs.get("dtype"))
-    if "out" not in kwargs:
-        return result
-    target = to_target(kwargs["out"][0])
-    if ufunc is np.matmul:
-        _verify_product_fits(result, target, sum(np.ndim(x) > 1 for x in inputs))
-    return _store(result, target)
+    if "out" in kwargs:
+        (kwargs["out"],) = kwargs["out"]
+    return implementation(ufunc, *inputs, **kwargs)
 
 
 def power(base: Any, exponent: Any, out: Tracer | None = None) -> Tracer:
