@@ -14,6 +14,7 @@ import typing as _typing
 
 import numpy as _np
 
+from ._core.trace import is_tracing as _is_tracing
 from ._numpy import forwarding as _forwarding
 
 if _typing.TYPE_CHECKING:
@@ -27,7 +28,9 @@ else:
     globals().update(_forwarding.make_creators(__name__))
 
     def __getattr__(name: str) -> _typing.Any:
-        return globals().setdefault(name, getattr(_np, name))
+        if name not in _forwarding.STAND_INS:
+            return globals().setdefault(name, getattr(_np, name))
+        return _forwarding.STAND_INS[name] if _is_tracing() else getattr(_np, name)
 
     def __dir__() -> list[str]:
         return _np.__dir__()

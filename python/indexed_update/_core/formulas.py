@@ -206,6 +206,7 @@ FORMULAS: dict[Any, Formula] = {
     np.fmax: _ignoring_nan(np.maximum),
     np.fmin: _ignoring_nan(np.minimum),
     np.fmod: _truncated_remainder,
+    np.heaviside: lambda x, y: x.equals(0).select(y, is_nan(x).select(x, (x > 0).cast(x.dtype))),
     np.hypot: _hypot,
     np.invert: operator.invert,
     np.isfinite: lambda x: ~(is_nan(x) | _is_infinite(x)),

@@ -4,6 +4,7 @@ Many mistakes reach the same method, such as `__index__`, so the advice depends 
 current instruction.
 """
 
+import builtins
 import threading
 from types import CodeType, FrameType, TracebackType
 from typing import NoReturn
@@ -57,6 +58,8 @@ def _refuse(message: str) -> NoReturn:
         message = _INDEX_NUMPY
     elif callee in _CREATORS:
         message = f"`np.{callee}` cannot take a traced value; write `iu.{_CREATORS[callee]}`"
+    elif callee in np.sctypeDict and callee not in vars(builtins):
+        message = f"`np.{callee}` cannot take a traced value; write `x.astype(np.{callee})`"
     elif callee == "range":
         message = f"`range` cannot take a traced value; write `iu.fori_loop`, or {_STATIC}"
     if frame := find_user_frame():

@@ -313,17 +313,19 @@ class Tracer:
     def _astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
         return _operations.functions[np.astype](self, dtype, copy=copy)
 
-    def reshape(self, *shape: Any) -> Any:
-        return np.reshape(self, _unpack_sole(shape))
+    def reshape(self, *shape: Any, order: Any = "C") -> Any:
+        return np.reshape(self, _unpack_sole(shape), order=order)
 
     def transpose(self, *axes: Any) -> Any:
         return np.transpose(self, _unpack_sole(axes) if axes else None)
 
-    def flatten(self) -> Any:
-        return self.copy().ravel()
+    def flatten(self, order: Any = "C") -> Any:
+        return self.copy(order).ravel(order)
 
-    def _copy(self) -> Any:
-        """Unlike `numpy.copy`, this lays the elements out in row-major order."""
+    def _copy(self, order: Any = "C") -> Any:
+        """Unlike `numpy.copy`, this lays the elements out in row-major order by default."""
+        if order != "C":
+            return np.copy(self, order)
         copied = Tracer(self.use(), self.dtype)
         return copied if self.is_scalar else copied.as_array()
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.dtypes import BOOL, INT64, DType, verify_same_kind
 from .._core.keys import WHOLE
-from .._core.layout import follow
+from .._core.layout import Layout, follow
 from .._core.tracer import Tracer, is_number
 from .._core.values import cast, to_tracer
 from .._indexing import views
@@ -59,6 +59,18 @@ def lay_out(result: Tracer, *inputs: Tracer) -> Any:
     return result.as_array(follow(result.static_shape, layouts)) if result.ndim else result
 
 
+def is_column_major(order: Any) -> bool:
+    if order not in ("C", "F"):
+        raise TypeError(f"order={order!r} is not supported on traced arrays")
+    return bool(order == "F")
+
+
+def choose_layout(array: Tracer, order: Any) -> Layout | None:
+    """Returns the layout of a new array like `array`, in an `order=`."""
+    is_reversed = is_column_major(order)
+    return Layout.packed(array.static_shape, range(array.ndim)[::-1]) if is_reversed else None
+
+
 def verify_cast(source: DType, target: DType, casting: Any) -> None:
     if casting == "same_kind":
         verify_same_kind(source, target)
@@ -66,7 +78,7 @@ def verify_cast(source: DType, target: DType, casting: Any) -> None:
         raise TypeError(f"cannot cast {source} to {target} according to the rule {casting!r}")
 
 
-def deliver(result: Tracer, out: Any, casting: str = "same_kind") -> Any:
+def deliver(result: Any, out: Any, casting: str = "same_kind") -> Any:
     """Returns `result`, or stores it in an `out=` of the same shape and returns that."""
     if out is None:
         return result

@@ -7,25 +7,16 @@ import numpy as np
 
 from .._core import creation as core
 from .._core.dtypes import to_dtype
-from .._core.layout import Layout
 from .._core.trace import require
 from .._core.tracer import Tracer
 from .._core.values import cast, holds_tracer, promote, to_operand
-from .arguments import to_array
-
-
-def _verify_order(order: Any) -> None:
-    if order not in ("C", "F"):
-        raise TypeError(f"order={order!r} is not supported on traced arrays")
+from .arguments import choose_layout, is_column_major, to_array
 
 
 def _lay_out(new: Tracer, order: Any, device: Any = None) -> Any:
     if device not in (None, "cpu"):
         raise ValueError(f"expected the device 'cpu', but found {device!r}")
-    _verify_order(order)
-    return new.as_array(
-        Layout.packed(new.static_shape, range(new.ndim)[::-1]) if order == "F" else None
-    )
+    return new.as_array(choose_layout(new, order))
 
 
 def full(
@@ -52,8 +43,7 @@ def arange(start: Any = 0, *args: Any, **options: Any) -> Any:
 
 def _pack(source: Any, order: str) -> Any:
     """Returns `source` if it is contiguous in `order`, and otherwise a copy that is."""
-    _verify_order(order)
-    if order == "F":
+    if is_column_major(order):
         return _pack(source.T, "C").T
     return source if source.layout.is_contiguous else source.ravel().reshape(source.shape)
 
@@ -68,10 +58,10 @@ def array(
     ndmin: int = 0,
 ) -> Any:
     result = core.asarray(object, dtype)
-    if order not in ("K", None):
-        result = _lay_out(result.copy(), order) if copy else _pack(result, order)
-    elif copy:
-        result = np.copy(result)
+    if copy:
+        result = np.copy(result, order or "K")
+    elif order not in ("K", None):
+        result = _pack(result, order)
     if copy is False and result.buffer is not core.asarray(object).buffer:
         raise ValueError("unable to avoid a copy while creating an array as requested")
     return result[(*[None] * (ndmin - result.ndim), ...)] if ndmin > result.ndim else result
@@ -92,7 +82,7 @@ def _count_diagonals(rows: Any, columns: Any) -> Any:
 
 def eye(
     N: Any, M: Any = None, k: Any = 0, dtype: Any = float, order: Any = "C", *, device: Any = None
-) -> Any:  # noqa: N803
+) -> Any:
     for extent in (N, N if M is None else M):
         require(extent >= 0, ValueError, "negative dimensions are not allowed")
     return _lay_out((_count_diagonals(N, M) == k).astype(dtype), order, device)
@@ -102,7 +92,7 @@ def identity(n: Any, dtype: Any = None) -> Any:
     return eye(n, dtype=dtype)
 
 
-def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:  # noqa: N803
+def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
     return (_count_diagonals(N, M) <= k).astype(dtype)
 
 
@@ -128,5 +118,6 @@ def linspace(
     if endpoint:
         samples = np.where((positions == count) & (count > 0), last, samples)
     dtype = inexact if dtype is None else to_dtype(dtype)
-    result = np.moveaxis(cast(np.floor(samples) if dtype.kind in "iu" else samples, dtype), 0, axis)
+    samples = np.floor(samples) if dtype.kind in "iu" else samples
+    result = np.moveaxis(samples.astype(dtype), 0, axis)
     return (result, np.where(count > 0, step, np.nan)[()]) if retstep else result

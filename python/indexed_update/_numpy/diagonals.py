@@ -64,14 +64,21 @@ def diag(v: Any, k: Any = 0) -> Any:
     return diagflat(v, k) if v.ndim == 1 else diagonal(v, k)
 
 
+def _find_lower(m: Tracer, k: Any) -> Any:
+    """A vector stands for each row of a square."""
+    if not m.ndim:
+        raise TypeError("a triangle needs an array of at least one dimension")
+    return tri(m.shape[-2:][0], m.shape[-1], k, bool)
+
+
 def tril(m: Any, k: Any = 0) -> Any:
     m = to_array(m)
-    return np.where(tri(*m.shape[-2:], k=k, dtype=bool), m, np.zeros((), m.dtype))
+    return np.where(_find_lower(m, k), m, np.zeros((), m.dtype))
 
 
 def triu(m: Any, k: Any = 0) -> Any:
     m = to_array(m)
-    return np.where(tri(*m.shape[-2:], k=k - 1, dtype=bool), np.zeros((), m.dtype), m)
+    return np.where(_find_lower(m, k - 1), np.zeros((), m.dtype), m)
 
 
 def sliding_window_view(x: Tracer, window_shape: Any, axis: Any = None) -> Any:

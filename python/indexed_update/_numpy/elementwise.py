@@ -28,7 +28,7 @@ from .._core.values import (
     to_tracer,
 )
 from .._indexing.sharing import take_part
-from .arguments import deliver, to_array, to_positions
+from .arguments import choose_layout, deliver, to_array, to_positions
 from .positions import confine
 
 
@@ -38,9 +38,10 @@ def astype(x: Tracer, dtype: DTypeLike, /, *, copy: bool = True) -> Tracer:
     return cast(Tracer(x.use(), x.dtype) if x.is_scalar else np.copy(x), to_dtype(dtype))
 
 
-def copy(a: Any) -> Tracer:
+def copy(a: Any, order: str = "K") -> Tracer:
     array = to_tracer(a)
-    return Tracer(array.use(), array.dtype).as_array(array.get_copy_layout())
+    layout = array.get_copy_layout() if order == "K" else choose_layout(array, order)
+    return Tracer(array.use(), array.dtype).as_array(layout)
 
 
 def where(condition: Any, /, *choices: Any) -> Any:
@@ -145,6 +146,11 @@ def round_(a: Any, decimals: int = 0, out: Any = None) -> Any:
 def angle(z: Tracer, deg: bool = False) -> Any:
     radians = np.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return radians * (180 / np.pi) if deg else radians
+
+
+def sinc(x: Tracer) -> Any:
+    angles = np.pi * x
+    return np.where(angles == 0, 1, np.sin(angles) / angles)[()]
 
 
 def isposinf(x: Tracer) -> Any:

@@ -1,6 +1,7 @@
 """NumPy's functions that join, split, repeat or shift traced arrays."""
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,8 +14,9 @@ from .._core.trace import require
 from .._core.tracer import Tracer, reveal, to_shape
 from .._core.values import cast, holds_tracer
 from .._indexing import views
+from . import creation
 from .arguments import along, lay_out, to_array, to_positions, to_vector, with_extent
-from .positions import orient
+from .positions import cycle, orient
 from .shapes import concatenate
 
 
@@ -52,6 +54,28 @@ def dstack(tup: Sequence[Any]) -> Any:
 
 def column_stack(tup: Sequence[Any]) -> Any:
     return concatenate([x if x.ndim > 1 else to_vector(x)[:, None] for x in map(to_array, tup)], 1)
+
+
+def block(arrays: Any) -> Any:
+    def measure(item: Any) -> tuple[int, int]:
+        """Returns how deep the lists are, and the greatest rank in them."""
+        if type(item) is tuple:
+            raise TypeError("the blocks must be in lists, and not in tuples")
+        if type(item) is not list:
+            return 0, np.ndim(item)
+        depths, ranks = zip(*map(measure, item), strict=True)
+        if len(set(depths)) > 1:
+            raise ValueError("the lists of blocks differ in depth")
+        return depths[0] + 1, max(ranks)
+
+    def join(item: Any, depth: int) -> Any:
+        if depth:
+            return concatenate([join(x, depth - 1) for x in item], -depth)
+        return creation.array(item, ndmin=rank)
+
+    depth, rank = measure(arrays)
+    rank = max(depth, rank)
+    return join(arrays, depth)
 
 
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
@@ -119,7 +143,7 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     return tuple(x.copy() for x in grids) if copy else grids
 
 
-def tile(A: Any, reps: Any) -> Any:  # noqa: N803
+def tile(A: Any, reps: Any) -> Any:
     array, counts = to_array(A), to_shape(reps)
     rank = max(array.ndim, len(counts))
     padded = ((*[1] * (rank - len(x)), *x) for x in (counts, array.shape))
@@ -128,6 +152,12 @@ def tile(A: Any, reps: Any) -> Any:  # noqa: N803
     copies = views.broadcast(spaced, [extent for pair in pairs for extent in pair])
     result = views.reshape(copies, [count * extent for count, extent in pairs])
     return lay_out(result.as_array(), array)
+
+
+def resize(a: Tracer, new_shape: Any) -> Any:
+    shape, values = to_shape(new_shape), to_vector(a)
+    repeated = cycle(values, arange(math.prod(shape)))
+    return views.reshape(views.broadcast(repeated, math.prod(shape)), shape).as_array()
 
 
 def _roll_along(array: Any, shift: Any, axis: int) -> Any:
@@ -148,7 +178,7 @@ def roll(a: Tracer, shift: Any, axis: Any = None) -> Any:
     return lay_out(result, a)
 
 
-def rot90(m: Tracer, k: int = 1, axes: Any = (0, 1)) -> Any:
+def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
     first, second = normalize_axis_tuple(axes, m.ndim)
     for _ in range(operator.index(k) % 4):
         m = np.flip(m, second).swapaxes(first, second)

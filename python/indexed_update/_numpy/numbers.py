@@ -175,7 +175,7 @@ def round_scalar(x: Tracer, ndigits: int | None) -> Any:
         raise TypeError("`round` cannot give a traced Python number's digits; write `np.round`")
     if ndigits is not None:
         return np.round(x, ndigits)
-    whole = x if x.dtype.kind in "biu" else np.rint(cast(x, FLOAT64))
+    whole: Any = x if x.dtype.kind in "biu" else np.rint(cast(x, FLOAT64))
     integer = cast(Tracer(whole.use(), whole.dtype, is_number=True), INT64)
     integer.is_number = True
     return integer

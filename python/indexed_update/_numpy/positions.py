@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,13 @@ def confine(positions: Any, extent: Any, mode: str) -> Any:
     is_inside = (positions >= 0) & (positions < extent)
     require(is_inside.all(), ValueError, "invalid entry: an index is out of bounds")
     return positions
+
+
+def cycle(values: Any, positions: Any) -> Any:
+    """Reads a vector as if it were repeated without end. An empty one gives zeros."""
+    if values.static_shape == (1,):
+        return values[0]
+    return values.at[positions % values.size].get(fill_value=0)
 
 
 def orient(vector: Any, axis: int, rank: int) -> Any:
@@ -76,3 +84,13 @@ def unravel_index(indices: Tracer, shape: Any, order: str = "C") -> tuple[Any, .
         rest, coordinate = np.divmod(rest, extent)
         coordinates.append(coordinate)
     return tuple(coordinates[::-1] if order == "C" else coordinates)
+
+
+def _from_shape(function: Any) -> Callable[..., Any]:
+    """For a function that reads only the shape of its array, which must not depend on data."""
+    return lambda arr, *args, **options: function(np.broadcast_to(0, arr.shape), *args, **options)
+
+
+diag_indices_from = _from_shape(np.diag_indices_from)
+tril_indices_from = _from_shape(np.tril_indices_from)
+triu_indices_from = _from_shape(np.triu_indices_from)

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import math
+import operator
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -18,12 +19,13 @@ from .._core.tracer import Tracer
 from .._core.values import cast
 from .._indexing import views
 from .arguments import deliver, lay_out, to_array, to_vector
+from .creation import eye
 
 # For choosing the order of products, an extent that depends on data counts as this long.
 _ASSUMED_EXTENT = 1000
 
 
-def matmul(lhs: Tracer, rhs: Tracer) -> Any:
+def matmul(lhs: Tracer, rhs: Tracer) -> Tracer:
     """Both operands have the result's dtype."""
     working = get_working_dtype(lhs.dtype)
 
@@ -34,8 +36,10 @@ def matmul(lhs: Tracer, rhs: Tracer) -> Any:
     factors, builder = (lhs.use(), rhs.use()), emit()
     product = builder.matmul(*factors, Scalar.constant(0, working).value, body)
     result = cast(Tracer(product, working), lhs.dtype)
-    # Only the axes of a batch follow those of the factors.
-    return lay_out(result, lhs, rhs) if max(lhs.ndim, rhs.ndim) > 2 else result
+    if max(lhs.ndim, rhs.ndim) > 2:
+        # Only the axes of a batch follow those of the factors.
+        lay_out(result, lhs, rhs)
+    return result
 
 
 class _Factor(NamedTuple):
@@ -210,6 +214,17 @@ def vdot(a: Any, b: Any, /) -> Any:
     return to_vector(a).conj() @ to_vector(b)
 
 
+def matrix_power(a: Any, n: int) -> Any:
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise np.linalg.LinAlgError("the last 2 dimensions of the array must be square")
+    if operator.index(n) < 0:
+        raise TypeError("a negative matrix power is not supported on traced arrays")
+    if n < 2:
+        return a if n else views.broadcast(eye(a.shape[-1], dtype=a.dtype), a.shape)
+    half = matrix_power(a, n // 2)
+    return half @ half @ a if n % 2 else half @ half
+
+
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     return deliver(to_vector(a)[:, None] * to_vector(b), out)
 
@@ -243,7 +258,9 @@ def cross(
 
     def compute_minor(i: int, j: int) -> Any:
         """Leaves out the term of a third component that a vector lacks."""
-        terms = [u[m] * v[n] if m < len(u) and n < len(v) else None for m, n in ((i, j), (j, i))]
+        terms: Any = [
+            u[m] * v[n] if m < len(u) and n < len(v) else None for m, n in ((i, j), (j, i))
+        ]
         if terms[0] is None:
             return np.negative(terms[1])
         return terms[0] if terms[1] is None else terms[0] - terms[1]

@@ -13,15 +13,8 @@ from .._core.values import cast, get_dtype, holds_tracer, promote, to_operand
 from .._indexing import sharing, views
 from .._indexing.assignments import store, to_target
 from .arguments import to_array, to_mask, to_positions, to_vector, verify_cast
-from .positions import confine
+from .positions import confine, cycle
 from .shapes import index_along_axis
-
-
-def _cycle(values: Any, positions: Any) -> Any:
-    """Reads a vector as if it were repeated without end. An empty one gives zeros."""
-    if values.static_shape == (1,):
-        return values[0]
-    return values.at[positions % values.size].get(fill_value=0)
 
 
 def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
@@ -32,7 +25,7 @@ def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     if values.static_shape[0] in (0, None):
         positions = positions[: np.where(values.size == 0, 0, positions.size)[()]]
     if None in values.static_shape or values.static_shape != positions.static_shape:
-        values = _cycle(values, arange(positions.size))
+        values = cycle(values, arange(positions.size))
     elements[positions] = values
 
 
@@ -61,21 +54,21 @@ def _put_where(target: Tracer, flags: Any, values: Any) -> None:
 
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     flags, source = _to_flat_mask(mask, to_target(a)), _to_values(values, a)
-    _put_where(a, flags & (source.size > 0), _cycle(source, arange(flags.size)))
+    _put_where(a, flags & (source.size > 0), cycle(source, arange(flags.size)))
 
 
 def place(arr: Any, mask: Any, vals: Any) -> None:
     flags, source = _to_flat_mask(mask, to_target(arr)), _to_values(vals, arr)
     if not source.static_shape[0]:
         require(~flags.any() | (source.size > 0), ValueError, "cannot insert from an empty array")
-    _put_where(arr, flags, _cycle(source, flags.cumsum() - 1))
+    _put_where(arr, flags, cycle(source, flags.cumsum() - 1))
 
 
 def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     target, source = to_target(dst), to_operand(src)
     dtype = promote(target, source) if is_weak(source) else get_dtype(source)
     verify_cast(dtype, target.dtype, casting)
-    values = cast(cast(source, dtype), target.dtype)
+    values: Any = cast(cast(source, dtype), target.dtype)
     if where is not True:
         values = np.where(views.broadcast(to_mask(where), target.shape), values, target)
     target[...] = values

@@ -1,5 +1,6 @@
 """`ufunc.reduce` and `ufunc.accumulate` on traced arrays, and the functions that stand for them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from .._core.tracer import Tracer
 from .._core.values import cast, map_elements
 from .._indexing import views
 from .._indexing.casts import verify_exponent
+from .._transforms.control import scan
 from .arguments import ABSENT, along, deliver, lay_out, to_array, to_mask, to_vector, with_extent
 from .promotion import compute, naming_kind
 
@@ -66,7 +68,7 @@ def _get_neutral(ufunc: np.ufunc, dtype: DType) -> Any:
 
 
 def _reduce_in_any_order(
-    ufunc: np.ufunc, a: Tracer, axes: tuple[int, ...], dtype: DType, initial: Any, where: Any
+    ufunc: np.ufunc, a: Any, axes: tuple[int, ...], dtype: DType, initial: Any, where: Any
 ) -> Tracer:
     working, neutral = get_working_dtype(dtype), _get_neutral(ufunc, dtype)
     if where is not True:
@@ -191,6 +193,18 @@ def accumulate(
         is_sum = ufunc is np.add
         value = builder.cumsum(terms, axis) if is_sum else builder.cumulate(terms, axis, body)
     return deliver(lay_out(Tracer(value, dtype), a), out, "unsafe")
+
+
+def apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
+    """Compiles a loop, so `func1d` is traced once."""
+    axis, lines = normalize_axis_index(axis, arr.ndim), np.moveaxis(arr, axis, -1)
+    count = math.prod(lines.shape[:-1])
+    require(count != 0, ValueError, "cannot apply a function along no lines")
+    rows = views.reshape(lines, (count, lines.shape[-1]))
+    _, stacked = scan(lambda _, row: ((), to_array(func1d(row, *args, **kwargs))), (), rows)
+    result: Any = views.reshape(stacked, (*lines.shape[:-1], *stacked.shape[1:]))
+    own = range(stacked.ndim - 1)
+    return np.moveaxis(result.as_array(), [arr.ndim - 1 + i for i in own], [axis + i for i in own])
 
 
 def _running(ufunc: np.ufunc) -> Callable[..., Any]:

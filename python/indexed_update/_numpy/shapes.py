@@ -10,9 +10,10 @@ from .._core.creation import arange, asarray
 from .._core.dtypes import BOOL, to_dtype, verify_same_kind
 from .._core.layout import Layout, follow
 from .._core.trace import emit, require
-from .._core.tracer import Tracer
+from .._core.tracer import Tracer, to_shape
 from .._core.values import cast, to_tracer
 from .._indexing import sharing, views
+from .arguments import is_column_major
 
 _TAKE_MODES = {"raise": "error", "wrap": "wrap", "clip": "clip"}
 _NOT_ONE = "cannot select an axis to squeeze out which has size not equal to one"
@@ -30,12 +31,14 @@ def size(a: Tracer, axis: int | None = None) -> Any:
     return a.size if axis is None else a.shape[axis]
 
 
-def reshape(a: Tracer, /, shape: Any) -> Tracer:
+def reshape(a: Tracer, /, shape: Any, order: str = "C") -> Tracer:
+    if is_column_major(order):
+        return transpose(sharing.reshape(transpose(a), to_shape(shape)[::-1]))
     return sharing.reshape(a, shape)
 
 
-def ravel(a: Tracer) -> Tracer:
-    return sharing.reshape(a, -1, is_ravel=True)
+def ravel(a: Tracer, order: str = "C") -> Tracer:
+    return sharing.reshape(transpose(a) if is_column_major(order) else a, -1, is_ravel=True)
 
 
 def expand_dims(a: Tracer, axis: Any) -> Tracer:

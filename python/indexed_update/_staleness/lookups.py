@@ -155,6 +155,9 @@ class Lookup:
             self._guards.mark_outside(own[name])
             is_fixed = callable(own[name]) and not is_users(holder)
             return Found(own[name], [] if is_fixed else [(ITEM, own, name)])
+        if isinstance(holder, ModuleType) and holder.__name__ == "indexed_update.numpy":
+            # What it does not store is fixed, but may be another object outside a trace.
+            return Found(getattr(holder, name, UNKNOWN))
         if getter := _find_getter(holder, name):
             self._guards.mark_outside(getter)
             if not is_watched(getter.__code__):

@@ -58,6 +58,29 @@ def test_other_forms():
     check(run, ramp(3, 4), 2)
 
 
+def test_orders():
+    def run(x):
+        columns, copy = x.copy("F"), x.flatten("F")
+        columns.reshape(2, 6, order="F")[1] = 0
+        columns.ravel("F")[2] = copy[0] = 50
+        return x, columns, copy, x.reshape(6, -1, order="F")
+
+    check(run, ramp(3, 4))
+
+
+def test_relatives():
+    def run(x):
+        square, cube = x[:, 1:], x.reshape(2, 3, 2)
+        finders = np.diag_indices_from, np.tril_indices_from, np.triu_indices_from
+        applied = [np.apply_along_axis(f, 1, cube) for f in (np.ptp, np.diag)]
+        powers = [np.linalg.matrix_power(square, n) for n in (0, 1, 5)]
+        resized = [np.resize(y, (2, 7)) for y in (x, x[0, :1], x[x > 99])]
+        others = np.block([[x, x[:, :1]], [x[0], 1]]), np.heaviside(x, 0.5), np.sinc(x / 9)
+        return [square[find(square)] for find in finders], applied, powers, resized, others
+
+    check(run, ramp(3, 4), ulps=8)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_cross_of_plane_vectors():
     check(

@@ -96,6 +96,15 @@ def test_traced_extents_and_values():
     check(run, ramp(6), 2)
 
 
+def test_traced_values_that_numpy_overlooks():
+    def run(x, k):
+        lists = np.min([x[0], 1, x[1]]), np.dot([1, 2], [k, x[2]]), np.hstack([[k], [x[0], 1]])
+        joined = np.r_[0, x, 1:3], np.c_[x, x * 2], np.r_[1:3, 7]
+        return lists, joined, np.take(TABLE, k), np.roll([1, 2, 3], shift=k), np.sum([1, 2])
+
+    check(run, ramp(3, dtype=np.float32), np.int64(2))
+
+
 def test_copies_and_views():
     def run(x):
         copy, same, packed = np.array(x), np.asarray(x), np.ascontiguousarray(x.T)
@@ -111,13 +120,19 @@ def test_copies_and_views():
 
 
 def test_traces_once_and_sees_changes():
-    table, sizes, traces = ramp(4), [2], []
+    table, sizes, traces = ramp(5), [2], []
 
     @iu.jit
     def run(x):
         traces.append(None)
         out = np.zeros(sizes[0], np.float64) + np.linalg.norm(x) * np.pi
-        return out + np.asarray(table)[np.argmax(x)] + np.array(table).sum()
+        return (
+            out
+            + np.asarray(table)[np.argmax(x)]
+            + np.array(table).sum()
+            + np.take(table, x.argmin())
+            + np.r_[x[0]]
+        )
 
     for _ in range(3):
         table += 1

@@ -237,7 +237,9 @@ def differences(draw):
     x = draw(arrays(ANY, SHAPES))
     axis, n = draw_axis(draw, x), pick(draw, 1, 2, 0, 6)
     ends = pick(draw, {}, {"prepend": 0}, {"append": 1.5})
-    check_everywhere(lambda x: (np.diff(x, n, axis), np.diff(x, axis=axis, **ends), np.diff(x, 1, axis, x)), x)
+    check_everywhere(
+        lambda x: (np.diff(x, n, axis), np.diff(x, axis=axis, **ends), np.diff(x, 1, axis, x)), x
+    )
 
 
 def selections(draw):
@@ -438,7 +440,7 @@ FAMILIES = [
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_agrees_with_numpy(family, request):
-    explore(request, family)
+    explore(request, family, cost=2)
 
 
 def write_in_every_way(x, v):

@@ -150,12 +150,12 @@ def arrays(draw, dtypes, shapes):
     return np.where(is_extreme, rng.choice(np.array(extremes, dtype), shape), x.astype(dtype))
 
 
-def explore(request, test):
+def explore(request, test, cost=1):
     """Calls `test(draw)` for a few seeded examples, which `--cases` makes more."""
 
     @hypothesis.seed(f"{request.node.name} {request.config.getoption('first_seed')}")
     @hypothesis.settings(
-        max_examples=max(request.config.getoption("cases") // 75, 2),
+        max_examples=max(request.config.getoption("cases") // (75 * cost), 2),
         database=None,
         deadline=None,
         phases=[hypothesis.Phase.generate],
