@@ -109,6 +109,13 @@ def refuse_iteration() -> NoReturn:
     )
 
 
+def verify_not_shuffling() -> None:
+    """NumPy's `shuffle` swaps the rows of a traced array as if they were not views."""
+    frame = find_user_frame()
+    if frame and "shuffle" in frame.f_code.co_names and _find_activity()[0] == "CALL":
+        raise TypeError("`shuffle` cannot swap traced rows; write `x = x[rng.permutation(len(x))]`")
+
+
 def is_probing(frame: FrameType) -> bool:
     """Returns whether `frame` is the user's, and asks whether an attribute exists."""
     if is_library(frame):

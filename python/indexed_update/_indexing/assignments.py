@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.creation import arange, asarray
-from .._core.refusals import STORE_IN_NUMPY
+from .._core.refusals import STORE_IN_NUMPY, verify_not_shuffling
 from .._core.scalars import Scalar
 from .._core.tracer import Tracer
 from .._core.values import cast, verify_scalar_fits
@@ -57,8 +57,10 @@ def assign(target: Tracer, given: Any, value: Any) -> None:
     to_target(target)
     # `x[i] += v` updates the view `x[i]`, and then assigns that to itself.
     origin = value.origin if isinstance(value, Tracer) else None
-    if origin and origin[0] is target and origin[1] is given:
-        return
+    if origin and origin[0] is target:
+        if origin[1] is given:
+            return
+        verify_not_shuffling()
     key = Key(given)
     if key.is_basic:
         verify_scalar_fits(value, target.dtype)

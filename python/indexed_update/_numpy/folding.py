@@ -20,6 +20,9 @@ from .._core.trace import get_trace
 from .._core.tracer import Tracer
 from .._core.values import is_captured, to_tracer
 
+# NumPy may order ties otherwise than compiled code, so its result stands for both.
+_UNSTABLE = (np.argpartition, np.argsort, np.partition)
+
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
     """Applies `function` to each leaf of some arguments or of a subscript."""
@@ -117,4 +120,6 @@ def call(function: Any, implementation: Any, args: Any, kwargs: Any) -> Any:
         return result
     results, tree = _native.flatten(result)
     whole = _defer(function, frozen, inputs)
+    if function in _UNSTABLE:
+        return adopt(whole.evaluate())
     return tree.unflatten([_note_result(x, whole, i) for i, x in enumerate(results)])

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._core.creation import arange, asarray, ones, zeros
+from .._core.dtypes import INT64
 from .._core.trace import require
 from .._core.tracer import Tracer, reveal, to_shape
 from .._core.values import cast, holds_tracer
@@ -212,7 +213,9 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     places = arange(extent)[obj] if isinstance(obj, slice) else to_array(obj)
     if places.ndim > 1:
         raise ValueError("the positions of insert must be one dimensional or scalar")
-    places = places.nonzero()[0] if places.dtype.kind == "b" else to_positions(places[...])
+    if places.dtype.kind == "b":
+        places = places.nonzero()[0]
+    places = cast(places, INT64) if places.static_shape == (0,) else to_positions(places)
     if places.static_shape in ((), (1,)):
         values = values[(*[None] * (array.ndim - values.ndim), ...)]
         values = values if places.ndim else np.moveaxis(values, 0, axis)

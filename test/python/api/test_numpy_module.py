@@ -186,6 +186,11 @@ def use_in_numpy(x):
     return inverse @ x[order] + plain, len(np.array(["a", "b"])), np.zeros(2, "i4,f4").size
 
 
+def sort_ties(x):
+    order = np.argsort(np.arange(100) % 3)
+    return x[order % 6], order.tolist()
+
+
 def follow_writes(x):
     a = np.arange(4)
     before, view = a + 0, a[1:]
@@ -202,7 +207,7 @@ def chain(x):
 
 
 @pytest.mark.parametrize(
-    "function", [use_as_shapes, use_in_python, sieve, use_in_numpy, follow_writes, chain]
+    "function", [use_as_shapes, use_in_python, sieve, use_in_numpy, sort_ties, follow_writes, chain]
 )
 def test_arrays_of_constants_work_as_numpys(function):
     check(function, ramp(6))
@@ -236,11 +241,19 @@ def write_under_numpys_view(x):
     return x + view[0] + a[0]
 
 
+def shuffle_rows(x):
+    rows = np.eye(3)
+    np.random.default_rng(0).shuffle(rows)
+    return rows @ x
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
 @pytest.mark.parametrize(
     ("function", "exception", "advice"),
     [
         (branch_after_traced_write, TypeError, "`iu.cond`"),
         (write_under_numpys_view, ValueError, r"give NumPy a `.copy\(\)`"),
+        (shuffle_rows, TypeError, "rng.permutation"),
         (lambda x: TABLE[np.arange(2) + x.argmax()], TypeError, r"`iu.asarray\(table\)\[ids\]`"),
         (lambda x: np.linalg.inv(np.eye(3) * x), TypeError, "numpy.linalg.inv is not supported"),
         (lambda x: numpy.add.at(numpy.zeros(3), 0, x[0]), TypeError, "indexed_update.numpy as np"),

@@ -99,9 +99,9 @@ def masked_puts(draw):
 
 def copies(draw):
     x = draw(arrays(ANY, SHAPES))
-    source = draw_small(draw, [x.dtype, np.uint8, np.float32], [x.shape, x.shape[-1:], ()])
+    source = draw_small(draw, [x.dtype, bool, np.uint8], [x.shape, x.shape[-1:], ()])
     mask = draw(arrays([bool], [x.shape, x.shape[-1:], ()]))
-    casting, number = pick(draw, "same_kind", "safe"), pick(draw, True, 3, 0.5)
+    casting, number = pick(draw, "same_kind", "safe"), pick(draw, True, 3, x.dtype.type(1))
 
     def run(x, source, mask):
         y, z = x.copy(), x.copy()
