@@ -113,7 +113,9 @@ def verify_not_shuffling() -> None:
     """NumPy's `shuffle` swaps the rows of a traced array as if they were not views."""
     frame = find_user_frame()
     if frame and "shuffle" in frame.f_code.co_names and _find_activity()[0] == "CALL":
-        raise TypeError("`shuffle` cannot swap traced rows; write `x = x[rng.permutation(len(x))]`")
+        raise ValueError(
+            "`shuffle` cannot swap traced rows; write `x = x[rng.permutation(len(x))]`"
+        )
 
 
 def is_probing(frame: FrameType) -> bool:

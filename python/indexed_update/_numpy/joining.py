@@ -162,11 +162,10 @@ def resize(a: Tracer, new_shape: Any) -> Any:
 
 
 def _roll_along(array: Any, shift: Any, axis: int) -> Any:
+    """A read, unlike a concatenation, fuses with its user. Negative positions wrap."""
     extent = array.shape[axis]
-    if holds_tracer([shift, extent]):
-        return array.take(arange(extent) - np.remainder(shift, extent), axis)
-    cut = -shift % max(extent, 1)
-    return concatenate(array_split(array, [cut], axis)[::-1], axis)
+    positions = arange(extent) - np.remainder(shift, np.maximum(extent, 1))
+    return array.at[along(axis, positions)].get(mode="promise_in_bounds")
 
 
 def roll(a: Tracer, shift: Any, axis: Any = None) -> Any:

@@ -253,7 +253,7 @@ def shuffle_rows(x):
     [
         (branch_after_traced_write, TypeError, "`iu.cond`"),
         (write_under_numpys_view, ValueError, r"give NumPy a `.copy\(\)`"),
-        (shuffle_rows, TypeError, "rng.permutation"),
+        (shuffle_rows, ValueError, "rng.permutation"),
         (lambda x: TABLE[np.arange(2) + x.argmax()], TypeError, r"`iu.asarray\(table\)\[ids\]`"),
         (lambda x: np.linalg.inv(np.eye(3) * x), TypeError, "numpy.linalg.inv is not supported"),
         (lambda x: numpy.add.at(numpy.zeros(3), 0, x[0]), TypeError, "indexed_update.numpy as np"),
