@@ -7,30 +7,11 @@
 #include "Autodiff/Expand.h"
 
 #include "Autodiff/Differentiator.h"
-#include "IndexedUpdate/IR/Ops.h"
+#include "Transforms/Batching/Batch.h"
+#include "Transforms/Common/Callees.h"
 
 using namespace mlir;
 using namespace mlir::iu;
-
-func::FuncOp iu::getCallee(Operation *op) {
-  if (!isa<func::CallOp, JvpOp, VjpOp>(op))
-    return nullptr;
-  return SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
-      op, op->getAttrOfType<FlatSymbolRefAttr>("callee"));
-}
-
-SetVector<func::FuncOp> iu::getReachableFunctions(Operation *root) {
-  SetVector<func::FuncOp> functions;
-  auto addCallee = [&](Operation *op) {
-    if (func::FuncOp callee = getCallee(op))
-      functions.insert(callee);
-  };
-  root->walk(addCallee);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
-  for (size_t i = 0; i < functions.size(); ++i)
-    functions[i]->walk(addCallee);
-  return functions;
-}
 
 static SmallVector<Value> getArguments(func::FuncOp callee,
                                        ArrayRef<int64_t> wrt) {
@@ -38,20 +19,13 @@ static SmallVector<Value> getArguments(func::FuncOp callee,
       wrt, [&](int64_t i) -> Value { return callee.getArgument(i); });
 }
 
-/// Returns an earlier call of the same function on the same arguments, as when
-/// the seed is computed from the function's results. The forward part of `op`
-/// replaces the call, so that the function runs only once.
 static func::CallOp findForwardCall(VjpOp op) {
   if (op.getArguments().empty())
     return nullptr;
-  for (Operation *user : op.getArguments().front().getUsers()) {
-    auto call = dyn_cast<func::CallOp>(user);
-    if (call && call.getCallee() == op.getCallee() &&
-        call->getBlock() == op->getBlock() && call->isBeforeInBlock(op) &&
-        llvm::equal(call.getOperands(), op.getArguments()) &&
-        llvm::none_of(call.getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
+  for (Operation *user : op.getArguments().front().getUsers())
+    if (auto call = dyn_cast<func::CallOp>(user);
+        call && isForwardCall(call, op))
       return call;
-  }
   return nullptr;
 }
 
@@ -142,7 +116,11 @@ static LogicalResult expand(Operation *op) {
   SetVector<func::FuncOp> reached = getReachableFunctions(op);
   if (reached.contains(op->getParentOfType<func::FuncOp>()))
     return op->emitOpError("is part of the function that it differentiates");
+  // `iu.vmap` has no derivative of its own. Its expansion may add functions.
   for (func::FuncOp function : reached)
+    if (failed(expandBatches(function)))
+      return failure();
+  for (func::FuncOp function : getReachableFunctions(op))
     if (failed(expandDerivatives(function)))
       return failure();
 

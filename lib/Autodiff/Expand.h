@@ -11,13 +11,6 @@
 
 namespace mlir::iu {
 
-/// Returns the function that `op` calls or differentiates, or null.
-func::FuncOp getCallee(Operation *op);
-
-/// Returns the functions that the ops under `root` call or differentiate,
-/// directly or not.
-SetVector<func::FuncOp> getReachableFunctions(Operation *root);
-
 /// Replaces each `iu.vjp` and `iu.jvp` in `function` with derivative code. The
 /// functions that those ops reach are expanded first.
 LogicalResult expandDerivatives(func::FuncOp function);

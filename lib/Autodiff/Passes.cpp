@@ -9,7 +9,7 @@
 #include "Autodiff/Expand.h"
 #include "Builders/TensorBuilder.h"
 #include "IR/Values.h"
-#include "IndexedUpdate/IR/Ops.h"
+#include "Transforms/Common/Callees.h"
 #include "Workarounds/UpstreamOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -61,18 +61,7 @@ void AutodiffPass::runOnOperation() {
   for (func::FuncOp caller : callers)
     if (failed(expandDerivatives(caller)))
       return signalPassFailure();
-
-  auto eraseIfUnused = [&](func::FuncOp function) {
-    bool isUnused = function.isPrivate() &&
-                    function.symbolKnownUseEmpty(function->getParentOp());
-    if (isUnused)
-      function.erase();
-    return isUnused;
-  };
-  // Erasing a function may leave its own callees unused.
-  SmallVector<func::FuncOp> left(callees.getArrayRef());
-  for (size_t before = 0; std::exchange(before, left.size()) != left.size();)
-    llvm::erase_if(left, eraseIfUnused);
+  eraseUnusedFunctions(callees.takeVector());
 }
 
 LogicalResult GradPass::verifyRequest(func::FuncOp loss,

@@ -10,9 +10,9 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::frontend;
 
-Expected<Closure> FunctionBuilder::outline(StringRef name, ValueRange inputs,
-                                           Body body) {
-  Expected<DetachedBlock> detached = buildBlock(*this, inputs.getTypes(), body);
+Expected<Closure> FunctionBuilder::buildClosure(StringRef name, TypeRange types,
+                                                Body body) {
+  Expected<DetachedBlock> detached = buildBlock(*this, types, body);
   if (!detached)
     return detached.takeError();
   Block *entry = detached->block.get();
@@ -24,7 +24,7 @@ Expected<Closure> FunctionBuilder::outline(StringRef name, ValueRange inputs,
 
   // Captured values become further arguments. Upstream's utility for this does
   // not see a value of an enclosing block that is still detached.
-  Closure closure = {callee, inputs, inputs.size()};
+  Closure closure = {callee, /*operands=*/{}, types.size()};
   DenseMap<Value, Value> arguments;
   entry->walk([&](Operation *op) {
     for (OpOperand &use : op->getOpOperands()) {
@@ -45,6 +45,15 @@ Expected<Closure> FunctionBuilder::outline(StringRef name, ValueRange inputs,
   return closure;
 }
 
+Expected<Closure> FunctionBuilder::outline(StringRef name, ValueRange inputs,
+                                           Body body) {
+  Expected<Closure> closure = buildClosure(name, inputs.getTypes(), body);
+  if (closure)
+    closure->operands.insert(closure->operands.begin(), inputs.begin(),
+                             inputs.end());
+  return closure;
+}
+
 func::FuncOp FunctionBuilder::import(OwningOpRef<ModuleOp> other,
                                      StringRef name) {
   SymbolTable source(*other), target(module);
@@ -61,6 +70,43 @@ func::FuncOp FunctionBuilder::import(OwningOpRef<ModuleOp> other,
 Values FunctionBuilder::call(const Closure &closure) {
   return func::CallOp::create(*this, closure.callee, closure.operands)
       .getResults();
+}
+
+Expected<Values> FunctionBuilder::vmap(StringRef name, ValueRange batches,
+                                       Body body) {
+  if (batches.empty())
+    return makeValueError("expected at least one array to map over");
+  int64_t size = ShapedType::kDynamic;
+  SmallVector<Type> rows;
+  for (Value batch : batches) {
+    ArrayRef<int64_t> shape = getShape(batch);
+    if (shape.empty())
+      return makeValueError("expected an array with an axis to map over");
+    if (failed(verifyCompatibleDims({size, shape.front()})))
+      return makeValueError("expected batch axes of one extent, but found " +
+                            Twine(size) + " and " + Twine(shape.front()));
+    size = std::max(size, shape.front());
+    Type element = getElementTypeOrSelf(batch);
+    rows.push_back(shape.size() == 1
+                       ? element
+                       : RankedTensorType::get(shape.drop_front(), element));
+  }
+  Expected<Closure> closure = buildClosure(name, rows, body);
+  if (!closure)
+    return closure.takeError();
+
+  SmallVector<Type> types;
+  for (Value row : closure->callee.front().back().getOperands()) {
+    SmallVector<int64_t> shape = {size};
+    llvm::append_range(shape, getShape(row));
+    types.push_back(RankedTensorType::get(shape, getElementTypeOrSelf(row)));
+  }
+  Values operands = batches;
+  operands.append(closure->operands);
+  return Values(
+      VmapOp::create(*this, types, closure->callee.getName(), operands,
+                     llvm::to_vector(llvm::seq<int64_t>(batches.size())))
+          .getResults());
 }
 
 /// Casts seeds or tangents, which `what` names, to the first of `types`.

@@ -56,6 +56,7 @@ static void addLegalize(OpPassManager &pm, const Config &) {
 }
 
 static void addTransform(OpPassManager &pm, const Config &) {
+  pm.addPass(createBatchPass());
   pm.addPass(createAutodiffPass());
 }
 

@@ -1,4 +1,5 @@
 iu_add_library(IUReference INTERNAL
+  Batches.cpp
   ControlFlow.cpp
   DenseOps.cpp
   Evaluator.cpp

@@ -69,7 +69,11 @@ llvm::Expected<Data> reference::evaluateControlFlow(Evaluator &e,
       .Case([&](scf::IfOp op) { return evaluateIf(e, op); })
       .Case([&](scf::IndexSwitchOp op) { return evaluateSwitch(e, op); })
       .Case([&](scf::ExecuteRegionOp op) { return e.run(op.getRegion(), {}); })
-      .Case([&](func::CallOp op) { return e.call(op); })
+      .Case([&](func::CallOp op) {
+        auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+            op, op.getCalleeAttr());
+        return e.call(op, callee, e.get(op.getOperands()));
+      })
       .Case([&](cf::AssertOp op) -> llvm::Expected<Data> {
         if (!e.getInteger(op.getArg()))
           return failAt(op, IuValueError, op.getMsg());

@@ -204,6 +204,8 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
     return evaluateCumulate(*this, cumulate);
   if (isa<ArgsortOp, RepeatOp, SearchSortedOp, UniqueOp>(op))
     return evaluateOrdering(*this, op);
+  if (auto vmap = dyn_cast<VmapOp>(op))
+    return evaluateVmap(*this, vmap);
   if (isa<StopGradientOp>(op))
     return get(op->getOperands());
   if (isa<arith::ConstantOp, complex::ConstantOp>(op))
@@ -253,13 +255,12 @@ llvm::Expected<Data> Evaluator::run(Region &region, ArrayRef<Datum> arguments) {
   return get(block.getTerminator()->getOperands());
 }
 
-llvm::Expected<Data> Evaluator::call(func::CallOp op) {
+llvm::Expected<Data> Evaluator::call(Operation *op, func::FuncOp callee,
+                                     ArrayRef<Datum> arguments) {
   if (!runtime::hasStackRoom(kCallBytes))
     return failAt(op, IuMemoryError,
                   "calls nest too deeply for the thread's stack");
-  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
-      op, op.getCalleeAttr());
-  return Evaluator(checkPromises).run(callee.getBody(), get(op.getOperands()));
+  return Evaluator(checkPromises).run(callee.getBody(), arguments);
 }
 
 llvm::Expected<SmallVector<HostTensor>>

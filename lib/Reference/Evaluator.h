@@ -27,7 +27,9 @@ public:
 
   /// Runs a region of one block, and returns its terminator's operands.
   llvm::Expected<Data> run(Region &region, ArrayRef<Datum> arguments);
-  llvm::Expected<Data> call(func::CallOp op);
+  /// Runs `callee` for `op`.
+  llvm::Expected<Data> call(Operation *op, func::FuncOp callee,
+                            ArrayRef<Datum> arguments);
 
   const Datum &get(Value value) const { return values.at(value); }
   Data get(ValueRange range) const;
@@ -57,6 +59,7 @@ llvm::Expected<Data> evaluateIndexedOp(Evaluator &e, IndexedOpInterface op);
 llvm::Expected<Data> evaluateCumsum(Evaluator &e, CumsumOp op);
 llvm::Expected<Data> evaluateCumulate(Evaluator &e, CumulateOp op);
 llvm::Expected<Data> evaluateOrdering(Evaluator &e, Operation *op);
+llvm::Expected<Data> evaluateVmap(Evaluator &e, VmapOp op);
 llvm::Expected<Data> evaluateTensorOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateLinalgOp(Evaluator &e, Operation *op);
 llvm::Expected<Data> evaluateControlFlow(Evaluator &e, Operation *op);

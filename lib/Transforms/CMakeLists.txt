@@ -1,5 +1,17 @@
 iu_add_library(IUTransforms
   Batching/Batch.cpp
+  Batching/Batcher.cpp
+  Batching/Calls.cpp
+  Batching/ControlFlow.cpp
+  Batching/Decompose.cpp
+  Batching/Dense.cpp
+  Batching/Indexed.cpp
+  Batching/Kernels.cpp
+  Batching/Points.cpp
+  Batching/Positions.cpp
+  Batching/Ragged.cpp
+  Batching/Rows.cpp
+  Batching/Variation.cpp
 
   Bufferization/AliasClasses.cpp
   Bufferization/ApplyLayouts.cpp
@@ -13,6 +25,8 @@ iu_add_library(IUTransforms
   Bufferization/OneShotBufferize.cpp
 
   Common/Access.cpp
+  Common/Callees.cpp
+  Common/Composites.cpp
   Common/Cumulate.cpp
   Common/ReductionKernel.cpp
   Common/Repeats.cpp

@@ -23,6 +23,7 @@ from ._numpy.segments import (
     segment_sum,
 )
 from ._numpy.table import OPERATIONS as _OPERATIONS
+from ._transforms.batching import vmap
 from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
 from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
@@ -67,6 +68,7 @@ __all__ = [
     "top_k",
     "value_and_grad",
     "vjp",
+    "vmap",
     "while_loop",
     "zeros",
 ]

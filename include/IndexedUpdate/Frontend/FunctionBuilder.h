@@ -182,6 +182,10 @@ public:
   /// one, and returns the function `name`, which becomes private.
   func::FuncOp import(OwningOpRef<ModuleOp> other, StringRef name);
   Values call(const Closure &closure);
+  /// Builds `body` as a private function of a row of each of `batches`, and
+  /// returns its results for all rows, stacked. The rows are along the first
+  /// axis. What the body captures is shared by all rows.
+  Expected<Values> vmap(StringRef name, ValueRange batches, Body body);
   /// Returns a gradient for each input. `seeds` belong to the first float and
   /// complex results.
   Expected<Values> pullBack(Closure closure, ValueRange seeds);
@@ -190,6 +194,9 @@ public:
   Value stopGradient(Value array);
 
 private:
+  /// As `outline`, with inputs of `types`. The operands are only the captures.
+  Expected<Closure> buildClosure(StringRef name, TypeRange types, Body body);
+
   ModuleOp module;
   func::FuncOp function;
 };

@@ -507,7 +507,38 @@ def ExpandDenseOpsPass : Pass<"iu-expand-dense-ops"> {
 def BatchPass : Pass<"iu-batch", "::mlir::ModuleOp"> {
   let summary = "Expand iu.vmap into ops on whole batches";
   let description = [{
-    Replaces each `iu.vmap` with the ops of its function, on whole batches.
+    Replaces each `iu.vmap` with the ops of its function, on whole batches. An
+    op that uses no batched value stays as it is, and a read or an update stays
+    one op. A loop or a branch with a batched condition runs on the rows that
+    reach it. A derivative of a function becomes that of a batched copy.
+
+    It is an error if the extent of a result would differ from row to row.
+
+    For example,
+
+    ```mlir
+    func.func private @row(%x: tensor<9xf32>, %i: i64, %v: f32) -> tensor<9xf32> {
+      %y = iu.add %x[%i], %v : tensor<9xf32>[i64], f32
+      return %y : tensor<9xf32>
+    }
+    func.func @f(%x: tensor<4x9xf32>, %i: tensor<4xi64>, %v: f32) -> tensor<4x9xf32> {
+      %y = iu.vmap @row(%x, %i, %v) batched [0, 1]
+          : (tensor<4x9xf32>, tensor<4xi64>, f32) -> tensor<4x9xf32>
+      return %y : tensor<4x9xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %rows = linalg.generic ... outs(... : tensor<4xi64>) {
+      ...
+    } -> tensor<4xi64>
+    %y = iu.add %arg0[%rows, %arg1], %arg2 unique
+        : tensor<4x9xf32>[tensor<4xi64>, tensor<4xi64>], f32
+    ...
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",

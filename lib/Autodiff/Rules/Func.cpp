@@ -11,10 +11,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Autodiff/Differentiator.h"
-#include "Autodiff/Expand.h"
 #include "Autodiff/Rules/Rules.h"
 #include "IR/Values.h"
-#include "IndexedUpdate/IR/Ops.h"
+#include "Transforms/Common/Callees.h"
 
 using namespace mlir;
 using namespace mlir::iu;

@@ -12,8 +12,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "Autodiff/Rules/Rules.h"
 #include "IR/Values.h"
-#include "Transforms/Common/Access.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "Transforms/Common/Composites.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -61,56 +60,6 @@ static Value reshapeBack(TensorBuilder &b, Operation *op, Value array) {
                                          collapse.getReassociationIndices(),
                                          getAsOpFoldResult(b.getShape(source)));
   return b.reshapeLike(array, buildShapedLike(b, source, element));
-}
-
-/// Builds an array of `shape` from the region of `op`.
-static Value buildGenerated(TensorBuilder &b, Operation *op, ValueRange shape) {
-  return b.generate(shape, [&](ValueRange coordinates) {
-    return cloneBody(b, op->getRegion(0).front(), coordinates).front();
-  });
-}
-
-static Value expand(TensorBuilder &b, tensor::GenerateOp op) {
-  return buildGenerated(
-      b, op,
-      getValueOrCreateConstantIndexOp(
-          b, b.getLoc(),
-          getMixedValues(getStaticShape(op), op.getDynamicExtents(), b)));
-}
-
-static Value expand(TensorBuilder &b, tensor::PadOp op) {
-  auto toValues = [&](ArrayRef<OpFoldResult> mixed) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
-  };
-  SmallVector<Value> shape;
-  SmallVector<SubscriptItem> items;
-  for (auto [low, size, high] : llvm::zip_equal(
-           toValues(op.getMixedLowPad()), b.getShape(op.getSource()),
-           toValues(op.getMixedHighPad()))) {
-    Value end = b.add(low, size);
-    items.push_back(SubscriptItem::slice(low, end));
-    shape.push_back(b.add(end, high));
-  }
-  if (shape.empty())
-    return op.getSource();
-  return Access::trusted(items).set(b, buildGenerated(b, op, shape),
-                                    op.getSource());
-}
-
-static Value expand(TensorBuilder &b, tensor::ConcatOp op) {
-  SmallVector<Value> starts = {b.index(0)};
-  for (Value input : op.getInputs())
-    starts.push_back(b.add(starts.back(), b.getShape(input)[op.getDim()]));
-  SmallVector<Value> shape = b.getShape(op.getInputs().front());
-  shape[op.getDim()] = starts.back();
-
-  Value result = b.empty(shape, op.getType().getElementType());
-  SmallVector<SubscriptItem> items(op.getDim() + 1, SubscriptItem::slice());
-  for (auto [i, input] : llvm::enumerate(op.getInputs())) {
-    items.back() = SubscriptItem::slice(starts[i], starts[i + 1]);
-    result = Access::trusted(items).set(b, result, input);
-  }
-  return result;
 }
 
 namespace {
@@ -181,8 +130,7 @@ struct CompositeRule
   LogicalResult decompose(Operation *op, RewriterBase &rewriter,
                           IsActive) const {
     TensorBuilder b(op);
-    rewriter.replaceOp(
-        op, b.castTo(expand(b, cast<OpT>(op)), op->getResult(0).getType()));
+    rewriter.replaceOp(op, expandComposite(b, op));
     return success();
   }
 };

@@ -9,6 +9,7 @@
 #include "Compiler/Stages.h"
 #include "Execution/JitModule.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
+#include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Parser/Parser.h"
@@ -104,12 +105,15 @@ std::shared_ptr<const JitModule> Trace::compile() {
   return compiled;
 }
 
-/// A copy that `inplace` forbids is a ValueError; all else is a RuntimeError.
+/// A copy that `inplace` forbids, or a function that cannot be batched, is a
+/// ValueError. All else is a RuntimeError.
 TraceError Trace::takeCompileError() {
   std::string message = takeDiagnostics();
   PassManager pm(&context);
+  pm.addPass(createBatchPass());
   pm.addPass(createVerifyInPlacePass());
-  bool isForbidden = failed(pm.run(*module));
+  OwningOpRef<ModuleOp> copy = module->clone();
+  bool isForbidden = failed(pm.run(*copy));
   takeDiagnostics();
   return {isForbidden ? TraceError::ValueError : TraceError::RuntimeError,
           message};

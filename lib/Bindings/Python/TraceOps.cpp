@@ -305,6 +305,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
       .def("outline", wrap(&B::outline))
       .def("call", wrap(&B::call))
       .def("replay", replay)
+      .def("vmap", wrap(&B::vmap))
       .def("pull_back", wrap(&B::pullBack))
       .def("push_forward", wrap(&B::pushForward))
       .def("stop_gradient", wrap(&B::stopGradient));

@@ -24,6 +24,31 @@ static Value floorMod(IndexBuilder &b, Value x, Value size) {
   return b.select(isNegative, b.add(remainder, size), remainder);
 }
 
+SliceRange iu::resolveSlice(IndexBuilder &b, const SubscriptItem &slice,
+                            Value step, Value size,
+                            function_ref<Value(Term)> getScalar) {
+  Value isBackward = b.lt(step, 0);
+  Value lowest = b.select(isBackward, -1, 0);
+  Value highest = b.add(size, lowest);
+  auto getBound = [&](Term bound, Value ifBackward, Value ifForward) {
+    if (bound.isAbsent())
+      return b.select(isBackward, ifBackward, ifForward);
+    Value index = getScalar(bound);
+    Value isNegative = b.lt(index, 0);
+    return b.clamp(b.select(isNegative, b.add(index, size), index), lowest,
+                   highest);
+  };
+  Value start = getBound(slice.getStart(), highest, lowest);
+  Value stop = getBound(slice.getStop(), lowest, highest);
+
+  Value span = b.sub(stop, start);
+  span = b.max(b.select(isBackward, b.sub(0, span), span), 0);
+  // In unsigned arithmetic, `abs(step)` and the sum in `ceilDiv` both fit.
+  Value stride = b.select(isBackward, b.sub(0, step), step);
+  return {start,
+          b.ceilDiv(span, b.createOrFold<arith::MaxUIOp>(stride, b.index(1)))};
+}
+
 bool Selection::canScanMask(const SubscriptLayout &layout) {
   return llvm::hasSingleElement(layout.getEntries(Entry::Mask)) &&
          layout.getEntries(Entry::Array).empty();
@@ -164,26 +189,10 @@ void Selection::prepareSlice(const Entry &entry, Prepared &state) {
   Value step = state.step =
       getScalar(slice.getStep().isAbsent() ? Term(1) : slice.getStep());
   require(b.ne(step, 0), FailureKind::Value, "slice step cannot be zero");
-
-  Value isBackward = b.lt(step, 0);
-  Value lowest = b.select(isBackward, -1, 0);
-  Value highest = b.add(size, lowest);
-  auto getBound = [&](Term bound, Value ifBackward, Value ifForward) {
-    if (bound.isAbsent())
-      return b.select(isBackward, ifBackward, ifForward);
-    Value index = getScalar(bound);
-    Value isNegative = b.lt(index, 0);
-    return b.clamp(b.select(isNegative, b.add(index, size), index), lowest,
-                   highest);
-  };
-  Value start = state.start = getBound(slice.getStart(), highest, lowest);
-  Value stop = getBound(slice.getStop(), lowest, highest);
-
-  Value span = b.sub(stop, start);
-  span = b.max(b.select(isBackward, b.sub(0, span), span), 0);
-  // In unsigned arithmetic, `abs(step)` and the sum in `ceilDiv` both fit.
-  Value stride = b.select(isBackward, b.sub(0, step), step);
-  extent = b.ceilDiv(span, b.createOrFold<arith::MaxUIOp>(stride, b.index(1)));
+  SliceRange range = resolveSlice(b, slice, step, size,
+                                  [&](Term bound) { return getScalar(bound); });
+  state.start = range.start;
+  extent = range.length;
 }
 
 void Selection::prepareWindow(const Entry &entry, Prepared &state) {

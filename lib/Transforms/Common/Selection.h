@@ -109,6 +109,15 @@ private:
   Value witness;
 };
 
+/// The first position of a slice, and how many it selects.
+struct SliceRange {
+  Value start, length;
+};
+/// Applies Python's rules to `slice`, on an axis of `size`. `getScalar` gives
+/// its start or its stop as an `index`.
+SliceRange resolveSlice(IndexBuilder &b, const SubscriptItem &slice, Value step,
+                        Value size, function_ref<Value(Term)> getScalar);
+
 /// Builds run-time tests of the `unique` and `sorted` flags of `op`.
 void checkPromises(IndexBuilder &b, IndexedOpInterface op,
                    const SubscriptLayout &layout, Selection &selection);

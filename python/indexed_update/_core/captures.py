@@ -184,7 +184,7 @@ class Captures:
             if owner() is not None:
                 raise TypeError(
                     f"{share.tracer.buffer.writes[0][1]}: cannot assign to an array from outside "
-                    "this loop body; pass the array in and return it, or assign to a `.copy()`"
+                    f"this {body.kind}; pass the array in and return it, or assign to a `.copy()`"
                 )
 
     def _has_changed(self, array: Any) -> bool:

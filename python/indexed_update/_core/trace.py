@@ -170,7 +170,7 @@ class Trace:
     @contextlib.contextmanager
     def enter_scope(self, kind: str) -> Iterator[Scope]:
         outer = self.scope
-        loop = Loop(self._root) if kind.startswith("loop") else outer.loop
+        loop = Loop(self._root) if kind.startswith(("loop", "mapped")) else outer.loop
         self.scope = Scope(self, kind, outer.is_conditional or kind == "branch" or bool(loop), loop)
         try:
             yield self.scope

@@ -3,11 +3,22 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _native
 from .._core.tracer import Tracer
+from .._core.values import copy_argument
 
 DONATE_OR_RETURN = "donate it with `donate_argnums`, or return it"
 RETURN = "return it"
+
+
+def is_array_like(leaf: Any) -> bool:
+    return isinstance(leaf, Tracer | np.ndarray) or hasattr(leaf, "__dlpack__")
+
+
+def copy_if_array(leaf: Any) -> Any:
+    return copy_argument(leaf) if is_array_like(leaf) else leaf
 
 
 def verify_write_seen(array: Tracer, results: list[_native.Value], name: str, advice: str) -> None:

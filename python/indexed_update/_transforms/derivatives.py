@@ -9,24 +9,15 @@ import numpy as np
 
 from .. import _native
 from .._core.dtypes import get_kind, to_host_array, verify_same_kind
-from .._core.errors import naming_user_line
 from .._core.trace import emit, get_trace, is_tracing
 from .._core.tracer import Tracer
 from .._core.values import cast, copy_argument, imitate, to_tracer
-from .arguments import Arguments
-from .jit import Jitted, run_once
+from .arguments import Arguments, copy_if_array, is_array_like
+from .jit import Jitted, run_once, run_traced
 from .lowered import get_name
 
 _Values = list[_native.Value]
 _ADVICE = "a derivative takes no donation, so return it, with `has_aux=True`"
-
-
-def _is_array(leaf: Any) -> bool:
-    return isinstance(leaf, Tracer | np.ndarray) or hasattr(leaf, "__dlpack__")
-
-
-def _copy_array(leaf: Any) -> Any:
-    return copy_argument(leaf) if _is_array(leaf) else leaf
 
 
 def _is_differentiable(array: Tracer) -> bool:
@@ -77,7 +68,7 @@ class _Outlined:
                 arguments, inputs = Arguments(), list(map(imitate, values, self._inputs))
                 given = arguments.add(self._input_tree, inputs, "an argument", _ADVICE)
                 if others is not None:
-                    given = arguments.bind(others, "an argument", _ADVICE, _copy_array), *given
+                    given = arguments.bind(others, "an argument", _ADVICE, copy_if_array), *given
                 returned = function(*given)
                 if has_aux and not (isinstance(returned, tuple | list) and len(returned) == 2):
                     raise TypeError(f"expected (output, aux) with has_aux, but found {returned!r}")
@@ -133,20 +124,6 @@ class _Outlined:
         return output, _map_leaves(get_tangent, output), aux
 
 
-def _run_traced(function: Callable[[Any, Any], Any], primals: Any, others: Any) -> Any:
-    """Calls `function`, with all of `primals` traced, and the arrays among `others`."""
-    leaves, structure = _native.flatten(others)
-    arrays = [leaf for leaf in leaves if _is_array(leaf)]
-
-    def call(primals: Any, arrays: list[Any]) -> Any:
-        traced = iter(arrays)
-        given = [next(traced) if _is_array(leaf) else leaf for leaf in leaves]
-        return function(primals, structure.unflatten(given))
-
-    with naming_user_line:
-        return call(primals, arrays) if is_tracing() else run_once(call, primals, arrays)
-
-
 def _verify_loss(output: Any, holomorphic: bool) -> None:
     if not isinstance(output, Tracer) or output.ndim:
         raise TypeError(
@@ -190,7 +167,7 @@ def value_and_grad(
             return (loss, aux) if has_aux else loss, gradients[0] if is_sole else gradients
 
         rest = [None if i in positions else x for i, x in enumerate(args)]
-        return _run_traced(differentiate, [args[i] for i in positions], (rest, kwargs))
+        return run_traced(differentiate, [args[i] for i in positions], (rest, kwargs))
 
     return wrapper
 
@@ -227,7 +204,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
         (output, aux), pull_back = outlined.call(), outlined.pull_back
     else:
         # The caller may change its arrays before it pulls back.
-        kept = _map_leaves(lambda x: to_host_array(x).copy() if _is_array(x) else x, primals)
+        kept = _map_leaves(lambda x: to_host_array(x).copy() if is_array_like(x) else x, primals)
         # `fun` runs once: the next time, it might draw other numbers or see other globals.
         lowered = Jitted(lambda *x: _Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
         lowered._freeze()
@@ -236,7 +213,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
             return _Outlined(get_name(fun), lowered._replay, pair[0], True).pull_back(pair[1])
 
         def pull_back(cotangent: Any) -> Any:
-            return _run_traced(differentiate, (kept, cotangent), ())
+            return run_traced(differentiate, (kept, cotangent), ())
 
         output, aux = run_once(lowered._replay, *kept)
     return (output, pull_back, aux) if has_aux else (output, pull_back)
@@ -256,7 +233,7 @@ def jvp(
         results = _Outlined(get_name(fun), fun, pair[0], has_aux).push_forward(pair[1])
         return results if has_aux else results[:2]
 
-    results: tuple[Any, ...] = _run_traced(differentiate, (primals, tangents), ())
+    results: tuple[Any, ...] = run_traced(differentiate, (primals, tangents), ())
     return results
 
 

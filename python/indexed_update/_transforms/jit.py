@@ -11,10 +11,11 @@ from typing import Any, overload
 
 from .. import _native
 from .._core.captures import is_array
-from .._core.trace import get_trace
+from .._core.errors import naming_user_line
+from .._core.trace import get_trace, is_tracing
 from .._core.tracer import Tracer
 from .._core.values import alias, copy_argument
-from .arguments import DONATE_OR_RETURN, Arguments
+from .arguments import DONATE_OR_RETURN, Arguments, is_array_like
 from .calls import to_leaf
 from .lowered import Lowered, add_argument, leaf_to_tracer
 
@@ -204,6 +205,20 @@ def run_once(function: Callable[..., Any], *args: Any) -> Any:
     transient = Jitted(function)
     transient._find_code = _find_transient_code
     return transient(*args)
+
+
+def run_traced(function: Callable[[Any, Any], Any], primals: Any, others: Any) -> Any:
+    """Calls `function`, with all of `primals` traced, and the arrays among `others`."""
+    leaves, structure = _native.flatten(others)
+    arrays = [leaf for leaf in leaves if is_array_like(leaf)]
+
+    def call(primals: Any, arrays: list[Any]) -> Any:
+        traced = iter(arrays)
+        given = [next(traced) if is_array_like(leaf) else leaf for leaf in leaves]
+        return function(primals, structure.unflatten(given))
+
+    with naming_user_line:
+        return call(primals, arrays) if is_tracing() else run_once(call, primals, arrays)
 
 
 @overload
