@@ -6,18 +6,22 @@
 
 #include "Pipelines/Copies.h"
 
+#include "IndexedUpdate/IR/Ops.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Bufferization/ApplyLayouts.h"
+#include "Transforms/Sparse/SparseSteps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace mlir::iu;
 
-static void addStagesOnTensors(OpPassManager &pm) {
+static void addStagesOnTensors(OpPassManager &pm,
+                               PipelineStage last = PipelineStage::Fuse) {
   CPUPipelineOptions options;
   options.onFailure = OnFailure::Status;
-  options.stopAfter = PipelineStage::Fuse;
+  options.stopAfter = last;
   buildLowerToCPUPipeline(pm, options);
 }
 
@@ -57,6 +61,59 @@ reportAllCopies(ModuleOp module, const InPlaceAnalysis &analysis) {
   return reports;
 }
 
+/// Names the location of each op that was written beside an `iu.vjp`. The ops
+/// that differentiation builds get other locations.
+static constexpr StringLiteral kBesideGradient = "beside a gradient";
+
+/// Returns whether there is any such op.
+static bool markOpsBesideGradients(ModuleOp module) {
+  auto name = StringAttr::get(module.getContext(), kBesideGradient);
+  bool isAny = false;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    auto stop = [](VjpOp) { return WalkResult::interrupt(); };
+    if (!function.walk(stop).wasInterrupted())
+      continue;
+    isAny = true;
+    function.walk([&](Operation *op) {
+      if (!isa<VjpOp>(op))
+        op->setLoc(NameLoc::get(name, op->getLoc()));
+    });
+  }
+  return isAny;
+}
+
+static bool isBesideGradient(Operation *op) {
+  auto visit = [](Location part) {
+    auto name = dyn_cast<NameLoc>(part);
+    return name && name.getName() == kBesideGradient ? WalkResult::interrupt()
+                                                     : WalkResult::advance();
+  };
+  return op->getLoc()->walk(visit).wasInterrupted();
+}
+
+/// Reports each row-sparse gradient that its user makes dense, unless by asking
+/// for just that: by returning it, or with `iu.stop_gradient`.
+static SmallVector<CopyReport, 0> reportDenseGradients(ModuleOp module) {
+  OwningOpRef<ModuleOp> clone = module.clone();
+  if (!markOpsBesideGradients(*clone))
+    return {};
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+  PassManager pm(module->getName());
+  addStagesOnTensors(pm, PipelineStage::Transform);
+  pm.addPass(createExpandDenseOpsPass());
+  pm.addPass(createInlinePass());
+  if (failed(pm.run(*clone)))
+    return {};
+
+  SmallVector<CopyReport, 0> reports;
+  for (auto [tensor, op, losesStep] : findDenseGradients(*clone))
+    if (isBesideGradient(op) && !isa<StopGradientOp>(op) &&
+        (losesStep || !isa<func::ReturnOp>(op)))
+      reports.push_back(
+          describeCopy(op, tensor, "this makes a row-sparse gradient dense"));
+  return reports;
+}
+
 FailureOr<SmallVector<CopyReport, 0>> iu::findCopies(ModuleOp module) {
   SmallVector<CopyReport, 0> reports;
   if (failed(analyzeClone(module,
@@ -65,6 +122,7 @@ FailureOr<SmallVector<CopyReport, 0>> iu::findCopies(ModuleOp module) {
                             return success();
                           })))
     return failure();
+  reports.append(reportDenseGradients(module));
   return reports;
 }
 
@@ -101,8 +159,9 @@ struct ReportCopiesPass : InspectionPass<ReportCopiesPass> {
 
   static LogicalResult inspect(ModuleOp module) {
     return analyzeClone(
-        module, [](ModuleOp clone, const InPlaceAnalysis &analysis) {
+        module, [&](ModuleOp clone, const InPlaceAnalysis &analysis) {
           llvm::for_each(reportAllCopies(clone, analysis), iu::emitRemark);
+          llvm::for_each(reportDenseGradients(module), iu::emitRemark);
           return verifyInPlaceUpdates(analysis);
         });
   }

@@ -65,7 +65,6 @@ iu_add_library(IUTransforms
   Numerics/SplitReductions.cpp
   Numerics/WidenSums.cpp
 
-  Simplify/Accumulation.cpp
   Simplify/Algebra.cpp
   Simplify/Canonicalize.cpp
   Simplify/Choices.cpp
@@ -73,7 +72,15 @@ iu_add_library(IUTransforms
   Simplify/Inline.cpp
   Simplify/MergeReshapes.cpp
   Simplify/Simplify.cpp
-  Simplify/SparseSteps.cpp
-  Simplify/Terms.cpp
+
+  Sparse/Accumulation.cpp
+  Sparse/Background.cpp
+  Sparse/Formula.cpp
+  Sparse/Keys.cpp
+  Sparse/Rewrites.cpp
+  Sparse/RowSparsity.cpp
+  Sparse/SparseSteps.cpp
+  Sparse/Terms.cpp
+  Sparse/Unflatten.cpp
 
   LINK_LIBS IUAnalysis IUWorkarounds)

@@ -69,27 +69,34 @@ static Operation *findLoop(Operation *op, DenseSet<Operation *> &visited) {
   return nullptr;
 }
 
-static CopyReport describe(const Copy &copy) {
-  Operation *op = copy.use->getOwner();
-  Location culprit = op->getLoc();
-  if (copy.source)
-    culprit = copy.source.getLoc();
-  else if (!copy.conflicts.empty())
-    culprit = copy.conflicts.front()->getOwner()->getLoc();
-
-  auto type = cast<TensorType>(copy.use->get().getType());
+CopyReport iu::describeCopy(Operation *op, Value tensor, std::string reason) {
+  auto type = cast<TensorType>(tensor.getType());
   std::optional<uint64_t> bytes;
   if (type.hasStaticShape()) {
-    bytes = getElementBytes(copy.use->get());
+    bytes = getElementBytes(tensor);
     for (uint64_t extent : type.getShape())
       bytes = llvm::SaturatingMultiply(*bytes, extent);
   }
 
   DenseSet<Operation *> visited;
   Operation *loop = findLoop(op, visited);
-  return {op->getLoc(), type,
-          bytes,        explain(copy),
-          culprit,      loop ? std::optional(loop->getLoc()) : std::nullopt};
+  return {op->getLoc(),
+          type,
+          bytes,
+          std::move(reason),
+          UnknownLoc::get(op->getContext()),
+          loop ? std::optional(loop->getLoc()) : std::nullopt};
+}
+
+static CopyReport describe(const Copy &copy) {
+  CopyReport report =
+      describeCopy(copy.use->getOwner(), copy.use->get(), explain(copy));
+  report.culprit = report.loc;
+  if (copy.source)
+    report.culprit = copy.source.getLoc();
+  else if (!copy.conflicts.empty())
+    report.culprit = copy.conflicts.front()->getOwner()->getLoc();
+  return report;
 }
 
 std::string CopyReport::summarize() const {

@@ -29,6 +29,9 @@ struct CopyReport {
   std::optional<Location> loop;
 };
 
+/// Describes a copy the size of `tensor`, made before `op`, without a culprit.
+CopyReport describeCopy(Operation *op, Value tensor, std::string reason);
+
 /// Describes the copies that move elements.
 SmallVector<CopyReport, 0> reportCopies(const InPlaceAnalysis &analysis);
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Simplify/Accumulation.h"
+#include "Transforms/Sparse/Accumulation.h"
 
 #include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"
@@ -17,8 +17,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// Hashing one key costs as much as moving this many elements.
-static constexpr double kKeyCost = 16;
 /// A dense gradient touches each element twice: to clear it, and to read it.
 static constexpr double kDenseCost = 2;
 
@@ -31,6 +29,48 @@ static bool isZeros(Value tensor) {
   if (auto number = tensor.getDefiningOp<complex::ConstantOp>())
     return llvm::all_of(number.getValue(), isZero);
   return matchPattern(tensor, m_PosZeroFloat());
+}
+
+static bool isAdjoint(Operation *op) {
+  auto add = dyn_cast<AddOp>(op);
+  return add && add.hasFlag(Flags::Adjoint);
+}
+
+/// Returns the version that `use` leads to, or null if it reads its tensor.
+static Value getNextVersion(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isAdjoint(user) && use.getOperandNumber() == 0)
+    return user->getResult(0);
+  if (auto loop = dyn_cast<scf::ForOp>(user))
+    return loop.getTiedLoopResult(&use);
+  if (isa<scf::YieldOp>(user) &&
+      isa<scf::ForOp, scf::IfOp>(user->getParentOp()))
+    return user->getParentOp()->getResult(use.getOperandNumber());
+  return nullptr;
+}
+
+/// Returns a later version, if `version` is used only to make such.
+static Value getNextVersion(Value version) {
+  Value next;
+  for (OpOperand &use : version.getUses())
+    if (!isa<tensor::DimOp>(use.getOwner()) && !(next = getNextVersion(use)))
+      return nullptr;
+  return next;
+}
+
+SmallVector<Value> Accumulation::findLastVersions(Operation *root) {
+  SmallVector<Value> found;
+  DenseSet<Value> seen;
+  root->walk([&](AddOp add) {
+    Value version = isAdjoint(add) ? add.getResult() : Value();
+    while (version && seen.insert(version).second) {
+      Value next = getNextVersion(version);
+      if (!next)
+        found.push_back(version);
+      version = next;
+    }
+  });
+  return found;
 }
 
 FailureOr<Accumulation> Accumulation::match(OpOperand &gradient) {
@@ -54,7 +94,8 @@ FailureOr<Accumulation> Accumulation::match(OpOperand &gradient) {
     if (result)
       found.steps[op].push_back(result.getResultNumber());
 
-    if (auto add = dyn_cast<AddOp>(op); add && add.hasFlag(Flags::Adjoint)) {
+    if (isAdjoint(op)) {
+      auto add = cast<AddOp>(op);
       found.additions.push_back(add);
       follow(add.getTensorMutable());
     } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
@@ -113,12 +154,7 @@ void Accumulation::measure() {
   rowRank = type.getRank();
   element = type.getElementType();
   for (AddOp add : additions) {
-    IndexAnalysis indices(add);
-    auto entries = llvm::reverse(indices.getLayout().entries);
-    auto partial = llvm::find_if(entries, [](const auto &entry) {
-      return !(entry.item == SubscriptItem::slice());
-    });
-    rowRank = std::min<size_t>(rowRank, partial - entries.begin());
+    rowRank = std::min(rowRank, countWholeAxes(add));
     element = add.getAcc().value_or(element);
   }
 
@@ -206,7 +242,7 @@ void Accumulation::record(Block &block) {
   }
 }
 
-Terms Accumulation::takeTerms() && {
+Terms Accumulation::takeTerms() {
   Terms terms;
   if (steps.size() == 1) {
     TensorBuilder b(additions.front());

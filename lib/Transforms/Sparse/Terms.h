@@ -4,31 +4,37 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H
-#define INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_TERMS_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_TERMS_H
 
-#include "Transforms/Common/Access.h"
+#include "Transforms/Sparse/Keys.h"
 
 namespace mlir::iu {
 
-/// A list of terms, each of which adds to one *row* of a tensor. A row is a
-/// position on the leading axes, and its *key* is its row-major number.
+/// Some distinct rows of a tensor.
+struct RowList {
+  /// A vector of `count` keys, and then `kNoKey`.
+  Value keys;
+  Value count;
+  /// The row of each of the `count` keys. Any further rows are undefined.
+  Value values;
+};
+
+/// A list of terms, each of which adds to one row of a tensor.
 struct Terms {
   /// Lists the terms of `add`, in order, converted to `element`. `add` must
   /// index the last `rowRank` axes with `:`.
   static Terms get(TensorBuilder &b, AddOp add, size_t rowRank, Type element);
 
-  /// Sums the terms of each key, in order and starting from zero. The result
-  /// has the same length, with the key -1 in place of the repeats.
-  Terms sumByKey(TensorBuilder &b) const;
-  /// Returns the access of the rows in `tensor`. No key may repeat.
-  Access getRows(TensorBuilder &b, Value tensor) const;
+  /// Sums the terms of each key, in order and starting from zero.
+  RowList sumByKey(TensorBuilder &b) const;
 
-  /// A vector of `i64`, with -1 where there is no term.
+  /// A vector of `i64`, with `kNoKey` where there is no term.
   Value keys;
   /// A row for each key.
   Value values;
-  bool mayRepeat = true;
+  /// Whether it is known that no key repeats, and none is `kNoKey`.
+  bool areDistinct = false;
 };
 
 /// A list of terms with room for more, which loops and branches can carry.
@@ -54,4 +60,4 @@ struct TermLog {
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_TERMS_H
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_TERMS_H

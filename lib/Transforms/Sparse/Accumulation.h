@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_ACCUMULATION_H
-#define INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_ACCUMULATION_H
+#ifndef INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_ACCUMULATION_H
+#define INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_ACCUMULATION_H
 
-#include "Transforms/Simplify/Terms.h"
+#include "Transforms/Sparse/Terms.h"
 
 namespace mlir::iu {
 
@@ -15,14 +15,18 @@ namespace mlir::iu {
 /// possibly in loops and branches. Each SSA value on the way is a *version*.
 class Accumulation {
 public:
+  /// Returns the tensors under `root` that may be such gradients.
+  static SmallVector<Value> findLastVersions(Operation *root);
   /// Succeeds if `gradient` is such a tensor, and nothing else reads a version.
   static FailureOr<Accumulation> match(OpOperand &gradient);
 
   /// Returns whether listing the terms is likely cheaper than a dense tensor.
   bool isSparse() const;
+  /// Returns the number of trailing axes that make up a row.
+  size_t getRowRank() const { return rowRank; }
   /// Replaces the additions by code that lists their terms. The tensor stays
-  /// zero.
-  Terms takeTerms() &&;
+  /// zero, and this object is of no further use.
+  Terms takeTerms();
 
 private:
   explicit Accumulation(OpOperand &gradient) : gradient(&gradient) {}
@@ -50,4 +54,4 @@ private:
 
 } // namespace mlir::iu
 
-#endif // INDEXEDUPDATE_LIB_TRANSFORMS_SIMPLIFY_ACCUMULATION_H
+#endif // INDEXEDUPDATE_LIB_TRANSFORMS_SPARSE_ACCUMULATION_H

@@ -1,0 +1,212 @@
+//===- SparseSteps.cpp - Gradients as lists of rows -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The gradient of reads is a tensor of zeros with `adjoint` additions. This
+// pass lists the added terms instead (`Accumulation`), and sums them by row
+// (`Terms`). `RowSparsity` follows such a gradient through its users, and tells
+// what each holds in the other rows (`Background`). If no user needs the dense
+// form, the steps, reductions and reads are rebuilt on the listed rows
+// (`Rewrites`).
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Sparse/SparseSteps.h"
+
+#include "IR/Values.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Simplify/Algebra.h"
+#include "Transforms/Simplify/Simplify.h"
+#include "Transforms/Sparse/Accumulation.h"
+#include "Transforms/Sparse/Rewrites.h"
+#include "Transforms/Sparse/Unflatten.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_SPARSESTEPSPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+using Use = RowSparsity::Use;
+
+namespace {
+/// The gradients that may become lists. Listing one rebuilds the loops that it
+/// shares with others, so each is held as the result of an identity op.
+class Gradients {
+public:
+  explicit Gradients(Operation *root);
+
+  /// Gives up those gradients whose dense form is needed, and returns them.
+  SmallVector<DenseGradient> dropNeeded();
+  /// Rewrites all uses of the others.
+  void makeSparse();
+
+private:
+  void dropCostly(ArrayRef<Value> costly);
+  void drop(Value gradient);
+  void skipToShapes();
+
+  Operation *root;
+  SetVector<Value> gradients;
+  DenseMap<Value, unsigned> keyRanks;
+};
+} // namespace
+
+static OpOperand &getLastVersion(Value gradient) {
+  return gradient.getDefiningOp()->getOpOperand(0);
+}
+
+Gradients::Gradients(Operation *root) : root(root) {
+  unifyShapes(root);
+  SmallVector<Value> costly;
+  for (Value version : Accumulation::findLastVersions(root)) {
+    OpBuilder b(root->getContext());
+    b.setInsertionPointAfterValue(version);
+    auto identity = UnrealizedConversionCastOp::create(
+        b, version.getLoc(), version.getType(), version);
+    Value gradient = identity.getResult(0);
+    version.replaceAllUsesExcept(gradient, identity);
+    gradients.insert(gradient);
+    FailureOr<Accumulation> found =
+        Accumulation::match(getLastVersion(gradient));
+    size_t rank = getStaticShape(gradient).size();
+    if (failed(found) || rank == 0) {
+      drop(gradient);
+      continue;
+    }
+    keyRanks[gradient] = std::max<size_t>(rank - found->getRowRank(), 1);
+    if (!found->isSparse())
+      costly.push_back(gradient);
+  }
+  if (!costly.empty())
+    dropCostly(costly);
+}
+
+void Gradients::drop(Value gradient) {
+  gradients.remove(gradient);
+  keyRanks.erase(gradient);
+  gradient.replaceAllUsesWith(getLastVersion(gradient).get());
+  gradient.getDefiningOp()->erase();
+}
+
+/// Their steps stay dense, and write into the table, which may be donated.
+void Gradients::dropCostly(ArrayRef<Value> costly) {
+  RowSparsity analysis(root, keyRanks);
+  DenseSet<Value> unwanted(llvm::from_range, costly);
+  for (auto [op, use] : analysis.getUses()) {
+    auto step = dyn_cast<linalg::LinalgOp>(op);
+    if (use != Use::Step || !step ||
+        step.payloadUsesValueFromOperand(step.getDpsInitOperand(0)))
+      continue;
+    const RowSparsity::Member &result = analysis.getMember(op->getResult(0));
+    if (llvm::all_of(result.gradients, [&](Value gradient) {
+          return unwanted.contains(gradient) && !analysis.getObstacle(gradient);
+        }))
+      step.setDpsInitOperand(0, result.background.base);
+  }
+  analysis.eraseUnusedScalars();
+  for (Value gradient : costly)
+    drop(gradient);
+}
+
+SmallVector<DenseGradient> Gradients::dropNeeded() {
+  SmallVector<DenseGradient> found;
+  // A dense gradient may in turn make a formula with another one dense.
+  while (!gradients.empty()) {
+    RowSparsity analysis(root, keyRanks);
+    analysis.eraseUnusedScalars();
+    DenseSet<Value> stepped;
+    for (auto [op, use] : analysis.getUses())
+      if (use == Use::Step)
+        stepped.insert_range(analysis.getMember(op->getResult(0)).gradients);
+    auto needed = llvm::filter_to_vector(
+        gradients, [&](Value x) { return analysis.getObstacle(x); });
+    if (needed.empty())
+      break;
+    bool hasChanged = false;
+    for (Value gradient : needed)
+      hasChanged |= unflattenReductions(analysis.getObstacle(gradient));
+    if (hasChanged)
+      continue;
+    for (Value gradient : needed) {
+      found.push_back({getLastVersion(gradient).get(),
+                       analysis.getObstacle(gradient),
+                       stepped.contains(gradient)});
+      drop(gradient);
+    }
+  }
+  return found;
+}
+
+/// Keeps each `tensor.dim` from holding on to the elements of its tensor.
+void Gradients::skipToShapes() {
+  root->walk([&](tensor::DimOp op) {
+    OpOperand &source = op.getSourceMutable();
+    while (true) {
+      Value tensor = source.get();
+      if (auto dense = tensor.getDefiningOp<linalg::LinalgOp>())
+        source.set(dense.getTiedOpOperand(cast<OpResult>(tensor))->get());
+      else if (gradients.contains(tensor))
+        source.set(getShapeSource(getLastVersion(tensor).get()));
+      else
+        return;
+    }
+  });
+}
+
+void Gradients::makeSparse() {
+  if (gradients.empty())
+    return;
+  RowLists lists;
+  for (Value gradient : gradients) {
+    Terms terms = Accumulation::match(getLastVersion(gradient))->takeTerms();
+    TensorBuilder b(gradient.getDefiningOp());
+    lists[gradient] = terms.sumByKey(b);
+  }
+
+  // The analysis refers to the old ops, so none is replaced until all is built.
+  RowSparsity analysis(root, keyRanks);
+  SmallVector<std::pair<Operation *, Value>> replacements;
+  root->walk([&](Operation *op) {
+    if (const auto *use = analysis.getUses().find(op);
+        use != analysis.getUses().end()) {
+      replacements.emplace_back(
+          op, buildSparseUse(op, use->second, analysis, lists));
+    } else if (op->getNumResults() == 1 &&
+               gradients.contains(op->getResult(0))) {
+      // This becomes dead together with the members.
+      TensorBuilder b(op);
+      Value gradient = op->getResult(0);
+      replacements.emplace_back(
+          op, buildDense(b, lists.at(gradient),
+                         analysis.getMember(gradient).background.sample,
+                         op->getOperand(0)));
+    }
+  });
+  skipToShapes();
+  analysis.eraseUnusedScalars();
+  for (auto [op, replacement] : replacements)
+    replaceAndPrune(op, replacement);
+}
+
+SmallVector<DenseGradient> iu::findDenseGradients(Operation *root) {
+  return Gradients(root).dropNeeded();
+}
+
+namespace {
+struct SparseStepsPass : iu::impl::SparseStepsPassBase<SparseStepsPass> {
+  void runOnOperation() override {
+    Gradients gradients(getOperation());
+    gradients.dropNeeded();
+    gradients.makeSparse();
+  }
+};
+} // namespace
