@@ -64,6 +64,7 @@ bench-sweep: all
 
 bench-scaling: all
 	PYTHONPATH=build/python python benchmarks/scaling.py
+	PYTHONPATH=build/python python benchmarks/optimizers.py
 
 bench-compile: all
 	scripts/setup.sh peers

@@ -106,9 +106,9 @@ static SmallVector<CopyReport, 0> reportDenseGradients(ModuleOp module) {
     return {};
 
   SmallVector<CopyReport, 0> reports;
-  for (auto [tensor, op, losesStep] : findDenseGradients(*clone))
+  for (auto [tensor, op, hasStep] : findDenseGradients(*clone))
     if (isBesideGradient(op) && !isa<StopGradientOp>(op) &&
-        (losesStep || !isa<func::ReturnOp>(op)))
+        (hasStep || !isa<func::ReturnOp>(op)))
       reports.push_back(
           describeCopy(op, tensor, "this makes a row-sparse gradient dense"));
   return reports;

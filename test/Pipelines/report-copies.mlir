@@ -82,3 +82,27 @@ func.func @never_calls(%x: !x {iu.donate}, %v: i64) -> !x {
   }
   return %result : !x
 }
+
+// -----
+
+!x = tensor<900xf32>
+
+func.func private @read(%x: !x, %i: index) -> f32 {
+  %element = iu.at %x[%i] : !x[index] -> f32
+  return %element : f32
+}
+
+func.func @momentum(%x: !x, %velocity: !x, %i: index, %seed: f32) -> !x {
+  %y, %gradient = iu.vjp @read(%x, %i) seed(%seed) wrt [0] : (!x, index) -> (f32, !x)
+  %half = arith.constant dense<0.5> : !x
+  %decayed = arith.mulf %half, %velocity : !x
+  // expected-remark @+1 {{copies tensor<900xf32> (3600 bytes), since this makes a row-sparse gradient dense}}
+  %sum = arith.addf %decayed, %gradient : !x
+  %stepped = arith.subf %x, %sum : !x
+  return %stepped : !x
+}
+
+func.func @gradient_is_returned(%x: !x, %i: index, %seed: f32) -> !x {
+  %y, %gradient = iu.vjp @read(%x, %i) seed(%seed) wrt [0] : (!x, index) -> (f32, !x)
+  return %gradient : !x
+}

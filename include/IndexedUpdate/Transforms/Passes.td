@@ -73,13 +73,16 @@ def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
 }
 
 def SparseStepsPass : Pass<"iu-sparse-steps"> {
-  let summary = "Make a gradient step update only the rows that were read";
+  let summary = "Keep the gradient of reads as a list of rows";
   let description = [{
-    Matches the linalg ops of `table - rate * gradient`, where the gradient is
-    zeros plus `adjoint` additions and has no other use. The additions list
-    their terms instead, the terms of each row are summed, and only those rows
-    of the table are written. The step stays dense if the list would cost more,
-    or if an `iu.stop_gradient` lies in between. Shapes are unified first, as in
+    Finds each gradient that is zeros plus `adjoint` additions. The additions
+    list their terms instead, and the terms of each row are summed. Elementwise
+    ops, reductions and reads of the gradient then work on those rows. A step
+    that leaves the other rows of a table as they are, such as
+    `table - rate * gradient`, writes only the listed ones.
+
+    The gradient stays dense if the list would cost more, or if any user needs
+    all of it, as `iu.stop_gradient` does. Shapes are unified first, as in
     `iu-simplify`.
 
     ```mlir
@@ -97,9 +100,8 @@ def SparseStepsPass : Pass<"iu-sparse-steps"> {
 
     ```mlir
     ...
-    %rows = iu.at %arg0[%keys] oob(drop) unique absolute : ...
-    %stepped = linalg.generic ... ins(%rows, %sums : ...
-    %new = iu.set %arg0[%keys], %stepped oob(drop) unique absolute : ...
+    %stepped = linalg.generic ...
+    %new = iu.set %arg0[%keys], %stepped oob(unchecked) unique absolute : ...
     ...
     ```
   }];

@@ -24,6 +24,10 @@ public:
   Formula(TensorBuilder &b, const RowSparsity &analysis, const RowLists &lists,
           Operation *op);
 
+  /// Returns whether no listed member is left in the formula, since all reach
+  /// it through the results of other uses.
+  bool isDense() const { return sources.empty(); }
+
   /// Chooses the rows that any listed member has, and returns them without
   /// values.
   RowList chooseListedRows();

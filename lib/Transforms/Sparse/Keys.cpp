@@ -150,6 +150,38 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
   return rounds.getResult(0);
 }
 
+/// Returns, for each index below `length`, the number of indices up to and
+/// including it that are counted. A GPU gives each line of a scan to one
+/// thread, so a long line is cut into blocks.
+static Value countSoFar(TensorBuilder &b, Value length,
+                        TensorBuilder::Body isCounted) {
+  constexpr int64_t kBlock = 256;
+  auto scan = [&](ValueRange shape, TensorBuilder::Body term) -> Value {
+    Value terms = b.generate(
+        shape, [&](ValueRange i) { return toStored(b, b.toIndex(term(i))); });
+    return CumsumOp::create(b, terms, /*axis=*/shape.size() - 1);
+  };
+  auto load = [&](Value sums, ValueRange position) {
+    return b.toIndex(tensor::ExtractOp::create(b, sums, position));
+  };
+  if (isKnownTrue(b.le(length, kBlock)))
+    return scan(length, isCounted);
+
+  Value numBlocks = b.ceilDiv(length, kBlock), last = b.index(kBlock - 1);
+  Value within = scan({numBlocks, b.index(kBlock)}, [&](ValueRange i) {
+    return isCounted(b.min(b.add(b.mul(i[0], kBlock), i[1]), b.sub(length, 1)));
+  });
+  Value before = scan(numBlocks, [&](ValueRange i) {
+    Value previous = load(within, {b.max(b.sub(i[0], 1), 0), last});
+    return b.select(b.eq(i[0], 0), 0, previous);
+  });
+  return b.generate(length, [&](ValueRange i) {
+    Value block = b.div(i[0], kBlock), offset = b.rem(i[0], kBlock);
+    Value start = load(before, block);
+    return toStored(b, b.add(start, load(within, {block, offset})));
+  });
+}
+
 KeyGroups KeyGroups::get(TensorBuilder &b, Value keys) {
   Value length = b.getShape(keys).front(), numbers = buildIota(b, length);
   Value owners = findOwners(b, keys, numbers);
@@ -159,13 +191,7 @@ KeyGroups KeyGroups::get(TensorBuilder &b, Value keys) {
   Value count = b.reduce(ReduceKind::Sum, length,
                          [&](ValueRange i) { return b.toIndex(isOwner(i)); });
   // The owners take the slots in their order.
-  Value ends =
-      CumsumOp::create(b,
-                       b.generate(length,
-                                  [&](ValueRange i) {
-                                    return toStored(b, b.toIndex(isOwner(i)));
-                                  }),
-                       /*axis=*/0);
+  Value ends = countSoFar(b, length, isOwner);
   Value slots = mapIndices(b, selectRows(owners).read(b, ends),
                            [&](ValueRange end) { return b.sub(end[0], 1); });
   Value owned = mapIndices(b, {owners, numbers, ends}, [&](ValueRange x) {

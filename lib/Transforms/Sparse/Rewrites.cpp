@@ -60,50 +60,83 @@ Value iu::buildDense(TensorBuilder &b, const RowList &rows, Value background,
 }
 
 //===----------------------------------------------------------------------===//
-// Steps
+// Steps and sweeps
 //===----------------------------------------------------------------------===//
 
-static Value buildStep(TensorBuilder &b, Formula &formula,
-                       const RowSparsity::Member &result) {
-  Value base = result.background.base, isSparse = result.background.condition;
-  Values shape = b.getShape(base);
-  ArrayRef<Value> rowShape = ArrayRef(shape).drop_front(result.keyRank);
-  RowList rows = formula.chooseListedRows();
-  Values coordinates =
-      buildCoordinates(b, rows, ArrayRef(shape).take_front(result.keyRank));
-  Access listed = selectListed(coordinates);
-  // Fusion sees that `base` is read where it is written.
-  auto buildRows = [&] {
-    return b.generate(getListShape(rows.count, rowShape), [&](ValueRange at) {
-      Values point = llvm::map_to_vector(coordinates, [&](Value axis) {
-        return b.toIndex(tensor::ExtractOp::create(b, axis, at[0]));
-      });
-      llvm::append_range(point, at.drop_front());
-      return formula.build(at[0], point);
+namespace {
+/// Builds the two parts of an elementwise op's result.
+class ListedMap {
+public:
+  ListedMap(TensorBuilder &b, Formula &formula, Value like, unsigned keyRank)
+      : b(b), formula(formula), shape(b.getShape(like)), keyRank(keyRank),
+        rows(formula.chooseListedRows()),
+        coordinates(
+            buildCoordinates(b, rows, ArrayRef(shape).take_front(keyRank))) {}
+
+  /// Writes the listed rows into `base`, and the others only if `isKept` is
+  /// false.
+  Value buildStep(Value base, Value isKept);
+  Value buildSweep() {
+    Value unlisted = buildUnlisted(shape.front());
+    return setListed(unlisted, buildListed());
+  }
+
+private:
+  Value buildListed();
+  /// Builds the start of the result, as if no row were listed.
+  Value buildUnlisted(Value length);
+  Value setListed(Value tensor, Value values) {
+    return selectListed(coordinates).set(b, tensor, values);
+  }
+  Values getShapeFor(Value count) {
+    return getListShape(count, ArrayRef(shape).drop_front(keyRank));
+  }
+
+  TensorBuilder &b;
+  Formula &formula;
+  Values shape;
+  unsigned keyRank;
+  RowList rows;
+  Values coordinates;
+};
+} // namespace
+
+Value ListedMap::buildListed() {
+  // By `coordinates`, fusion sees that a table is read where it is written.
+  return b.generate(getShapeFor(rows.count), [&](ValueRange at) {
+    Values point = llvm::map_to_vector(coordinates, [&](Value axis) {
+      return b.toIndex(tensor::ExtractOp::create(b, axis, at[0]));
     });
-  };
-  if (isKnownTrue(isSparse))
-    return listed.set(b, base, buildRows());
+    llvm::append_range(point, at.drop_front());
+    return formula.build(at[0], point);
+  });
+}
+
+Value ListedMap::buildUnlisted(Value length) {
+  return b.generate(
+      getListShape(formula.guard(length), ArrayRef(shape).drop_front()),
+      [&](ValueRange point) { return formula.build(/*slot=*/nullptr, point); });
+}
+
+Value ListedMap::buildStep(Value base, Value isKept) {
+  if (isKnownTrue(isKept))
+    return setListed(base, buildListed());
 
   // With a rate of NaN, say, the other rows change too. They are written in
   // place, so the listed rows are computed first.
   auto buildWhole = [&] {
     Access first = selectFirst(rows.count);
-    Value room = b.empty(getListShape(b.getShape(rows.keys).front(), rowShape),
+    Value room = b.empty(getShapeFor(b.getShape(rows.keys).front()),
                          getElementTypeOrSelf(base));
-    Value saved = first.set(b, room, buildRows());
-    Values changed = shape;
-    changed[0] = formula.guard(b.select(isSparse, 0, shape[0]));
-    Value rest = b.generate(changed, [&](ValueRange point) {
-      return formula.build(/*slot=*/nullptr, point);
-    });
-    return listed.set(b, selectFirst(changed[0]).set(b, base, rest),
-                      first.read(b, saved));
+    Value saved = first.set(b, room, buildListed());
+    Value stop = b.select(isKept, 0, shape.front());
+    Value rest = selectFirst(stop).set(b, base, buildUnlisted(stop));
+    return setListed(rest, first.read(b, saved));
   };
   return scf::IfOp::create(
-             b, isSparse,
+             b, isKept,
              [&](OpBuilder &, Location) {
-               scf::YieldOp::create(b, listed.set(b, base, buildRows()));
+               scf::YieldOp::create(b, setListed(base, buildListed()));
              },
              [&](OpBuilder &, Location) {
                scf::YieldOp::create(b, buildWhole());
@@ -237,18 +270,28 @@ Value iu::buildSparseUse(Operation *op, Use use, const RowSparsity &analysis,
   TensorBuilder b(op);
   Formula formula(b, analysis, lists, op);
   Value result = op->getResult(0);
-  if (use == Use::Step)
-    return buildStep(b, formula, analysis.getMember(result));
+  if (formula.isDense())
+    return nullptr;
+  if (use == Use::Step) {
+    const RowSparsity::Member &member = analysis.getMember(result);
+    return ListedMap(b, formula, member.background.base, member.keyRank)
+        .buildStep(member.background.base, member.background.condition);
+  }
   if (use == Use::Read)
     return buildRead(b, formula, cast<AtOp>(op),
                      analysis.getMember(op->getOperand(0)).keyRank);
 
   auto dense = cast<linalg::LinalgOp>(op);
+  Value init = dense.getDpsInits().front();
+  if (use == Use::Sweep) {
+    ListedMap map(b, formula, init, analysis.getMember(result).keyRank);
+    return b.castTo(map.buildSweep(), result.getType());
+  }
   ListedReduction reduction(b, dense, analysis, formula);
   if (use == Use::Total)
     return reduction.buildTotal();
   RowList rows = reduction.buildRows();
   lists[result] = rows;
   return buildDense(b, rows, analysis.getMember(result).background.sample,
-                    dense.getDpsInits().front());
+                    init);
 }

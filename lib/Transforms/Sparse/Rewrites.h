@@ -16,7 +16,8 @@ Value buildDense(TensorBuilder &b, const RowList &rows, Value background,
                  Value like);
 
 /// Builds, in front of `op`, a value to replace it that needs the dense form of
-/// no member. The rows of a reduction along rows are added to `lists`.
+/// no member. Returns null if `op` can stay. The rows of a reduction along rows
+/// are added to `lists`.
 Value buildSparseUse(Operation *op, RowSparsity::Use use,
                      const RowSparsity &analysis, RowLists &lists);
 

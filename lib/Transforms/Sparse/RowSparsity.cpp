@@ -24,6 +24,9 @@ using linalg::LinalgOp;
 using Entry = SubscriptLayout::Entry;
 using Operands = SmallVector<ElementOperand>;
 
+/// Bounds the chains of inlined ops, which are followed by recursion.
+static constexpr unsigned kMaxDepth = 128;
+
 //===----------------------------------------------------------------------===//
 // Ops that work element by element
 //===----------------------------------------------------------------------===//
@@ -183,14 +186,14 @@ bool RowSparsity::isSparse(Value tensor) const {
 
 /// A dense tensor is inlined too if only `user` needs it, as `sqrt(x) + eps`.
 Background RowSparsity::getBackground(TensorBuilder &b, Value array,
-                                      Operation *user) {
+                                      Operation *user, unsigned depth) {
   if (isSparse(array))
     return members.at(array).background;
   if (isUniform(array))
     return Background::getUniform(b, buildScalar(b, array));
   Operation *op = array.getDefiningOp();
-  if (!op || op->getBlock() != user->getBlock() || isa<SetOp>(op) ||
-      isReduction(op) || members.contains(array) ||
+  if (!op || depth == kMaxDepth || op->getBlock() != user->getBlock() ||
+      isa<SetOp>(op) || isReduction(op) || members.contains(array) ||
       getSoleUser(array) != user ||
       llvm::any_of(op->getOperands(), [&](Value x) { return isSparse(x); }))
     return Background::getDense(b, array);
@@ -198,16 +201,17 @@ Background RowSparsity::getBackground(TensorBuilder &b, Value array,
   if (operands.empty())
     return Background::getDense(b, array);
   inlined.insert(array);
-  return findResult(b, op, operands);
+  return findResult(b, op, operands, depth + 1);
 }
 
 Background RowSparsity::findResult(TensorBuilder &b, Operation *op,
-                                   ArrayRef<ElementOperand> operands) {
+                                   ArrayRef<ElementOperand> operands,
+                                   unsigned depth) {
   DenseMap<Value, Background> known;
   for (auto [array, map, element] : operands) {
     if (element && element.use_empty())
       continue;
-    Background background = getBackground(b, array, op);
+    Background background = getBackground(b, array, op, depth);
     if (background.kind == Background::Kept && !map.isIdentity())
       background = {Background::Unknown, background.sample};
     if (!element)
@@ -232,11 +236,17 @@ std::optional<RowSparsity::Member> RowSparsity::findMember(Operation *op) {
       return std::nullopt;
     member.keyRank = own.keyRank;
     member.gradients.insert_range(own.gradients);
+    member.depth = std::max(member.depth, own.depth + 1);
+    member.culprit = member.culprit ? member.culprit : own.culprit;
   }
-  if (member.gradients.empty())
+  if (member.gradients.empty() || member.depth > kMaxDepth)
     return std::nullopt;
   TensorBuilder b(op);
-  member.background = findResult(b, op, operands);
+  member.background = findResult(b, op, operands, /*depth=*/0);
+  if (member.background.kind != Background::Unknown)
+    member.culprit = nullptr;
+  else if (!member.culprit)
+    member.culprit = op;
   return member;
 }
 
@@ -279,6 +289,7 @@ LogicalResult RowSparsity::addReduction(Operation *op, Member term) {
         length = b.mul(
             length, getValueOrCreateConstantIndexOp(b, b.getLoc(), range.size));
     Member result = term;
+    result.depth = 0;
     result.background.sample = buildRepeated(b, combiner, fill.value(),
                                              term.background.sample, length);
     members[op->getResult(0)] = std::move(result);
@@ -342,7 +353,6 @@ void RowSparsity::visit(Operation *op) {
     needWhole(operand, op);
 }
 
-/// The blame goes to the earliest op whose unlisted rows are not known.
 void RowSparsity::needWhole(Value tensor, Operation *obstacle) {
   if (!isSparse(tensor) || !needed.insert(tensor).second)
     return;
@@ -352,9 +362,10 @@ void RowSparsity::needWhole(Value tensor, Operation *obstacle) {
     obstacles[tensor] = obstacle;
   } else if (isStep(tensor, background)) {
     uses[op] = Use::Step;
+  } else if (background.kind == Background::Unknown && isa<LinalgOp>(op)) {
+    uses[op] = Use::Sweep;
   } else {
     for (Value operand : op->getOperands())
-      needWhole(operand,
-                background.kind == Background::Unknown ? op : obstacle);
+      needWhole(operand, obstacle);
   }
 }

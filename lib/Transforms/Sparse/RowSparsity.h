@@ -40,12 +40,20 @@ public:
     /// The number of key axes.
     unsigned keyRank;
     /// The gradients that it depends on.
-    SetVector<Value, SmallVector<Value, 2>, DenseSet<Value>, 4> gradients;
+    llvm::SmallSetVector<Value, 2> gradients;
+    /// If the background is unknown, the earliest op that makes it so.
+    Operation *culprit = nullptr;
+    /// The length of the longest chain of inlined members that ends in it.
+    unsigned depth = 0;
   };
   /// How an op can do without the dense form of its operands.
   enum class Use : uint8_t {
     /// Its result is a dense tensor with some rows changed.
     Step,
+    /// It changes all rows. It is computed for gradients of zero, and then
+    /// again
+    /// on the listed rows.
+    Sweep,
     /// It reduces along all key axes.
     Total,
     /// It reduces along other axes.
@@ -62,7 +70,9 @@ public:
   /// Also accepts the result of a step, and that of a reduction's combiner,
   /// which stands for the term.
   const Member &getMember(Value value) const { return members.at(value); }
-  bool isInlined(Value tensor) const { return inlined.contains(tensor); }
+  bool isInlined(Value tensor) const {
+    return inlined.contains(tensor) && !uses.contains(tensor.getDefiningOp());
+  }
 
   const llvm::MapVector<Operation *, Use> &getUses() const { return uses; }
   /// Returns the op that makes the dense form of `gradient` necessary, or null.
@@ -72,9 +82,10 @@ public:
 
 private:
   bool isSparse(Value tensor) const;
-  Background getBackground(TensorBuilder &b, Value array, Operation *user);
+  Background getBackground(TensorBuilder &b, Value array, Operation *user,
+                           unsigned depth);
   Background findResult(TensorBuilder &b, Operation *op,
-                        ArrayRef<ElementOperand> operands);
+                        ArrayRef<ElementOperand> operands, unsigned depth);
   std::optional<Member> findMember(Operation *op);
   void visit(Operation *op);
   LogicalResult addRead(AtOp read);

@@ -44,7 +44,8 @@ class Gradients {
 public:
   explicit Gradients(Operation *root);
 
-  /// Gives up those gradients whose dense form is needed, and returns them.
+  /// Gives up those gradients whose dense form is needed. Returns them, and the
+  /// others that cost a pass over all rows.
   SmallVector<DenseGradient> dropNeeded();
   /// Rewrites all uses of the others.
   void makeSparse();
@@ -117,31 +118,50 @@ void Gradients::dropCostly(ArrayRef<Value> costly) {
     drop(gradient);
 }
 
+/// Returns those of `gradients` that have a sweep or an obstacle.
+static SmallVector<DenseGradient> describe(const RowSparsity &analysis,
+                                           ArrayRef<Value> gradients) {
+  DenseSet<Value> stepped;
+  DenseMap<Value, Operation *> culprits;
+  for (auto [op, use] : analysis.getUses()) {
+    if (use != Use::Step && use != Use::Sweep)
+      continue;
+    const RowSparsity::Member &result = analysis.getMember(op->getResult(0));
+    for (Value gradient : result.gradients) {
+      if (use == Use::Step)
+        stepped.insert(gradient);
+      else
+        culprits.try_emplace(gradient, result.culprit);
+    }
+  }
+  SmallVector<DenseGradient> found;
+  for (Value gradient : gradients)
+    if (Operation *culprit =
+            culprits.lookup_or(gradient, analysis.getObstacle(gradient)))
+      found.push_back({getLastVersion(gradient).get(), culprit,
+                       stepped.contains(gradient)});
+  return found;
+}
+
 SmallVector<DenseGradient> Gradients::dropNeeded() {
   SmallVector<DenseGradient> found;
   // A dense gradient may in turn make a formula with another one dense.
   while (!gradients.empty()) {
     RowSparsity analysis(root, keyRanks);
     analysis.eraseUnusedScalars();
-    DenseSet<Value> stepped;
-    for (auto [op, use] : analysis.getUses())
-      if (use == Use::Step)
-        stepped.insert_range(analysis.getMember(op->getResult(0)).gradients);
     auto needed = llvm::filter_to_vector(
         gradients, [&](Value x) { return analysis.getObstacle(x); });
-    if (needed.empty())
-      break;
     bool hasChanged = false;
     for (Value gradient : needed)
       hasChanged |= unflattenReductions(analysis.getObstacle(gradient));
     if (hasChanged)
       continue;
-    for (Value gradient : needed) {
-      found.push_back({getLastVersion(gradient).get(),
-                       analysis.getObstacle(gradient),
-                       stepped.contains(gradient)});
+    found.append(describe(analysis, needed.empty() ? gradients.getArrayRef()
+                                                   : ArrayRef(needed)));
+    if (needed.empty())
+      break;
+    for (Value gradient : needed)
       drop(gradient);
-    }
   }
   return found;
 }
@@ -178,8 +198,8 @@ void Gradients::makeSparse() {
   root->walk([&](Operation *op) {
     if (const auto *use = analysis.getUses().find(op);
         use != analysis.getUses().end()) {
-      replacements.emplace_back(
-          op, buildSparseUse(op, use->second, analysis, lists));
+      if (Value sparse = buildSparseUse(op, use->second, analysis, lists))
+        replacements.emplace_back(op, sparse);
     } else if (op->getNumResults() == 1 &&
                gradients.contains(op->getResult(0))) {
       // This becomes dead together with the members.

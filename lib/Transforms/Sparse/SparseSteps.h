@@ -11,16 +11,16 @@
 
 namespace mlir::iu {
 
-/// A gradient that would be cheaper as a list of rows, and is dense even so.
+/// A gradient with few rows that even so costs a pass over all rows.
 struct DenseGradient {
   Value tensor;
-  /// The op that needs all of its elements.
-  Operation *obstacle;
-  /// Whether it would otherwise have had a sparse step.
-  bool losesStep;
+  /// The op that needs or changes the other rows.
+  Operation *culprit;
+  /// Whether any of its uses is, or could have been, a sparse step.
+  bool hasStep;
 };
 
-/// Returns the gradients under `root` that `iu-sparse-steps` would leave dense.
+/// Returns the gradients under `root` that cost so after `iu-sparse-steps`.
 /// This may change `root`, though not what it computes.
 SmallVector<DenseGradient> findDenseGradients(Operation *root);
 

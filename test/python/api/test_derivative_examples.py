@@ -11,7 +11,7 @@ import sys
 import numpy as np
 import pytest
 from agreement import assert_same
-from buffers import find_buffers
+from buffers import find_buffers, find_dense_work
 from tools import DTYPES, ROOT, Program, run
 
 import indexed_update as iu
@@ -176,6 +176,23 @@ def test_python_example():
         "index_update 75.0",
         "index_add 100.0",
     ]
+
+
+def test_lazy_adam():
+    printed = run(sys.executable, EXAMPLES / "lazy_adam.py")
+    first, *_, last = map(float, re.findall(r"loss (.*)", printed))
+    assert first > 0.4
+    assert last < 0.01
+
+    model, rng = runpy.run_path(EXAMPLES / "lazy_adam.py"), np.random.default_rng(0)
+    state, batch = model["make_state"](rng), model["make_batch"](rng)
+    lowered = model["step"].lower(state, 1, *batch)
+    assert lowered.copies() == []
+    assert find_dense_work(lowered.as_text(), model["TABLE_ROWS"], only_in_loops=False) == []
+
+    wanted, _ = model["step"].__wrapped__(tuple(map(np.copy, state)), 1, *batch)
+    found, _ = model["step"](state, 1, *batch)
+    np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-6)
 
 
 def test_training():

@@ -122,8 +122,8 @@ def clipped_adagrad(table, squares, g, limit):
 def lazy_momentum(table, velocity, g, rate):
     g = rate * g
     was_read = (g != 0).any(axis=1)[:, None]
-    velocity = np.where(was_read, 0.5 * velocity + g, velocity)
-    return np.where(was_read, table - velocity, table), velocity
+    new = 0.5 * velocity + g
+    return np.where(was_read, table - new, table), np.where(was_read, new, velocity)
 
 
 def step_in_a_branch(table, state, g, rate):
@@ -320,9 +320,15 @@ def decoupled_decay(table, state, g, decay):
     return decay * table - g  # dense
 
 
-def rmsprop(table, squares, g, decay):
-    squares = decay * squares + (1 - decay) * g * g  # dense
-    return table - g / (np.sqrt(squares) + 1e-8), squares
+def adam(table, mean, g, decay):
+    mean[...] = decay * mean + (1 - decay) * g  # dense
+    table -= mean / (np.sqrt(0.5 * mean * mean + g * g) + 1e-8)
+    return table, mean, mean.max(axis=1)
+
+
+def decay_and_step(table, state, g, decay):
+    change = decay * state + g  # dense
+    return np.where(g != 0, table - change, table), change, change[:3]
 
 
 def adagrad_without_epsilon(table, squares, g, _):
@@ -351,7 +357,8 @@ def also_return(table, state, g, _):
         momentum,
         weight_decay,
         decoupled_decay,
-        rmsprop,
+        adam,
+        decay_and_step,
         adagrad_without_epsilon,
         add_a_constant,
         dot_with_state,
@@ -371,6 +378,17 @@ def test_dense_use_is_exact_and_reported(use):
     lines, first = inspect.getsourcelines(use)
     for number, line in enumerate(lines, first):
         assert "# dense" not in line or copy.location.line == number
+
+
+def test_formula_that_changes_all_rows_stores_no_gradient():
+    def rmsprop(table, squares, g):
+        squares = 0.9 * squares + 0.1 * g * g
+        return table - g / (np.sqrt(squares) + 1e-8), squares
+
+    compiled, lowered = lower(rmsprop, *make_inputs())
+    compare(compiled, rmsprop, *make_inputs())
+    assert [copy.reason for copy in lowered.copies()] == [DENSE]
+    assert "adjoint" not in lowered.as_text("simplify")
 
 
 @pytest.mark.parametrize(
@@ -402,3 +420,55 @@ def test_failure_after_two_steps_writes_nothing(limit):
     with pytest.raises(IndexError):
         lower(optimizer, *inputs)[0](*inputs)
     assert_same(inputs[:2], make_inputs()[:2])
+
+
+def test_many_rows_in_a_training_loop():
+    def train(table, squares, ids, weights):
+        def step(i, state):
+            g = get_gradient(state[0], ids + i, weights)
+            return clipped_adagrad(*state, g, 1.5)
+
+        return iu.fori_loop(0, 3, step, (table, squares))
+
+    table, squares, _, weights = make_inputs()
+    ids, weights = np.random.default_rng(0).integers(0, 900, 15 * COUNT), np.tile(weights, (15, 1))
+    compiled = iu.jit(train, donate_argnums=(0, 1))
+    assert_sparse(compiled.lower(table, squares, ids, weights))
+    wanted = table, squares
+    for i in range(3):
+        wanted = run_densely(clipped_adagrad, *wanted, ids + i, weights, 1.5)
+    assert_same(compiled(table, squares, ids, weights), wanted)
+
+
+@pytest.mark.parametrize("rows", [np.s_[3], np.s_[2:9:3], np.s_[:0]])
+def test_rows_that_cannot_repeat(rows):
+    def step(table, squares, limit):
+        g = iu.grad(lambda table: (table[rows] * table[rows]).sum())(table)
+        return clipped_adagrad(table, squares, g, limit)
+
+    table, squares, *_ = make_inputs()
+    table = np.round(8 * table)
+    compiled = iu.jit(step, donate_argnums=(0, 1))
+    assert_sparse(compiled.lower(table, squares, 1.5))
+    for limit in 1.5, np.nan:
+        with np.errstate(all="ignore"):
+            wanted = step(table, squares, limit)
+        assert_same(compiled(table.copy(), squares.copy(), limit), wanted)
+
+
+def test_long_formula():
+    def use(table, state, g):
+        for _ in range(150):
+            table, state = table - g, state + 1
+        return table, state + g
+
+    inputs = make_inputs()
+    compare(lower(use, *inputs)[0], use, *inputs)
+
+
+def test_strided_tables():
+    table, squares, *rest = make_inputs()
+    wanted = run_densely(clipped_adagrad, table, squares, *rest, 1.5)
+    strided = np.asfortranarray(table), np.repeat(squares, 2, axis=0)[::2]
+    lower(clipped_adagrad, *strided, *rest, 1.5)[0](*strided, *rest, 1.5)
+    assert_same(strided, wanted)

@@ -67,6 +67,13 @@ def step_embeddings(table, index, target):
     return table - 0.01 * iu.grad(lambda t: ((t[index] - target) ** 2).sum())(table)
 
 
+def step_with_adagrad(table, index, target):
+    g = iu.grad(lambda t: ((t[index] - target) ** 2).sum())(table)
+    g = g / np.maximum(1, np.abs(g).max())
+    squares = np.abs(table[0]) + (g * g).max(axis=1, keepdims=True)
+    return (table - g / (np.sqrt(squares) + 1e-8))[index[:99]] + g[index[:99] + 1]
+
+
 def recur(x):
     return iu.fori_loop(1, len(x), lambda i, x: x.at[i].set(np.tanh(x[i - 1]) * x[i]), x).sum()
 
@@ -133,5 +140,8 @@ SCENARIOS = {
     "loop": Scenario(swap_rows, (normal(50, 300), ids(50, 50))),
     "loop_on_host": Scenario(halve_until_small, (normal(20_000),)),
     "sparse_step": Scenario(step_embeddings, (normal(*ROWS), ids(700), normal(COUNT, 16)), "sorts"),
+    "sparse_uses": Scenario(
+        step_with_adagrad, (normal(4000, 16), ids(700), normal(COUNT, 16)), "sorts"
+    ),
     "loop_gradient": Scenario(iu.grad(recur), (normal(30, 40),), ulps=64),
 }
