@@ -150,53 +150,76 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
   return rounds.getResult(0);
 }
 
-/// Returns, for each index below `length`, the number of indices up to and
-/// including it that are counted. A GPU gives each line of a scan to one
-/// thread, so a long line is cut into blocks.
-static Value countSoFar(TensorBuilder &b, Value length,
-                        TensorBuilder::Body isCounted) {
-  constexpr int64_t kBlock = 256;
-  auto scan = [&](ValueRange shape, TensorBuilder::Body term) -> Value {
-    Value terms = b.generate(
-        shape, [&](ValueRange i) { return toStored(b, b.toIndex(term(i))); });
-    return CumsumOp::create(b, terms, /*axis=*/shape.size() - 1);
-  };
-  auto load = [&](Value sums, ValueRange position) {
-    return b.toIndex(tensor::ExtractOp::create(b, sums, position));
-  };
-  if (isKnownTrue(b.le(length, kBlock)))
-    return scan(length, isCounted);
+namespace {
+/// The running count of the indices below `length` that are counted. A GPU
+/// gives each line of a scan to one thread, so the indices are cut into blocks.
+class RunningCount {
+public:
+  RunningCount(TensorBuilder &b, Value length, TensorBuilder::Body isCounted);
 
+  /// Builds the count up to and including `index`.
+  Value at(Value index);
+
+private:
+  static constexpr int64_t kBlock = 256;
+
+  Value scan(ValueRange shape, TensorBuilder::Body term);
+  Value load(Value sums, ValueRange position) {
+    return b.toIndex(tensor::ExtractOp::create(b, sums, position));
+  }
+
+  TensorBuilder &b;
+  /// The counts within each block, and before it. With one block, the first is
+  /// a vector and the second is null.
+  Value within, before;
+};
+} // namespace
+
+Value RunningCount::scan(ValueRange shape, TensorBuilder::Body term) {
+  Value terms = b.generate(
+      shape, [&](ValueRange i) { return toStored(b, b.toIndex(term(i))); });
+  return CumsumOp::create(b, terms, /*axis=*/shape.size() - 1);
+}
+
+RunningCount::RunningCount(TensorBuilder &b, Value length,
+                           TensorBuilder::Body isCounted)
+    : b(b) {
+  if (isKnownTrue(b.le(length, kBlock))) {
+    within = scan(length, isCounted);
+    return;
+  }
   Value numBlocks = b.ceilDiv(length, kBlock), last = b.index(kBlock - 1);
-  Value within = scan({numBlocks, b.index(kBlock)}, [&](ValueRange i) {
+  within = scan({numBlocks, b.index(kBlock)}, [&](ValueRange i) {
     return isCounted(b.min(b.add(b.mul(i[0], kBlock), i[1]), b.sub(length, 1)));
   });
-  Value before = scan(numBlocks, [&](ValueRange i) {
+  before = scan(numBlocks, [&](ValueRange i) {
     Value previous = load(within, {b.max(b.sub(i[0], 1), 0), last});
     return b.select(b.eq(i[0], 0), 0, previous);
   });
-  return b.generate(length, [&](ValueRange i) {
-    Value block = b.div(i[0], kBlock), offset = b.rem(i[0], kBlock);
-    Value start = load(before, block);
-    return toStored(b, b.add(start, load(within, {block, offset})));
-  });
+}
+
+Value RunningCount::at(Value index) {
+  if (!before)
+    return load(within, index);
+  Value block = b.div(index, kBlock), offset = b.rem(index, kBlock);
+  Value start = load(before, block);
+  return b.add(start, load(within, {block, offset}));
 }
 
 KeyGroups KeyGroups::get(TensorBuilder &b, Value keys) {
-  Value length = b.getShape(keys).front(), numbers = buildIota(b, length);
-  Value owners = findOwners(b, keys, numbers);
+  Value length = b.getShape(keys).front();
+  Value owners = findOwners(b, keys, buildIota(b, length));
   auto isOwner = [&](ValueRange i) {
     return b.eq(b.toIndex(tensor::ExtractOp::create(b, owners, i)), i[0]);
   };
   Value count = b.reduce(ReduceKind::Sum, length,
                          [&](ValueRange i) { return b.toIndex(isOwner(i)); });
   // The owners take the slots in their order.
-  Value ends = countSoFar(b, length, isOwner);
-  Value slots = mapIndices(b, selectRows(owners).read(b, ends),
-                           [&](ValueRange end) { return b.sub(end[0], 1); });
-  Value owned = mapIndices(b, {owners, numbers, ends}, [&](ValueRange x) {
-    return b.select(b.eq(x[0], x[1]), b.sub(x[2], 1), kNoKey);
+  RunningCount numOwners(b, length, isOwner);
+  Value slots = mapIndices(b, owners, [&](ValueRange owner) {
+    Value slot = b.sub(numOwners.at(b.max(owner[0], 0)), 1);
+    return b.select(b.eq(owner[0], kNoKey), kNoKey, slot);
   });
   Value none = b.full(length, toStored(b, b.index(kNoKey)));
-  return {selectRows(owned, Flags::Unique).set(b, none, keys), count, slots};
+  return {selectRows(slots).set(b, none, keys), count, slots};
 }
