@@ -15,10 +15,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-static bool isBuffer(Value value) {
-  return isa<BaseMemRefType>(value.getType());
-}
-
 /// Returns whether every write to `buffer` goes through this value.
 static bool isOnlyName(Value buffer) {
   // Bufferization never passes a function two aliases of what it writes.

@@ -14,11 +14,6 @@ using namespace mlir::iu;
 
 using Input = TensorBuilder::Input;
 
-Type iu::withElement(Type type, Type element) {
-  auto shaped = dyn_cast<ShapedType>(type);
-  return shaped ? shaped.clone(element) : element;
-}
-
 Type iu::getLayerType(Layer layer, Type type) {
   Builder b(type.getContext());
   if (layer == Layer::Mask)

@@ -34,8 +34,6 @@ struct Derivative {
   Value mask = nullptr;
 };
 
-/// Returns `type` with the element type `element`. `type` may be a scalar.
-Type withElement(Type type, Type element);
 /// Returns the type of `layer` for a value of `type`.
 Type getLayerType(Layer layer, Type type);
 bool isMask(Value array);

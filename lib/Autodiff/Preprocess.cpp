@@ -28,11 +28,8 @@ using namespace mlir::iu;
 static bool isCheapToClone(Operation *op) {
   if (!isMemoryEffectFree(op))
     return false;
-  if (isa<linalg::LinalgOp>(op)) {
-    SetVector<Value> captures;
-    getUsedValuesDefinedAbove(op->getRegions(), captures);
-    return llvm::none_of(captures, isTensor);
-  }
+  if (isa<linalg::LinalgOp>(op))
+    return llvm::none_of(getCaptures(op->getRegions()), isTensor);
   return op->getNumRegions() == 0 &&
          llvm::all_of(op->getOperands(), [](Value operand) {
            Operation *source = operand.getDefiningOp();

@@ -25,7 +25,6 @@
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -154,12 +153,11 @@ bool ResidualSupplier::canRecompute(Operation *op) {
            llvm::all_of(op->getOperands(), isAvailable);
   // A broadcast operand is smaller than the result, so it may be saved instead.
   // All other tensors must be available without being saved.
-  SetVector<Value> large;
-  getUsedValuesDefinedAbove(op->getRegions(), large);
-  large.remove_if([](Value value) { return !isTensor(value); });
+  SmallVector<Value> large =
+      llvm::filter_to_vector(getCaptures(op->getRegions()), isTensor);
   for (OpOperand &operand : op->getOpOperands())
     if (dense.getMatchingIndexingMap(&operand).isPermutation())
-      large.insert(operand.get());
+      large.push_back(operand.get());
   return dense.isAllParallelLoops() && llvm::all_of(large, isAvailable);
 }
 

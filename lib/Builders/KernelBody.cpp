@@ -90,7 +90,5 @@ Value KernelBody::computeCombined(OpBuilder &b, Value old,
 
   Block &combiner = combine.getBody().front();
   scope.map(combiner.getArgument(0), old);
-  for (Operation &op : combiner.without_terminator())
-    b.clone(op, scope);
-  return scope.lookupOrDefault(combiner.getTerminator()->getOperand(0));
+  return cloneBody(b, combiner, scope).front();
 }

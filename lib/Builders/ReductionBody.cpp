@@ -10,7 +10,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -75,22 +74,13 @@ State ReductionBody::buildNeutral(IndexBuilder &b) const {
   return state;
 }
 
-static SmallVector<Value> getCaptures(Region &region) {
-  SetVector<Value> captures;
-  getUsedValuesDefinedAbove(region, captures);
-  return SmallVector<Value>(captures.getArrayRef());
-}
-
 State ReductionBody::cloneRegion(IndexBuilder &b, Region &region,
                                  ValueRange first, ValueRange rest,
                                  IRMapping &scope) const {
   hoist(b, getCaptures(region), scope);
   Block &block = region.front();
   scope.map(block.getArguments(), llvm::concat<Value>(first, rest));
-  for (Operation &nested : block.without_terminator())
-    b.clone(nested, scope);
-  return llvm::map_to_vector(block.back().getOperands(),
-                             [&](Value x) { return scope.lookupOrDefault(x); });
+  return cloneBody(b, block, scope);
 }
 
 State ReductionBody::merge(IndexBuilder &b, ValueRange lhs,

@@ -17,6 +17,17 @@
 using namespace mlir;
 using namespace mlir::iu;
 
+Type iu::withElement(Type type, Type element) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  return shaped ? shaped.clone(element) : element;
+}
+
+SmallVector<Value> iu::getCaptures(MutableArrayRef<Region> regions) {
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(regions, captures);
+  return SmallVector<Value>(captures.getArrayRef());
+}
+
 SmallVector<Value> iu::getInputs(Operation *op) {
   SetVector<Value> inputs(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), inputs);
@@ -27,6 +38,11 @@ SmallVector<Value> iu::cloneBody(OpBuilder &b, Block &block,
                                  ValueRange arguments) {
   IRMapping mapping;
   mapping.map(block.getArguments(), arguments);
+  return cloneBody(b, block, mapping);
+}
+
+SmallVector<Value> iu::cloneBody(OpBuilder &b, Block &block,
+                                 IRMapping &mapping) {
   for (Operation &op : block.without_terminator())
     b.clone(op, mapping);
   return llvm::map_to_vector(block.back().getOperands(), [&](Value result) {
@@ -56,9 +72,7 @@ bool iu::hasNoEffects(Operation *op) {
 }
 
 Value iu::skipCasts(Value value) {
-  while (isa_and_present<GuardOp, tensor::CastOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
+  return skipOps<GuardOp, tensor::CastOp>(value);
 }
 
 /// Looks through updates, including updates of a statically reshaped tensor.

@@ -7,6 +7,7 @@
 #include "Pipelines/Copies.h"
 
 #include "IndexedUpdate/IR/Ops.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Bufferization/ApplyLayouts.h"
@@ -176,11 +177,7 @@ struct VerifyInPlacePass : InspectionPass<VerifyInPlacePass> {
   }
 
   static LogicalResult inspect(ModuleOp module) {
-    WalkResult search = module.walk([](Operation *op) {
-      return isMarkedInPlace(op) ? WalkResult::interrupt()
-                                 : WalkResult::advance();
-    });
-    if (!search.wasInterrupted())
+    if (!containsOp(module, isMarkedInPlace))
       return success();
     return analyzeClone(module, [](ModuleOp, const InPlaceAnalysis &analysis) {
       return verifyInPlaceUpdates(analysis);

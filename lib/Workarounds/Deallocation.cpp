@@ -6,6 +6,7 @@
 
 #include "Workarounds/Deallocation.h"
 
+#include "IR/Values.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/CallInterfaces.h"
@@ -33,12 +34,11 @@ LogicalResult iu::withoutOpaqueOps(ModuleOp module,
                                    function_ref<LogicalResult()> run) {
   SmallVector<std::pair<Operation *, Operation *>> hidden;
   module.walk([&](Operation *op) {
-    auto isBuffer = llvm::IsaPred<BaseMemRefType>;
     if (!op->getParentOfType<func::FuncOp>() || !hasUnknownEffects(op) ||
         isa<CallOpInterface>(op) || op->getNumRegions() != 0 ||
         op == &op->getBlock()->back() ||
-        llvm::any_of(op->getOperandTypes(), isBuffer) ||
-        llvm::any_of(op->getResultTypes(), isBuffer))
+        llvm::any_of(op->getOperands(), isBuffer) ||
+        llvm::any_of(op->getResults(), isBuffer))
       return;
     OpBuilder b(op);
     SmallVector<Type> types(op->getResultTypes());

@@ -6,6 +6,7 @@
 
 #include "Workarounds/Lowering.h"
 
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,16 +19,11 @@ using namespace mlir::iu;
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-static Type withElementType(Type type, Type element) {
-  auto shaped = dyn_cast<ShapedType>(type);
-  return shaped ? Type(shaped.clone(element)) : element;
-}
-
 /// Converts an integer to f64. One that f64 cannot hold is first rounded to
 /// odd: its low 11 bits are cleared, and the next is set if any of them was.
 static Value convertToOddF64(ImplicitLocOpBuilder &b, Value integer,
                              bool isUnsigned) {
-  Type type = integer.getType(), wide = withElementType(type, b.getF64Type());
+  Type type = integer.getType(), wide = withElement(type, b.getF64Type());
   auto convert = [&](Value x) -> Value {
     if (isUnsigned)
       return arith::UIToFPOp::create(b, wide, x);
@@ -51,8 +47,8 @@ static Value convertToOddF64(ImplicitLocOpBuilder &b, Value integer,
 
 /// Truncates an f64 to an f32, and sets the last bit if any were lost.
 static Value truncateToOddF32(ImplicitLocOpBuilder &b, Value x) {
-  Type narrow = withElementType(x.getType(), b.getF32Type());
-  Type word = withElementType(narrow, b.getI32Type());
+  Type narrow = withElement(x.getType(), b.getF32Type());
+  Type word = withElement(narrow, b.getI32Type());
   Value nearest = arith::TruncFOp::create(b, narrow, x);
   Value size = math::AbsFOp::create(b, x);
   Value rounded =
@@ -107,16 +103,12 @@ static void widenHalves(Operation *op) {
   for (OpOperand &operand : op->getOpOperands())
     if (isNarrow(operand.get()))
       operand.set(arith::ExtFOp::create(
-          b, withElementType(operand.get().getType(), b.getF32Type()),
+          b, withElement(operand.get().getType(), b.getF32Type()),
           operand.get()));
 
   b.setInsertionPointAfter(op);
-  for (Value result : llvm::make_filter_range(op->getResults(), isNarrow)) {
-    Type narrow = result.getType();
-    result.setType(withElementType(narrow, b.getF32Type()));
-    auto rounded = arith::TruncFOp::create(b, narrow, result);
-    result.replaceAllUsesExcept(rounded, rounded);
-  }
+  for (Value result : llvm::make_filter_range(op->getResults(), isNarrow))
+    widenInPlace<arith::TruncFOp>(b, result, b.getF32Type());
 }
 
 void iu::computeHalvesInF32(Operation *root) {

@@ -7,6 +7,7 @@
 #include "Workarounds/Lowering.h"
 
 #include "Builders/IndexBuilder.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -87,11 +88,9 @@ static void sendAsBytes(OpOperand &sent, Value received) {
   if (!type || !type.getElementType().isInteger(1))
     return;
   ImplicitLocOpBuilder b(received.getLoc(), sent.getOwner());
-  received.setType(type.clone(b.getI8Type()));
-  sent.set(arith::ExtUIOp::create(b, received.getType(), sent.get()));
+  sent.set(arith::ExtUIOp::create(b, type.clone(b.getI8Type()), sent.get()));
   b.setInsertionPointAfterValue(received);
-  auto mask = arith::TruncIOp::create(b, type, received);
-  received.replaceAllUsesExcept(mask, mask);
+  widenInPlace<arith::TruncIOp>(b, received, b.getI8Type());
 }
 
 void iu::passMasksAsBytes(func::CallOp call, func::FuncOp callee) {

@@ -6,6 +6,7 @@
 
 #include "Workarounds/WidenIntegers.h"
 
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -21,15 +22,11 @@ static bool isNarrow(Value value) {
 
 static void widenCast(Operation *cast) {
   Value result = cast->getResult(0);
-  Type narrow = result.getType();
-  if (!isNarrow(result) || isa<BaseMemRefType>(narrow))
+  if (!isNarrow(result) || isBuffer(result))
     return;
   ImplicitLocOpBuilder b(cast->getLoc(), cast->getContext());
   b.setInsertionPointAfter(cast);
-  auto shaped = dyn_cast<ShapedType>(narrow);
-  result.setType(shaped ? Type(shaped.clone(b.getI64Type())) : b.getI64Type());
-  auto truncated = arith::TruncIOp::create(b, narrow, result);
-  result.replaceAllUsesExcept(truncated, truncated);
+  widenInPlace<arith::TruncIOp>(b, result, b.getI64Type());
 }
 
 static void widenCounter(scf::ForOp loop) {
@@ -44,10 +41,7 @@ static void widenCounter(scf::ForOp loop) {
   loop.setUnsignedCmp(false);
 
   b.setInsertionPointToStart(loop.getBody());
-  Type narrow = counter.getType();
-  counter.setType(b.getI64Type());
-  auto truncated = arith::TruncIOp::create(b, narrow, counter);
-  counter.replaceAllUsesExcept(truncated, truncated);
+  widenInPlace<arith::TruncIOp>(b, counter, b.getI64Type());
 }
 
 void iu::widenIntegers(Operation *root) {

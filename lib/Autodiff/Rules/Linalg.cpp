@@ -85,15 +85,14 @@ static bool needsLoops(LinalgOp op, IsActive isActive) {
 
   // The body's derivative must be scalar code too. An active loop would need a
   // tape, and an active tensor read would need an update.
-  auto visit = [&](Operation *nested) {
-    bool isLoop = isa<LoopLikeOpInterface>(nested);
-    for (Value value : llvm::concat<Value>(ValueRange(nested->getOperands()),
-                                           nested->getResults()))
-      if (isActive(value) && (isLoop || isTensor(value)))
-        return WalkResult::interrupt();
-    return WalkResult::advance();
-  };
-  return op.getBlock()->walk(visit).wasInterrupted();
+  return containsOp(op.getBlock(), [&](Operation *nested) {
+    auto needsArrays = [&](Value value) {
+      return isActive(value) &&
+             (isa<LoopLikeOpInterface>(nested) || isTensor(value));
+    };
+    return llvm::any_of(nested->getOperands(), needsArrays) ||
+           llvm::any_of(nested->getResults(), needsArrays);
+  });
 }
 
 /// Makes a sum of narrow floats accumulate in `f64`. `iu-widen-sums` would do
@@ -220,8 +219,8 @@ LinalgDerivative::LinalgDerivative(TensorBuilder &b, LinalgOp op,
         !(combiner && op.isDpsInit(operand)))
       sources.push_back({inputs.back(), op.getMatchingBlockArgument(operand)});
   }
-  for (Value capture : getActiveCaptures(op, isActive))
-    if (!isTensor(capture))
+  for (Value capture : getCaptures(op->getRegions()))
+    if (isActive(capture) && !isTensor(capture))
       sources.push_back(
           {{capture, AffineMap::get(extents.size(), 0, b.getContext())},
            capture});

@@ -6,16 +6,8 @@
 
 #include "Autodiff/Rules/Rules.h"
 
-#include "mlir/Transforms/RegionUtils.h"
-
 using namespace mlir;
 using namespace mlir::iu;
-
-SmallVector<Value> iu::getActiveCaptures(Operation *op, IsActive isActive) {
-  SetVector<Value> captures;
-  getUsedValuesDefinedAbove(op->getRegions(), captures);
-  return llvm::filter_to_vector(captures, isActive);
-}
 
 Value iu::buildIsTie(TensorBuilder &b, Value candidate, Value extremum) {
   auto compare = [&](arith::CmpFPredicate predicate, Value x, Value y) {

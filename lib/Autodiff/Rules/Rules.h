@@ -42,9 +42,6 @@ void attachRule(MLIRContext *context) {
   (OpTs::template attachInterface<RuleT<OpTs>>(*context), ...);
 }
 
-/// Returns the active values that the regions of `op` use from above.
-SmallVector<Value> getActiveCaptures(Operation *op, IsActive isActive);
-
 // A minimum or a maximum splits its derivative evenly among tied operands.
 
 /// Returns whether `candidate` ties for `extremum`.

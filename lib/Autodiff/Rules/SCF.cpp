@@ -42,8 +42,7 @@ using AdjointLayer = std::pair<Layer, Value>;
 static SmallVector<AdjointLayer> getCapturedLayers(Operation *op,
                                                    const Adjoints &adjoints) {
   SmallVector<AdjointLayer> keys;
-  for (Value capture : getActiveCaptures(
-           op, [&](Value value) { return adjoints.isActive(value); }))
+  for (Value capture : getCaptures(op->getRegions()))
     for (Layer layer : adjoints.getLayers(capture))
       keys.emplace_back(layer, capture);
   return keys;

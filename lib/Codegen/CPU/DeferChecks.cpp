@@ -167,12 +167,6 @@ private:
 };
 } // namespace
 
-static Value skipGuards(Value value) {
-  while (auto guard = value.getDefiningOp<GuardOp>())
-    value = guard.getSource();
-  return value;
-}
-
 /// Returns whether `condition` holds whenever no check fails.
 static bool isWitness(Value condition) {
   if (auto both = condition.getDefiningOp<arith::AndIOp>())
@@ -233,7 +227,7 @@ Value Confinement::apply(IndexBuilder &b, Value flag) {
           b.le(kernel.getExtents()[loop.getArgNumber()], b.sub(size, first)));
     if (loop || offset)
       continue;
-    Value source = skipGuards(use->get());
+    Value source = skipOps<GuardOp>(use->get());
     ConfineIndexOp &result = confined[source];
     if (!result || !areEqual(result.getSize(), size)) {
       IndexBuilder inner(use->getOwner());

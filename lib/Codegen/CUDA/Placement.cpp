@@ -23,12 +23,8 @@ bool cuda::isKernel(Operation *op) {
 }
 
 StringRef cuda::findSerialReason(Operation *kernel) {
-  auto isNested = [&](Operation *op) {
-    return op != kernel && isKernel(op) ? WalkResult::interrupt()
-                                        : WalkResult::advance();
-  };
-  if (isa<linalg::LinalgOp, ScatterOp>(kernel) &&
-      kernel->walk(isNested).wasInterrupted())
+  auto isNested = [&](Operation *op) { return op != kernel && isKernel(op); };
+  if (isa<linalg::LinalgOp, ScatterOp>(kernel) && containsOp(kernel, isNested))
     return "its body holds another kernel";
   if (auto scatter = dyn_cast<ScatterOp>(kernel)) {
     if (scatter.getOrderedLoop())
@@ -46,10 +42,6 @@ StringRef cuda::findSerialReason(Operation *kernel) {
       !llvm::all_equal(ArrayRef(maps).take_back(dense.getNumDpsInits())))
     return "its results cannot be divided among threads";
   return "";
-}
-
-static bool isBuffer(Value value) {
-  return isa<BaseMemRefType>(value.getType());
 }
 
 static bool touchesMemory(Operation *op) {
@@ -72,19 +64,14 @@ static bool runsOnDevice(Operation *op) {
          (isMemoryEffectFree(op) && op->getNumRegions() == 0);
 }
 
-/// Returns the first op, from `op` inward, that `predicate` accepts.
-static Operation *findOp(Operation *op,
-                         function_ref<bool(Operation *)> predicate) {
+/// Returns the first op, from `op` inward, that a kernel cannot run.
+static Operation *findHostOnly(Operation *op) {
   Operation *found = nullptr;
   op->walk<WalkOrder::PreOrder>([&](Operation *nested) {
-    found = predicate(nested) ? nested : nullptr;
+    found = runsOnDevice(nested) ? nullptr : nested;
     return found ? WalkResult::interrupt() : WalkResult::advance();
   });
   return found;
-}
-
-static Operation *findHostOnly(Operation *op) {
-  return findOp(op, std::not_fn(runsOnDevice));
 }
 
 /// Reports an op that would dereference a device pointer on the host.
@@ -192,7 +179,7 @@ int64_t cuda::countThreads(ArrayRef<Operation *> ops,
   int64_t most = 1;
   for (Operation *op : ops) {
     // A serial kernel may fail a check, which would end only its own thread.
-    if (findOp(op, isSerial))
+    if (containsOp(op, isSerial))
       return 1;
     op->walk([&](Operation *kernel) {
       if (!isKernel(kernel))
@@ -238,7 +225,7 @@ LogicalResult Placement::placeAccess(Operation *op) {
 
   if (!hostOnly && !op->hasTrait<OpTrait::IsTerminator>() &&
       llvm::none_of(op->getResults(), isBuffer)) {
-    if (!findOp(op, touchesMemory)) {
+    if (!containsOp(op, touchesMemory)) {
       scalars.insert(op);
       return success();
     }

@@ -6,6 +6,7 @@
 
 #include "Analysis/VectorMath.h"
 #include "Codegen/Common/RuntimeCalls.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -112,15 +113,11 @@ static bool missesWholeResults(Operation *op) {
 
 static void computeInF64(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  Value result = op->getResult(0);
-  Type narrow = result.getType(), wide = b.getF64Type();
-  if (auto shaped = dyn_cast<ShapedType>(narrow))
-    wide = shaped.clone(wide);
-  op->setOperand(0, arith::ExtFOp::create(b, wide, op->getOperand(0)));
-  result.setType(wide);
+  Value x = op->getOperand(0);
+  op->setOperand(
+      0, arith::ExtFOp::create(b, withElement(x.getType(), b.getF64Type()), x));
   b.setInsertionPointAfter(op);
-  auto rounded = arith::TruncFOp::create(b, narrow, result);
-  result.replaceAllUsesExcept(rounded, rounded);
+  widenInPlace<arith::TruncFOp>(b, op->getResult(0), b.getF64Type());
 }
 
 /// Calls libm for the functions that LLVM lacks or only approximates.

@@ -6,6 +6,7 @@
 
 #include "Transforms/Bufferization/AliasClasses.h"
 
+#include "IR/Values.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,10 +14,6 @@
 
 using namespace mlir;
 using namespace mlir::iu;
-
-static bool isBuffer(Value value) {
-  return isa<BaseMemRefType>(value.getType());
-}
 
 AliasClasses::AliasClasses(Operation *function) {
   BufferViewFlowAnalysis flow(function);

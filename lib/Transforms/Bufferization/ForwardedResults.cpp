@@ -7,6 +7,7 @@
 #include "Transforms/Bufferization/ForwardedResults.h"
 
 #include "IR/Donation.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -30,18 +31,11 @@ static bool isStaticRowMajor(Type type) {
 
 /// Looks through casts, and through reshapes that `viewAs` can rebuild.
 static Value getWholeBuffer(Value view) {
-  auto skipCasts = [](Value value) {
-    while (auto cast = value.getDefiningOp<memref::CastOp>())
-      value = cast.getSource();
-    return value;
-  };
-  Value buffer = skipCasts(view);
-  while (isa_and_present<memref::CollapseShapeOp, memref::ExpandShapeOp,
-                         memref::ReshapeOp>(buffer.getDefiningOp()))
-    buffer = skipCasts(buffer.getDefiningOp()->getOperand(0));
+  Value buffer = skipOps<memref::CastOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp, memref::ReshapeOp>(view);
   return isStaticRowMajor(view.getType()) && isStaticRowMajor(buffer.getType())
              ? buffer
-             : skipCasts(view);
+             : skipOps<memref::CastOp>(view);
 }
 
 std::optional<SmallVector<func::CallOp>> iu::getCalls(func::FuncOp function) {

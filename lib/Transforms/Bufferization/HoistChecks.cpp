@@ -24,14 +24,11 @@ using namespace mlir::iu;
 
 /// Returns whether the only side effects in `op` are those of `iu.check`.
 static bool onlyChecks(Operation *op) {
-  auto visit = [](Operation *nested) {
-    return isa<CheckOp>(nested) ||
-                   nested->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-                   isMemoryEffectFree(nested)
-               ? WalkResult::advance()
-               : WalkResult::interrupt();
-  };
-  return !op->walk(visit).wasInterrupted();
+  return !containsOp(op, [](Operation *nested) {
+    return !isa<CheckOp>(nested) &&
+           !nested->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+           !isMemoryEffectFree(nested);
+  });
 }
 
 static bool isUpdatedAgain(Value tensor) {
@@ -49,12 +46,10 @@ static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   auto writer = dyn_cast<DestinationStyleOpInterface>(op);
   if (writer && isa<KernelOpInterface, linalg::LinalgOp>(op) &&
       op->getNumResults() == 1) {
-    Value tensor = writer.getDpsInits().front();
-    while (isa_and_present<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
-                           tensor::ExpandShapeOp, tensor::ReshapeOp>(
-        tensor.getDefiningOp()))
-      tensor = tensor.getDefiningOp()->getOperand(0);
-    auto argument = dyn_cast<BlockArgument>(tensor);
+    auto argument = dyn_cast<BlockArgument>(
+        skipOps<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
+                tensor::ExpandShapeOp, tensor::ReshapeOp>(
+            writer.getDpsInits().front()));
     return argument && argument.getOwner() == &function.front() &&
            isDonated(function, argument.getArgNumber()) &&
            !isUpdatedAgain(op->getResult(0));

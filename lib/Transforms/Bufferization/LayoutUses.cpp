@@ -13,6 +13,7 @@
 
 #include "Builders/IndexBuilder.h"
 #include "IR/Donation.h"
+#include "IR/Values.h"
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -252,9 +253,7 @@ LogicalResult LayoutUses::visit(OpOperand &use, const View &view) {
     return success();
   }
 
-  Value whole = view.buffer;
-  while (isa_and_present<GuardOp, memref::CastOp>(whole.getDefiningOp()))
-    whole = whole.getDefiningOp()->getOperand(0);
+  Value whole = skipOps<GuardOp, memref::CastOp>(view.buffer);
   if (!isa<func::ReturnOp>(op) || op->getParentOp() != function ||
       !mayBeReturned || !isa<BlockArgument>(whole))
     return failure();

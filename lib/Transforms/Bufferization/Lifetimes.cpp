@@ -14,6 +14,7 @@
 #include "Transforms/Bufferization/Lifetimes.h"
 
 #include "Builders/IndexBuilder.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/IntEqClasses.h"
@@ -23,10 +24,6 @@ using namespace mlir::iu;
 
 /// A buffer with more live aliases than this is freed at the end of its block.
 static constexpr size_t kMaxAliases = 64;
-
-static bool isBuffer(Value value) {
-  return isa<BaseMemRefType>(value.getType());
-}
 
 bool iu::mayEscape(OpOperand &use) {
   Operation *user = use.getOwner();

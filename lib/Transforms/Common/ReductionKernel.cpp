@@ -20,16 +20,14 @@ using State = ReductionKernel::State;
 
 bool iu::hasScalarBody(linalg::LinalgOp op) {
   // A read gets a check once it is normalized.
-  auto visit = [&](Operation *nested) {
+  auto isObstacle = [&](Operation *nested) {
     bool isHiddenIndex =
         isa<linalg::IndexOp>(nested) && nested->getParentOp() != op;
     return isHiddenIndex ||
-                   isa<IndexedOpInterface, KernelOpInterface>(nested) ||
-                   llvm::any_of(nested->getResults(), isTensor)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+           isa<IndexedOpInterface, KernelOpInterface>(nested) ||
+           llvm::any_of(nested->getResults(), isTensor);
   };
-  return isMemoryEffectFree(op) && !op.getBlock()->walk(visit).wasInterrupted();
+  return isMemoryEffectFree(op) && !containsOp(op.getBlock(), isObstacle);
 }
 
 /// Returns whether `init` is cheaper to read than to write out and update.

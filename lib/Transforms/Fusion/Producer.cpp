@@ -15,17 +15,15 @@ using namespace mlir;
 using namespace mlir::iu;
 
 bool iu::isProducer(linalg::LinalgOp op) {
-  auto isScalarCode = [](Operation *nested) {
+  auto isArrayCode = [](Operation *nested) {
     return isa<linalg::LinalgOp, KernelOpInterface>(nested) ||
-                   llvm::any_of(nested->getResults(), isTensor)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+           llvm::any_of(nested->getResults(), isTensor);
   };
   return op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
          op.isAllParallelLoops() &&
          op.getIndexingMapsArray().back().isPermutation() &&
          getKernel(op) == op && isMemoryEffectFree(op) &&
-         !op.getBlock()->walk(isScalarCode).wasInterrupted();
+         !containsOp(op.getBlock(), isArrayCode);
 }
 
 /// Returns whether the divisions that `op` needs are made once for a long row.

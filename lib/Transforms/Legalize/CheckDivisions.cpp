@@ -280,12 +280,6 @@ static void checkAhead(Operation *kernel, const Faults &faults, Location loc) {
             wasFound(faults.overflows, kOverflows)});
 }
 
-static bool holdsTrap(Operation *root) {
-  return root
-      ->walk([](Operation *op) -> WalkResult { return success(!mayTrap(op)); })
-      .wasInterrupted();
-}
-
 /// Inlines a callee that may trap: a GPU kernel cannot call one with a check.
 static void inlineIntoKernel(func::CallOp call,
                              SymbolTableCollection &symbols) {
@@ -296,7 +290,7 @@ static void inlineIntoKernel(func::CallOp call,
     return;
   auto callee =
       symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
-  if (!holdsTrap(callee) || !callee.getBody().hasOneBlock() ||
+  if (!containsOp(callee, mayTrap) || !callee.getBody().hasOneBlock() ||
       !hasNoEffects(call))
     return;
   IRRewriter rewriter(call);
@@ -306,7 +300,7 @@ static void inlineIntoKernel(func::CallOp call,
 
 /// A named op's body cannot be edited, so one that may trap becomes a generic.
 static void generalize(linalg::LinalgOp op) {
-  if (isa<linalg::GenericOp>(op) || !holdsTrap(op))
+  if (isa<linalg::GenericOp>(op) || !containsOp(op, mayTrap))
     return;
   op->walk([&](Operation *nested) {
     if (isa<UnknownLoc>(nested->getLoc()))

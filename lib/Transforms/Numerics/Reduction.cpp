@@ -8,6 +8,7 @@
 
 #include "Analysis/Combiner.h"
 #include "Builders/LinalgBody.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -138,9 +139,9 @@ Value Reduction::buildTerm(ValueRange elements) {
 }
 
 bool Reduction::canLoadTerms() {
-  auto stop = [](linalg::IndexOp) { return WalkResult::interrupt(); };
   return op.getIndexingMapsArray().back().isProjectedPermutation() &&
-         isMemoryEffectFree(op) && !op->walk(stop).wasInterrupted();
+         isMemoryEffectFree(op) &&
+         !containsOp(op, llvm::IsaPred<linalg::IndexOp>);
 }
 
 Value Reduction::loadTerm(ValueRange position, ValueRange reduced) {

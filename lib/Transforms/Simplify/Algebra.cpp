@@ -13,7 +13,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -160,12 +159,6 @@ private:
 };
 } // namespace
 
-static bool readsTensors(Region &body) {
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(body, used);
-  return llvm::any_of(used, isTensor);
-}
-
 bool Modification::isOld(Value tensor) const {
   auto read = tensor.getDefiningOp<AtOp>();
   return read && read.getTensor() == write.getTensor() &&
@@ -192,7 +185,7 @@ LogicalResult Modification::match(Value tensor) {
       step.hasIndexSemantics() || !isMemoryEffectFree(step) ||
       step.payloadUsesValueFromOperand(step.getDpsInitOperand(0)) ||
       !step.getIndexingMapsArray().back().isIdentity() ||
-      readsTensors(step->getRegion(0)))
+      llvm::any_of(getCaptures(step->getRegions()), isTensor))
     return failure();
   if (!steps.insert(step))
     return success();
@@ -235,10 +228,7 @@ Value Modification::build(OpBuilder &b, Value tensor, ValueRange oldAndOther) {
   for (OpOperand *input : step.getDpsInputOperands())
     mapping.map(step.getMatchingBlockArgument(input),
                 build(b, input->get(), oldAndOther));
-  for (Operation &op : step.getBlock()->without_terminator())
-    b.clone(op, mapping);
-  return built[tensor] = mapping.lookupOrDefault(
-             step.getBlock()->getTerminator()->getOperand(0));
+  return built[tensor] = cloneBody(b, *step.getBlock(), mapping).front();
 }
 
 static UpdateOpInterface mergeReadAndWrite(SetOp write) {

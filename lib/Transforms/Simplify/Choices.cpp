@@ -139,13 +139,9 @@ static bool costsMoreThanCopies(double bytes, ArrayRef<Operation *> steps) {
   for (Operation *step : steps)
     for (Value result : step->getResults())
       largest = std::max(largest, estimateBytes(result.getType()));
-  auto findMarked = [](Operation *op) {
-    return isMarkedInPlace(op) ? WalkResult::interrupt()
-                               : WalkResult::advance();
-  };
   return bytes > std::max(kMaxCopies * largest, kHarmlessBytes) &&
          llvm::none_of(steps, [&](Operation *step) {
-           return step->walk(findMarked).wasInterrupted();
+           return containsOp(step, isMarkedInPlace);
          });
 }
 

@@ -27,19 +27,16 @@ using namespace mlir::iu;
 /// Returns whether `op` may have undefined behavior if it is hoisted above an
 /// assertion.
 static bool mayBeUndefined(Operation *op) {
-  auto visit = [](Operation *nested) {
-    bool isSafe = nested->getNumRegions() != 0 || isSpeculatable(nested);
+  return containsOp(op, [](Operation *nested) {
     if (auto indexed = dyn_cast<IndexedOpInterface>(nested))
-      isSafe = indexed.getOob() != OobMode::Unchecked;
-    else if (isa<scf::WhileOp, tensor::ExtractOp, tensor::InsertOp,
-                 OffsetSizeAndStrideOpInterface, arith::RemSIOp,
-                 arith::RemUIOp>(nested))
-      isSafe = false;
-    else if (isa<tensor::EmptyOp>(nested))
-      isSafe = nested->getNumOperands() == 0;
-    return isSafe ? WalkResult::advance() : WalkResult::interrupt();
-  };
-  return op->walk(visit).wasInterrupted();
+      return indexed.getOob() == OobMode::Unchecked;
+    if (isa<tensor::EmptyOp>(nested))
+      return nested->getNumOperands() != 0;
+    return isa<scf::WhileOp, tensor::ExtractOp, tensor::InsertOp,
+               OffsetSizeAndStrideOpInterface, arith::RemSIOp, arith::RemUIOp>(
+               nested) ||
+           (nested->getNumRegions() == 0 && !isSpeculatable(nested));
+  });
 }
 
 namespace {

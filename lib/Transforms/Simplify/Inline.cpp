@@ -39,12 +39,10 @@ static bool isWorthInlining(func::FuncOp function) {
 /// Refuses a callee that allocates, since a stack allocation that is inlined
 /// into a loop would be freed only when the caller returns.
 static bool inlineCall(func::CallOp call, func::FuncOp callee) {
-  auto isMovable = [](Operation *op) {
-    return op->isRegistered() && !hasEffect<MemoryEffects::Allocate>(op)
-               ? WalkResult::advance()
-               : WalkResult::interrupt();
+  auto isPinned = [](Operation *op) {
+    return !op->isRegistered() || hasEffect<MemoryEffects::Allocate>(op);
   };
-  if (call.getNoInline() || callee.walk(isMovable).wasInterrupted())
+  if (call.getNoInline() || containsOp(callee, isPinned))
     return false;
   OpBuilder builder(call);
   call.replaceAllUsesWith(

@@ -15,6 +15,7 @@
 #include "Codegen/CPU/Scatter/PrivateBins.h"
 #include "Codegen/CPU/Scatter/RowEntry.h"
 #include "Codegen/CPU/Scatter/ScatterEmitter.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -42,13 +43,12 @@ static bool readsDest(ScatterOp op) {
   auto getRoot = [](Value buffer) {
     return memref::skipViewLikeOps(cast<MemrefValue>(buffer));
   };
-  auto findLoad = [&](memref::LoadOp load) {
-    return getRoot(load.getMemRef()) == getRoot(op.getDest())
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+  auto loadsDest = [&](Operation *step) {
+    auto load = dyn_cast<memref::LoadOp>(step);
+    return load && getRoot(load.getMemRef()) == getRoot(op.getDest());
   };
   return !op.getCombineOp().getBody().getArgument(0).use_empty() ||
-         op.walk(findLoad).wasInterrupted();
+         containsOp(op, loadsDest);
 }
 
 static cpu::ScatterFacts getFacts(ScatterOp op, const KernelBody &body,

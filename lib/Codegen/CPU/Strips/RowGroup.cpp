@@ -7,6 +7,7 @@
 #include "Codegen/CPU/Strips/RowGroup.h"
 
 #include "Builders/ReductionBody.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -41,10 +42,7 @@ static size_t countOwnCoordinates(KernelOpInterface kernel,
   size_t depth = 0;
   for (auto [x, loop] :
        llvm::zip(position, kernel->getRegion(0).getArguments())) {
-    Value coordinate = x;
-    while (auto guard = coordinate.getDefiningOp<GuardOp>())
-      coordinate = guard.getSource();
-    if (coordinate != loop)
+    if (skipOps<GuardOp>(x) != loop)
       break;
     ++depth;
   }
