@@ -49,8 +49,7 @@ static void requireShape(TensorBuilder &b, Value given, Value value,
                          StringRef what) {
   for (auto [found, expected] :
        llvm::zip_equal(b.getShape(given), b.getShape(value)))
-    if (Value agrees = b.eq(found, expected); !isKnownTrue(agrees))
-      cf::AssertOp::create(b, agrees, what);
+    b.assertThat(b.eq(found, expected), what);
 }
 
 /// Returns those of `values` whose `derivatives` are nonzero and have no mask.

@@ -9,7 +9,6 @@
 #include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"
 #include "Transforms/Common/Access.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace mlir;
@@ -71,10 +70,9 @@ void iu::hoistPick(AtOp op) {
       items.push_back(loop
                           ? indices.getLayout().entries[loop.getPosition()].item
                           : SubscriptItem::index(0));
-      Value agree =
-          loop ? b.eq(size, shape[loop.getPosition()]) : b.boolean(true);
-      if (!isKnownTrue(agree))
-        cf::AssertOp::create(b, agree, "the sizes of operands do not match");
+      if (loop)
+        b.assertThat(b.eq(size, shape[loop.getPosition()]),
+                     "the sizes of operands do not match");
     }
     Access access = Access::get(op);
     access.subscript = Subscript(items);

@@ -6,6 +6,8 @@
 
 #include "Builders/IndexBuilder.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -74,6 +76,18 @@ Value IndexBuilder::toIndex(Value integer) {
   if (integer.getType().isInteger(1))
     return createOrFold<arith::IndexCastUIOp>(getIndexType(), integer);
   return createOrFold<arith::IndexCastOp>(getIndexType(), integer);
+}
+
+Value IndexBuilder::toValue(OpFoldResult number) {
+  return getValueOrCreateConstantIndexOp(*this, getLoc(), number);
+}
+
+SmallVector<Value> IndexBuilder::toValues(ArrayRef<OpFoldResult> numbers) {
+  return getValueOrCreateConstantIndexOp(*this, getLoc(), numbers);
+}
+
+Value IndexBuilder::getAddress(Value buffer) {
+  return memref::ExtractAlignedPointerAsIndexOp::create(*this, buffer);
 }
 
 Value IndexBuilder::getSize(Value shaped, int64_t axis) {
@@ -149,12 +163,12 @@ void IndexBuilder::ifThen(Value condition, function_ref<void()> thenBody,
                           function_ref<void()> elseBody) {
   if (isKnownTrue(condition))
     return thenBody();
-  auto branch = scf::IfOp::create(*this, condition, bool(elseBody));
+  auto op = scf::IfOp::create(*this, condition, bool(elseBody));
   InsertionGuard restore(*this);
-  setInsertionPointToStart(branch.thenBlock());
+  setInsertionPointToStart(op.thenBlock());
   thenBody();
   if (elseBody) {
-    setInsertionPointToStart(branch.elseBlock());
+    setInsertionPointToStart(op.elseBlock());
     elseBody();
   }
 }
@@ -163,11 +177,19 @@ Value IndexBuilder::ifElse(Value condition, function_ref<Value()> thenBody,
                            Value otherwise) {
   if (isKnownTrue(condition))
     return thenBody();
-  auto branch = scf::IfOp::create(
+  return branch(
+      condition, [&] { return Values{thenBody()}; },
+      [&] { return Values{otherwise}; })[0];
+}
+
+ResultRange IndexBuilder::branch(Value condition,
+                                 function_ref<Values()> thenBody,
+                                 function_ref<Values()> elseBody) {
+  auto op = scf::IfOp::create(
       *this, condition,
       [&](OpBuilder &, Location) { scf::YieldOp::create(*this, thenBody()); },
-      [&](OpBuilder &, Location) { scf::YieldOp::create(*this, otherwise); });
-  return branch.getResult(0);
+      [&](OpBuilder &, Location) { scf::YieldOp::create(*this, elseBody()); });
+  return op.getResults();
 }
 
 void IndexBuilder::fillRegion(Region &region, TypeRange types,
@@ -196,4 +218,9 @@ Value IndexBuilder::check(Value condition, FailureKind kind,
   if (isKnownTrue(condition))
     return condition;
   return CheckOp::create(*this, condition, kind, message.str(), formatArgs);
+}
+
+void IndexBuilder::assertThat(Value condition, const Twine &message) {
+  if (!isKnownTrue(condition))
+    cf::AssertOp::create(*this, condition, message.str());
 }

@@ -68,10 +68,15 @@ public:
 
   /// Converts a signed integer, or a boolean as 0 or 1, to `index`.
   Value toIndex(Value integer);
+  /// Turn attributes into `index` constants, and leave values as they are.
+  Value toValue(OpFoldResult number);
+  SmallVector<Value> toValues(ArrayRef<OpFoldResult> numbers);
 
   // Shapes of tensors and memrefs.
   Value getSize(Value shaped, int64_t axis);
   SmallVector<Value> getSizes(Value shaped);
+  /// Returns the aligned pointer of a memref, as an `index`.
+  Value getAddress(Value buffer);
   /// Convert between coordinates and a flat row-major index.
   Value linearize(ValueRange coordinates, ValueRange extents);
   SmallVector<Value> delinearize(Value number, ValueRange extents);
@@ -90,6 +95,9 @@ public:
               function_ref<void()> elseBody = nullptr);
   Value ifElse(Value condition, function_ref<Value()> thenBody,
                Value otherwise);
+  /// Always builds an `scf.if`.
+  ResultRange branch(Value condition, function_ref<Values()> thenBody,
+                     function_ref<Values()> elseBody);
 
   /// Adds a block with arguments of `types` to `region`, and runs `body` in it.
   void fillRegion(Region &region, TypeRange types,
@@ -104,6 +112,8 @@ public:
   /// its witness.
   Value check(Value condition, FailureKind kind, const Twine &message,
               ValueRange formatArgs = {});
+  /// Builds a `cf.assert`, unless the condition is known to hold.
+  void assertThat(Value condition, const Twine &message);
   Value guard(Value value, Value witness) {
     return createOrFold<GuardOp>(value, witness);
   }

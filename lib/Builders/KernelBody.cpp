@@ -6,17 +6,43 @@
 
 #include "Builders/KernelBody.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 using namespace mlir;
 using namespace mlir::iu;
 
 KernelBody::KernelBody(Operation *kernel)
-    : block(kernel->getRegion(0).front()) {
-  for (Operation &op : block.without_terminator()) {
+    : op(cast<KernelOpInterface>(kernel)), block(kernel->getRegion(0).front()) {
+  for (Operation &step : block.without_terminator()) {
     LoopSet loops(block.getNumArguments());
-    for (Value input : getInputs(&op))
+    for (Value input : getInputs(&step))
       loops |= getLoops(input);
-    loopsOfOp[&op] = loops;
+    loopsOfOp[&step] = loops;
   }
+}
+
+SmallVector<Value> KernelBody::getExtents(ArrayRef<unsigned> loops) const {
+  return llvm::map_to_vector(
+      loops, [&](unsigned loop) -> Value { return op.getExtents()[loop]; });
+}
+
+IRMapping KernelBody::bindUnitLoops(IndexBuilder &b) const {
+  IRMapping scope;
+  for (auto [loop, extent] : llvm::enumerate(op.getExtents()))
+    if (isOneInteger(extent))
+      scope.map(getCoordinate(loop), b.index(0));
+  return scope;
+}
+
+void KernelBody::bind(ArrayRef<unsigned> loops, ValueRange coordinates,
+                      IRMapping &scope) const {
+  for (auto [loop, coordinate] : llvm::zip_equal(loops, coordinates))
+    scope.map(getCoordinate(loop), coordinate);
+}
+
+void KernelBody::bindNumber(IndexBuilder &b, ArrayRef<unsigned> loops,
+                            Value number, IRMapping &scope) const {
+  bind(loops, b.delinearize(number, getExtents(loops)), scope);
 }
 
 LoopSet KernelBody::getLoops(Value value) const {
@@ -26,6 +52,11 @@ LoopSet KernelBody::getLoops(Value value) const {
   if (auto coordinate = dyn_cast<BlockArgument>(value))
     return loops.set(coordinate.getArgNumber());
   return loopsOfOp.at(value.getDefiningOp());
+}
+
+bool KernelBody::variesWith(Value value, ArrayRef<unsigned> loops) const {
+  LoopSet varying = getLoops(value);
+  return llvm::any_of(loops, [&](unsigned loop) { return varying.test(loop); });
 }
 
 bool KernelBody::isComputable(Value value, const IRMapping &scope) const {
@@ -46,11 +77,11 @@ SmallVector<Operation *> KernelBody::getSlice(ValueRange values,
   need(values);
 
   SmallVector<Operation *> slice;
-  for (Operation &op : llvm::reverse(block)) {
-    if (!needed.contains(&op))
+  for (Operation &step : llvm::reverse(block)) {
+    if (!needed.contains(&step))
       continue;
-    need(getInputs(&op));
-    slice.push_back(&op);
+    need(getInputs(&step));
+    slice.push_back(&step);
   }
   std::reverse(slice.begin(), slice.end());
   return slice;
@@ -58,9 +89,9 @@ SmallVector<Operation *> KernelBody::getSlice(ValueRange values,
 
 void KernelBody::hoist(OpBuilder &b, ValueRange values,
                        IRMapping &scope) const {
-  for (Operation *op : getSlice(values, scope))
-    if (isComputable(op->getResult(0), scope))
-      b.clone(*op, scope);
+  for (Operation *step : getSlice(values, scope))
+    if (isComputable(step->getResult(0), scope))
+      b.clone(*step, scope);
 }
 
 SmallVector<Value> KernelBody::compute(OpBuilder &b, ValueRange values,
@@ -91,4 +122,14 @@ Value KernelBody::computeCombined(OpBuilder &b, Value old,
   Block &combiner = combine.getBody().front();
   scope.map(combiner.getArgument(0), old);
   return cloneBody(b, combiner, scope).front();
+}
+
+SmallVector<int64_t> iu::getStaticExtents(Operation *kernel) {
+  if (auto op = dyn_cast<linalg::LinalgOp>(kernel))
+    return op.getStaticLoopRanges();
+  auto op = dyn_cast<KernelOpInterface>(kernel);
+  return llvm::map_to_vector(
+      op ? op.getExtents() : ValueRange(), [](Value extent) {
+        return getConstantIntValue(extent).value_or(ShapedType::kDynamic);
+      });
 }

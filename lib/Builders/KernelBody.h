@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_BUILDERS_KERNELBODY_H
 #define INDEXEDUPDATE_LIB_BUILDERS_KERNELBODY_H
 
+#include "Builders/IndexBuilder.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "mlir/IR/IRMapping.h"
@@ -29,8 +30,20 @@ public:
 
   /// Returns the block argument that is the coordinate along `loop`.
   Value getCoordinate(unsigned loop) const { return block.getArgument(loop); }
+  SmallVector<Value> getExtents(ArrayRef<unsigned> loops) const;
+
+  /// Returns a scope in which each loop of extent 1 has its coordinate.
+  IRMapping bindUnitLoops(IndexBuilder &b) const;
+  void bind(ArrayRef<unsigned> loops, ValueRange coordinates,
+            IRMapping &scope) const;
+  /// Gives `loops` the coordinates of the point with the row-major `number`.
+  void bindNumber(IndexBuilder &b, ArrayRef<unsigned> loops, Value number,
+                  IRMapping &scope) const;
+
   /// Returns the loops that `value` varies with.
   LoopSet getLoops(Value value) const;
+  /// Returns whether `value` varies with any of `loops`.
+  bool variesWith(Value value, ArrayRef<unsigned> loops) const;
   /// Returns whether `scope` has every coordinate that `value` varies with.
   bool isComputable(Value value, const IRMapping &scope) const;
   /// Returns the ops of the body that `values` depend on, in order, leaving out
@@ -49,10 +62,17 @@ public:
   /// Builds the element that replaces `old` in an `iu.scatter`.
   Value computeCombined(OpBuilder &b, Value old, IRMapping &scope) const;
 
+protected:
+  mutable KernelOpInterface op;
+
 private:
   Block &block;
   DenseMap<Operation *, LoopSet> loopsOfOp;
 };
+
+/// Returns the extent of each loop of a kernel or a linalg op, or `kDynamic`.
+/// Any other op has no loops.
+SmallVector<int64_t> getStaticExtents(Operation *kernel);
 
 } // namespace mlir::iu
 

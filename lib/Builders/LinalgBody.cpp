@@ -51,3 +51,38 @@ iu::cloneBodyAt(ImplicitLocOpBuilder &b, linalg::LinalgOp op, ValueRange point,
     return mapping.lookupOrDefault(x);
   });
 }
+
+SmallVector<Value> iu::buildLoopIndices(ImplicitLocOpBuilder &b,
+                                        unsigned count) {
+  return llvm::map_to_vector(llvm::seq(count), [&](unsigned loop) -> Value {
+    return linalg::IndexOp::create(b, loop);
+  });
+}
+
+ResultRange iu::buildParallel(ImplicitLocOpBuilder &b, ValueRange inputs,
+                              ValueRange outputs,
+                              function_ref<SmallVector<Value>(ValueRange)> body,
+                              ArrayRef<AffineMap> inputMaps) {
+  int64_t rank = cast<ShapedType>(outputs.front().getType()).getRank();
+  SmallVector<AffineMap> maps(inputMaps);
+  maps.resize(inputs.size() + outputs.size(), b.getMultiDimIdentityMap(rank));
+  auto generic = linalg::GenericOp::create(
+      b, outputs.getTypes(), inputs, outputs, maps,
+      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
+      [&](OpBuilder &, Location, ValueRange elements) {
+        linalg::YieldOp::create(b, body(elements));
+      });
+  return generic.getResults();
+}
+
+bool iu::isOwnPosition(ValueRange position) {
+  return llvm::all_of(llvm::enumerate(position), [](auto axis) {
+    auto index = axis.value().template getDefiningOp<linalg::IndexOp>();
+    return index && index.getDim() == axis.index();
+  });
+}
+
+bool iu::isUnreadInput(OpOperand &use) {
+  auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
+  return op && op.isDpsInput(&use) && !op.payloadUsesValueFromOperand(&use);
+}

@@ -27,6 +27,23 @@ cloneBodyAt(ImplicitLocOpBuilder &b, linalg::LinalgOp op, ValueRange point,
             IRMapping &mapping,
             function_ref<bool(Operation *)> shouldClone = nullptr);
 
+/// Builds a `linalg.index` for each of the first `count` loops.
+SmallVector<Value> buildLoopIndices(ImplicitLocOpBuilder &b, unsigned count);
+
+/// Builds a parallel `linalg.generic` on tensors. `body` is given an element of
+/// each operand, and returns one for each output. Inputs without an entry in
+/// `inputMaps`, and all outputs, have the identity map.
+ResultRange buildParallel(ImplicitLocOpBuilder &b, ValueRange inputs,
+                          ValueRange outputs,
+                          function_ref<SmallVector<Value>(ValueRange)> body,
+                          ArrayRef<AffineMap> inputMaps = {});
+
+/// Returns whether each coordinate is the `linalg.index` of its own axis.
+bool isOwnPosition(ValueRange position);
+
+/// Returns whether `use` is an input of a linalg op whose body does not use it.
+bool isUnreadInput(OpOperand &use);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_BUILDERS_LINALGBODY_H

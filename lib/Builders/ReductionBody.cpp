@@ -17,16 +17,11 @@ using namespace mlir::iu;
 using State = ReductionBody::State;
 
 ReductionBody::ReductionBody(Operation *kernel)
-    : KernelBody(kernel), op(cast<KernelOpInterface>(kernel)),
+    : KernelBody(kernel),
       terminator(kernel->getRegion(0).front().getTerminator()) {
   for (unsigned loop : llvm::seq(op.getExtents().size()))
     (llvm::is_contained(op.getReducedLoops(), loop) ? reduced : kept)
         .push_back(loop);
-}
-
-SmallVector<Value> ReductionBody::getExtents(ArrayRef<unsigned> loops) const {
-  return llvm::map_to_vector(
-      loops, [&](unsigned loop) -> Value { return op.getExtents()[loop]; });
 }
 
 ReductionBody::Loops
@@ -34,25 +29,6 @@ ReductionBody::dropUnitLoops(ArrayRef<unsigned> loops) const {
   return llvm::filter_to_vector(loops, [&](unsigned loop) {
     return !isOneInteger(op.getExtents()[loop]);
   });
-}
-
-IRMapping ReductionBody::bindUnitLoops(IndexBuilder &b) const {
-  IRMapping scope;
-  for (auto [loop, extent] : llvm::enumerate(op.getExtents()))
-    if (isOneInteger(extent))
-      scope.map(getCoordinate(loop), b.index(0));
-  return scope;
-}
-
-void ReductionBody::bind(ArrayRef<unsigned> loops, ValueRange coordinates,
-                         IRMapping &scope) const {
-  for (auto [loop, coordinate] : llvm::zip_equal(loops, coordinates))
-    scope.map(getCoordinate(loop), coordinate);
-}
-
-void ReductionBody::bindNumber(IndexBuilder &b, ArrayRef<unsigned> loops,
-                               Value number, IRMapping &scope) const {
-  bind(loops, b.delinearize(number, getExtents(loops)), scope);
 }
 
 void ReductionBody::bindStep(IndexBuilder &b, Value step,

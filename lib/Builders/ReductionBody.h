@@ -29,17 +29,9 @@ public:
   Value getDest() const { return op->getOperand(0); }
   ArrayRef<unsigned> getKeptLoops() const { return kept; }
   ArrayRef<unsigned> getReducedLoops() const { return reduced; }
-  SmallVector<Value> getExtents(ArrayRef<unsigned> loops) const;
   /// Returns those of `loops` whose extent may be other than 1.
   Loops dropUnitLoops(ArrayRef<unsigned> loops) const;
 
-  /// Returns a scope in which each loop of extent 1 has its coordinate.
-  IRMapping bindUnitLoops(IndexBuilder &b) const;
-  void bind(ArrayRef<unsigned> loops, ValueRange coordinates,
-            IRMapping &scope) const;
-  /// Gives `loops` the coordinates of the point with the row-major `number`.
-  void bindNumber(IndexBuilder &b, ArrayRef<unsigned> loops, Value number,
-                  IRMapping &scope) const;
   /// Gives the reduced loop of a scan the coordinate of its `step`th term.
   void bindStep(IndexBuilder &b, Value step, IRMapping &scope) const;
 
@@ -68,7 +60,6 @@ private:
   State cloneRegion(IndexBuilder &b, Region &region, ValueRange first,
                     ValueRange rest, IRMapping &scope) const;
 
-  mutable KernelOpInterface op;
   Operation *terminator;
   Loops kept, reduced;
 };

@@ -6,6 +6,7 @@
 
 #include "Builders/SerialReduction.h"
 
+#include "Builders/LinalgBody.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -149,6 +150,14 @@ Value iu::reduceSerially(IndexBuilder &b, const ReductionBody &body,
   return isTensor(dest) ? results.back() : dest;
 }
 
+Value iu::reduceSerially(IndexBuilder &b, ReduceOp op) {
+  KernelBody body(op);
+  auto visit = [&](ValueRange ivs, ValueRange partial) -> State {
+    return {op.combine(b, partial[0], body.computeYielded(b, ivs)[0])};
+  };
+  return b.forNest(op.getExtents(), b.index(0), visit).front();
+}
+
 Value iu::expandReduction(Operation *op) {
   IndexBuilder b(op);
   ReductionBody body(op);
@@ -160,18 +169,12 @@ Value iu::expandReduction(Operation *op) {
     return b.forNest(body.getExtents(body.getKeptLoops()), dest, scanLine)[0];
   }
 
-  size_t rank = body.getKeptLoops().size();
-  auto buildElement = [&](OpBuilder &, Location, ValueRange old) {
+  auto buildElement = [&](ValueRange old) -> State {
+    ArrayRef<unsigned> kept = body.getKeptLoops();
     IRMapping scope;
-    for (auto [axis, loop] : llvm::enumerate(body.getKeptLoops()))
-      scope.map(body.getCoordinate(loop), linalg::IndexOp::create(b, axis));
+    body.bind(kept, buildLoopIndices(b, kept.size()), scope);
     State state = Reducer(b, body, scope).build();
-    linalg::YieldOp::create(b, body.finish(b, old.front(), state, scope));
+    return {body.finish(b, old.front(), state, scope)};
   };
-  return linalg::GenericOp::create(b, dest.getType(), /*inputs=*/ValueRange(),
-                                   dest, b.getMultiDimIdentityMap(rank),
-                                   SmallVector<utils::IteratorType>(
-                                       rank, utils::IteratorType::parallel),
-                                   buildElement)
-      .getResult(0);
+  return buildParallel(b, /*inputs=*/{}, dest, buildElement).front();
 }

@@ -17,6 +17,9 @@ namespace mlir::iu {
 Value reduceSerially(IndexBuilder &b, const ReductionBody &body,
                      ValueRange coordinates, Value dest);
 
+/// Builds the result of `op` with plain loops.
+Value reduceSerially(IndexBuilder &b, ReduceOp op);
+
 /// Returns whether the fold or contraction `op` has so few terms that
 /// `expandReduction` builds no loop for them.
 bool isShortReduction(Operation *op);

@@ -6,6 +6,7 @@
 
 #include "Builders/TensorBuilder.h"
 
+#include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -309,14 +310,9 @@ Value TensorBuilder::map(ValueRange arrays, Body body) {
 }
 
 Value TensorBuilder::generate(ValueRange shape, Body body) {
-  return contract(shape, /*inputs=*/{}, getMultiDimIdentityMap(shape.size()),
-                  [&](ValueRange) {
-                    Values coordinates;
-                    for (size_t loop : llvm::seq(shape.size()))
-                      coordinates.push_back(
-                          linalg::IndexOp::create(*this, loop));
-                    return body(coordinates);
-                  });
+  return contract(
+      shape, /*inputs=*/{}, getMultiDimIdentityMap(shape.size()),
+      [&](ValueRange) { return body(buildLoopIndices(*this, shape.size())); });
 }
 
 Value TensorBuilder::sumLike(Value array, Value like) {

@@ -7,6 +7,7 @@
 #include "Pipelines/Kernels.h"
 
 #include "Builders/KernelBody.h"
+#include "IR/SubscriptLayout.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Pipelines/Copies.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -63,28 +64,19 @@ static StringRef getScatterKind(ScatterOp op) {
              : "reduction";
 }
 
-static void describeLoops(Operation *kernel, KernelReport &report) {
-  auto describe = [&](StringRef kind, ValueRange extents) {
-    report.kind = kind;
-    for (Value extent : extents)
-      report.extents.push_back(
-          getConstantIntValue(extent).value_or(ShapedType::kDynamic));
-  };
-  llvm::TypeSwitch<Operation *>(kernel)
-      .Case(
-          [&](ScatterOp op) { describe(getScatterKind(op), op.getExtents()); })
-      .Case([&](CompactOp op) { describe("compaction", op.getExtents()); })
-      .Case([&](ContractOp op) { describe("product", op.getExtents()); })
-      .Case([&](FoldOp op) { describe("reduction", op.getExtents()); })
-      .Case([&](OrderOp op) { describe("sort", op.getExtents()); })
-      .Case([&](ScanOp op) { describe("scan", op.getExtents()); })
-      .Case([&](ReduceOp op) {
-        describe(op.getKind() == ReduceKind::Sum ? "count" : "check",
-                 op.getExtents());
+static StringRef getKind(Operation *kernel) {
+  return llvm::TypeSwitch<Operation *, StringRef>(kernel)
+      .Case(getScatterKind)
+      .Case([](CompactOp) { return "compaction"; })
+      .Case([](ContractOp) { return "product"; })
+      .Case([](FoldOp) { return "reduction"; })
+      .Case([](OrderOp) { return "sort"; })
+      .Case([](ScanOp) { return "scan"; })
+      .Case([](ReduceOp op) {
+        return op.getKind() == ReduceKind::Sum ? "count" : "check";
       })
-      .Case([&](linalg::LinalgOp op) {
-        report.kind = op.isAllParallelLoops() ? "map" : "reduction";
-        report.extents = op.getStaticLoopRanges();
+      .Case([](linalg::LinalgOp op) {
+        return op.isAllParallelLoops() ? "map" : "reduction";
       })
       .DefaultUnreachable("not a kernel");
 }
@@ -102,7 +94,8 @@ static void addSourceLocations(Location loc, SetVector<Location> &found) {
 static KernelReport describe(Operation *kernel, const Plan &plan) {
   KernelReport report;
   report.plan = plan;
-  describeLoops(kernel, report);
+  report.kind = getKind(kernel);
+  report.extents = getStaticExtents(kernel);
   // Fusion clones a producer's ops into the body, and they keep their
   // locations.
   SetVector<Location> found;
@@ -114,14 +107,8 @@ static KernelReport describe(Operation *kernel, const Plan &plan) {
 }
 
 std::string KernelReport::summarize() const {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  os << kind << " over [";
-  llvm::interleaveComma(extents, os, [&](int64_t extent) {
-    os << (ShapedType::isStatic(extent) ? std::to_string(extent) : "?");
-  });
-  os << "] uses " << plan.getName() << ", since " << plan.getReason();
-  return text;
+  return kind.str() + " over " + formatShape(extents) + " uses " +
+         plan.getName() + ", since " + plan.getReason();
 }
 
 FailureOr<SmallVector<KernelReport, 0>>

@@ -6,7 +6,6 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Workarounds/Lowering.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -49,8 +48,7 @@ static void rewriteDynamicExpansion(memref::ExpandShapeOp op) {
     Value stride = innermost;
     for (int64_t axis : llvm::reverse(group)) {
       strides[axis] = prefer(knownStrides[axis], stride);
-      stride = b.mul(
-          getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]), stride);
+      stride = b.mul(b.toValue(sizes[axis]), stride);
     }
   }
   op->replaceAllUsesWith(memref::ReinterpretCastOp::create(
@@ -79,13 +77,10 @@ static void rewriteBackwardAccess(OpT op) {
     return;
   IndexBuilder b(op);
   auto source = memref::ExtractStridedMetadataOp::create(b, op.getMemRef());
-  Value offset = getValueOrCreateConstantIndexOp(
-      b, b.getLoc(), source.getConstifiedMixedOffset());
+  Value offset = b.toValue(source.getConstifiedMixedOffset());
   for (auto [x, stride] :
        llvm::zip_equal(op.getIndices(), source.getConstifiedMixedStrides()))
-    offset =
-        b.add(offset,
-              b.mul(x, getValueOrCreateConstantIndexOp(b, b.getLoc(), stride)));
+    offset = b.add(offset, b.mul(x, b.toValue(stride)));
   auto element = MemRefType::get(
       {}, type.getElementType(),
       b.getAttr<StridedLayoutAttr>(ShapedType::kDynamic, ArrayRef<int64_t>()),

@@ -18,7 +18,6 @@
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -122,8 +121,7 @@ static void widenSum(LinalgOp op) {
 static void convertToLoops(RewriterBase &rewriter, LinalgOp op) {
   TensorBuilder b(op);
   SmallVector<Value> extents = buildExtents(b, op, [&](Value x, Value y) {
-    if (Value agree = b.eq(x, y); !isKnownTrue(agree))
-      cf::AssertOp::create(b, agree, "the sizes of operands do not match");
+    b.assertThat(b.eq(x, y), "the sizes of operands do not match");
   });
   auto step = [&](ValueRange point, ValueRange carried) {
     // Outputs are read from the carried tensors, not from the op's inits.

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/IndexBuilder.h"
+#include "Builders/LinalgBody.h"
 #include "Codegen/Common/Outline.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
@@ -123,17 +124,12 @@ static bool isFlatMap(linalg::GenericOp op) {
     return load && isWhole(load.getMemRef()) &&
            load.getMemRef().getParentBlock() != op.getBlock() &&
            user->getBlock() == op.getBlock() &&
-           llvm::all_of(llvm::enumerate(load.getIndices()), [](auto axis) {
-             auto index =
-                 axis.value().template getDefiningOp<linalg::IndexOp>();
-             return index && index.getDim() == axis.index();
-           });
+           isOwnPosition(load.getIndices());
   };
   return llvm::all_of(
              op->getOpOperands(),
              [&](OpOperand &operand) {
-               return (op.isDpsInput(&operand) &&
-                       !op.payloadUsesValueFromOperand(&operand)) ||
+               return isUnreadInput(operand) ||
                       (isWhole(operand.get()) &&
                        op.getMatchingIndexingMap(&operand).isIdentity());
              }) &&

@@ -34,13 +34,11 @@ Rows::Rows(IndexBuilder &b, ScatterOp op, bool isUnique)
 }
 
 bool Rows::variesByRow(Value value) const {
-  LoopSet loops = body.getLoops(value);
-  return llvm::any_of(indexLoops, [&](unsigned loop) { return loops[loop]; });
+  return body.variesWith(value, indexLoops);
 }
 
 bool Rows::variesInRow(Value value) const {
-  LoopSet loops = body.getLoops(value);
-  return llvm::any_of(windowLoops, [&](unsigned loop) { return loops[loop]; });
+  return body.variesWith(value, windowLoops);
 }
 
 bool Rows::variesByLane(Value value) const {
@@ -80,21 +78,14 @@ Value Rows::buildDivides(int64_t lanes) {
   return divides;
 }
 
-SmallVector<Value> Rows::getExtents(ArrayRef<unsigned> loops) const {
-  return llvm::map_to_vector(
-      loops, [&](unsigned loop) -> Value { return op.getExtents()[loop]; });
-}
-
-Value Rows::countRows() { return b.product(getExtents(indexLoops)); }
+Value Rows::countRows() { return b.product(body.getExtents(indexLoops)); }
 
 Value Rows::countChunks(int64_t lanes) {
-  return b.div(b.product(getExtents(windowLoops)), lanes);
+  return b.div(b.product(body.getExtents(windowLoops)), lanes);
 }
 
 void Rows::bindRow(Value number, IRMapping &scope) {
-  for (auto [loop, coordinate] : llvm::zip_equal(
-           indexLoops, b.delinearize(number, getExtents(indexLoops))))
-    scope.map(body.getCoordinate(loop), coordinate);
+  body.bindNumber(b, indexLoops, number, scope);
 }
 
 //===----------------------------------------------------------------------===//
@@ -103,14 +94,14 @@ void Rows::bindRow(Value number, IRMapping &scope) {
 
 Chunk::Chunk(Rows &rows, int64_t lanes, Value number)
     : rows(rows), b(rows.b), lanes(lanes) {
-  SmallVector<Value> extents = rows.getExtents(rows.windowLoops);
+  SmallVector<Value> extents = rows.body.getExtents(rows.windowLoops);
   if (lanes > 1)
     extents.back() = b.div(extents.back(), lanes);
   SmallVector<Value> point = b.delinearize(number, extents);
   if (lanes > 1)
     first = b.mul(point.pop_back_val(), lanes);
-  for (auto [loop, coordinate] : llvm::zip(rows.windowLoops, point))
-    scope.map(rows.body.getCoordinate(loop), coordinate);
+  rows.body.bind(ArrayRef(rows.windowLoops).take_front(point.size()), point,
+                 scope);
 }
 
 void Chunk::ifSelected(function_ref<void()> body) {

@@ -46,7 +46,6 @@ public:
 private:
   friend class Chunk;
 
-  SmallVector<Value> getExtents(ArrayRef<unsigned> loops) const;
   bool variesByLane(Value value) const;
   bool isContiguous(Value buffer, ValueRange position) const;
 

@@ -73,7 +73,7 @@ Value cuda::buildAddress(IndexBuilder &b, Value buffer, ValueRange position) {
     for (auto [coordinate, stride] : llvm::zip(position, layout.getStrides()))
       offset = b.add(offset, b.mul(coordinate, stride));
   }
-  Value base = memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+  Value base = b.getAddress(buffer);
   return b.add(base, b.mul(offset, getElementBytes(buffer)));
 }
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/KernelBody.h"
+#include "Builders/SerialReduction.h"
 #include "Codegen/CUDA/Atomics.h"
 #include "Codegen/CUDA/Kernels.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -150,14 +151,6 @@ static CompactOp findCompaction(ReduceOp op) {
         llvm::equal(compact.getExtents(), op.getExtents()))
       return compact;
   return nullptr;
-}
-
-static Value reduceSerially(IndexBuilder &b, ReduceOp op) {
-  KernelBody body(op);
-  auto step = [&](ValueRange ivs, ValueRange result) -> Values {
-    return {op.combine(b, result.front(), body.computeYielded(b, ivs).front())};
-  };
-  return b.forNest(op.getExtents(), b.index(0), step).front();
 }
 
 Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, ReduceOp op,

@@ -6,7 +6,6 @@
 
 #include "Builders/IndexBuilder.h"
 #include "IndexedUpdate/Codegen/Passes.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::iu {
@@ -31,8 +30,7 @@ static Value checkSize(IndexBuilder &b, memref::AllocOp op) {
     if (bytes < kMaxBytes / 2)
       return b.index(int64_t(bytes));
   }
-  SmallVector<Value> sizes =
-      getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes());
+  SmallVector<Value> sizes = b.toValues(op.getMixedSizes());
 
   for (Value size : sizes)
     if (!size.getDefiningOp<memref::DimOp>())
@@ -55,7 +53,7 @@ static void checkAllocation(memref::AllocOp op) {
   IndexBuilder b(op);
   Value bytes = checkSize(b, op);
   b.setInsertionPointAfter(op);
-  Value address = memref::ExtractAlignedPointerAsIndexOp::create(b, op);
+  Value address = b.getAddress(op);
   b.check(b.ne(address, 0), FailureKind::Memory, "cannot allocate {} bytes",
           bytes);
 }

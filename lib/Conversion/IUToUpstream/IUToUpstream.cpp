@@ -6,6 +6,7 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Builders/KernelBody.h"
+#include "Builders/LinalgBody.h"
 #include "Builders/SerialReduction.h"
 #include "Codegen/Common/Checks.h"
 #include "IR/Cause.h"
@@ -125,24 +126,19 @@ Value ScatterConverter::buildSliceUpdate(ArrayRef<StridedAxis> axes) {
 
   Value slice =
       tensor::ExtractSliceOp::create(b, op.getDest(), offsets, sizes, strides);
-  auto generic = linalg::GenericOp::create(
-      b, slice.getType(), /*inputs=*/ValueRange(), slice,
-      b.getMultiDimIdentityMap(axes.size()),
-      SmallVector<utils::IteratorType>(axes.size(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &, Location, ValueRange old) {
-        for (unsigned loop : llvm::seq(op.getExtents().size()))
-          scope.map(body.getCoordinate(loop), b.index(0));
-        for (auto [dim, axis] : llvm::enumerate(axes))
-          if (axis.loop)
-            scope.map(body.getCoordinate(*axis.loop),
-                      linalg::IndexOp::create(b, dim));
-        auto combine = [&] { return body.computeCombined(b, old[0], scope); };
-        linalg::YieldOp::create(
-            b, b.ifElse(computeConditions(scope), combine, old[0]));
-      });
-  return tensor::InsertSliceOp::create(b, generic.getResult(0), op.getDest(),
-                                       offsets, sizes, strides);
+  auto update = [&](ValueRange old) -> Values {
+    for (unsigned loop : llvm::seq(op.getExtents().size()))
+      scope.map(body.getCoordinate(loop), b.index(0));
+    for (auto [dim, axis] : llvm::enumerate(axes))
+      if (axis.loop)
+        scope.map(body.getCoordinate(*axis.loop),
+                  linalg::IndexOp::create(b, dim));
+    auto combine = [&] { return body.computeCombined(b, old[0], scope); };
+    return {b.ifElse(computeConditions(scope), combine, old[0])};
+  };
+  Value updated = buildParallel(b, /*inputs=*/{}, slice, update).front();
+  return tensor::InsertSliceOp::create(b, updated, op.getDest(), offsets, sizes,
+                                       strides);
 }
 
 Value ScatterConverter::buildLoops() {
@@ -177,11 +173,7 @@ Value ScatterConverter::convert() {
 
 static Value convertReduce(ReduceOp op) {
   IndexBuilder b(op);
-  KernelBody body(op);
-  auto visit = [&](ValueRange ivs, ValueRange partial) -> Values {
-    return {op.combine(b, partial[0], body.computeYielded(b, ivs)[0])};
-  };
-  return b.forNest(op.getExtents(), b.index(0), visit).front();
+  return reduceSerially(b, op);
 }
 
 static Value convertCompact(CompactOp op) {

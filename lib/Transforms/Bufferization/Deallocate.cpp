@@ -27,10 +27,6 @@ namespace mlir::iu {
 using namespace mlir;
 using namespace mlir::iu;
 
-static Value getAddress(IndexBuilder &b, Value buffer) {
-  return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
-}
-
 /// Rebuilds `call` after `callee` has lost its `i1` ownership results. The
 /// caller owns each result, unless the result is a buffer that it donated.
 static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
@@ -45,8 +41,8 @@ static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
       if (isDonated(callee, i) &&
           callee.getResultAttr(result.getResultNumber(),
                                IUDialect::kNotBorrowedAttrName))
-        isOwned = b.both(b.ne(getAddress(b, result), getAddress(b, operand)),
-                         isOwned);
+        isOwned =
+            b.both(b.ne(b.getAddress(result), b.getAddress(operand)), isOwned);
     results.push_back(isOwned);
   }
   call.replaceAllUsesWith(results);
@@ -134,7 +130,7 @@ static void expandDealloc(bufferization::DeallocOp op) {
   if (op.getMemrefs().size() < 2 || op.getMemrefs().size() > kMaxBuffers)
     return;
   IndexBuilder b(op);
-  auto locate = [&](Value buffer) { return getAddress(b, buffer); };
+  auto locate = [&](Value buffer) { return b.getAddress(buffer); };
   SmallVector<Value> owned = llvm::map_to_vector(op.getMemrefs(), locate);
   SmallVector<Value> kept = llvm::map_to_vector(op.getRetained(), locate);
   auto isOwnedAmong = [&](size_t count, Value address) {

@@ -155,8 +155,7 @@ static Value viewAs(IndexBuilder &b, Value buffer, memref::AllocOp alloc) {
     strides[axis] = ShapedType::isStatic(known[axis])
                         ? OpFoldResult(b.getIndexAttr(known[axis]))
                         : stride;
-    stride = b.mul(getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]),
-                   stride);
+    stride = b.mul(b.toValue(sizes[axis]), stride);
   }
   return memref::ReinterpretCastOp::create(b, alloc.getType(), buffer,
                                            b.getIndexAttr(0), sizes, strides);
@@ -165,13 +164,11 @@ static Value viewAs(IndexBuilder &b, Value buffer, memref::AllocOp alloc) {
 /// Selects, at run time, the first buffer of `pool` that is none of `holders`.
 static Value pickUnheld(IndexBuilder &b, ArrayRef<memref::AllocOp> pool,
                         ValueRange holders) {
-  auto getAddress = [&](Value buffer) -> Value {
-    return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
-  };
-  SmallVector<Value> held = llvm::map_to_vector(holders, getAddress);
+  SmallVector<Value> held =
+      llvm::map_to_vector(holders, [&](Value x) { return b.getAddress(x); });
   Value picked = memref::AllocOp(pool.back());
   for (memref::AllocOp candidate : llvm::reverse(pool.drop_back())) {
-    Value address = getAddress(candidate);
+    Value address = b.getAddress(candidate);
     Value isFree = b.all(llvm::map_to_vector(
         held, [&](Value other) { return b.ne(address, other); }));
     picked = arith::SelectOp::create(b, isFree, candidate, picked);

@@ -12,6 +12,8 @@
 #include "Transforms/Bufferization/LayoutUses.h"
 
 #include "Builders/IndexBuilder.h"
+#include "Builders/KernelBody.h"
+#include "Builders/LinalgBody.h"
 #include "IR/Donation.h"
 #include "IR/Values.h"
 #include "mlir/Analysis/SliceAnalysis.h"
@@ -52,15 +54,11 @@ static double countPoints(ArrayRef<int64_t> extents) {
 
 /// Estimates how often `op` evaluates its body for a buffer of `size` elements.
 static double countEvaluations(Operation *op, double size) {
-  if (auto dense = dyn_cast<linalg::LinalgOp>(op))
-    return countPoints(dense.getStaticLoopRanges());
-  if (auto kernel = dyn_cast<KernelOpInterface>(op)) {
-    double points =
-        countPoints(llvm::map_to_vector(kernel.getExtents(), [](Value extent) {
-          return getConstantIntValue(extent).value_or(ShapedType::kDynamic);
-        }));
+  if (isa<KernelOpInterface, linalg::LinalgOp>(op)) {
+    double points = countPoints(getStaticExtents(op));
     // A tiled kernel makes copies of its own.
-    return kernel.isTiled() ? std::min(points, size) : points;
+    auto kernel = dyn_cast<KernelOpInterface>(op);
+    return kernel && kernel.isTiled() ? std::min(points, size) : points;
   }
   if (auto copy = dyn_cast<memref::CopyOp>(op))
     return copy.getSource().getType().hasRank()
@@ -77,11 +75,7 @@ static double countEvaluations(Operation *op, double size) {
 /// `iu-one-shot-bufferize` makes for an input that only gives extents.
 static bool givesOnlyShape(Operation *op) {
   auto view = dyn_cast<memref::ReinterpretCastOp>(op);
-  return view && llvm::all_of(view.getResult().getUses(), [](OpOperand &use) {
-           auto dense = dyn_cast<linalg::LinalgOp>(use.getOwner());
-           return dense && dense.isDpsInput(&use) &&
-                  !dense.payloadUsesValueFromOperand(&use);
-         });
+  return view && llvm::all_of(view.getResult().getUses(), isUnreadInput);
 }
 
 static bool mergesAxes(Operation *reshape) {
@@ -227,12 +221,9 @@ LogicalResult LayoutUses::visit(OpOperand &use, const View &view) {
   if (isStaticBufferReshape(view.buffer.getDefiningOp()))
     return failure();
 
-  auto dense = dyn_cast<linalg::LinalgOp>(op);
-  if (isa<memref::DimOp>(op) || givesOnlyShape(op) ||
-      (dense && dense.isDpsInput(&use) &&
-       !dense.payloadUsesValueFromOperand(&use)))
+  if (isa<memref::DimOp>(op) || givesOnlyShape(op) || isUnreadInput(use))
     return success();
-  if (dense || isa<KernelOpInterface, memref::CopyOp>(op)) {
+  if (isa<KernelOpInterface, linalg::LinalgOp, memref::CopyOp>(op)) {
     addAccess(op, view);
     return success();
   }

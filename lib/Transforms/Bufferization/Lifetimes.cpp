@@ -208,9 +208,6 @@ LogicalResult EarlyFrees::release(unsigned number, ArrayRef<unsigned> alive,
   if (alive.size() > kMaxAliases)
     return failure();
 
-  auto getAddress = [&](Value buffer) -> Value {
-    return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
-  };
   b.setLoc(dead.buffer.getLoc());
   Value mustFree = buildIsOwned(b, dead);
   dead.ownedIf.clear();
@@ -219,7 +216,7 @@ LogicalResult EarlyFrees::release(unsigned number, ArrayRef<unsigned> alive,
     if (other == number || (alias.isNew && other > number))
       continue;
     Value inherits = b.both(
-        b.eq(getAddress(dead.buffer), getAddress(alias.buffer)), mustFree);
+        b.eq(b.getAddress(dead.buffer), b.getAddress(alias.buffer)), mustFree);
     mustFree = b.both(b.logicalNot(inherits), mustFree);
     alias.ownedIf.push_back(inherits);
   }

@@ -7,7 +7,6 @@
 #include "Transforms/Common/Access.h"
 
 #include "Analysis/IndexAnalysis.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -33,13 +32,10 @@ static Term toTerm(OpFoldResult number) {
 static SmallVector<SubscriptItem>
 getSliceItems(IndexBuilder &b, OffsetSizeAndStrideOpInterface op,
               const llvm::SmallBitVector &dropped) {
-  auto toValues = [&](ArrayRef<OpFoldResult> mixed) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
-  };
   SmallVector<SubscriptItem> items;
   for (auto [axis, start, size, step] : llvm::enumerate(
-           toValues(op.getMixedOffsets()), toValues(op.getMixedSizes()),
-           toValues(op.getMixedStrides()))) {
+           b.toValues(op.getMixedOffsets()), b.toValues(op.getMixedSizes()),
+           b.toValues(op.getMixedStrides()))) {
     if (dropped.test(axis)) {
       items.push_back(SubscriptItem::index(start));
       continue;

@@ -27,10 +27,7 @@ static bool readsOwnPosition(OpOperand &use, LinalgOp consumer) {
     return consumer.getMatchingIndexingMap(&use).isIdentity();
   auto load = dyn_cast<tensor::ExtractOp>(use.getOwner());
   return load && load->getParentOp() == consumer &&
-         llvm::all_of(llvm::enumerate(load.getIndices()), [](auto axis) {
-           auto index = axis.value().template getDefiningOp<linalg::IndexOp>();
-           return index && index.getDim() == axis.index();
-         });
+         isOwnPosition(load.getIndices());
 }
 
 /// Returns the elementwise op that holds all uses of `result`, or null.

@@ -12,6 +12,7 @@
 #include "Analysis/InPlace/InPlaceAnalysis.h"
 #include "Analysis/InPlace/Overlap.h"
 #include "Builders/IndexBuilder.h"
+#include "Builders/LinalgBody.h"
 #include "IR/Donation.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
@@ -171,9 +172,7 @@ Fuser::convertToLoads(ArrayRef<OpOperand *> reads) {
     }
     IndexBuilder b(op);
     b.setInsertionPointToStart(op.getBlock());
-    SmallVector<Value> point;
-    for (unsigned loop : llvm::seq(op.getNumLoops()))
-      point.push_back(linalg::IndexOp::create(b, loop));
+    SmallVector<Value> point = buildLoopIndices(b, op.getNumLoops());
     for (unsigned number : numbers) {
       OpOperand &operand = op->getOpOperand(number);
       loads.push_back(buildLoad(b, op, operand, point));

@@ -11,6 +11,7 @@
 #include "Transforms/Fusion/FusionCost.h"
 
 #include "Analysis/VectorMath.h"
+#include "Builders/KernelBody.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -51,16 +52,6 @@ Operation *iu::getKernel(Operation *op) {
     if (isa<linalg::LinalgOp, KernelOpInterface>(op))
       kernel = op;
   return kernel;
-}
-
-static SmallVector<int64_t> getExtents(Operation *kernel) {
-  if (auto op = dyn_cast<linalg::LinalgOp>(kernel))
-    return op.getStaticLoopRanges();
-  auto op = dyn_cast<KernelOpInterface>(kernel);
-  return llvm::map_to_vector(
-      op ? op.getExtents() : ValueRange(), [](Value extent) {
-        return getConstantIntValue(extent).value_or(ShapedType::kDynamic);
-      });
 }
 
 namespace {
@@ -122,8 +113,8 @@ void AccessPattern::addCoordinate(Value coordinate, Operation *kernel) {
 }
 
 AccessPattern::AccessPattern(OpOperand &read, Operation *kernel)
-    : type(cast<ShapedType>(read.get().getType())), extents(getExtents(kernel)),
-      indirect(extents.size()) {
+    : type(cast<ShapedType>(read.get().getType())),
+      extents(getStaticExtents(kernel)), indirect(extents.size()) {
   if (auto extract = dyn_cast<tensor::ExtractOp>(read.getOwner())) {
     for (Value coordinate : extract.getIndices())
       addCoordinate(coordinate, kernel);
@@ -329,7 +320,8 @@ bool iu::readsAlike(OpOperand &lhs, OpOperand &rhs) {
 bool iu::readSmallPart(ArrayRef<OpOperand *> reads, ShapedType type) {
   double count = 0;
   for (OpOperand *read : reads) {
-    SmallVector<int64_t> extents = getExtents(getKernel(read->getOwner()));
+    SmallVector<int64_t> extents =
+        getStaticExtents(getKernel(read->getOwner()));
     if (!ShapedType::isStaticShape(extents))
       return false;
     count += double(ShapedType::getNumElements(extents));

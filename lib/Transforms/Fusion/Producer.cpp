@@ -61,8 +61,7 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
         position, [&](Value x) { return b.guard(x, guard.getWitness()); });
   if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view))
     return linearizeGroups(b, expand.getReassociationIndices(), position,
-                           getValueOrCreateConstantIndexOp(
-                               b, b.getLoc(), expand.getMixedOutputShape()));
+                           b.toValues(expand.getMixedOutputShape()));
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(view);
   if (!collapse)
     return position;

@@ -6,7 +6,6 @@
 
 #include "Transforms/Interfaces/Extents.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -36,11 +35,6 @@ std::optional<int64_t> iu::findArrayAxis(const SubscriptLayout &layout,
   return array.getTensor().getType().getRank() - fromEnd;
 }
 
-void iu::buildAssert(IndexBuilder &b, Value condition, const Twine &message) {
-  if (!isKnownTrue(condition))
-    cf::AssertOp::create(b, condition, message.str());
-}
-
 static Value buildIndex(IndexBuilder &b, Term term) {
   if (term.isLiteral())
     return b.index(term.getLiteral());
@@ -54,7 +48,7 @@ SliceRange iu::buildSliceRange(IndexBuilder &b, const SubscriptItem &slice,
                                Value size) {
   Value step =
       buildIndex(b, slice.getStep().isAbsent() ? Term(1) : slice.getStep());
-  buildAssert(b, b.ne(step, 0), "slice step cannot be zero");
+  b.assertThat(b.ne(step, 0), "slice step cannot be zero");
 
   Value isBackward = b.lt(step, 0);
   Value lowest = b.select(isBackward, -1, 0);
@@ -80,8 +74,8 @@ SliceRange iu::buildSliceRange(IndexBuilder &b, const SubscriptItem &slice,
 
 void iu::assertMaskShape(IndexBuilder &b, Value tensor, const Entry &mask) {
   for (auto [i, extent] : llvm::enumerate(b.getSizes(mask.getTensor())))
-    buildAssert(b, b.eq(extent, b.getSize(tensor, mask.axis + i)),
-                "mask does not match axis " + Twine(mask.axis + i));
+    b.assertThat(b.eq(extent, b.getSize(tensor, mask.axis + i)),
+                 "mask does not match axis " + Twine(mask.axis + i));
 }
 
 static Value countTrueElements(IndexBuilder &b,
@@ -116,7 +110,7 @@ static Value buildAdvancedExtent(IndexBuilder &b, Value tensor,
       continue;
     Value size = b.getSize(array.getTensor(), *axis);
     if (extent)
-      buildAssert(b, b.eq(extent, size), mismatch);
+      b.assertThat(b.eq(extent, size), mismatch);
     else
       extent = size;
   }
@@ -134,7 +128,7 @@ static Value buildAdvancedExtent(IndexBuilder &b, Value tensor,
     if (!isFixedByArray)
       extent = b.select(b.eq(extent, 1), count, extent);
     Value isOne = b.eq(count, 1);
-    buildAssert(b, b.either(b.eq(count, extent), isOne), mismatch);
+    b.assertThat(b.either(b.eq(count, extent), isOne), mismatch);
   }
   return extent ? extent : b.index(1);
 }

@@ -33,9 +33,6 @@ std::optional<int64_t> findArrayAxis(const SubscriptLayout &layout,
                                      const SubscriptLayout::Entry &array,
                                      unsigned dim);
 
-/// Builds a `cf.assert`, unless the condition is known to hold.
-void buildAssert(IndexBuilder &b, Value condition, const Twine &message);
-
 /// A slice selects `start + i * step` for each `i` below `length`.
 struct SliceRange {
   Value start, step, length;

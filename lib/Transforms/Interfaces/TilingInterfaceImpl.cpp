@@ -27,8 +27,8 @@
 
 #include "IndexedUpdate/Transforms/TilingInterfaceImpl.h"
 
+#include "Builders/LinalgBody.h"
 #include "Transforms/Interfaces/Extents.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -68,9 +68,6 @@ public:
 
 private:
   Value slice(Value tensor, BoxRef box);
-  Value toValue(OpFoldResult number) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), number);
-  }
   SubscriptItem &getItem(const Entry &entry);
   bool isOuter(const Entry &entry) const;
   void replaceByPositions(BoxRef origins);
@@ -137,7 +134,7 @@ Value TileBuilder::slice(Value tensor, BoxRef box) {
                           : tensor::getMixedSize(b, b.getLoc(), tensor, dim));
     // Upstream's verifier rejects any static offset into an axis of extent 0.
     if (cast<ShapedType>(tensor.getType()).getDimSize(dim) == 0)
-      starts.back() = toValue(starts.back());
+      starts.back() = b.toValue(starts.back());
   }
   auto part = tensor::ExtractSliceOp::create(
       b, tensor, starts, lengths,
@@ -184,19 +181,16 @@ void TileBuilder::replaceByPositions(BoxRef origins) {
 
   items.assign(numLeading, SubscriptItem::slice());
   for (int64_t axis : innerAxes) {
-    Value origin = origins[axis] ? toValue(origins[axis]->offset) : b.index(0);
-    auto coordinates = linalg::GenericOp::create(
-        b, empty.getType(), /*inputs=*/ValueRange(), empty,
-        b.getMultiDimIdentityMap(rank),
-        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
-        [&](OpBuilder &, Location, ValueRange) {
-          Value position = b.sub(linalg::IndexOp::create(b, axis), origin);
-          position = arith::IndexCastOp::create(b, b.getI64Type(), position);
-          linalg::YieldOp::create(b, position);
-        });
+    Value origin =
+        origins[axis] ? b.toValue(origins[axis]->offset) : b.index(0);
+    auto locate = [&](ValueRange) -> SmallVector<Value> {
+      Value position = b.sub(linalg::IndexOp::create(b, axis), origin);
+      return {arith::IndexCastOp::create(b, b.getI64Type(), position)};
+    };
+    Value coordinates = buildParallel(b, /*inputs=*/{}, empty, locate).front();
     Value positions =
-        AtOp::create(b, coordinates.getResult(0), op.getSubscript(),
-                     op.getOob(), op.getFlags() & Flags::Absolute, fill);
+        AtOp::create(b, coordinates, op.getSubscript(), op.getOob(),
+                     op.getFlags() & Flags::Absolute, fill);
     if (dropOuter.size() > 1)
       positions = AtOp::create(b, positions, Subscript(dropOuter));
     items.push_back(SubscriptItem::index(positions));
@@ -233,12 +227,13 @@ Interval TileBuilder::sliceAxis(const Entry &entry, Interval interval) {
   SliceRange range =
       buildSliceRange(b, entry.item, b.getSize(op.getTensor(), entry.axis));
   getItem(entry) = SubscriptItem::slice({}, {}, entry.item.getStep());
-  Value first = b.add(b.mul(toValue(interval.offset), range.step), range.start);
+  Value first =
+      b.add(b.mul(b.toValue(interval.offset), range.step), range.start);
   if (isOneInteger(range.step))
     return {first, interval.size};
 
   Value isBackward = b.lt(range.step, 0);
-  Value reach = b.mul(b.sub(toValue(interval.size), 1), range.step);
+  Value reach = b.mul(b.sub(b.toValue(interval.size), 1), range.step);
   Value lowest = b.select(isBackward, b.add(first, reach), first);
   Value span = b.select(isBackward, b.sub(0, reach), reach);
   return {lowest, getAsOpFoldResult(b.max(b.add(span, 1), 0))};
@@ -274,9 +269,9 @@ TilingResult TileBuilder::buildRead() {
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
   for (auto [dim, stated] : llvm::enumerate(type.getShape()))
     if (ShapedType::isStatic(stated) && stated != layout.shape[dim])
-      buildAssert(b, b.eq(buildSelectionExtent(b, tensor, layout, dim), stated),
-                  "selection does not have the result type's size on axis " +
-                      Twine(dim));
+      b.assertThat(b.eq(buildSelectionExtent(b, tensor, layout, dim), stated),
+                   "selection does not have the result type's size on axis " +
+                       Twine(dim));
 
   // A part of a window or of a mask cannot be written as a subscript item.
   bool hasMask = !layout.getEntries(Entry::Mask).empty();
@@ -339,9 +334,9 @@ Value TileBuilder::sliceValue(Value value, BoxRef selection) {
     if (!interval || !axis)
       continue;
     Value extent = buildSelectionExtent(b, op.getTensor(), layout, dim);
-    buildAssert(b, b.eq(b.getSize(value, *axis), extent),
-                "value does not have the selection's size on axis " +
-                    Twine(*axis));
+    b.assertThat(b.eq(b.getSize(value, *axis), extent),
+                 "value does not have the selection's size on axis " +
+                     Twine(*axis));
     box[*axis] = interval;
   }
   return slice(value, box);

@@ -12,7 +12,6 @@
 #include "Workarounds/UpstreamOps.h"
 #include "mlir/Analysis/FlatLinearValueConstraints.h"
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -44,11 +43,6 @@ static void hideShape(IndexBuilder &b, OpOperand &operand, Value witness) {
 static void guardShape(IndexBuilder &b, OpOperand &operand, Value witness) {
   if (!cast<ShapedType>(operand.get().getType()).hasStaticShape())
     operand.set(b.guard(operand.get(), witness));
-}
-
-static SmallVector<Value> toValues(IndexBuilder &b,
-                                   ArrayRef<OpFoldResult> mixed) {
-  return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
 }
 
 /// Returns the extreme values of `expr` over loops of `extents`. If `expr` is
@@ -211,8 +205,8 @@ static void checkConcat(IndexBuilder &b, tensor::ConcatOp op) {
 }
 
 static void checkPad(IndexBuilder &b, tensor::PadOp op) {
-  SmallVector<Value> lows = toValues(b, op.getMixedLowPad());
-  SmallVector<Value> highs = toValues(b, op.getMixedHighPad());
+  SmallVector<Value> lows = b.toValues(op.getMixedLowPad());
+  SmallVector<Value> highs = b.toValues(op.getMixedHighPad());
   SmallVector<Value> sizes = b.getSizes(op.getSource());
   for (auto [axis, low, size, high] : llvm::enumerate(lows, sizes, highs)) {
     Value least = b.min(low, high);
@@ -246,7 +240,7 @@ static void checkFactors(IndexBuilder &b, OpOperand &source, Value size,
 
 static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
   SmallVector<Value> sizes = b.getSizes(op.getSrc());
-  SmallVector<Value> factors = toValues(b, op.getMixedOutputShape());
+  SmallVector<Value> factors = b.toValues(op.getMixedOutputShape());
   for (auto [size, group] :
        llvm::zip_equal(sizes, op.getReassociationIndices()))
     checkFactors(b, op.getSrcMutable(), size,
@@ -325,9 +319,9 @@ static bool isUpdatedBySlice(Value tensor) {
 static void checkSlice(IndexBuilder &b, OpOperand &operand,
                        OffsetSizeAndStrideOpInterface op) {
   Value tensor = operand.get();
-  SmallVector<Value> offsets = toValues(b, op.getMixedOffsets());
-  SmallVector<Value> lengths = toValues(b, op.getMixedSizes());
-  SmallVector<Value> strides = toValues(b, op.getMixedStrides());
+  SmallVector<Value> offsets = b.toValues(op.getMixedOffsets());
+  SmallVector<Value> lengths = b.toValues(op.getMixedSizes());
+  SmallVector<Value> strides = b.toValues(op.getMixedStrides());
   for (auto [axis, first, length, stride] :
        llvm::enumerate(offsets, lengths, strides)) {
     Value size = b.getSize(tensor, axis);
@@ -362,7 +356,7 @@ static void checkInsertedSizes(IndexBuilder &b, OpT op) {
   for (auto [dim, mixed] : llvm::enumerate(op.getMixedSizes())) {
     if (dropped.test(dim))
       continue;
-    Value length = getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
+    Value length = b.toValue(mixed);
     Value size = b.getSize(op.getSource(), axis++);
     guardShape(b, op.getSourceMutable(),
                b.check(b.eq(size, length), FailureKind::Value,

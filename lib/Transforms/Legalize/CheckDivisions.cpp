@@ -243,7 +243,7 @@ static SmallVector<Value> buildExtents(IndexBuilder &b, Operation *kernel) {
     for (const Range &range :
          cast<linalg::LinalgOp>(kernel).createLoopRanges(b, b.getLoc()))
       extents.push_back(range.size);
-  return getValueOrCreateConstantIndexOp(b, b.getLoc(), extents);
+  return b.toValues(extents);
 }
 
 /// Checks, in front of `kernel`, that `faults` hold at none of its points.

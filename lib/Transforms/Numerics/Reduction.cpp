@@ -163,28 +163,6 @@ Value Reduction::loadTerm(ValueRange position, ValueRange reduced) {
 }
 
 Value Reduction::buildResult(ValueRange inputs, TensorBuilder::Body body) {
-  return buildElementwise(b, inputs, op.getDpsInits(),
-                          [&](ValueRange x) -> State { return {body(x)}; })
-      .front();
-}
-
-ValueRange
-iu::buildElementwise(TensorBuilder &b, ValueRange inputs, ValueRange outputs,
-                     function_ref<SmallVector<Value>(ValueRange)> body) {
-  size_t rank = getStaticShape(outputs.front()).size();
-  auto generic = linalg::GenericOp::create(
-      b, outputs.getTypes(), inputs, outputs,
-      SmallVector<AffineMap>(inputs.size() + outputs.size(),
-                             b.getMultiDimIdentityMap(rank)),
-      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
-      [&](OpBuilder &, Location, ValueRange arguments) {
-        linalg::YieldOp::create(b, body(arguments.take_front(inputs.size())));
-      });
-  return generic.getResults();
-}
-
-SmallVector<Value> iu::buildLoopIndices(TensorBuilder &b, unsigned count) {
-  return llvm::map_to_vector(llvm::seq(count), [&](unsigned loop) -> Value {
-    return linalg::IndexOp::create(b, loop);
-  });
+  auto build = [&](ValueRange x) -> State { return {body(x.drop_back())}; };
+  return buildParallel(b, inputs, op.getDpsInits(), build).front();
 }

@@ -68,15 +68,6 @@ private:
   bool wide;
 };
 
-/// Builds a parallel `linalg.generic` on tensors of one shape. `body` is given
-/// an element of each input, and returns one for each output.
-ValueRange buildElementwise(TensorBuilder &b, ValueRange inputs,
-                            ValueRange outputs,
-                            function_ref<SmallVector<Value>(ValueRange)> body);
-
-/// Builds a `linalg.index` for each of the first `count` loops.
-SmallVector<Value> buildLoopIndices(TensorBuilder &b, unsigned count);
-
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_TRANSFORMS_NUMERICS_REDUCTION_H

@@ -14,6 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Combiner.h"
+#include "Builders/LinalgBody.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Numerics/Reduction.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -139,14 +140,11 @@ void Tree::addLevel(Value count, Value parts) {
     SmallVector<Value> position = buildLoopIndices(b, rank + 1);
     Value step = position.pop_back_val(), part = takePart(position);
     Value number = b.add(b.mul(step, parts), part);
-    auto next = scf::IfOp::create(
-        b, b.lt(number, count),
-        [&](OpBuilder &, Location) {
-          scf::YieldOp::create(
-              b, reduction.merge(running, read(position, number)));
-        },
-        [&](OpBuilder &, Location) { scf::YieldOp::create(b, running); });
-    linalg::YieldOp::create(b, next.getResults());
+    auto merge = [&] {
+      return reduction.merge(running, read(position, number));
+    };
+    linalg::YieldOp::create(
+        b, b.branch(b.lt(number, count), merge, [&] { return running; }));
   };
   auto generic =
       linalg::GenericOp::create(b, ValueRange(inits).getTypes(), steps, inits,
@@ -180,21 +178,12 @@ static void split(LinalgOp op) {
   if (isZeroInteger(isWorthSplitting))
     return;
 
-  Value result;
-  if (isKnownTrue(isWorthSplitting))
-    result = tree.build();
-  else
-    result = scf::IfOp::create(
-                 b, isWorthSplitting,
-                 [&](OpBuilder &, Location) {
-                   scf::YieldOp::create(b, tree.build());
-                 },
-                 [&](OpBuilder &, Location) {
-                   scf::YieldOp::create(b, b.clone(*op)->getResults());
-                 })
-                 .getResult(0);
-  op->getResult(0).replaceAllUsesWith(result);
-  op.erase();
+  auto build = [&] { return State{tree.build()}; };
+  auto keep = [&]() -> State { return b.clone(*op)->getResults(); };
+  IRRewriter(op).replaceOp(op,
+                           isKnownTrue(isWorthSplitting)
+                               ? tree.build()
+                               : b.branch(isWorthSplitting, build, keep)[0]);
 }
 
 namespace {

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Common/ReductionKernel.h"
@@ -130,17 +131,13 @@ static Operation *buildContraction(TensorBuilder &b, LinalgOp op,
 /// cannot evaluate.
 static Value storeTerms(TensorBuilder &b, LinalgOp op, Reduction &sum,
                         ValueRange extents) {
-  Value terms = b.empty(extents, sum.getTerm().getType());
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  maps.back() = b.getMultiDimIdentityMap(extents.size());
-  return linalg::GenericOp::create(
-             b, terms.getType(), op.getDpsInputs(), terms, maps,
-             SmallVector<utils::IteratorType>(extents.size(),
-                                              utils::IteratorType::parallel),
-             [&](OpBuilder &, Location, ValueRange elements) {
-               linalg::YieldOp::create(b, sum.buildTerm(elements.drop_back()));
-             })
-      .getResult(0);
+  auto build = [&](ValueRange elements) -> SmallVector<Value> {
+    return {sum.buildTerm(elements.drop_back())};
+  };
+  return buildParallel(b, op.getDpsInputs(),
+                       b.empty(extents, sum.getTerm().getType()), build,
+                       ArrayRef(op.getIndexingMapsArray()).drop_back())
+      .front();
 }
 
 static Operation *buildFold(TensorBuilder &b, LinalgOp op, Reduction &sum) {
@@ -209,9 +206,8 @@ static Value buildInOrder(TensorBuilder &b, LinalgOp op, Reduction &sum) {
     outputs.push_back(tensor::EmptyOp::create(b, sizes, type));
   size_t size = outputs.size();
   ValueRange state =
-      buildElementwise(b, op.getDpsInits(), outputs, [&](ValueRange init) {
-        return sum.toState(init.front());
-      });
+      buildParallel(b, op.getDpsInits(), outputs,
+                    [&](ValueRange init) { return sum.toState(init.front()); });
 
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps.append(size - 1, maps.back());

@@ -7,6 +7,7 @@
 #include "Transforms/Simplify/Algebra.h"
 
 #include "Analysis/IndexAnalysis.h"
+#include "Builders/LinalgBody.h"
 #include "Builders/TensorBuilder.h"
 #include "IR/Values.h"
 #include "Transforms/Common/Selection.h"
@@ -314,28 +315,18 @@ static void convertToDense(UpdateOpInterface op) {
     return op->erase();
   }
 
-  AffineMap identity = b.getMultiDimIdentityMap(shape.size());
   SmallVector<Value> inputs;
   SmallVector<AffineMap> maps;
   if (hasTensor) {
     inputs.push_back(value);
     maps.push_back(getBroadcastMap(value, shape.size()));
   }
-  if (!isSet) {
+  if (!isSet)
     inputs.push_back(tensor);
-    maps.push_back(identity);
-  }
-  maps.push_back(identity);
-  auto dense = linalg::GenericOp::create(
-      b, tensor.getType(), inputs, tensor, maps,
-      SmallVector<utils::IteratorType>(shape.size(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &, Location, ValueRange elements) {
-        linalg::YieldOp::create(
-            b, op.buildCombiner(b, elements[hasTensor],
-                                hasTensor ? elements[0] : value));
-      });
-  replaceAndPrune(op, dense.getResults());
+  auto combine = [&](ValueRange x) -> SmallVector<Value> {
+    return {op.buildCombiner(b, x[hasTensor], hasTensor ? x[0] : value)};
+  };
+  replaceAndPrune(op, buildParallel(b, inputs, tensor, combine, maps));
 }
 
 //===----------------------------------------------------------------------===//

@@ -119,12 +119,9 @@ void iu::convertChoiceToBranch(Operation *op, function_ref<bool(Value)> gains) {
   if (choice.empty())
     return;
   IndexBuilder b(op);
-  auto yield = [&](Value side) {
-    return [&b, side](OpBuilder &, Location) { scf::YieldOp::create(b, side); };
-  };
-  replaceAndPrune(
-      op, scf::IfOp::create(b, choice[0], yield(choice[1]), yield(choice[2]))
-              .getResults());
+  auto ifTrue = [&] { return SmallVector<Value>{choice[1]}; };
+  auto ifFalse = [&] { return SmallVector<Value>{choice[2]}; };
+  replaceAndPrune(op, b.branch(choice[0], ifTrue, ifFalse));
 }
 
 //===----------------------------------------------------------------------===//

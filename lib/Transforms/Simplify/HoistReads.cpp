@@ -153,21 +153,18 @@ SmallVector<Value> Hoist::rebuild(IndexBuilder &b, ArrayRef<Block *> inward,
                                   IRMapping &mapping) {
   if (inward.empty())
     return mapping.lookup(reader)->getResults();
-  auto branch = scf::IfOp::create(
-      b, buildCondition(b, inward.front(), mapping),
-      [&](OpBuilder &, Location) {
-        for (Operation *op : ops)
-          if (op->getBlock() == inward.front())
-            b.clone(*op, mapping);
-        scf::YieldOp::create(b, rebuild(b, inward.drop_front(), mapping));
-      },
-      [&](OpBuilder &, Location) {
-        scf::YieldOp::create(
-            b, llvm::map_to_vector(reader->getResultTypes(), [&](Type type) {
-              return buildUndefined(b, type);
-            }));
-      });
-  return branch.getResults();
+  auto run = [&] {
+    for (Operation *op : ops)
+      if (op->getBlock() == inward.front())
+        b.clone(*op, mapping);
+    return rebuild(b, inward.drop_front(), mapping);
+  };
+  auto skip = [&] {
+    return llvm::map_to_vector(reader->getResultTypes(), [&](Type type) {
+      return buildUndefined(b, type);
+    });
+  };
+  return b.branch(buildCondition(b, inward.front(), mapping), run, skip);
 }
 
 void Hoist::apply(SetVector<Operation *> &orphans) {

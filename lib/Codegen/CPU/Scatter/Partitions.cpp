@@ -102,7 +102,7 @@ void ScatterEmitter::updateFiltered(
   auto bindEntry = [&](Value offset, IRMapping &values) {
     Value entry =
         list ? b.toIndex(memref::LoadOp::create(b, list, offset)) : offset;
-    nest.bindNumber(loops.index, b.add(first, entry), values);
+    body.bindNumber(b, loops.index, b.add(first, entry), values);
     if (precomputed)
       precomputed->load(b, entry, values);
   };
@@ -127,10 +127,10 @@ void ScatterEmitter::emitHashPartition(const Scope &scope, Value tasks) {
     HashRange range = getHashRange(task, tasks);
     forEachBlock(b, {b.index(0), total}, size, [&](PointRange block) {
       parallelForEach(
-          b, nest.getExtents(loops.index), block,
+          b, body.getExtents(loops.index), block,
           [&](ValueRange coordinates, Value offset) {
             Scope inner = scope;
-            nest.bind(loops.index, coordinates, inner.values);
+            body.bind(loops.index, coordinates, inner.values);
             if (precomputed)
               precomputed->store(b, offset, inner.values);
             packer.setFlag(
@@ -179,14 +179,14 @@ void ScatterEmitter::fillPartition(const StablePartition &partition,
       });
   auto getBucket = [&](ValueRange coordinates, IRMapping &values) {
     values = scope.values;
-    nest.bind(loops.index, coordinates, values);
+    body.bind(loops.index, coordinates, values);
     Row row = computeRow(values, tested);
     Value hash = arith::IndexCastUIOp::create(b, b.getIndexType(),
                                               hashPiece(b, row.key, shift));
     return b.select(row.isUpdated, b.div(b.mul(hash, numBuckets), kNumHashes),
                     numBuckets);
   };
-  partition.fill(b, nest.getExtents(loops.index), range, numBuckets, getBucket,
+  partition.fill(b, body.getExtents(loops.index), range, numBuckets, getBucket,
                  [&](IRMapping &values) { return entry.compute(b, values); });
 }
 
@@ -225,7 +225,7 @@ void ScatterEmitter::emitStablePartition(const Scope &scope, Value tasks) {
   IndexBuilder outside(entry.getLoop());
   outside.setLoc(b.getLoc());
   Value capacity = outside.index(1);
-  for (Value extent : nest.getExtents(loops.index)) {
+  for (Value extent : body.getExtents(loops.index)) {
     std::optional<int64_t> known = getConstantIntValue(extent);
     capacity = outside.mul(
         capacity, outside.max(known ? outside.index(*known) : extent, 0));

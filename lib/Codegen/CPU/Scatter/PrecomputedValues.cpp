@@ -17,13 +17,10 @@ PrecomputedValues::PrecomputedValues(ScatterOp op, const KernelBody &body,
                                      ArrayRef<unsigned> indexLoops,
                                      ArrayRef<unsigned> windowLoops)
     : op(op), body(body) {
-  auto variesWith = [&](Value value, ArrayRef<unsigned> loops) {
-    LoopSet set = body.getLoops(value);
-    return llvm::any_of(loops, [&](unsigned loop) { return set.test(loop); });
-  };
   auto addInputs = [&](Operation *user) {
     for (Value input : getInputs(user)) {
-      if (!variesWith(input, indexLoops) || variesWith(input, windowLoops))
+      if (!body.variesWith(input, indexLoops) ||
+          body.variesWith(input, windowLoops))
         continue;
       Operation *source = input.getDefiningOp();
       if (source && source->getNumResults() == 1 &&
@@ -35,7 +32,7 @@ PrecomputedValues::PrecomputedValues(ScatterOp op, const KernelBody &body,
   };
   addInputs(op.getCombineOp());
   for (Operation *user : body.getSlice(getInputs(op.getCombineOp())))
-    if (variesWith(user->getResult(0), windowLoops))
+    if (body.variesWith(user->getResult(0), windowLoops))
       addInputs(user);
 }
 

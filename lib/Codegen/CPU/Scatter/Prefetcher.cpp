@@ -129,15 +129,12 @@ void Prefetcher::emit(IndexBuilder &b, IRMapping scope) const {
     body.hoist(b, access.position, scope);
 
   for (const MemoryAccess &access : accesses) {
-    SmallVector<Value> row = llvm::map_to_vector(
-        access.rowLoops, [&](unsigned loop) { return extents[loop]; });
+    SmallVector<Value> row = body.getExtents(access.rowLoops);
     auto prefetchAt = [&](Value column) {
       IRMapping point = scope;
       for (unsigned loop : innerLoops)
         point.map(body.getCoordinate(loop), b.index(0));
-      for (auto [loop, coordinate] :
-           llvm::zip_equal(access.rowLoops, b.delinearize(column, row)))
-        point.map(body.getCoordinate(loop), coordinate);
+      body.bindNumber(b, access.rowLoops, column, point);
       Value buffer = body.compute(b, access.buffer, point);
       memref::PrefetchOp::create(b, buffer,
                                  body.compute(b, access.position, point),

@@ -84,7 +84,7 @@ private:
         llvm::concat<const unsigned>(loops.index, loops.window));
   }
   Value countPoints(ArrayRef<unsigned> part) {
-    return b.product(nest.getExtents(part));
+    return b.product(body.getExtents(part));
   }
   Value countDestElements() { return b.product(b.getSizes(op.getDest())); }
   /// Builds whether the elements are updated often enough to be kept in cache.

@@ -19,22 +19,6 @@ ScatterNest::ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body,
       hasEffects(!onlyReads(op.getCombineOp().getBody())),
       hasNontemporalStores(hasNontemporalStores) {}
 
-SmallVector<Value> ScatterNest::getExtents(ArrayRef<unsigned> loops) {
-  return llvm::map_to_vector(
-      loops, [&](unsigned loop) -> Value { return op.getExtents()[loop]; });
-}
-
-void ScatterNest::bind(ArrayRef<unsigned> loops, ValueRange coordinates,
-                       IRMapping &values) {
-  for (auto [loop, coordinate] : llvm::zip_equal(loops, coordinates))
-    values.map(body.getCoordinate(loop), coordinate);
-}
-
-void ScatterNest::bindNumber(ArrayRef<unsigned> loops, Value number,
-                             IRMapping &values) {
-  bind(loops, b.delinearize(number, getExtents(loops)), values);
-}
-
 void ScatterNest::enter(Scope scope, function_ref<void(Scope &)> inner) {
   auto *next = llvm::find_if(scope.untestedConditions, [&](Value condition) {
     return body.isComputable(condition, scope.values);
@@ -60,7 +44,8 @@ void ScatterNest::emitLoop(ArrayRef<unsigned> loops, const Scope &scope,
                            PointRange range, size_t numRanged) {
   Value coordinate = body.getCoordinate(loops.front());
   ArrayRef<unsigned> innerLoops = loops.drop_front();
-  RangeLoop loop(b, getExtents(loops.take_front(range ? numRanged : 1)), range);
+  RangeLoop loop(b, body.getExtents(loops.take_front(range ? numRanged : 1)),
+                 range);
 
   // The conditions that may skip whole rows of this loop.
   IRMapping inLoop = scope.values;

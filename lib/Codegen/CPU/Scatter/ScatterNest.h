@@ -26,12 +26,6 @@ public:
   ScatterNest(IndexBuilder &b, ScatterOp op, const KernelBody &body,
               const TargetInfo &target, bool hasNontemporalStores);
 
-  SmallVector<Value> getExtents(ArrayRef<unsigned> loops);
-  void bind(ArrayRef<unsigned> loops, ValueRange coordinates,
-            IRMapping &values);
-  /// Gives `loops` the coordinates of the point with the row-major `number`.
-  void bindNumber(ArrayRef<unsigned> loops, Value number, IRMapping &values);
-
   /// Tests the conditions that `scope` determines, and builds `inner` where
   /// they hold.
   void enter(Scope scope, function_ref<void(Scope &)> inner);

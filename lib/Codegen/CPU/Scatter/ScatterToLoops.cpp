@@ -55,8 +55,7 @@ static cpu::ScatterFacts getFacts(ScatterOp op, const KernelBody &body,
                                   const ScatterLoops &loops,
                                   const TargetInfo &target) {
   auto count = [&](ArrayRef<unsigned> part) {
-    return getStaticProduct(llvm::map_to_vector(
-        part, [&](unsigned loop) -> Value { return op.getExtents()[loop]; }));
+    return getStaticProduct(body.getExtents(part));
   };
   ArrayRef<unsigned> all = loops.all;
   ArrayRef<unsigned> leading = all.take_until(
@@ -101,10 +100,7 @@ ScatterEmitter::ScatterEmitter(ScatterOp op, const TargetInfo &target)
 //===----------------------------------------------------------------------===//
 
 Plan ScatterEmitter::run() {
-  Scope outer{{}, op.getCombineOp().getConditions()};
-  for (auto [loop, extent] : llvm::enumerate(op.getExtents()))
-    if (isOneInteger(extent))
-      outer.values.map(body.getCoordinate(loop), b.index(0));
+  Scope outer{body.bindUnitLoops(b), op.getCombineOp().getConditions()};
 
   // Values are hoisted out of loops, which is safe only if those loops run.
   b.ifThen(b.logicalNot(b.anyIsZero(op.getExtents())), [&] {
@@ -199,15 +195,15 @@ void ScatterEmitter::updateInOrder(const Scope &scope, PointRange range) {
   precomputed.allocate(
       [&](Type type) { return allocateOnStack(b, size, type); });
   forEachBlock(b, range, size, [&](PointRange block) {
-    parallelForEach(b, nest.getExtents(loops.index), block,
+    parallelForEach(b, body.getExtents(loops.index), block,
                     [&](ValueRange coordinates, Value offset) {
                       IRMapping values = scope.values;
-                      nest.bind(loops.index, coordinates, values);
+                      body.bind(loops.index, coordinates, values);
                       precomputed.store(b, offset, values);
                     });
     auto getRow = [&](Value offset) {
       Scope inner = scope;
-      nest.bindNumber(loops.index, b.add(block.begin, offset), inner.values);
+      body.bindNumber(b, loops.index, b.add(block.begin, offset), inner.values);
       precomputed.load(b, offset, inner.values);
       return inner;
     };
@@ -260,7 +256,7 @@ void ScatterEmitter::updateRun(Value count, RowGetter getRow) {
 Value ScatterEmitter::sampleRowLocality(const Scope &scope) {
   auto getKey = [&](Value number) {
     return computeRow(scope,
-                      b.delinearize(number, nest.getExtents(loops.index)))
+                      b.delinearize(number, body.getExtents(loops.index)))
         .key;
   };
   return sampleLocality(b, op.getDest(), b.index(0), countPoints(loops.index),
@@ -291,7 +287,7 @@ void ScatterEmitter::emitPrivateBins(const Scope &scope, Value tasks) {
 ScatterEmitter::Row ScatterEmitter::computeRow(const Scope &scope,
                                                ValueRange coordinates) {
   IRMapping values = scope.values;
-  nest.bind(loops.index, coordinates, values);
+  body.bind(loops.index, coordinates, values);
   return computeRow(values, scope.untestedConditions);
 }
 
@@ -326,7 +322,7 @@ Value ScatterEmitter::findRunBoundary(const Scope &scope, Value number,
       [&](OpBuilder &, Location, ValueRange state) {
         Row row =
             computeRow(scope, b.delinearize(b.min(state[0], b.sub(total, 1)),
-                                            nest.getExtents(loops.index)));
+                                            body.getExtents(loops.index)));
         Value key = b.select(row.isUpdated, row.key, state[1]);
         Value isInRun = b.either(b.eq(key, state[1]), b.eq(state[1], kNoKey));
         scf::ConditionOp::create(b, b.both(b.lt(state[0], limit), isInRun),
