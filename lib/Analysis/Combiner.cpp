@@ -57,3 +57,15 @@ TypedAttr iu::getIdentity(Operation *combiner) {
     return Builder(combiner).getZeroAttr(type);
   return *arith::getNeutralElement(combiner);
 }
+
+Value iu::getCombinedTerm(Operation *combiner) {
+  Value old = combiner->getBlock()->getArguments().back();
+  return combiner->getOperand(combiner->getOperand(0) == old);
+}
+
+Value iu::applyCombiner(OpBuilder &b, Operation *combiner, Value x, Value y) {
+  Operation *step = b.clone(*combiner);
+  step->setOperands({x, y});
+  step->getResult(0).setType(x.getType());
+  return step->getResult(0);
+}

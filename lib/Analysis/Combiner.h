@@ -39,6 +39,12 @@ Operation *matchOrderFreeCombiner(KernelOpInterface op);
 /// Returns the `e` with `combiner(x, e) == x`, for an order-free combiner.
 TypedAttr getIdentity(Operation *combiner);
 
+/// Returns the operand of `combiner` that is not the old element.
+Value getCombinedTerm(Operation *combiner);
+
+/// Builds `combiner(x, y)`, in the type of `x`.
+Value applyCombiner(OpBuilder &b, Operation *combiner, Value x, Value y);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_ANALYSIS_COMBINER_H

@@ -66,11 +66,6 @@ static bool overwrites(Operation *op) {
   return isa<SetOp, tensor::InsertOp, tensor::InsertSliceOp>(op);
 }
 
-static Value getWrittenValue(Operation *update) {
-  auto indexed = dyn_cast<UpdateOpInterface>(update);
-  return indexed ? indexed.getValue() : update->getOperand(0);
-}
-
 static bool mayDrop(Operation *op) {
   auto indexed = dyn_cast<IndexedOpInterface>(op);
   return indexed && indexed.getOob() == OobMode::Drop &&

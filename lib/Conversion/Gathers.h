@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_CONVERSION_GATHERS_H
 #define INDEXEDUPDATE_LIB_CONVERSION_GATHERS_H
 
+#include "IndexedUpdate/IR/Ops.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Value.h"
 
@@ -18,19 +19,10 @@ inline bool canImport(Value tensor, Value indices) {
     auto type = dyn_cast<RankedTensorType>(value.getType());
     return type && !type.getEncoding() ? type.getElementType() : Type();
   };
-  auto isInteger = [](Type type) {
-    return llvm::any_of(ArrayRef<unsigned>{8, 16, 32, 64}, [&](unsigned width) {
-      return type.isSignlessInteger(width);
-    });
-  };
-
   Type element = getElement(tensor), index = getElement(indices);
-  if (!element || !index || !(index.isIndex() || isInteger(index)))
-    return false;
-  if (auto complex = dyn_cast<ComplexType>(element))
-    return isa<Float32Type, Float64Type>(complex.getElementType());
-  return element.isSignlessInteger(1) || isInteger(element) ||
-         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element);
+  return element && index && isElementType(element) &&
+         (index.isIndex() ||
+          (isElementType(index) && index.isInteger() && !index.isInteger(1)));
 }
 
 } // namespace mlir::iu

@@ -69,20 +69,22 @@ static Operation *findLoop(Operation *op, DenseSet<Operation *> &visited) {
   return nullptr;
 }
 
-CopyReport iu::describeCopy(Operation *op, Value tensor, std::string reason) {
-  auto type = cast<TensorType>(tensor.getType());
-  std::optional<uint64_t> bytes;
-  if (type.hasStaticShape()) {
-    bytes = getElementBytes(tensor);
-    for (uint64_t extent : type.getShape())
-      bytes = llvm::SaturatingMultiply(*bytes, extent);
-  }
+std::optional<uint64_t> iu::getStaticBytes(Value array) {
+  auto type = cast<ShapedType>(array.getType());
+  if (!type.hasStaticShape())
+    return std::nullopt;
+  uint64_t bytes = getElementBytes(array);
+  for (uint64_t extent : type.getShape())
+    bytes = llvm::SaturatingMultiply(bytes, extent);
+  return bytes;
+}
 
+CopyReport iu::describeCopy(Operation *op, Value tensor, std::string reason) {
   DenseSet<Operation *> visited;
   Operation *loop = findLoop(op, visited);
   return {op->getLoc(),
-          type,
-          bytes,
+          cast<TensorType>(tensor.getType()),
+          getStaticBytes(tensor),
           std::move(reason),
           UnknownLoc::get(op->getContext()),
           loop ? std::optional(loop->getLoc()) : std::nullopt};

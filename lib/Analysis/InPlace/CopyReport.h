@@ -32,6 +32,9 @@ struct CopyReport {
 /// Describes a copy the size of `tensor`, made before `op`, without a culprit.
 CopyReport describeCopy(Operation *op, Value tensor, std::string reason);
 
+/// Returns the bytes of a tensor or a memref, if its shape is static.
+std::optional<uint64_t> getStaticBytes(Value array);
+
 /// Describes the copies that move elements.
 SmallVector<CopyReport, 0> reportCopies(const InPlaceAnalysis &analysis);
 

@@ -14,11 +14,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-static Value getValue(Operation *op) {
-  auto update = dyn_cast<UpdateOpInterface>(op);
-  return update ? update.getValue() : op->getOperand(0);
-}
-
 /// Returns the access of `op`. Any helper ops are inserted before `op`.
 static Access getAccess(Operation *op) {
   IndexBuilder b(op);
@@ -94,8 +89,8 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
     Access access = getAccess(op);
     for (Layer layer : tangents.getLayers(op->getResults())) {
       Value tensor = tangents.peek(layer, getUpdatedTensor(op));
-      Value value = tangents.hasTangent(getValue(op))
-                        ? tangents.peek(layer, getValue(op))
+      Value value = tangents.hasTangent(getWrittenValue(op))
+                        ? tangents.peek(layer, getWrittenValue(op))
                         : buildZero(b, tensor);
       if (getElementTypeOrSelf(tensor) != getElementTypeOrSelf(value)) {
         tensor = widen(b, tensor);
@@ -110,7 +105,7 @@ struct SetRule : Rule<SetRule<OpT>, OpT> {
     if (failed(verifyStrides(op)))
       return failure();
     Access access = getAccess(op);
-    Value tensor = getUpdatedTensor(op), value = getValue(op);
+    Value tensor = getUpdatedTensor(op), value = getWrittenValue(op);
     // Of the values that go to one position, only the last has an effect.
     Value isLast;
     if (access.mayRepeat && adjoints.isActive(value))

@@ -209,8 +209,7 @@ LinalgDerivative::LinalgDerivative(TensorBuilder &b, LinalgOp op,
     : b(b), op(op), combiner(getCombiner(op)), extents(buildExtents(b, op)),
       terms(op.getBlock()->back().getOperands()) {
   if (combiner)
-    terms = {combiner->getOperand(combiner->getOperand(0) ==
-                                  op.getRegionOutputArgs().front())};
+    terms = {getCombinedTerm(combiner)};
   for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
     addInput({operand->get(), op.getMatchingIndexingMap(operand)});
     if (isActive(operand->get()) && op.payloadUsesValueFromOperand(operand) &&

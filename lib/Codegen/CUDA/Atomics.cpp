@@ -62,8 +62,7 @@ std::optional<Atomic> Atomic::match(ScatterOp op, unsigned chip) {
   Operation *step = atomic.combiner = matchOrderFreeCombiner(op);
   if (!step)
     return std::nullopt;
-  Value old = step->getBlock()->getArgument(0);
-  atomic.operand = step->getOperand(step->getOperand(0) == old);
+  atomic.operand = getCombinedTerm(step);
   if (atomic.hasScalarForm() || atomic.getMaxLanes() > 1)
     return atomic;
   return std::nullopt;
@@ -138,9 +137,8 @@ void Atomic::swapUntilDone(IndexBuilder &b, Value address,
   auto attempt = [&](OpBuilder &, Location, ValueRange state) {
     Value old = state.front();
     Value element = b.createOrFold<arith::BitcastOp>(type, old);
-    Operation *step = b.clone(*combiner);
-    step->setOperands({element, operand});
-    Value next = b.createOrFold<arith::BitcastOp>(bits, step->getResult(0));
+    Value next = b.createOrFold<arith::BitcastOp>(
+        bits, applyCombiner(b, combiner, element, operand));
     auto swap = [&]() -> Value {
       return LLVM::ExtractValueOp::create(
           b,

@@ -35,10 +35,12 @@ RowSlices batching::buildRowSlices(Batcher &batcher, const SubscriptItem &slice,
                               getTerm(slice.getStop()), step};
   auto resolve = [&](Value SliceRange::*part) {
     return mapRows(b, terms, [&](ValueRange x) {
-      auto getBound = [&](Term bound) {
-        return bound == slice.getStart() ? x[0] : x[1];
-      };
-      return resolveSlice(b, slice, x[2], size, getBound).*part;
+      auto own = SubscriptItem::slice(
+          slice.getStart().isAbsent() ? Term() : Term(x[0]),
+          slice.getStop().isAbsent() ? Term() : Term(x[1]), x[2]);
+      return buildSliceRange(b, own, size,
+                             /*require=*/[](Value, StringRef) {}).*
+             part;
     });
   };
   return {resolve(&SliceRange::start), step, resolve(&SliceRange::length)};

@@ -254,9 +254,7 @@ struct ApplyLayoutsPass : iu::impl::ApplyLayoutsPassBase<ApplyLayoutsPass> {
       if (failed(runPipeline(pm, getOperation())))
         return failure();
     } while (dropForwardedResults(getOperation(), dropped));
-    for (ForwardedResult forwarded : llvm::reverse(dropped))
-      if (forwarded.function.isPublic())
-        restoreResult(forwarded);
+    restorePublicResults(dropped);
     return success();
   }
 

@@ -259,9 +259,7 @@ struct DeallocatePass : iu::impl::DeallocatePassBase<DeallocatePass> {
                          createCSEPass(), createCanonicalizer())))
       return failure();
 
-    for (ForwardedResult forwarded : llvm::reverse(dropped))
-      if (forwarded.function.isPublic())
-        restoreResult(forwarded);
+    restorePublicResults(dropped);
     llvm::for_each(module.getOps<func::FuncOp>(), dropNotBorrowedMarks);
     return success();
   }

@@ -112,7 +112,7 @@ static void dropResult(ForwardedResult forwarded,
     rebuildCall(call, forwarded);
 }
 
-void iu::restoreResult(ForwardedResult forwarded) {
+static void restoreResult(ForwardedResult forwarded) {
   func::FuncOp function = forwarded.function;
   (void)function.insertResult(forwarded.result, forwarded.type,
                               forwarded.attributes);
@@ -125,6 +125,12 @@ void iu::restoreResult(ForwardedResult forwarded) {
   for (func::CallOp call :
        getCalls(function).value_or(SmallVector<func::CallOp>()))
     rebuildCall(call, forwarded);
+}
+
+void iu::restorePublicResults(ArrayRef<ForwardedResult> dropped) {
+  for (ForwardedResult forwarded : llvm::reverse(dropped))
+    if (forwarded.function.isPublic())
+      restoreResult(forwarded);
 }
 
 bool iu::dropForwardedResults(ModuleOp module,

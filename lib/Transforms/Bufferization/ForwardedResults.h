@@ -28,8 +28,8 @@ struct ForwardedResult {
 bool dropForwardedResults(ModuleOp module,
                           SmallVectorImpl<ForwardedResult> &dropped);
 
-/// Puts a dropped result back. Results must be restored in reverse order.
-void restoreResult(ForwardedResult forwarded);
+/// Puts back those of the `dropped` results that belong to public functions.
+void restorePublicResults(ArrayRef<ForwardedResult> dropped);
 
 /// Returns the calls of `function`, or nothing if it has any other use.
 std::optional<SmallVector<func::CallOp>> getCalls(func::FuncOp function);

@@ -262,16 +262,10 @@ std::optional<CopyReport> iu::findLayoutCopy(BlockArgument argument,
     return std::nullopt;
 
   auto type = cast<MemRefType>(argument.getType());
-  std::optional<uint64_t> bytes;
-  if (type.hasStaticShape()) {
-    bytes = getElementBytes(argument);
-    for (uint64_t extent : type.getShape())
-      bytes = llvm::SaturatingMultiply(*bytes, extent);
-  }
   return CopyReport{
       argument.getLoc(),
       RankedTensorType::get(type.getShape(), type.getElementType()),
-      bytes,
+      getStaticBytes(argument),
       uses.obstacle ? "it is strided, and an op needs it in row-major order"
                     : "it is strided, and is used often enough to repay that",
       uses.obstacle ? uses.obstacle->getLoc() : argument.getLoc(),

@@ -90,3 +90,17 @@ Value iu::getUpdatedTensor(Operation *op) {
     return op->getOperand(1);
   return isa<UpdateOpInterface>(op) ? op->getOperand(0) : nullptr;
 }
+
+Value iu::getWrittenValue(Operation *update) {
+  auto indexed = dyn_cast<UpdateOpInterface>(update);
+  return indexed ? indexed.getValue() : update->getOperand(0);
+}
+
+void iu::setSubscript(IndexedOpInterface op, const Subscript &subscript) {
+  if (auto apply = dyn_cast<ApplyOp>(*op))
+    apply.getIndicesMutable().assign(subscript.getOperands());
+  else
+    op->setOperands(1, op.getSubscript().getOperands().size(),
+                    subscript.getOperands());
+  op->setAttr("items", subscript.getAttr(op.getContext()));
+}

@@ -48,6 +48,12 @@ struct Access {
 /// `tensor.insert_slice`, and otherwise null.
 Value getUpdatedTensor(Operation *op);
 
+/// Returns the value that such an op writes, which an `iu.apply` may lack.
+Value getWrittenValue(Operation *update);
+
+/// Replaces the items and the index operands of `op`.
+void setSubscript(IndexedOpInterface op, const Subscript &subscript);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_TRANSFORMS_COMMON_ACCESS_H

@@ -24,29 +24,49 @@ static Value floorMod(IndexBuilder &b, Value x, Value size) {
   return b.select(isNegative, b.add(remainder, size), remainder);
 }
 
-SliceRange iu::resolveSlice(IndexBuilder &b, const SubscriptItem &slice,
-                            Value step, Value size,
-                            function_ref<Value(Term)> getScalar) {
+static Value getScalar(IndexBuilder &b, Term term,
+                       std::optional<int64_t> row = std::nullopt) {
+  if (term.isLiteral())
+    return b.index(term.getLiteral());
+  Value value = term.getValue();
+  if (row)
+    value = tensor::ExtractOp::create(b, value, b.index(*row));
+  else if (isa<TensorType>(value.getType()))
+    value = tensor::ExtractOp::create(b, value, ValueRange());
+  return b.toIndex(value);
+}
+
+SliceRange iu::buildSliceRange(IndexBuilder &b, const SubscriptItem &slice,
+                               Value size,
+                               function_ref<void(Value, StringRef)> require) {
+  constexpr StringLiteral zeroStep = "slice step cannot be zero";
+  Value step =
+      getScalar(b, slice.getStep().isAbsent() ? Term(1) : slice.getStep());
+  if (require)
+    require(b.ne(step, 0), zeroStep);
+  else
+    b.assertThat(b.ne(step, 0), zeroStep);
+
   Value isBackward = b.lt(step, 0);
   Value lowest = b.select(isBackward, -1, 0);
   Value highest = b.add(size, lowest);
-  auto getBound = [&](Term bound, Value ifBackward, Value ifForward) {
+  auto buildBound = [&](Term bound, Value ifBackward, Value ifForward) {
     if (bound.isAbsent())
       return b.select(isBackward, ifBackward, ifForward);
-    Value index = getScalar(bound);
+    Value index = getScalar(b, bound);
     Value isNegative = b.lt(index, 0);
     return b.clamp(b.select(isNegative, b.add(index, size), index), lowest,
                    highest);
   };
-  Value start = getBound(slice.getStart(), highest, lowest);
-  Value stop = getBound(slice.getStop(), lowest, highest);
-
-  Value span = b.sub(stop, start);
+  Value start = buildBound(slice.getStart(), highest, lowest);
+  Value span = b.sub(buildBound(slice.getStop(), lowest, highest), start);
   span = b.max(b.select(isBackward, b.sub(0, span), span), 0);
-  // In unsigned arithmetic, `abs(step)` and the sum in `ceilDiv` both fit.
+
+  // The division is unsigned, so that the magnitude of any step fits. It may be
+  // hoisted above the test, and so must not divide by zero.
   Value stride = b.select(isBackward, b.sub(0, step), step);
-  return {start,
-          b.ceilDiv(span, b.createOrFold<arith::MaxUIOp>(stride, b.index(1)))};
+  stride = b.createOrFold<arith::MaxUIOp>(stride, b.index(1));
+  return {start, step, b.ceilDiv(span, stride)};
 }
 
 bool Selection::canScanMask(const SubscriptLayout &layout) {
@@ -139,17 +159,6 @@ void Selection::require(Value condition, FailureKind kind, const Twine &message,
       setCause(b.check(condition, kind, message, formatArgs), cause), witness);
 }
 
-Value Selection::getScalar(Term term, std::optional<int64_t> row) {
-  if (term.isLiteral())
-    return b.index(term.getLiteral());
-  Value value = term.getValue();
-  if (row)
-    value = tensor::ExtractOp::create(b, value, b.index(*row));
-  else if (isa<TensorType>(value.getType()))
-    value = tensor::ExtractOp::create(b, value, ValueRange());
-  return b.toIndex(value);
-}
-
 Value Selection::addExtentIfNegative(Value index, const Entry &entry) {
   if (!getState(entry).mayBeNegative)
     return index;
@@ -166,7 +175,7 @@ void Selection::requireNonEmptyAxis(unsigned axis, Value unless) {
 }
 
 void Selection::preparePosition(const Entry &entry, Prepared &state) {
-  Value index = getScalar(entry.item.getIndex(), entry.row);
+  Value index = getScalar(b, entry.item.getIndex(), entry.row);
   Value size = sizes[entry.axis];
   state.start = addExtentIfNegative(index, entry);
   if (state.oob == OobMode::Error)
@@ -186,12 +195,12 @@ void Selection::prepareSlice(const Entry &entry, Prepared &state) {
     return;
   }
 
-  Value step = state.step =
-      getScalar(slice.getStep().isAbsent() ? Term(1) : slice.getStep());
-  require(b.ne(step, 0), FailureKind::Value, "slice step cannot be zero");
-  SliceRange range = resolveSlice(b, slice, step, size,
-                                  [&](Term bound) { return getScalar(bound); });
+  SliceRange range =
+      buildSliceRange(b, slice, size, [&](Value condition, StringRef message) {
+        require(condition, FailureKind::Value, message);
+      });
   state.start = range.start;
+  state.step = range.step;
   extent = range.length;
 }
 
@@ -199,7 +208,7 @@ void Selection::prepareWindow(const Entry &entry, Prepared &state) {
   int64_t length = entry.item.getLength();
   extents[getLoop(entry.dim)] = b.index(length);
 
-  Value index = getScalar(entry.item.getStart());
+  Value index = getScalar(b, entry.item.getStart());
   Value size = sizes[entry.axis];
   Value start = addExtentIfNegative(index, entry);
   Value lastStart = b.sub(size, length);

@@ -12,6 +12,17 @@
 
 namespace mlir::iu {
 
+/// A slice selects `start + i * step` for each `i` below `length`.
+struct SliceRange {
+  Value start, step, length;
+};
+
+/// Applies Python's rules to `slice` on an axis of `size` elements. It tests
+/// that the step is not zero with `require`, or else with a `cf.assert`.
+SliceRange
+buildSliceRange(IndexBuilder &b, const SubscriptItem &slice, Value size,
+                function_ref<void(Value, StringRef)> require = nullptr);
+
 /// The elements that an op selects, as a loop nest and a map from its points to
 /// positions in the tensor. The constructor builds the extents and the run-time
 /// checks, and `locate` builds the position of one point.
@@ -74,7 +85,6 @@ private:
     bool mayBeNegative = true;
   };
 
-  Value getScalar(Term term, std::optional<int64_t> row = std::nullopt);
   const Prepared &getState(const Entry &entry) const {
     return prepared[&entry - layout.entries.begin()];
   }
@@ -108,15 +118,6 @@ private:
   SmallVector<Prepared> prepared;
   Value witness;
 };
-
-/// The first position of a slice, and how many it selects.
-struct SliceRange {
-  Value start, length;
-};
-/// Applies Python's rules to `slice`, on an axis of `size`. `getScalar` gives
-/// its start or its stop as an `index`.
-SliceRange resolveSlice(IndexBuilder &b, const SubscriptItem &slice, Value step,
-                        Value size, function_ref<Value(Term)> getScalar);
 
 /// Builds run-time tests of the `unique` and `sorted` flags of `op`.
 void checkPromises(IndexBuilder &b, IndexedOpInterface op,

@@ -6,6 +6,7 @@
 
 #include "Transforms/Interfaces/Extents.h"
 
+#include "Transforms/Common/Selection.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -33,43 +34,6 @@ std::optional<int64_t> iu::findArrayAxis(const SubscriptLayout &layout,
   if (fromEnd > shape.size() || shape[shape.size() - fromEnd] == 1)
     return std::nullopt;
   return array.getTensor().getType().getRank() - fromEnd;
-}
-
-static Value buildIndex(IndexBuilder &b, Term term) {
-  if (term.isLiteral())
-    return b.index(term.getLiteral());
-  Value value = term.getValue();
-  if (isa<TensorType>(value.getType()))
-    value = tensor::ExtractOp::create(b, value, ValueRange());
-  return b.toIndex(value);
-}
-
-SliceRange iu::buildSliceRange(IndexBuilder &b, const SubscriptItem &slice,
-                               Value size) {
-  Value step =
-      buildIndex(b, slice.getStep().isAbsent() ? Term(1) : slice.getStep());
-  b.assertThat(b.ne(step, 0), "slice step cannot be zero");
-
-  Value isBackward = b.lt(step, 0);
-  Value lowest = b.select(isBackward, -1, 0);
-  Value highest = b.add(size, lowest);
-  auto buildBound = [&](Term bound, Value ifBackward, Value ifForward) {
-    if (bound.isAbsent())
-      return b.select(isBackward, ifBackward, ifForward);
-    Value index = buildIndex(b, bound);
-    Value isNegative = b.lt(index, 0);
-    return b.clamp(b.select(isNegative, b.add(index, size), index), lowest,
-                   highest);
-  };
-  Value start = buildBound(slice.getStart(), highest, lowest);
-  Value span = b.sub(buildBound(slice.getStop(), lowest, highest), start);
-  span = b.max(b.select(isBackward, b.sub(0, span), span), 0);
-
-  // The division is unsigned, so that the magnitude of any step fits. It may be
-  // hoisted above the assertion, and so must not divide by zero.
-  Value stride = b.select(isBackward, b.sub(0, step), step);
-  stride = b.createOrFold<arith::MaxUIOp>(stride, b.index(1));
-  return {start, step, b.ceilDiv(span, stride)};
 }
 
 void iu::assertMaskShape(IndexBuilder &b, Value tensor, const Entry &mask) {

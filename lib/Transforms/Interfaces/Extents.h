@@ -33,16 +33,6 @@ std::optional<int64_t> findArrayAxis(const SubscriptLayout &layout,
                                      const SubscriptLayout::Entry &array,
                                      unsigned dim);
 
-/// A slice selects `start + i * step` for each `i` below `length`.
-struct SliceRange {
-  Value start, step, length;
-};
-
-/// Applies Python's rules to `slice` on an axis of `size` elements, and asserts
-/// that the step is not zero.
-SliceRange buildSliceRange(IndexBuilder &b, const SubscriptItem &slice,
-                           Value size);
-
 /// Asserts that `mask` has the shape of the axes of `tensor` that it covers.
 void assertMaskShape(IndexBuilder &b, Value tensor,
                      const SubscriptLayout::Entry &mask);

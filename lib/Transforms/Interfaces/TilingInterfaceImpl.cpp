@@ -28,6 +28,8 @@
 #include "IndexedUpdate/Transforms/TilingInterfaceImpl.h"
 
 #include "Builders/LinalgBody.h"
+#include "Transforms/Common/Access.h"
+#include "Transforms/Common/Selection.h"
 #include "Transforms/Interfaces/Extents.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -202,14 +204,8 @@ void TileBuilder::replaceByPositions(BoxRef origins) {
 /// Clones the op with `tensor`, `items`, `flags` and a result of `shape`.
 Operation *TileBuilder::cloneOp(Value tensor, ArrayRef<int64_t> shape) {
   Operation *clone = b.clone(*op);
-  Subscript subscript(items);
   clone->setOperand(0, tensor);
-  if (auto apply = dyn_cast<ApplyOp>(clone))
-    apply.getIndicesMutable().assign(subscript.getOperands());
-  else
-    clone->setOperands(1, op.getSubscript().getOperands().size(),
-                       subscript.getOperands());
-  clone->setAttr("items", subscript.getAttr(b.getContext()));
+  setSubscript(cast<IndexedOpInterface>(clone), Subscript(items));
   clone->setAttr("flags", b.getAttr<FlagsAttr>(flags));
   clone->getResult(0).setType(op.getTensor().getType().clone(shape));
   return clone;

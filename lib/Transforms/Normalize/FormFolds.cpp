@@ -28,10 +28,7 @@ using linalg::LinalgOp;
 using State = ReductionKernel::State;
 
 static bool isFoldable(Type type) {
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
-         (type.isSignlessInteger() &&
-          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
-                             type.getIntOrFloatBitWidth()));
+  return isElementType(type) && !isa<ComplexType>(type);
 }
 
 static Value buildConstant(TensorBuilder &b, const APInt &value) {
@@ -69,14 +66,6 @@ static Value flipNegative(TensorBuilder &b, Value bits) {
       bits, buildConstant(b, APInt(width, width - 1)));
   return b.createOrFold<arith::XOrIOp>(
       bits, b.both(sign, buildConstant(b, APInt::getSignedMaxValue(width))));
-}
-
-static Value applyCombiner(TensorBuilder &b, Operation *combiner, Value x,
-                           Value y) {
-  Operation *step = b.clone(*combiner);
-  step->setOperands({x, y});
-  step->getResult(0).setType(x.getType());
-  return step->getResult(0);
 }
 
 static void accumulateFloats(TensorBuilder &b, ReductionKernel &kernel,
@@ -135,8 +124,7 @@ static LogicalResult foldWithCombiner(LinalgOp op) {
   if (!combiner || !isAssociative(combiner) ||
       isa<arith::AddFOp, arith::MulFOp>(combiner))
     return failure();
-  Value term = combiner->getOperand(combiner->getOperand(0) ==
-                                    op.getRegionOutputArgs().front());
+  Value term = getCombinedTerm(combiner);
   if (!isFoldable(term.getType()))
     return failure();
 

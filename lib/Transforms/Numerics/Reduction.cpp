@@ -9,7 +9,6 @@
 #include "Analysis/Combiner.h"
 #include "Builders/LinalgBody.h"
 #include "IR/Values.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -29,9 +28,7 @@ std::optional<Reduction> Reduction::match(TensorBuilder &b, LinalgOp op) {
 }
 
 Reduction::Reduction(TensorBuilder &b, LinalgOp op, Operation *combiner)
-    : b(b), op(op), combiner(combiner),
-      term(combiner->getOperand(combiner->getOperand(0) ==
-                                op.getRegionOutputArgs().front())),
+    : b(b), op(op), combiner(combiner), term(getCombinedTerm(combiner)),
       type(combiner->getResult(0).getType()), partType(type) {
   if (auto complexType = dyn_cast<ComplexType>(type))
     partType = complexType.getElementType();
@@ -44,11 +41,6 @@ Reduction::Reduction(TensorBuilder &b, LinalgOp op, Operation *combiner)
 //===----------------------------------------------------------------------===//
 // The state
 //===----------------------------------------------------------------------===//
-
-static Value convertReal(TensorBuilder &b, Value real, Type type) {
-  return convertScalarToDtype(b, b.getLoc(), real, type,
-                              /*isUnsignedCast=*/false);
-}
 
 SmallVector<Type> Reduction::getStateTypes() const {
   if (!wide)
@@ -74,7 +66,7 @@ Reduction::State Reduction::toState(Value number) {
     parts = {complex::ReOp::create(b, number),
              complex::ImOp::create(b, number)};
   for (Value part : parts) {
-    state.push_back(convertReal(b, part, b.getF64Type()));
+    state.push_back(b.convert(part, b.getF64Type()));
     if (partType.isF64())
       state.push_back(b.constant(partType, -0.0));
   }
@@ -82,11 +74,8 @@ Reduction::State Reduction::toState(Value number) {
 }
 
 Reduction::State Reduction::merge(ValueRange running, ValueRange added) {
-  if (!wide) {
-    Operation *step = b.clone(*combiner);
-    step->setOperands({running[0], added[0]});
-    return {step->getResult(0)};
-  }
+  if (!wide)
+    return {applyCombiner(b, combiner, running[0], added[0])};
   auto add = [&](Value x, Value y) { return b.addNumbers(x, y); };
   auto sub = [&](Value x, Value y) { return arith::SubFOp::create(b, x, y); };
   State next;
@@ -118,7 +107,7 @@ Value Reduction::fromState(ValueRange state) {
                                             b.constant(partType, 0));
       sum = b.select(matters, b.addNumbers(sum, error), sum);
     }
-    parts.push_back(convertReal(b, sum, partType));
+    parts.push_back(b.convert(sum, partType));
   }
   if (type == partType)
     return parts.front();

@@ -10,6 +10,7 @@
 #include "Builders/LinalgBody.h"
 #include "Builders/TensorBuilder.h"
 #include "IR/Values.h"
+#include "Transforms/Common/Access.h"
 #include "Transforms/Common/Selection.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -59,11 +60,7 @@ static void convertIotaToSlice(IndexedOpInterface op) {
   if (next.entries[&array - layout.entries.begin()].dim != layout.advancedBegin)
     return;
 
-  if (auto apply = dyn_cast<ApplyOp>(*op))
-    apply.getIndicesMutable().assign(sliced.getOperands());
-  else
-    op->setOperands(1, sliced.getOperands().size() + 1, sliced.getOperands());
-  op->setAttr("items", sliced.getAttr(op.getContext()));
+  setSubscript(op, sliced);
 }
 
 //===----------------------------------------------------------------------===//

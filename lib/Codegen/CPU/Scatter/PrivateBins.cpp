@@ -55,11 +55,10 @@ void PrivateBins::emit(IndexBuilder &b, Value tasks, const TargetInfo &target,
   b.forLoop(0, tasks, 1, [&](Value task) {
     Value bins = getBins(task);
     parallelForEach(b, sizes, {}, [&](ValueRange position, Value) {
-      SmallVector<Value> terms = {memref::LoadOp::create(b, dest, position),
-                                  memref::LoadOp::create(b, bins, position)};
-      Operation *merge = b.clone(*step);
-      merge->setOperands(terms);
-      memref::StoreOp::create(b, merge->getResult(0), dest, position);
+      Value old = memref::LoadOp::create(b, dest, position);
+      Value bin = memref::LoadOp::create(b, bins, position);
+      memref::StoreOp::create(b, applyCombiner(b, step, old, bin), dest,
+                              position);
     });
   });
   memref::DeallocOp::create(b, all);
