@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Autodiff/HoistPicks.h"
+#include "Autodiff/Preprocess.h"
 
 #include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"

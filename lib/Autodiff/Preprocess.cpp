@@ -8,7 +8,6 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Activity.h"
-#include "Autodiff/HoistPicks.h"
 #include "Autodiff/Undo.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Autodiff/DifferentiableOpInterface.h"

@@ -14,7 +14,6 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/APSInt.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/EndianStream.h"
 
 #include <algorithm>

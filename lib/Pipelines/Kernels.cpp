@@ -9,7 +9,6 @@
 #include "Builders/KernelBody.h"
 #include "IR/SubscriptLayout.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
-#include "Pipelines/Copies.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -12,7 +12,6 @@
 #include "Codegen/CUDA/Atomics.h"
 
 #include "Analysis/Combiner.h"
-#include "Builders/KernelBody.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -13,7 +13,7 @@
 
 #include "Codegen/CUDA/Launch.h"
 #include "Codegen/CUDA/Ptx.h"
-#include "Codegen/Common/EncodeCheck.h"
+#include "Codegen/Common/Checks.h"
 #include "Codegen/Common/Outline.h"
 #include "Codegen/Common/RuntimeCalls.h"
 #include "IndexedUpdate/Codegen/Passes.h"

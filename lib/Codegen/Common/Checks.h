@@ -19,6 +19,10 @@ void convertToCheck(cf::AssertOp op);
 /// Replaces `op` with a `cf.assert`, and its witness with its condition.
 void convertToAssert(CheckOp op);
 
+/// Returns the kind, the location, the cause and the message of `op`, in the
+/// form that `runtime::decodeCheck` takes.
+std::string encodeCheck(CheckOp op);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_CODEGEN_COMMON_CHECKS_H

@@ -6,10 +6,11 @@
 
 #include "Builders/IndexBuilder.h"
 #include "Codegen/Common/Checks.h"
-#include "Codegen/Common/EncodeCheck.h"
 #include "Codegen/Common/RuntimeCalls.h"
+#include "IR/Cause.h"
 #include "IndexedUpdate-c/Types.h"
 #include "IndexedUpdate/Codegen/Passes.h"
+#include "Runtime/CheckFormat.h"
 #include "Workarounds/Lowering.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -48,6 +49,16 @@ void iu::convertToAssert(CheckOp op) {
   cf::AssertOp::create(builder, op.getLoc(), op.getCondition(), message);
   op.replaceAllUsesWith(op.getCondition());
   op.erase();
+}
+
+std::string iu::encodeCheck(CheckOp op) {
+  auto failure = runtime::Status::whileRunning(IuStatusCode(op.getKind()),
+                                               op.getMessage().str());
+  if (auto loc = op.getLoc()->findInstanceOf<FileLineColLoc>())
+    failure.location = {loc.getFilename().str(), loc.getLine(),
+                        loc.getColumn()};
+  failure.cause = getCause(op);
+  return runtime::encodeCheck(failure);
 }
 
 static std::string escapeForPrintf(StringRef text) {

@@ -17,7 +17,6 @@
 #include "IR/Layout.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Bufferization/ForwardedResults.h"
-#include "Transforms/Bufferization/LayoutUses.h"
 #include "Transforms/Common/Reshapes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"

@@ -8,7 +8,6 @@
 
 #include "Analysis/IntegerValues.h"
 #include "Builders/IndexBuilder.h"
-#include "IR/Values.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -9,7 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Bufferization/LayoutUses.h"
+#include "Transforms/Bufferization/ApplyLayouts.h"
 
 #include "Builders/IndexBuilder.h"
 #include "Builders/KernelBody.h"

@@ -6,8 +6,6 @@
 
 #include "Analysis/InPlace/CopyReport.h"
 #include "Builders/IndexBuilder.h"
-#include "IR/Donation.h"
-#include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Fusion/Epilogue.h"
+#include "Transforms/Fusion/Rewrites.h"
 
 #include "Builders/LinalgBody.h"
 #include "IR/Values.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Fusion/MapCopies.h"
+#include "Transforms/Fusion/Rewrites.h"
 
 #include "Analysis/InPlace/InPlaceAnalysis.h"
 #include "IR/CoreOps.h"

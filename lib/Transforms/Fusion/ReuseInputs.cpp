@@ -9,7 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Fusion/ReuseInputs.h"
+#include "Transforms/Fusion/Rewrites.h"
 
 #include "Analysis/InPlace/Overlap.h"
 #include "IR/CoreOps.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Fusion/SaveSources.h"
+#include "Transforms/Fusion/Rewrites.h"
 
 #include "IR/Values.h"
 #include "Transforms/Fusion/Footprint.h"

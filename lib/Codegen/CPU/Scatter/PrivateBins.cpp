@@ -7,7 +7,6 @@
 #include "Codegen/CPU/Scatter/PrivateBins.h"
 
 #include "Analysis/Combiner.h"
-#include "Builders/KernelBody.h"
 #include "Codegen/CPU/Threads/Tasks.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
