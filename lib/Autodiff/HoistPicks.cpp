@@ -87,8 +87,7 @@ void iu::hoistPick(AtOp op) {
     arguments.push_back(map.getRegionOutputArgs().front());
     return cloneBody(b, *map.getBlock(), arguments).front();
   });
-  op.replaceAllUsesWith(b.castTo(result, op.getType()));
-  op.erase();
+  IRRewriter(op).replaceOp(op, b.castTo(result, op.getType()));
   map.erase();
   for (Value read : picked)
     if (auto next = read.getDefiningOp<AtOp>())

@@ -196,8 +196,7 @@ void LaunchLowering::lowerCheck(CheckOp op, Value record) {
     }
     NVVM::Exit::create(b);
   });
-  op.replaceAllUsesWith(op.getCondition());
-  op.erase();
+  IRRewriter(op).replaceOp(op, op.getCondition());
 }
 
 LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {

@@ -47,8 +47,7 @@ void iu::convertToAssert(CheckOp op) {
                       });
   OpBuilder builder(op);
   cf::AssertOp::create(builder, op.getLoc(), op.getCondition(), message);
-  op.replaceAllUsesWith(op.getCondition());
-  op.erase();
+  IRRewriter(op).replaceOp(op, op.getCondition());
 }
 
 std::string iu::encodeCheck(CheckOp op) {
@@ -254,8 +253,7 @@ struct LowerChecksPass : iu::impl::LowerChecksPassBase<LowerChecksPass> {
 
   void runOnOperation() override {
     getOperation().walk([](GuardOp guard) {
-      guard.replaceAllUsesWith(guard.getSource());
-      guard.erase();
+      IRRewriter(guard).replaceOp(guard, guard.getSource());
     });
     poisonRankChangingCasts(getOperation());
     rewriteBackwardAccesses(getOperation());

@@ -27,8 +27,7 @@ static void dropWitnesses(Operation *root) {
   root->walk([](GuardOp guard) {
     if (guard.getWitness().getDefiningOp<CheckOp>())
       return;
-    guard.replaceAllUsesWith(guard.getSource());
-    guard.erase();
+    IRRewriter(guard).replaceOp(guard, guard.getSource());
   });
 }
 

@@ -250,8 +250,7 @@ struct ConvertToUpstreamPass
                         "'iu-normalize' first, and bufferize afterwards");
         return signalPassFailure();
       }
-      op->getResult(0).replaceAllUsesWith(result);
-      op->erase();
+      IRRewriter(op).replaceOp(op, result);
     });
   }
 };

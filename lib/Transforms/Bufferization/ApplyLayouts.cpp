@@ -79,8 +79,7 @@ static void bypassReshape(Operation *reshape) {
       move(combine, combine.getPositionMutable());
     }
   }
-  reshape->replaceAllUsesWith(ValueRange(reshape->getOperand(0)));
-  reshape->erase();
+  IRRewriter(reshape).replaceOp(reshape, reshape->getOperand(0));
 }
 
 //===----------------------------------------------------------------------===//

@@ -45,8 +45,7 @@ static void deriveOwnership(func::CallOp call, func::FuncOp callee) {
             b.both(b.ne(b.getAddress(result), b.getAddress(operand)), isOwned);
     results.push_back(isOwned);
   }
-  call.replaceAllUsesWith(results);
-  call.erase();
+  IRRewriter(call).replaceOp(call, results);
 }
 
 /// Removes the `i1` results that upstream added to tell the caller of

@@ -73,8 +73,7 @@ static void rebuildCall(func::CallOp call, const ForwardedResult &forwarded) {
   else
     results.insert(changed, viewAs(call, call.getOperand(forwarded.argument),
                                    forwarded.type));
-  call.replaceAllUsesWith(results);
-  call.erase();
+  IRRewriter(call).replaceOp(call, results);
 }
 
 static std::optional<ForwardedResult> findForwarded(func::FuncOp function,

@@ -150,8 +150,7 @@ static void cancel(Operation *op) {
     if (forth->use_empty())
       forth->erase();
   }
-  op->replaceAllUsesWith(ValueRange(op->getOperand(0)));
-  op->erase();
+  IRRewriter(op).replaceOp(op, op->getOperand(0));
   for (Value version : trip->versions)
     sinkBelowUses(version.getDefiningOp(), trip->sources.getArrayRef());
 }

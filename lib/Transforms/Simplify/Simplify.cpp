@@ -40,10 +40,8 @@ void iu::replaceAndPrune(Operation *op, ValueRange replacements) {
 }
 
 void iu::eraseStopGradients(Operation *root) {
-  root->walk([](StopGradientOp op) {
-    op.replaceAllUsesWith(op.getSource());
-    op.erase();
-  });
+  root->walk(
+      [](StopGradientOp op) { IRRewriter(op).replaceOp(op, op.getSource()); });
 }
 
 void iu::unifyShapes(Operation *root) {

@@ -76,8 +76,7 @@ static Value shrink(IndexBuilder &b, memref::AllocOp alloc,
       user->erase();
   Value small = memref::AllocOp::create(
       b, MemRefType::get(shape, alloc.getType().getElementType()));
-  alloc.replaceAllUsesWith(small);
-  alloc.erase();
+  IRRewriter(alloc).replaceOp(alloc, small);
   return small;
 }
 

@@ -92,8 +92,7 @@ static LogicalResult convertMaxThreads(MaxThreadsOp op, SymbolTable &symbols) {
   auto call = callRuntime(b, symbols, "iuGetMaxThreads", {}, op.getType());
   if (failed(call))
     return failure();
-  op->replaceAllUsesWith(*call);
-  op.erase();
+  IRRewriter(op).replaceOp(op, *call);
   return success();
 }
 
