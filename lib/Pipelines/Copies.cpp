@@ -6,8 +6,8 @@
 
 #include "Pipelines/Copies.h"
 
-#include "IndexedUpdate/IR/Ops.h"
 #include "IR/Values.h"
+#include "IndexedUpdate/IR/Ops.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Bufferization/ApplyLayouts.h"

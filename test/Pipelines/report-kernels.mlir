@@ -123,6 +123,15 @@ func.func @columns_and_products(%x: tensor<1000x1000xf32>, %sums: tensor<1000xf3
   return %r, %a, %p, %s : tensor<1000xf32>, tensor<f32>, tensor<1000x1000xf32>, tensor<1000x1000xf32>
 }
 
+func.func @sorts(%x: tensor<4x1000xf32>) -> (tensor<4x1000xi64>, tensor<4xi64>) {
+  // CHECK: remark: sort over [4, 1000] uses vector-sort, since much of each line is read
+  %all = iu.argsort %x axis 1 : tensor<4x1000xf32>
+  // CHECK: remark: sort over [4, 1000] uses selection, since only 3 positions of a long line are read
+  %some = iu.argsort %x axis 1 descending : tensor<4x1000xf32>
+  %third = iu.at %some[:, 2] : tensor<4x1000xi64> -> tensor<4xi64>
+  return %all, %third : tensor<4x1000xi64>, tensor<4xi64>
+}
+
 func.func @effects(%x: !table {iu.donate}) -> !table {
   // CHECK: remark: map over [6400000] uses plain-loops, since its body has side effects
   %y = iu.apply %x[] : !table {

@@ -176,6 +176,16 @@ TEST(CPUPlanTest, CompactionFollowsItsCount) {
   EXPECT_EQ(cpu::planCompaction({true, false}).getName(), "pack-scalars");
 }
 
+TEST(CPUPlanTest, FewPositionsOfALongLineAreSelected) {
+  auto choose = [](StaticCount length, std::optional<int64_t> kept) {
+    return cpu::planOrder({length, length, kept}, TargetInfo()).getName();
+  };
+  EXPECT_EQ(choose(800, std::nullopt), "vector-sort");
+  EXPECT_EQ(choose(800, 100), "vector-sort");
+  EXPECT_EQ(choose(800, 99), "selection");
+  EXPECT_EQ(choose(kDynamic, 99), "selection or vector-sort");
+}
+
 /// Each fact that is added selects a strategy of higher priority.
 TEST(GPUPlanTest, ScatterStrategiesHaveAnOrder) {
   cuda::ScatterFacts facts;

@@ -633,13 +633,15 @@ def WidenSumsPass : Pass<"iu-widen-sums"> {
     each `linalg` op that only adds floats to its result:
 
     - A matrix product becomes an `iu.contract`, in `f32` or `f64`.
+    - A matrix times a vector of up to 65,536 terms becomes an `iu.fold` of 16
+      lanes, in its element type.
     - Any other sum becomes an `iu.fold` whose state is an `f64`. A sum of `f64`
       gets a second `f64`, which collects the rounding errors of the first. The
       fold has 16 lanes if the last loop is reduced, and otherwise one.
 
-    The number of terms does not change the arithmetic, but a sum of at most 7
-    is unrolled into a parallel `linalg` op. If a result's position is not a
-    choice of loops, as in `y[i + j]`, the op stays, and is only widened.
+    A sum of at most 7 terms is unrolled into a parallel `linalg` op, with the
+    same arithmetic. If a result's position is not a choice of loops, as in
+    `y[i + j]`, the op stays, and is only widened.
 
     For example,
 

@@ -143,7 +143,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
         raise ValueError(f"expected bins of one dimension, but found {ids}")
     require(minlength >= 0, ValueError, "'minlength' must not be negative")
     # As an unsigned number, a negative bin is the greatest.
-    greatest = np.max(np.concatenate([zeros(1, UINT64), cast(ids, UINT64)])).astype(INT64)
+    greatest = np.max(cast(ids, UINT64), initial=0).astype(INT64)
     require(greatest >= 0, ValueError, "bincount takes no negative bins")
     size = np.maximum(greatest + (ids.shape[0] != 0), minlength)
     added = to_tracer(np.int64(1) if weights is None else weights)

@@ -44,7 +44,9 @@ def _spread(axes: Any, tree: Any, name: str) -> list[int | None]:
         return [axes] * len(_native.flatten(tree)[0])
     given, children = _get_children(axes), _get_children(tree)
     if type(axes) is not type(tree) or given.keys() != children.keys():
-        items = f" with the keys {[*children]}" if isinstance(tree, dict) else f" of {len(children)}"
+        items = (
+            f" with the keys {[*children]}" if isinstance(tree, dict) else f" of {len(children)}"
+        )
         found = f"a {type(tree).__name__}{items if children else ''}"
         raise ValueError(
             f"{name} has {axes!r} in the place of {'an array' if is_array_like(tree) else found}"

@@ -284,3 +284,21 @@ func.func @choice(%x: memref<16xf64>, %y: memref<?xf64>, %n: index, %v: f64) {
   }
   return
 }
+
+// Each lane follows its own chain of loads.
+// CHECK-LABEL: func @chase
+// CHECK:         scf.for {{.*}} to %arg2 {{.*}} -> (vector<8xindex>)
+// CHECK:           vector.gather %arg1
+func.func @chase(%x: memref<8xindex>, %next: memref<?xindex>, %steps: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+    %end = scf.for %step = %c0 to %steps step %c1 iter_args(%at = %i) -> index {
+      %following = memref.load %next[%at] : memref<?xindex>
+      scf.yield %following : index
+    }
+    memref.store %end, %x[%i] : memref<8xindex>
+  }
+  return
+}

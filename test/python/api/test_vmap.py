@@ -195,7 +195,9 @@ def test_updates_in_loops_and_branches_stay_in_place():
         def body(i, y):
             return iu.cond(y[i, 0] > 0, lambda z: z.at[i, k].add(1), lambda z: z.at[k].set(0), y)
 
-        return iu.while_loop(lambda y: y[4, k] < 30, lambda y: y.at[4].add(7), iu.fori_loop(0, k, body, x))
+        return iu.while_loop(
+            lambda y: y[4, k] < 30, lambda y: y.at[4].add(7), iu.fori_loop(0, k, body, x)
+        )
 
     program = iu.jit(iu.vmap(f), donate_argnums=0)
     lowering = program.lower(X, K)
