@@ -85,12 +85,12 @@ def test_no_fused_multiply_add():
 @pytest.mark.parametrize(
     ("function", "named"),
     [
-        (np.sort, "numpy.sort"),
-        (np.linalg.norm, "numpy.linalg.norm"),
+        (np.unwrap, "numpy.unwrap"),
+        (np.linalg.det, "numpy.linalg.det"),
         (np.spacing, "numpy.spacing"),
-        (np.add.accumulate, "numpy.add.accumulate"),
-        (lambda x: np.add(x, 1, where=True), "`where=`"),
-        (lambda x: x.sum(initial=1), "'initial'"),
+        (np.nextafter.accumulate, "numpy.nextafter.accumulate"),
+        (lambda x: np.add(x, 1, order="F"), "`order=`"),
+        (lambda x: x.argmax(initial=1), "'initial'"),
         (lambda x: np.maximum(x, 1j), "numpy.maximum"),
         (lambda x: x.astype("U3"), "<U3"),
         (lambda x: x.astype(np.longdouble), "float128"),
