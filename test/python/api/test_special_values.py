@@ -15,7 +15,7 @@ from indexed_update._core.formulas import FORMULAS
 INEXACT = {
     *(np.arccos, np.arccosh, np.arcsin, np.arcsinh, np.arctan, np.arctan2, np.arctanh, np.cbrt),
     *(np.cos, np.cosh, np.exp, np.exp2, np.expm1, np.float_power, np.hypot, np.log, np.log10),
-    *(np.log1p, np.log2, np.power, np.sin, np.sinh, np.tan, np.tanh),
+    *(np.log1p, np.log2, np.logaddexp, np.logaddexp2, np.power, np.sin, np.sinh, np.tan, np.tanh),
 }
 # NumPy's choice between -0 and +0 depends on the CPU.
 PICK_A_ZERO = {np.fmax, np.fmin, np.maximum, np.minimum}
