@@ -128,6 +128,7 @@ func.func @sorts(%x: tensor<4x1000xf32>) -> (tensor<4x1000xi64>, tensor<4xi64>) 
   %all = iu.argsort %x axis 1 : tensor<4x1000xf32>
   // CHECK: remark: sort over [4, 1000] uses selection, since only 3 positions of a long line are read
   %some = iu.argsort %x axis 1 descending : tensor<4x1000xf32>
+  // CHECK: remark: map over [4]
   %third = iu.at %some[:, 2] : tensor<4x1000xi64> -> tensor<4xi64>
   return %all, %third : tensor<4x1000xi64>, tensor<4xi64>
 }

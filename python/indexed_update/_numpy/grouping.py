@@ -32,7 +32,7 @@ def _to_indices(given: Any, name: str) -> Tracer:
     return cast(array, INT64)
 
 
-def _number_rows(a: Tracer, axis: int) -> Any:
+def _number_rows(a: Any, axis: int) -> Any:
     """Gives equal slices along `axis` equal numbers, which grow in lexicographic order."""
     count, size = a.shape[axis], math.prod(a.shape[:axis] + a.shape[axis + 1 :])
     rows = views.reshape(np.moveaxis(a, axis, 0), (count, size))
@@ -72,15 +72,15 @@ def unique_values(x: Tracer) -> Any:
 
 
 def unique_counts(x: Tracer) -> Any:
-    return np.unique_counts([])._make(unique(x, return_counts=True, equal_nan=False))
+    return type(np.unique_counts([]))(*unique(x, return_counts=True, equal_nan=False))
 
 
 def unique_inverse(x: Tracer) -> Any:
-    return np.unique_inverse([])._make(unique(x, return_inverse=True, equal_nan=False))
+    return type(np.unique_inverse([]))(*unique(x, return_inverse=True, equal_nan=False))
 
 
 def unique_all(x: Tracer) -> Any:
-    return np.unique_all([])._make(unique(x, True, True, True, equal_nan=False))
+    return type(np.unique_all([]))(*unique(x, True, True, True, equal_nan=False))
 
 
 def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Tracer:
@@ -124,7 +124,7 @@ def isin(
 
 
 def union1d(ar1: Any, ar2: Any) -> Any:
-    return unique(np.concatenate([_flatten(ar1), _flatten(ar2)]))
+    return np.unique(np.concatenate([_flatten(ar1), _flatten(ar2)]))
 
 
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
@@ -240,7 +240,7 @@ def reduceat(ufunc: np.ufunc, array: Any, indices: Any, axis: int = 0, dtype: An
     result_dtype = to_dtype(ufunc.reduceat(np.ones(1, source.dtype), [0], dtype=dtype).dtype)
     along = normalize_axis_index(axis, source.ndim)
     source = cast(cast(source, result_dtype), get_working_dtype(result_dtype))
-    leading = [slice(None)] * along
+    leading: list[Any] = [slice(None)] * along
     result = source.at[(*leading, starts)].get(wrap_negative_indices=False)
 
     count, size = starts.shape[0], source.shape[along]

@@ -19,7 +19,7 @@ from .._transforms.jit import Jitted
 class _Segments:
     """The ids of one call, and the options of its updates."""
 
-    def __init__(self, data: Tracer, ids: Tracer, count: Any, options: UpdateOptions) -> None:
+    def __init__(self, data: Tracer, ids: Tracer, count: Any, options: dict[str, Any]) -> None:
         if ids.dtype.kind not in "iu":
             raise TypeError(f"expected integers as segment ids, but found {ids.dtype}")
         message = "expected the shape of the data to start with that of the segment ids"
@@ -27,7 +27,7 @@ class _Segments:
         for of_ids, of_data in zip(ids.shape, data.shape, strict=False):
             require(of_ids == of_data, ValueError, message)
         self.ids, self.count = ids, count
-        self.options: dict[str, Any] = {"wrap_negative_indices": False, **options}
+        self.options = {"wrap_negative_indices": False, **options}
 
     def reduce(self, method: str, data: Tracer, identity: Any) -> Any:
         start = full((self.count, *data.shape[self.ids.ndim :]), identity, data.dtype)
@@ -35,10 +35,9 @@ class _Segments:
 
     def spread(self, totals: Tracer, dropped: float) -> Any:
         """Gives each row the total of its segment."""
-        options = {key: self.options.get(key) for key in ("mode", "wrap_negative_indices")}
-        if options["mode"] in ("drop", "fill"):
-            options["fill_value"] = dropped
-        return totals.at[self.ids].get(**options)
+        mode, wraps = self.options.get("mode"), self.options["wrap_negative_indices"]
+        fill = dropped if mode in ("drop", "fill") else None
+        return totals.at[self.ids].get(mode=mode, fill_value=fill, wrap_negative_indices=wraps)
 
 
 def _get_limits(dtype: DType) -> tuple[Any, Any]:
@@ -87,7 +86,7 @@ def _run(
         fixed = operator.index(count), tuple(dict(options).items())
         return _compiled(function, asarray(data), asarray(ids), *fixed)
     rows = asarray(data)
-    return function(rows, _Segments(rows, to_tracer(ids), count, UpdateOptions(**dict(options))))
+    return function(rows, _Segments(rows, to_tracer(ids), count, dict(options)))
 
 
 _compiled = Jitted(_run, static_argnums=(0, 3, 4))
