@@ -354,6 +354,7 @@ def ExpandOrderingPass : Pass<"iu-expand-ordering"> {
     %1 = iu.order %0 over(%c99) keep 5 : tensor<99xi64> -> tensor<99xi64> {
     ^bb0(%arg1: index):
       %extracted = tensor.extract %arg0[%arg1] : tensor<99xi32>
+      ...
       iu.yield %extracted : i32
     }
     ...

@@ -131,15 +131,15 @@ def uniques(draw):
     check_everywhere(run, x)
 
 
+def memberships(draw):
+    x, y = draw(arrays(NATIVE, SHAPES)), draw(arrays(NATIVE, SHAPES))
+    check_everywhere(lambda x, y: (np.isin(x, y), np.isin(x, [1, 3], invert=True)), x, y)
+
+
 def sets(draw):
     x, y = draw(arrays(NATIVE, SHAPES)), draw(arrays(NATIVE, SHAPES))
-
-    def run(x, y):
-        found = np.union1d(x, y), np.intersect1d(x, y), np.setdiff1d(x, y)
-        counted = np.unique_counts(x).counts, np.unique_inverse(x).inverse_indices
-        return np.isin(x, y), np.isin(x, [1, 3], invert=True), [*map(unsign_zeros, found)], counted
-
-    check_everywhere(run, x, y)
+    function = draw(st.sampled_from([np.intersect1d, np.union1d, np.setdiff1d]))
+    check_everywhere(lambda x, y: unsign_zeros(function(x, y)), x, y)
 
 
 def searches(draw):
@@ -182,18 +182,14 @@ def bincounts(draw):
 def histograms(draw):
     x = draw(arrays(REALS, SHAPES))
     bins = draw(st.integers(1, 9))
-    check_everywhere(
-        lambda x, edges: (
-            np.histogram(x, bins, (-3, 3.5)),
-            np.histogram(x, edges),
-            np.histogram(x, [-1, 0, 2], weights=x > 0.0 if x.dtype.kind == "b" else (x > 0) * 1.5),
-            np.histogram(x[np.abs(x.astype(float)) < 9], bins),
-            np.histogram(x, bins, (edges[0], edges[-1]), density=True),
-        ),
-        x,
-        np.array([-4.0, -1, -1, 0.5, 4]),
-        ulps=4,
-    )
+    forms = [
+        lambda x, edges: np.histogram(x[np.abs(x.astype(float)) < 9], bins),
+        lambda x, edges: np.histogram(x, edges),
+        lambda x, edges: np.histogram(x, bins, (-3, 3.5)),
+        lambda x, edges: np.histogram(x, [-1, 0, 2], weights=(x > 0) * 1.5),
+        lambda x, edges: np.histogram(x, bins, (edges[0], edges[-1]), density=True),
+    ]
+    check_everywhere(draw(st.sampled_from(forms)), x, np.array([-4.0, -1, -1, 0.5, 4]), ulps=4)
 
 
 def repeats(draw):
@@ -280,7 +276,7 @@ def segments(draw):
     "family",
     [
         *(sorts, ends_of_sorts, partitions, lexsorts, top_k, quantiles, uniques, sets, searches),
-        *(digitized, bincounts, histograms, repeats, nonzeros, reduceats, segments),
+        *(memberships, digitized, bincounts, histograms, repeats, nonzeros, reduceats, segments),
     ],
 )
 def test_against_numpy(family, request):
@@ -320,6 +316,35 @@ def test_derivatives(name):
 def test_unique_of_narrow_and_wide_ranges(spread, dtype, compute):
     x = np.random.default_rng(0).integers(-spread, spread, 4100).astype(dtype)
     assert_same(compute(lambda x: [*np.unique_all(x)], x), [*np.unique(x, True, True, True)])
+
+
+def test_results_with_names():
+    x = np.array([[2.0, np.nan], [2.0, np.nan]])
+    check(lambda x: (np.unique_counts(x), np.unique_inverse(x), np.unique_values(x[:, 0])), x)
+
+
+def test_outside_jit():
+    assert_same(iu.top_k([[1, 3, 3], [2, 0, 2]], 1), (np.array([[3], [2]]), np.array([[1], [0]])))
+    assert_same(iu.segment_mean([1, 2, 9], [2, 2, 0], 3), np.array([9, 0, 1.5]))
+    dropped = iu.segment_softmax([1.0, 1.0, 5.0], [0, 0, -1], 1, mode="drop")
+    assert_same(dropped, np.array([0.5, 0.5, 0]))
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda x: iu.top_k(x, 4), ValueError, "k from 0"),
+        (lambda x: iu.top_k(x[x > 0], 3), ValueError, "k from 0"),
+        (lambda x: np.sort(x * 1j), TypeError, "no order"),
+        (lambda x: iu.segment_sum(x, x - 1, 3), IndexError, "index -1"),
+        (lambda x: iu.segment_sum(x[:1], x, 3), ValueError, "shape of the data"),
+        (lambda x: iu.segment_sum(x, x * 1.0, 3), TypeError, "integers as segment ids"),
+        (lambda x: np.histogram(x, "auto"), TypeError, "number or their edges"),
+    ],
+)
+def test_mistakes(function, error, message):
+    with pytest.raises(error, match=message):
+        iu.jit(function)(np.arange(3))
 
 
 def test_stack_of_arrays_that_turn_out_empty():
