@@ -272,7 +272,8 @@ static void sortLines(const Key *keys, uint64_t *positions, int64_t lines,
   int64_t whole = lines - shared;
   auto sortWhole = [&](int64_t task, int64_t begin, int64_t end) {
     for (int64_t line = begin, unpolled = 0; line < end; ++line) {
-      if ((unpolled += length) >= kMinDealtKeys) {
+      unpolled += length;
+      if (unpolled >= kMinDealtKeys) {
         if (shouldStop())
           return;
         unpolled = 0;
