@@ -52,9 +52,13 @@ static Value getNextVersion(OpOperand &use) {
 /// Returns a later version, if `version` is used only to make such.
 static Value getNextVersion(Value version) {
   Value next;
-  for (OpOperand &use : version.getUses())
-    if (!isa<tensor::DimOp>(use.getOwner()) && !(next = getNextVersion(use)))
+  for (OpOperand &use : version.getUses()) {
+    if (isa<tensor::DimOp>(use.getOwner()))
+      continue;
+    next = getNextVersion(use);
+    if (!next)
       return nullptr;
+  }
   return next;
 }
 

@@ -141,7 +141,7 @@ SCENARIOS = {
     "loop_on_host": Scenario(halve_until_small, (normal(20_000),)),
     "sparse_step": Scenario(step_embeddings, (normal(*ROWS), ids(700), normal(COUNT, 16)), "sorts"),
     "sparse_uses": Scenario(
-        step_with_adagrad, (normal(4000, 16), ids(700), normal(COUNT, 16)), "sorts"
+        step_with_adagrad, (normal(4000, 16), ids(700), normal(COUNT, 16)), "sorts global_atomics"
     ),
     "loop_gradient": Scenario(iu.grad(recur), (normal(30, 40),), ulps=64),
 }
