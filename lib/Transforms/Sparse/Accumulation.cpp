@@ -141,8 +141,10 @@ static std::optional<int64_t> countTerms(AddOp add, size_t rowRank,
     op = op->getParentOp();
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       std::optional<APInt> trips = loop.getStaticTripCount();
-      factors.push_back(trips ? int64_t(trips->getLimitedValue(INT64_MAX))
-                              : ShapedType::kDynamic);
+      // The body of a loop that never runs must still be valid.
+      factors.push_back(
+          trips ? std::max<int64_t>(trips->getLimitedValue(INT64_MAX), 1)
+                : ShapedType::kDynamic);
     }
   }
   std::optional<int64_t> count = 1;

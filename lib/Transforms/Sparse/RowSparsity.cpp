@@ -86,10 +86,13 @@ static Operands getViewOperands(Operation *op) {
 }
 
 static bool selectsAll(IndexedOpInterface op) {
-  return llvm::all_of(op.getSubscript().getItems(), [](SubscriptItem item) {
-    return item == SubscriptItem::slice() ||
-           item == SubscriptItem::ellipsis() ||
-           item == SubscriptItem::newAxis();
+  IndexAnalysis indices(op);
+  return llvm::all_of(indices.getLayout().entries, [&](const Entry &entry) {
+    return entry.item == SubscriptItem::slice() ||
+           entry.kind == Entry::NewAxis ||
+           (entry.kind == Entry::Position &&
+            getStaticShape(op.getTensor())[entry.axis] == 1 &&
+            indices.isInBounds(entry));
   });
 }
 
@@ -129,11 +132,15 @@ static bool startsWithLoops(AffineMap map, unsigned count) {
          });
 }
 
+static bool usesElements(Operation *op) {
+  return !isa<tensor::DimOp>(op) && !isOpTriviallyDead(op);
+}
+
 /// Returns the one op that uses the elements of `tensor`, or null.
 static Operation *getSoleUser(Value tensor) {
   Operation *sole = nullptr;
   for (Operation *user : tensor.getUsers()) {
-    if (isa<tensor::DimOp>(user) || user == sole)
+    if (!usesElements(user) || user == sole)
       continue;
     if (sole)
       return nullptr;
@@ -208,10 +215,13 @@ Background RowSparsity::findResult(TensorBuilder &b, Operation *op,
                                    ArrayRef<ElementOperand> operands,
                                    unsigned depth) {
   DenseMap<Value, Background> known;
+  DenseMap<Value, Background> ofArrays;
   for (auto [array, map, element] : operands) {
     if (element && element.use_empty())
       continue;
-    Background background = getBackground(b, array, op, depth);
+    if (!ofArrays.contains(array))
+      ofArrays[array] = getBackground(b, array, op, depth);
+    Background background = ofArrays.at(array);
     if (background.kind == Background::Kept && !map.isIdentity())
       background = {Background::Unknown, background.sample};
     if (!element)
@@ -338,8 +348,8 @@ LogicalResult RowSparsity::addRead(AtOp read) {
 }
 
 void RowSparsity::visit(Operation *op) {
-  if (isa<tensor::DimOp>(op) || (isStaticReshape(op) && op->use_empty()) ||
-      llvm::none_of(op->getOperands(), [&](Value x) { return isSparse(x); }))
+  if (llvm::none_of(op->getOperands(), [&](Value x) { return isSparse(x); }) ||
+      !usesElements(op))
     return;
   if (std::optional<Member> member = findMember(op)) {
     if (!isReduction(op))

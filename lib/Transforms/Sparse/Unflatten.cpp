@@ -29,10 +29,13 @@ static bool hasFlatInputs(GenericOp op, ArrayRef<int64_t> shape) {
       (op.isAllParallelLoops() &&
        !op.getOutputs().front().getDefiningOp<tensor::EmptyOp>()))
     return false;
+  SmallPtrSet<Operation *, 2> seen;
   return llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
     Operation *source = input->get().getDefiningOp();
     if (!source || !op.getMatchingIndexingMap(input).isIdentity())
       return false;
+    if (!seen.insert(source).second)
+      return true;
     if (isFlattening(source))
       return getStaticShape(source->getOperand(0)) == shape;
     return llvm::all_equal(source->getUsers()) &&

@@ -56,6 +56,20 @@ func.func @loop_lists_its_terms(%x: !x, %ids: !ids, %g: f32) -> !x {
   return %y : !x
 }
 
+// CHECK-LABEL: func @loop_never_runs
+// CHECK:         scf.for {{.*}} tensor<4xi64>, tensor<4xf32>, index)
+func.func @loop_never_runs(%x: !x, %ids: !ids, %g: f32) -> !x {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zeros = arith.constant dense<0.0> : !x
+  %gradient = scf.for %i = %c0 to %c0 step %c1 iter_args(%sum = %zeros) -> !x {
+    %next = iu.add %sum[%ids], %g adjoint : !x[!ids], f32
+    scf.yield %next : !x
+  }
+  %y = arith.subf %x, %gradient : !x
+  return %y : !x
+}
+
 // A list would cost more than the gradient.
 // CHECK-LABEL: func @many_terms
 // CHECK:         iu.add {{.*}} adjoint

@@ -204,6 +204,7 @@ REDUCTIONS = {
     "zeros": lambda g: (np.abs(g).min(), (-np.abs(g)).max(), (-0.0 * np.abs(g)).sum()),
     "background": lambda g: ((g + 0.5).sum(), (g - 1).sum(axis=0), (1 / g).max(), (g / g).sum()),
     "of rows": lambda g: (np.abs(g).sum(axis=1).max(), (g + 1).sum(axis=1).sum()),
+    "unit axes": lambda g: np.abs(g).sum(axis=1, keepdims=True)[:, 0].max(),
     "flat": lambda g: (g.ravel() @ g.ravel(), np.abs(g.reshape(-1)).max()),
 }
 
@@ -459,7 +460,7 @@ def test_rows_that_cannot_repeat(rows):
 def test_long_formula():
     def use(table, state, g):
         for _ in range(150):
-            table, state = table - g, state + 1
+            table, state = table - g, np.maximum(state, state)
         return table, state + g
 
     inputs = make_inputs()
