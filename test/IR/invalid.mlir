@@ -586,3 +586,52 @@ func.func @c26_batch(%keys: tensor<2x4xf32>, %values: tensor<3x4xf32>) {
   %0 = iu.searchsorted %keys, %values : tensor<2x4xf32>, tensor<3x4xf32>
   return
 }
+
+// -----
+
+func.func @c27_none(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected at least one batched argument}}
+  iu.vmap @f(%x) batched [] : (tensor<4xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @c27_order(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected 'batched' to list some of the 2 arguments in increasing order, but found 1, 0}}
+  iu.vmap @f(%x, %x) batched [1, 0] : (tensor<4xf32>, tensor<4xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @c27_scalar(%x: f32) {
+  // expected-error @+1 {{expected a tensor with a batch axis, but found 'f32'}}
+  iu.vmap @f(%x) batched [0] : (f32) -> ()
+  return
+}
+
+// -----
+
+func.func @c27_extents(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected batch axes of one extent}}
+  %y = iu.vmap @f(%x) batched [0] : (tensor<4xf32>) -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @c28_callee(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected a 'func.func' named @f, but found none}}
+  iu.vmap @f(%x) batched [0] : (tensor<4xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func private @f(tensor<2xf32>) -> f32
+func.func @c28_types(%x: tensor<4x3xf32>) {
+  // expected-error @+1 {{expected the types of '(tensor<2xf32>) -> f32', with a leading axis on each result and batched argument}}
+  %y = iu.vmap @f(%x) batched [0] : (tensor<4x3xf32>) -> tensor<4xf32>
+  return
+}

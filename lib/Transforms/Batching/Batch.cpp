@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_BATCHPASS
@@ -64,6 +65,16 @@ static void unifyBatchAxes(TensorBuilder &b, MutableArrayRef<Value> arguments,
   }
 }
 
+/// Erases the unused ops between `first`, which may be null, and `last`.
+static void eraseDeadOps(Operation *first, Operation *last) {
+  for (Operation *op = last->getPrevNode(); op != first;)
+    std::exchange(op, op->getPrevNode())
+        ->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *nested) {
+          if (isOpTriviallyDead(nested))
+            nested->erase();
+        });
+}
+
 static LogicalResult expand(VmapOp op) {
   SetVector<func::FuncOp> reached = getReachableFunctions(op);
   if (reached.contains(op->getParentOfType<func::FuncOp>()))
@@ -75,6 +86,7 @@ static LogicalResult expand(VmapOp op) {
       return failure();
 
   TensorBuilder b(op);
+  Operation *previous = op->getPrevNode();
   SmallVector<Value> arguments = op.getArguments();
   unifyBatchAxes(b, arguments, op.getBatched());
   FailureOr<SmallVector<Value>> results = batching::batchFunction(
@@ -83,6 +95,7 @@ static LogicalResult expand(VmapOp op) {
     return failure();
   for (auto [result, batch] : llvm::zip_equal(op.getResults(), *results))
     result.replaceAllUsesWith(b.castTo(batch, result.getType()));
+  eraseDeadOps(previous, op);
   op.erase();
   return success();
 }

@@ -75,12 +75,25 @@ static Value merge(Batcher &batcher, Value taken, Value first, Value second) {
 // Branches
 //===----------------------------------------------------------------------===//
 
-/// Builds a batch that no row is taken from.
-static Value buildUnused(TensorBuilder &b, RankedTensorType type) {
-  auto shape = llvm::map_to_vector(type.getShape(), [&](int64_t extent) {
-    return b.index(ShapedType::isDynamic(extent) ? 0 : extent);
-  });
-  return b.castTo(b.full(shape, b.constant(type.getElementType(), 0)), type);
+/// Marks a tensor that stands for the result of a side that does not run. If
+/// the branch is batched again, nothing is taken from it, not even its shape.
+static constexpr StringLiteral kUnusedAttrName = "iu.unused";
+
+static Value buildUnused(Batcher &batcher, Type row) {
+  TensorBuilder &b = batcher.getBuilder();
+  RankedTensorType type = batcher.getBatchType(row);
+  Values shape = {batcher.getSize()};
+  for (int64_t extent : type.getShape().drop_front())
+    shape.push_back(b.index(ShapedType::isDynamic(extent) ? 0 : extent));
+  Value zeros =
+      b.castTo(b.full(shape, b.constant(type.getElementType(), 0)), type);
+  zeros.getDefiningOp()->setAttr(kUnusedAttrName, b.getUnitAttr());
+  return zeros;
+}
+
+static bool isUnused(Value source) {
+  Operation *op = source.getDefiningOp();
+  return op && op->hasAttr(kUnusedAttrName);
 }
 
 /// Builds a side of `op`, if any of `rows` takes it, and returns a batch for
@@ -113,7 +126,7 @@ static Values runSide(Batcher &batcher, scf::IfOp op, Block &side, Value rows) {
     return Values(llvm::map_range(made, [&](OpResult result) {
       Value updated = variation.getUpdated(result);
       return updated ? batcher.get(updated)
-                     : buildUnused(b, batcher.getBatchType(result.getType()));
+                     : buildUnused(batcher, result.getType());
     }));
   };
   for (auto [result, batch] :
@@ -145,7 +158,9 @@ static Values batchDivergentIf(Batcher &batcher, scf::IfOp op) {
                            batcher.getActiveWhere(condition, false));
   for (auto [source, batch, result] :
        llvm::zip_equal(op->getOpResults(), first, results))
-    if (!variation.getUpdated(source))
+    if (isUnused(op.elseYield().getOperand(source.getResultNumber())))
+      result = batch;
+    else if (!variation.getUpdated(source))
       result = merge(batcher, taken, batch, result);
   batcher.set(updated, originals);
   return results;

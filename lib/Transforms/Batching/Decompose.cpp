@@ -19,6 +19,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -186,6 +187,9 @@ void batching::decompose(Block &body, ArrayRef<int64_t> arguments) {
 
   for (bool hasChanged = true; std::exchange(hasChanged, false);) {
     expandDenseOps(body.getParentOp());
+    // A use of a ragged value is no error if nothing comes of it.
+    IRRewriter rewriter(body.getParentOp());
+    (void)runRegionDCE(rewriter, *body.getParent());
     Variation variation(body, arguments);
     SmallVector<Operation *> batched;
     forEachStep(body, [&](Operation *op) {

@@ -48,11 +48,9 @@ Value batching::isAnyTrue(TensorBuilder &b, Value vector) {
 Value batching::castIndices(TensorBuilder &b, Value array, Type element) {
   if (getElementTypeOrSelf(array) == element)
     return array;
-  Value converted = b.map(array, [&](ValueRange x) -> Value {
-    return arith::IndexCastOp::create(b, element, x[0]);
-  });
   auto type = dyn_cast<RankedTensorType>(array.getType());
-  return type ? b.castTo(converted, type.clone(element)) : converted;
+  return arith::IndexCastOp::create(b, type ? type.clone(element) : element,
+                                    array);
 }
 
 Value batching::buildNumbers(TensorBuilder &b, ValueRange shape) {

@@ -183,11 +183,11 @@ def test_one_kernel_and_no_copy():
         program = iu.jit(iu.vmap(function, in_axes), donate_argnums=0).lower(*arguments)
         assert program.copies() == []
         assert "scf.for" not in program.as_text("fuse")
-        return [(k.kind, k.extents) for k in program.kernels() if k.kind != "reduce"]
+        return [(k.kind, k.extents) for k in program.kernels() if k.kind != "check"]
 
-    assert get_kernels(lambda t, ids: t[ids], (None, 0), TABLE, IDS) == [("map", [3, 3, 4])]
+    assert get_kernels(lambda t, ids: t[ids], (None, 0), TABLE, IDS) == [("map", (3, 3, 4))]
     added = get_kernels(lambda x, ids, v: x.at[ids].add(v), 0, X, IDS, X[:, :3])
-    assert added == [("scatter", [3, 3, 4])]
+    assert added == [("scatter", (3, 3, 4))]
 
 
 def test_updates_in_loops_and_branches_stay_in_place():
@@ -202,7 +202,7 @@ def test_updates_in_loops_and_branches_stay_in_place():
     program = iu.jit(iu.vmap(f), donate_argnums=0)
     lowering = program.lower(X, K)
     assert lowering.copies() == []
-    assert all(kernel.extents != [3, 5, 4] for kernel in lowering.kernels())
+    assert all(kernel.extents != (3, 5, 4) for kernel in lowering.kernels())
     assert_same(program(X.copy(), K), stack_rows(iu.jit(f), X, K))
 
 
@@ -271,7 +271,7 @@ def test_gradient_of_each_example():
 
     values, gradients = iu.vmap(iu.value_and_grad(loss), (None, 0))(TABLE, IDS)
     counts = np.stack([np.bincount(ids % 7, minlength=7) for ids in IDS])
-    assert_same((values, gradients), ((TABLE[IDS] ** 2).sum((1, 2)), 2 * counts[..., None] * TABLE))
+    assert_same((values, gradients), ((TABLE[IDS] ** 2).sum((1, 2)), 2 * counts[..., None] * TABLE + 0))
     total = iu.grad(lambda table: iu.vmap(loss, (None, 0))(table, IDS).sum())(TABLE)
     assert_same(total, gradients.sum(0))
 
@@ -329,11 +329,12 @@ def test_extents_that_would_differ(function):
 
 
 def test_extents_that_differ_at_run_time():
-    mapped = iu.vmap(lambda x, k: iu.cond(k > 0, lambda: x[:2], lambda: x))
-    assert_same(mapped(X, K + 1), X[:, :2])
-    assert_same(mapped(X, K * 0), X)
+    mapped = iu.vmap(lambda x, k, n: iu.cond(k > 0, lambda: x[:n], lambda: x), (0, 0, None))
+    assert_same(mapped(X, K + 1, np.array(2)), X[:, :2])
+    assert_same(mapped(X, K * 0, np.array(2)), X)
+    assert_same(mapped(X, K, np.array(5)), X)
     with pytest.raises(ValueError, match="the extent of a result differs along the batch"):
-        mapped(X, K)
+        mapped(X, K, np.array(2))
     with pytest.raises(ValueError, match="a mask does not have the number of true elements"):
         iu.vmap(lambda x: assigned(x, x > 0, x[0]))(X)
     assert_same(iu.vmap(lambda x, m: x[m], (0, None))(X, X[0] > 0), X[:, X[0] > 0])
