@@ -124,6 +124,20 @@ TEST_F(FunctionBuilderTest, DifferentiatesAClosure) {
             (Floats{2, 0, 12}));
 }
 
+TEST_F(FunctionBuilderTest, MapsAClosureOverRows) {
+  Value x = b.addArgument(f32, {3});
+  Value ids = b.addArgument(b.getI64Type(), {kDynamic});
+  Values picked = cantFail(b.vmap("pick", ids, [&](ValueRange row) {
+    return Values{cantFail(b.read({x, {Item::index(row[0])}}))};
+  }));
+
+  float given[] = {1, 2, 3};
+  int64_t positions[] = {2, 0};
+  EXPECT_EQ(
+      run(picked[0], {makeTensor(given, {3}), makeTensor(positions, {2})}),
+      (Floats{3, 1}));
+}
+
 TEST_F(FunctionBuilderTest, GoesOnAfterErrors) {
   Value x = b.addArgument(f32, {2});
   Value y = cantFail(b.broadcast(real(1), {3}));

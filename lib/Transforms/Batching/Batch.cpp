@@ -16,6 +16,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_BATCHPASS
@@ -133,6 +134,12 @@ struct BatchPass : iu::impl::BatchPassBase<BatchPass> {
     callees.insert_range(llvm::make_filter_range(module.getOps<func::FuncOp>(),
                                                  batching::isBatchedCopy));
     eraseUnusedFunctions(callees.takeVector());
+
+    // A batch may be beyond the limits where a row is not.
+    OpPassManager limits(ModuleOp::getOperationName());
+    limits.addPass(createVerifyLimitsPass());
+    if (failed(runPipeline(limits, module)))
+      signalPassFailure();
   }
 };
 } // namespace

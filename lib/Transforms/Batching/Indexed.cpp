@@ -26,7 +26,6 @@
 #include "Transforms/Common/Access.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -73,12 +72,14 @@ static FailureOr<Value> arrange(TensorBuilder &b, Value array,
   return array;
 }
 
-/// Returns `subscript` with the values that stand for its own, which are
-/// shared.
-static Subscript translate(Batcher &batcher, const Subscript &subscript) {
-  Values sources = subscript.getOperands();
-  return {subscript.getAttr(batcher.getBuilder().getContext()),
-          batcher.getLike(sources, sources)};
+/// Returns `item` with the values that stand for its own, which are shared.
+static SubscriptItem translate(Batcher &batcher, const SubscriptItem &item) {
+  Subscript source = {item};
+  Values operands = source.getOperands();
+  return Subscript(source.getAttr(batcher.getBuilder().getContext()),
+                   batcher.getLike(operands, operands))
+      .getItems()
+      .front();
 }
 
 namespace {
@@ -107,6 +108,7 @@ private:
   LogicalResult addArray(Value array, Labels labels);
   LogicalResult addBatch(Value batch, Labels labels);
   LogicalResult addIndex(const Entry &entry);
+  void requireMaskFits(const Entry &mask);
   LogicalResult addMask(const Entry &entry);
   LogicalResult addEntry(const Entry &entry);
   bool canIndexByMask() const;
@@ -146,6 +148,15 @@ private:
   SmallVector<SubscriptItem> items;
   Labels basic, advanced;
   unsigned nextCoordinate = 1;
+
+  /// The value whose elements a region with `captures` reads by their number.
+  struct {
+    Value array;
+    Values shape;
+    /// If the value is ragged, the row of each coordinate on `rowAxis`.
+    Value rows;
+    unsigned rowAxis;
+  } numbered = {};
 };
 } // namespace
 
@@ -288,8 +299,6 @@ LogicalResult IndexedBatcher::classify() {
 //===----------------------------------------------------------------------===//
 
 LogicalResult IndexedBatcher::addArray(Value array, Labels labels) {
-  if (getElementTypeOrSelf(array).isIndex())
-    array = castIndices(b, array, b.getI64Type());
   FailureOr<Value> arranged = arrange(b, array, labels, advanced);
   if (succeeded(arranged))
     items.push_back(SubscriptItem::index(*arranged));
@@ -320,9 +329,9 @@ LogicalResult IndexedBatcher::addIndex(const Entry &entry) {
   }
   Value source = index.getValue(), array = batcher.get(source);
   bool isBatched = batcher.isBatched(source);
+  if (getElementTypeOrSelf(array).isIndex() && isTensor(array))
+    array = castIndices(b, array, b.getI64Type());
   if (entry.row) {
-    if (getElementTypeOrSelf(array).isIndex())
-      array = castIndices(b, array, b.getI64Type());
     SmallVector<SubscriptItem> row(isBatched, SubscriptItem::slice());
     row.push_back(SubscriptItem::index(*entry.row));
     array = AtOp::create(b, array, Subscript(row));
@@ -336,6 +345,15 @@ LogicalResult IndexedBatcher::addIndex(const Entry &entry) {
   return addArray(array, labels);
 }
 
+/// Index arrays that replace a mask would not tell that it has the wrong shape.
+void IndexedBatcher::requireMaskFits(const Entry &mask) {
+  Values sizes = batcher.getRowShape(op.getTensor());
+  for (auto [i, extent] :
+       llvm::enumerate(batcher.getRowShape(mask.getTensor())))
+    batcher.require(b.eq(extent, sizes[mask.axis + i]),
+                    "a mask does not match the axes that it indexes");
+}
+
 /// Adds a mask that becomes an index array for each of its axes.
 LogicalResult IndexedBatcher::addMask(const Entry &entry) {
   bool mayBroadcast =
@@ -343,11 +361,8 @@ LogicalResult IndexedBatcher::addMask(const Entry &entry) {
         return other.kind == Entry::Mask ||
                (other.kind == Entry::Array && other.getShape().back() != 1);
       }) > 1;
-  Values shape = batcher.getRowShape(op.getTensor());
-  Values arrays =
-      listMask(batcher, batcher.getBatch(entry.getTensor()),
-               ArrayRef(shape).slice(entry.axis, entry.getShape().size()),
-               listed.at(maskDim), mayBroadcast);
+  Values arrays = listMask(batcher, batcher.getBatch(entry.getTensor()),
+                           listed.at(maskDim), mayBroadcast);
   return success(llvm::all_of(arrays, [&](Value array) {
     return succeeded(addBatch(array, {maskDim}));
   }));
@@ -358,13 +373,16 @@ LogicalResult IndexedBatcher::addEntry(const Entry &entry) {
     return addIndex(entry);
   bool isMask = entry.kind == Entry::Mask;
   int64_t dim = isMask ? maskDim : entry.dim;
-  if (llvm::is_contained(merged, dim)) {
+  bool isMerged = llvm::is_contained(merged, dim);
+  if (isMask && (isMerged || listed.contains(dim)))
+    requireMaskFits(entry);
+  if (isMerged) {
     for (size_t i = isMask ? entry.getShape().size() : 1; i > 0; --i)
       (void)addArray(points->getCoordinate(nextCoordinate++), {kRows});
     return success();
   }
   if (!listed.contains(dim)) {
-    items.push_back(translate(batcher, {entry.item}).getItems().front());
+    items.push_back(translate(batcher, entry.item));
     if (!isMask)
       basic.push_back(dim);
     return success();
@@ -431,7 +449,12 @@ LogicalResult IndexedBatcher::buildArraySubscript() {
 /// Builds `[:, ...]`, for indices that are the same in every row.
 void IndexedBatcher::buildSliceSubscript() {
   items = {SubscriptItem::slice()};
-  llvm::append_range(items, translate(batcher, op.getSubscript()).getItems());
+  Subscript subscript = op.getSubscript();
+  for (const SubscriptItem &item : subscript.getItems())
+    // A `*` of no rows indexes nothing, even if it is batched.
+    if (item.getKind() != SubscriptItem::Kind::Unpack ||
+        getStaticShape(item.getIndex().getValue()).front() != 0)
+      items.push_back(translate(batcher, item));
   basic = {kRows};
   for (int64_t dim : llvm::seq<int64_t>(layout.shape.size()))
     (dim >= layout.advancedBegin && dim < layout.advancedEnd ? advanced : basic)
@@ -476,53 +499,57 @@ LogicalResult IndexedBatcher::buildRead(Value tensor, ArrayRef<int64_t> order) {
   return success();
 }
 
-/// A region that needs its row is given, in the place of its value, that
-/// value's row-major number in the batch.
+/// A region that captures a batch needs its row. So in the place of an element
+/// of the value it is given that element's number, and reads the element
+/// itself.
 FailureOr<Value> IndexedBatcher::buildValue(ArrayRef<int64_t> order) {
   if (!value && captures.empty())
     return Value();
   Labels labels =
       getLabels(value ? getStaticShape(value).size() : 0, layout.shape.size());
-  if (std::optional<Ragged> how = batcher.findRagged(value)) {
-    if (how->points != points || !how->axis || !captures.empty() ||
-        merged != Labels{labels[*how->axis]})
-      return failure();
-    labels[*how->axis] = kRows;
-    return arrange(b, batcher.get(value), labels, order);
-  }
-  if (captures.empty() && !batcher.isBatched(value))
+  std::optional<Ragged> how = batcher.findRagged(value);
+  if (how && (how->points != points || !how->axis ||
+              merged != Labels{labels[*how->axis]}))
+    return failure();
+  if (!how && captures.empty() && !batcher.isBatched(value))
     return arrange(b, batcher.get(value), labels, order);
 
-  Value batch = value ? batcher.getBatch(value) : nullptr;
-  if (!captures.empty())
-    batch =
-        buildNumbers(b, batch ? b.getShape(batch) : Values{batcher.getSize()});
+  Value array;
+  if (value)
+    array = how ? batcher.get(value) : batcher.getBatch(value);
+  if (!captures.empty()) {
+    numbered = {array, array ? b.getShape(array) : Values{batcher.getSize()},
+                how ? points->getRows() : Value(), how ? *how->axis : 0};
+    array = buildNumbers(b, numbered.shape);
+  }
+  if (how) {
+    labels[*how->axis] = kRows;
+    return arrange(b, array, labels, order);
+  }
   labels.insert(labels.begin(), kRows);
-  return arrange(b, points ? points->pick(batch) : batch, labels, order);
+  return arrange(b, points ? points->pick(array) : array, labels, order);
 }
 
 void IndexedBatcher::buildRegion(ApplyOp copy) {
   Block &body = op->getRegion(0).front();
   SmallVector<Type> types(body.getArgumentTypes());
-  Values shape = {batcher.getSize()};
-  if (!captures.empty()) {
+  if (!captures.empty())
     types = {types.front(), b.getI64Type()};
-    OpBuilder::InsertionGuard restore(b);
-    b.setInsertionPoint(copy);
-    if (value)
-      llvm::append_range(shape, batcher.getRowShape(value));
-  }
   b.fillRegion(copy.getBody(), types, [&](Values elements) {
-    Values position = {Value()};
+    Value row;
     if (!captures.empty()) {
-      position = b.delinearize(b.toIndex(elements.pop_back_val()), shape);
+      Values position =
+          b.delinearize(b.toIndex(elements.pop_back_val()), numbered.shape);
       if (value)
         elements.push_back(
-            tensor::ExtractOp::create(b, batcher.getBatch(value), position));
+            tensor::ExtractOp::create(b, numbered.array, position));
+      row = position[numbered.rowAxis];
+      if (numbered.rows)
+        row = b.toIndex(tensor::ExtractOp::create(b, numbered.rows, row));
     }
     IRMapping mapping;
     mapping.map(body.getArguments(), elements);
-    cloneInRow(batcher, body, position.front(), mapping);
+    cloneInRow(batcher, body, row, mapping);
     b.clone(body.back(), mapping);
   });
 }
@@ -530,14 +557,8 @@ void IndexedBatcher::buildRegion(ApplyOp copy) {
 LogicalResult IndexedBatcher::buildUpdate(Value tensor,
                                           ArrayRef<int64_t> order) {
   FailureOr<Value> arranged = buildValue(order);
-  if (failed(arranged) || llvm::any_of(op->getRegions(), [&](Region &region) {
-        SetVector<Value> used;
-        getUsedValuesDefinedAbove(region, region, used);
-        return llvm::any_of(
-            used, [&](Value x) { return batcher.findRagged(x).has_value(); });
-      }))
+  if (failed(arranged))
     return failure();
-
   Access access = {Subscript(items), op.getOob(), getFlags()};
   Value result;
   if (isa<ApplyOp>(op)) {

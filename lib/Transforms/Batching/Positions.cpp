@@ -83,12 +83,11 @@ Value batching::listSlice(Batcher &batcher, const SubscriptItem &slice,
               });
 }
 
-Values batching::listMask(Batcher &batcher, Value masks, ValueRange shape,
-                          Value length, bool mayBroadcast) {
+Values batching::listMask(Batcher &batcher, Value masks, Value length,
+                          bool mayBroadcast) {
   TensorBuilder &b = batcher.getBuilder();
-  Values own = b.getShape(masks);
-  for (auto [extent, size] : llvm::zip_equal(llvm::drop_begin(own), shape))
-    batcher.require(b.eq(extent, size), "a mask does not match its axes");
+  Values shape = b.getShape(masks);
+  shape.erase(shape.begin());
   Value counts = countTrue(b, masks, /*numKept=*/1);
   auto fits = [&](ValueRange x) {
     return b.either(b.eq(x[0], length),
@@ -102,7 +101,7 @@ Values batching::listMask(Batcher &batcher, Value masks, ValueRange shape,
 
   // The n-th true element is where the running count reaches n.
   SmallVector<ReassociationIndices> groups = {{0}, {}};
-  llvm::append_range(groups.back(), llvm::seq<int64_t>(1, own.size()));
+  llvm::append_range(groups.back(), llvm::seq<int64_t>(1, shape.size() + 1));
   if (shape.size() > 1)
     masks = tensor::CollapseShapeOp::create(b, masks, groups);
   Value ones = b.map(masks, [&](ValueRange x) -> Value {

@@ -15,8 +15,8 @@ namespace mlir::iu::batching {
 Value countTrue(TensorBuilder &b, Value mask, unsigned numKept);
 
 // Each function builds, for an item of a subscript, a batch of `i64` index
-// vectors of one length that select the same positions. `size` and `shape` are
-// the extents of the axes that the item indexes.
+// vectors of one length that select the same positions. `size` is the extent of
+// the axis that the item indexes.
 
 /// The indices have the window's meaning under the mode and flags of `op`.
 Value listWindow(Batcher &batcher, IndexedOpInterface op,
@@ -26,8 +26,7 @@ Value listSlice(Batcher &batcher, const SubscriptItem &slice, Value size,
                 Value length);
 /// Gives a batch for each axis. Fails the call if an active row of `masks` has
 /// not `length` true elements, nor one if it `mayBroadcast`.
-Values listMask(Batcher &batcher, Value masks, ValueRange shape, Value length,
-                bool mayBroadcast);
+Values listMask(Batcher &batcher, Value masks, Value length, bool mayBroadcast);
 
 } // namespace mlir::iu::batching
 

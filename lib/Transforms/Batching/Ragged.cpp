@@ -17,6 +17,7 @@
 #include "IR/Values.h"
 #include "Transforms/Batching/Batcher.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -79,14 +80,11 @@ findRaggedLoop(Batcher &batcher, linalg::LinalgOp op, Points *points) {
 
   unsigned loop = cast<AffineDimExpr>(along.front()).getPosition();
   auto usesLoop = [&](AffineExpr expr) { return expr.isFunctionOfDim(loop); };
-  WalkResult search = op.getBlock()->walk([&](Operation *step) -> WalkResult {
-    auto index = dyn_cast<linalg::IndexOp>(step);
-    return success((!index || index.getDim() != loop) &&
-                   llvm::none_of(step->getOperands(), [&](Value x) {
-                     return batcher.findRagged(x).has_value();
-                   }));
-  });
-  if (search.wasInterrupted() || llvm::any_of(others, usesLoop))
+  auto isCoordinate = [&](linalg::IndexOp index) {
+    return index.getDim() == loop;
+  };
+  if (llvm::any_of(others, usesLoop) ||
+      llvm::any_of(op.getBlock()->getOps<linalg::IndexOp>(), isCoordinate))
     return std::nullopt;
   return loop;
 }
@@ -131,6 +129,12 @@ static LogicalResult batchWhole(Batcher &batcher, IndexedOpInterface op,
 
 LogicalResult batching::batchRaggedOp(Batcher &batcher, Operation *op,
                                       const Ragged &first) {
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(op->getRegions(), captures);
+  for (Value capture : captures)
+    if (std::optional<Ragged> how = batcher.findRagged(capture))
+      return refuseExtent(how->origin);
+
   auto indexed = dyn_cast<IndexedOpInterface>(op);
   if (indexed && !batcher.findRagged(indexed.getTensor()))
     return batchIndexedOp(batcher, indexed);

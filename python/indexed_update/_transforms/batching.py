@@ -38,19 +38,22 @@ def _get_children(node: Any) -> dict[Any, Any]:
     return node if isinstance(node, dict) else {}
 
 
+def _describe(node: Any) -> str:
+    if is_array_like(node):
+        return "an array"
+    kind, keys = f"a {type(node).__name__}", list(_get_children(node))
+    if isinstance(node, tuple | list):
+        return f"{kind} of {len(keys)}"
+    return f"{kind} with the keys {keys}" if keys else kind
+
+
 def _spread(axes: Any, tree: Any, name: str) -> list[int | None]:
     """Returns the axis of each leaf of `tree`, of which `axes` is a prefix."""
     if _is_axis(axes):
         return [axes] * len(_native.flatten(tree)[0])
     given, children = _get_children(axes), _get_children(tree)
     if type(axes) is not type(tree) or given.keys() != children.keys():
-        items = (
-            f" with the keys {[*children]}" if isinstance(tree, dict) else f" of {len(children)}"
-        )
-        found = f"a {type(tree).__name__}{items if children else ''}"
-        raise ValueError(
-            f"{name} has {axes!r} in the place of {'an array' if is_array_like(tree) else found}"
-        )
+        raise ValueError(f"{name} has {axes!r} in the place of {_describe(tree)}")
     return [axis for key, child in children.items() for axis in _spread(given[key], child, name)]
 
 
@@ -80,7 +83,7 @@ def _to_result(value: _native.Value, row: Tracer, axis: int | None) -> Tracer:
 
 
 class _Mapping:
-    """One call of a mapped function. `leaves` are those of `(args, kwargs)`."""
+    """One call of a mapped function. `tree` is the structure of `(args, kwargs)`."""
 
     def __init__(self, fun: Callable[..., Any], tree: _native.Tree, out_axes: Any) -> None:
         self._fun, self._input_tree, self._out_axes = fun, tree, out_axes
@@ -100,7 +103,7 @@ class _Mapping:
         return results
 
     def run(self, axes: dict[int, int], mapped: dict[int, Any], leaves: list[Any]) -> Any:
-        """`mapped` has the leaves that have one of `axes`, by their number."""
+        """`mapped` has, by their number, those of the leaves that have one of `axes`."""
         batches = {i: _to_batch(mapped[i], axis) for i, axis in axes.items()}
 
         def body(values: _Values) -> _Values:

@@ -182,3 +182,16 @@ func.func @gradients(%w: f32, %x: tensor<8xf32>, %c: f32) -> tensor<8xf32> {
   %r = iu.vmap @row(%w, %x, %c) batched [1] : (f32, tensor<8xf32>, f32) -> tensor<8xf32>
   return %r : tensor<8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @nothing_unpacked(
+// CHECK:         iu.at %arg0[:, 1] :
+func.func private @row(%x: tensor<9xf32>, %none: tensor<0x2xi32>) -> f32 {
+  %read = iu.at %x[*%none, 1] : tensor<9xf32>[tensor<0x2xi32>] -> f32
+  return %read : f32
+}
+func.func @nothing_unpacked(%x: tensor<8x9xf32>, %none: tensor<8x0x2xi32>) -> tensor<8xf32> {
+  %r = iu.vmap @row(%x, %none) batched [0, 1] : (tensor<8x9xf32>, tensor<8x0x2xi32>) -> tensor<8xf32>
+  return %r : tensor<8xf32>
+}

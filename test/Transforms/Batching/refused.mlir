@@ -113,3 +113,16 @@ func.func @itself(%x: f32) -> f32 {
   %r = iu.vmap @itself(%batch) batched [0] : (tensor<2xf32>) -> tensor<2xf32>
   return %x : f32
 }
+
+// -----
+
+func.func private @row(%x: f32) -> f32 {
+  // expected-error @+1 {{expected static extents whose product is below 2^63}}
+  %all = tensor.splat %x : tensor<4611686018427387904xf32>
+  %last = iu.at %all[-1] : tensor<4611686018427387904xf32> -> f32
+  return %last : f32
+}
+func.func @limits(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %r = iu.vmap @row(%x) batched [0] : (tensor<8xf32>) -> tensor<8xf32>
+  return %r : tensor<8xf32>
+}

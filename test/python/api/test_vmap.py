@@ -178,6 +178,30 @@ def test_subscripts(function):
     check(function, X, K)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, k: iu.at(x)[[k, k, 0], 1:].apply(lambda old: old * k + x[0, 0]),
+        lambda x, k: assigned(x, np.s_[k::-1, k:], k),
+        scale_masked,
+        shift_tail,
+    ],
+)
+def test_subscripts_in_loops_mapped_twice(function):
+    def repeated(x, k):
+        return iu.fori_loop(0, k, lambda _, y: function(y, k), x)
+
+    x, k = ramp(2, 3, 5, 4), np.array([K, K[::-1]])
+    assert_same(iu.vmap(iu.vmap(repeated))(x, k), stack_rows(lambda *y: loop(repeated, *y), x, k))
+
+
+def test_sorting_and_searching():
+    def f(x, k):
+        return np.argsort(x, axis=0), np.sort(x[k]), np.searchsorted(np.sort(x[0]), x[1:] + k)
+
+    check(f, X, K)
+
+
 def test_one_kernel_and_no_copy():
     def get_kernels(function, in_axes, *arguments):
         program = iu.jit(iu.vmap(function, in_axes), donate_argnums=0).lower(*arguments)
@@ -271,7 +295,9 @@ def test_gradient_of_each_example():
 
     values, gradients = iu.vmap(iu.value_and_grad(loss), (None, 0))(TABLE, IDS)
     counts = np.stack([np.bincount(ids % 7, minlength=7) for ids in IDS])
-    assert_same((values, gradients), ((TABLE[IDS] ** 2).sum((1, 2)), 2 * counts[..., None] * TABLE + 0))
+    assert_same(
+        (values, gradients), ((TABLE[IDS] ** 2).sum((1, 2)), 2 * counts[..., None] * TABLE + 0)
+    )
     total = iu.grad(lambda table: iu.vmap(loss, (None, 0))(table, IDS).sum())(TABLE)
     assert_same(total, gradients.sum(0))
 
@@ -316,6 +342,8 @@ def test_on_device(simulator):
         lambda x, k: x[:k],
         lambda x, k: x[x > 0].shape[0],
         lambda x, k: np.nonzero(x),
+        lambda x, k: np.unique(x),
+        lambda x, k: np.repeat(x[0], k),
         lambda x, k: iu.zeros(k),
         lambda x, k: iu.arange(k).sum(),
         lambda x, k: x.reshape(k + 1, -1),
