@@ -105,7 +105,7 @@ private:
   LogicalResult findRaggedArrays();
   LogicalResult classify();
 
-  LogicalResult addArray(Value array, Labels labels);
+  LogicalResult addArray(Value array, ArrayRef<int64_t> labels);
   LogicalResult addBatch(Value batch, Labels labels);
   LogicalResult addIndex(const Entry &entry);
   void requireMaskFits(const Entry &mask);
@@ -298,7 +298,7 @@ LogicalResult IndexedBatcher::classify() {
 // The subscript
 //===----------------------------------------------------------------------===//
 
-LogicalResult IndexedBatcher::addArray(Value array, Labels labels) {
+LogicalResult IndexedBatcher::addArray(Value array, ArrayRef<int64_t> labels) {
   FailureOr<Value> arranged = arrange(b, array, labels, advanced);
   if (succeeded(arranged))
     items.push_back(SubscriptItem::index(*arranged));
