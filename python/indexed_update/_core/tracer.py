@@ -450,7 +450,12 @@ class Tracer:
     def _iterate(self) -> Iterator[Any]:
         if not self.static_shape:
             refusals.refuse_iteration()
-        return (self[i] for i in range(self._count_rows()))
+        if self.static_shape[0] is None:
+            raise TypeError(
+                "this array's length depends on data, so Python cannot go through it; write "
+                "`iu.fori_loop`, or for groups `iu.segment_sum` and its kin"
+            )
+        return (self[i] for i in range(self.static_shape[0]))
 
     def __copy__(self) -> Any:
         return self if self.is_scalar else np.copy(self)

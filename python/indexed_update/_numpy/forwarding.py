@@ -64,7 +64,7 @@ def _make_dispatcher(function: Any) -> Callable[..., Any]:
         if not args or not holds_tracer([args, *kwargs.values()]):
             return function(*args, **kwargs)
         is_many = function in _JOINING and type(args[0]) in (list, tuple)
-        first = [*map(convert, args[0])] if is_many else convert(args[0])
+        first = tuple(map(convert, args[0])) if is_many else convert(args[0])
         return folding.call(function, function, (first, *args[1:]), kwargs)
 
     return dispatch

@@ -176,33 +176,57 @@ def _divide_range(a: Tracer, bins: int, limits: Any) -> Any:
     return edges
 
 
-def histogram(
-    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
-) -> tuple[Any, Any]:
+def _find_bins(a: Any, bins: Any, limits: Any) -> tuple[Any, Any]:
+    """Returns the bin of each sample, or -1 if it has none, and the edges."""
     if isinstance(bins, str):
         raise TypeError(f"the bins {bins!r} are not supported; give their number or their edges")
     samples = _flatten(a)
     samples = cast(samples, np.dtype(np.uint8)) if samples.dtype == BOOL else samples
     if np.ndim(bins) == 0:
-        edges = _divide_range(samples, operator.index(bins), range)
+        edges = _divide_range(samples, operator.index(bins), limits)
     else:
         edges = np.copy(to_tracer(bins))
         if edges.ndim != 1:
             raise ValueError("`bins` must be 1d, when an array")
         require(~(edges[:-1] > edges[1:]).any(), ValueError, "`bins` must increase monotonically")
-
-    if weights is not None and to_tracer(weights).ndim != to_tracer(a).ndim:
-        raise ValueError("weights should have the same shape as a.")
-    added = to_tracer(np.int64(1)) if weights is None else _flatten(weights)
-    wide = np.result_type(added.dtype, FLOAT64) if get_kind(added.dtype) in "fc" else added.dtype
     # The last bin also holds its upper edge.
     place = searchsorted(edges[:-1], samples, "right") - 1
-    place = np.where(samples <= edges[-1], place, -1)
-    counts = zeros(edges.shape[0] - 1, wide).at[place]
-    counts = counts.add(added, mode="drop", wrap_negative_indices=False).astype(added.dtype)
+    return np.where(samples <= edges[-1], place, -1), edges
+
+
+def _count_into(shape: Any, place: Any, added: Tracer) -> Any:
+    wide = np.result_type(added.dtype, FLOAT64) if get_kind(added.dtype) in "fc" else added.dtype
+    return zeros(shape, wide).at[place].add(added, mode="drop", wrap_negative_indices=False)
+
+
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[Any, Any]:
+    if weights is not None and to_tracer(weights).ndim != to_tracer(a).ndim:
+        raise ValueError("weights should have the same shape as a.")
+    place, edges = _find_bins(a, bins, range)
+    added = to_tracer(np.int64(1)) if weights is None else _flatten(weights)
+    counts = _count_into(edges.shape[0] - 1, place, added).astype(added.dtype)
     if density:
         counts = counts / (edges[1:] - edges[:-1]).astype(FLOAT64) / counts.sum()
     return counts, edges
+
+
+def histogram2d(
+    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[Any, Any, Any]:
+    is_pair = (isinstance(bins, list | tuple) or np.ndim(bins) > 0) and len(bins) == 2
+    limits = (None, None) if range is None else range
+    axes = zip(np.stack([x, y]), bins if is_pair else (bins, bins), limits, strict=True)
+    # Unlike in `histogram`, a given range does not take the precision of the samples.
+    (rows, down), (columns, across) = (
+        _find_bins(a if ends is None else a.astype(FLOAT64), count, ends) for a, count, ends in axes
+    )
+    added = cast(np.float64(1) if weights is None else weights, FLOAT64)
+    counts = _count_into((down.shape[0] - 1, across.shape[0] - 1), (rows, columns), added)
+    if density:
+        counts = counts / np.diff(down)[:, None] / np.diff(across) / counts.sum()
+    return counts, down, across
 
 
 def _repeat_positions(counts: Tracer) -> Tracer:

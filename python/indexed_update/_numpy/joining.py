@@ -83,10 +83,14 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate([arr, values], axis)
 
 
+def _is_count(cuts: Any) -> bool:
+    return not isinstance(cuts, list | tuple) and np.ndim(cuts) == 0
+
+
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     array, cuts = asarray(ary), reveal(indices_or_sections)
     extent, axis = array.shape[axis], normalize_axis_index(axis, array.ndim)
-    if not np.iterable(cuts):
+    if _is_count(cuts):
         count = int(cuts)
         if count <= 0:
             raise ValueError("number sections must be larger than 0")

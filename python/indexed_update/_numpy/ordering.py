@@ -18,6 +18,8 @@ from .._transforms.control import fori_loop
 from .._transforms.jit import Jitted
 from .shapes import take_along_axis
 
+_BAD_SHARE = "quantiles must be from 0 to 1, and percentiles from 0 to 100"
+
 
 def _find_order(keys: Tracer, axis: int, *, is_descending: bool = False) -> Tracer:
     array, along = keys.use(), normalize_axis_index(axis, keys.ndim)
@@ -98,7 +100,7 @@ def top_k(x: Any, k: Any, axis: int = -1) -> tuple[Any, Any]:
     source = to_tracer(x)
     along = normalize_axis_index(axis, source.ndim)
     fits = np.logical_and(k >= 0, k <= source.shape[along])
-    require(fits, ValueError, "top_k needs a k from 0 to the size of the axis")
+    require(fits, ValueError, f"top_k needs a k from 0 to the size of axis {along} of {source}")
     window = slice(k) if isinstance(k, Tracer) else ds(0, k)
     order = _find_order(source, along, is_descending=True)
     indices = order.at[(*[slice(None)] * along, window)].get()
@@ -138,7 +140,7 @@ def quantile(
     if method != "linear":
         raise TypeError(f"only the method 'linear' is supported on traced arrays, not {method!r}")
     samples, shares = _sort_samples(to_tracer(a), axis, keepdims), to_tracer(q)
-    require(np.all((shares >= 0) & (shares <= 1)), ValueError, "quantiles must be from 0 to 1")
+    require(np.all((shares >= 0) & (shares <= 1)), ValueError, _BAD_SHARE)
     place = (samples.shape[0] - 1) * cast(shares, FLOAT64)
     below = np.floor(place).astype(INT64)
     low, high = samples[below], samples.at[below + 1].get(mode="clip")

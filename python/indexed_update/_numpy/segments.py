@@ -22,7 +22,7 @@ class _Segments:
     def __init__(self, data: Tracer, ids: Tracer, count: Any, options: dict[str, Any]) -> None:
         if ids.dtype.kind not in "iu":
             raise TypeError(f"expected integers as segment ids, but found {ids.dtype}")
-        message = "expected the shape of the data to start with that of the segment ids"
+        message = f"expected the shape of the data, {data}, to start with that of the ids, {ids}"
         require(ids.ndim <= data.ndim, ValueError, message)
         for of_ids, of_data in zip(ids.shape, data.shape, strict=False):
             require(of_ids == of_data, ValueError, message)

@@ -84,6 +84,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.digitize: grouping.digitize,
     np.flatnonzero: grouping.flatnonzero,
     np.histogram: grouping.histogram,
+    np.histogram2d: grouping.histogram2d,
     np.intersect1d: grouping.intersect1d,
     np.isin: grouping.isin,
     np.repeat: grouping.repeat,

@@ -183,9 +183,9 @@ class Uses:
     def _note_draw(self) -> None:
         if get_trace().scope.loop:
             raise TypeError(
-                "a loop body is traced once, so it cannot draw random numbers, advance an "
-                "iterator or take items out of a container; do that before the loop, and index "
-                "the result"
+                "a loop body or a mapped function is traced once, so it cannot draw random "
+                "numbers, advance an iterator or take items out of a container; do that outside "
+                "it, and index the result"
             )
         self._guards.retrace_at_each_call()
 

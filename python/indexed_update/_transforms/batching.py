@@ -64,6 +64,11 @@ def _verify_axis(axis: int, rank: int, name: str) -> None:
 
 def _to_batch(leaf: Any, axis: int) -> Any:
     array: Any = leaf_to_tracer(leaf)
+    if not array.static_shape:
+        raise ValueError(
+            f"in_axes has the axis {axis} for an array of 0 dimensions; give None for an argument "
+            "that all rows share, or close over it"
+        )
     _verify_axis(axis, len(array.static_shape), "in_axes")
     return np.moveaxis(array, axis, 0) if axis else array
 

@@ -262,3 +262,11 @@ def shuffle_rows(x):
 def test_what_needs_traced_elements_is_refused(function, exception, advice):
     with pytest.raises(exception, match=advice):
         iu.jit(function)(ramp(3))
+
+
+def test_lexsort_takes_a_tuple_or_a_list():
+    def run(a, b):
+        return np.lexsort((a, b)), np.lexsort([b, a])
+
+    found = iu.jit(run)(np.array([2, 1, 1]), np.array([0, 5, 0]))
+    assert [order.tolist() for order in found] == [[2, 0, 1], [2, 1, 0]]

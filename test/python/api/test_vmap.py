@@ -412,3 +412,9 @@ def test_function_cannot_draw_random_numbers():
     rng = np.random.default_rng(0)
     with pytest.raises(TypeError, match="traced once"):
         iu.vmap(lambda x: x + rng.normal())(X)
+
+
+def test_nested_loops_with_batched_bounds():
+    counts = np.array([[0, 3], [2, 1]])
+    double = iu.vmap(iu.vmap(lambda n: iu.fori_loop(0, n, lambda i, x: 2 * x, 1.0)))
+    np.testing.assert_array_equal(double(counts), 2.0**counts)

@@ -188,6 +188,7 @@ def histograms(draw):
         lambda x, edges: np.histogram(x, bins, (-3, 3.5)),
         lambda x, edges: np.histogram(x, [-1, 0, 2], weights=(x > 0) * 1.5),
         lambda x, edges: np.histogram(x, bins, (edges[0], edges[-1]), density=True),
+        lambda x, edges: np.histogram2d(x.ravel() * 1.0, x.ravel() % 3, (edges, 3), [None, (0, 3)]),
     ]
     check_everywhere(draw(st.sampled_from(forms)), x, np.array([-4.0, -1, -1, 0.5, 4]), ulps=4)
 
@@ -318,6 +319,11 @@ def test_unique_of_narrow_and_wide_ranges(spread, dtype, compute):
     assert_same(compute(lambda x: [*np.unique_all(x)], x), [*np.unique(x, True, True, True)])
 
 
+def test_histogram2d():
+    x, y = np.random.default_rng(0).normal(size=(2, 99))
+    check(lambda x, y: np.histogram2d(x, y, (3, 4), density=True, weights=x * x), x, y, ulps=4)
+
+
 def test_results_with_names():
     x = np.array([[2.0, np.nan], [2.0, np.nan]])
     check(lambda x: (np.unique_counts(x), np.unique_inverse(x), np.unique_values(x[:, 0])), x)
@@ -339,6 +345,7 @@ def test_outside_jit():
         (lambda x: iu.segment_sum(x, x - 1, 3), IndexError, "index -1"),
         (lambda x: iu.segment_sum(x[:1], x, 3), ValueError, "shape of the data"),
         (lambda x: iu.segment_sum(x, x * 1.0, 3), TypeError, "integers as segment ids"),
+        (lambda x: np.split(x, np.flatnonzero(x)), TypeError, "Python cannot go through it"),
         (lambda x: np.histogram(x, "auto"), TypeError, "number or their edges"),
     ],
 )
