@@ -101,7 +101,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
 
 
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
-    if not np.iterable(reveal(indices_or_sections)):
+    if _is_count(reveal(indices_or_sections)):
         is_even = np.shape(ary)[axis] % int(indices_or_sections) == 0
         require(is_even, ValueError, "array split does not result in an equal division")
     return array_split(ary, indices_or_sections, axis)
