@@ -127,6 +127,16 @@ SCENARIOS = {
     "sum_axes": Scenario(lambda x: (x.sum(0), x.mean(1)), (normal(1100, 30) + 1,), ulps=4),
     "product": Scenario(lambda x, y: x @ y, (normal(40, 1100), normal(1100, 8)), ulps=16),
     "cumsum": Scenario(lambda x: x.cumsum(1), (odd(200, 100, dtype=np.int64),)),
+    "argsort": Scenario(
+        lambda x: (np.argsort(x), *iu.top_k(x, 5, axis=0)), (special(40, 500, dtype=F32),), "sorts"
+    ),
+    "search": Scenario(
+        lambda x: np.searchsorted(np.sort(x[:999]), x), (normal(20_000, dtype=F64),), "sorts"
+    ),
+    "groups_by_bitmap": Scenario(lambda x: tuple(np.unique_all(x)), (ids(9000, 5000),), ATOMICS),
+    "groups_by_sort": Scenario(
+        lambda x: tuple(np.unique_all(x)), (ids(2**40, 5000),), f"sorts {ATOMICS}"
+    ),
     "reshape_selected": Scenario(
         lambda x: (x[x[:, 0] > 0].ravel(), np.stack([x[x > 1]] * 2)), (normal(9000, 3),)
     ),
