@@ -31,6 +31,8 @@ static constexpr int64_t kMinDealtKeys = 4096;
 static constexpr int kMaxBucketBits = 11;
 /// A bucket should have about 2 to the power of this many keys.
 static constexpr int kBucketSizeBits = 6;
+/// A bucket of so many words can be copied to the stack.
+static constexpr int64_t kMaxCountedWords = 4096;
 /// So few words are sorted faster than vqsort starts.
 static constexpr int64_t kMaxRankedWords = 12;
 /// A selection collects at least so many candidates before it sorts them.
@@ -185,6 +187,30 @@ void Line<Key>::sort() const {
   sortPositions(output, output + length);
 }
 
+/// Sorts a bucket by counting, if its keys differ only in the last `bits` bits
+/// and those are few. The words must be in the order of their positions.
+static bool sortByCounting(uint64_t *begin, uint64_t *end, Packing packing,
+                           int bits) {
+  if (packing.droppedBits != 0 || bits > kMaxBucketBits ||
+      end - begin > kMaxCountedWords || end - begin < (1 << bits) / 4)
+    return false;
+  uint64_t words[kMaxCountedWords];
+  uint32_t cursors[1 << kMaxBucketBits];
+  auto getCursor = [&](uint64_t word) -> uint32_t & {
+    return cursors[(word >> packing.positionBits) & ((1U << bits) - 1)];
+  };
+  uint64_t *last = std::copy(begin, end, words);
+  std::fill_n(cursors, 1 << bits, 0);
+  std::for_each(words, last, [&](uint64_t word) { ++getCursor(word); });
+  uint32_t start = 0;
+  std::for_each(cursors, cursors + (1 << bits),
+                [&](uint32_t &count) { start += std::exchange(count, start); });
+  std::for_each(words, last, [&](uint64_t word) {
+    begin[getCursor(word)++] = packing.getPosition(word);
+  });
+  return true;
+}
+
 template <typename Key>
 void Line<Key>::dealAndSort(Hand *hands, int64_t tasks) const {
   forEachShare(tasks, length, [&](int64_t task, int64_t begin, int64_t end) {
@@ -233,9 +259,12 @@ void Line<Key>::dealAndSort(Hand *hands, int64_t tasks) const {
   std::atomic<int64_t> next = 0;
   forEachShare(tasks, tasks, [&](int64_t, int64_t, int64_t) {
     for (int64_t bucket = next++; bucket < numBuckets && !shouldStop();
-         bucket = next++)
-      sortPacked(output + (bucket ? ends[bucket - 1] : 0),
-                 output + ends[bucket], packing);
+         bucket = next++) {
+      uint64_t *begin = output + (bucket ? ends[bucket - 1] : 0);
+      uint64_t *end = output + ends[bucket];
+      if (!sortByCounting(begin, end, packing, packing.keyBits - bucketBits))
+        sortPacked(begin, end, packing);
+    }
   });
 }
 
