@@ -132,13 +132,18 @@ static ConstantIntRanges getPositionRange(OpResult result) {
   return ConstantIntRanges::fromSigned(APInt(64, 0), APInt(64, greatest));
 }
 
+static bool givesPositions(Operation *op) {
+  if (auto order = dyn_cast<OrderOp>(op))
+    return !order.getWithKeys();
+  return isa<ArgsortOp, RepeatOp, SearchSortedOp, UniqueOp>(op);
+}
+
 static ConstantIntRanges getRange(Value value, int &budget) {
   std::optional<ConstantIntRanges> range;
   if (--budget > 0 && getWidth(value) != 0) {
     if (auto argument = dyn_cast<BlockArgument>(value))
       range = getArgumentRange(argument, budget);
-    else if (isa<ArgsortOp, OrderOp, RepeatOp, SearchSortedOp, UniqueOp>(
-                 value.getDefiningOp()))
+    else if (givesPositions(value.getDefiningOp()))
       range = getPositionRange(cast<OpResult>(value));
     else if (value.getDefiningOp()->getNumResults() == 1)
       range = getResultRange(value.getDefiningOp(), budget);

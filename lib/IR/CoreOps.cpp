@@ -184,7 +184,12 @@ LogicalResult CompactOp::verifyRegions() {
 
 LogicalResult OrderOp::verifyRegions() {
   ShapedType type = getDest().getType();
-  if (getExtents().empty() || type.getRank() != int64_t(getExtents().size()) ||
+  ArrayRef<int64_t> shape = type.getShape();
+  if (getWithKeys() && (shape.empty() || shape.consume_front() != 2))
+    return emitOpError("expected a leading axis of extent 2 with 'with_keys', "
+                       "but found ")
+           << type;
+  if (shape.empty() || shape.size() != getExtents().size() ||
       !type.getElementType().isInteger(64))
     return emitOpError("expected a destination of 'i64' with an axis for each "
                        "loop, and at least one, but found ")

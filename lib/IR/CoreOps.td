@@ -288,6 +288,10 @@ def IU_OrderOp : IU_DestinationKernelOp<"order"> {
     sort is stable. With `keep`, only so many positions at the start of each
     line are specified.
 
+    With `with_keys`, the destination has one more axis in front, of extent 2.
+    Its first half takes the positions, and its second the keys in their sorted
+    order, extended with zeros.
+
     ```mlir
     %order = iu.order %empty over(%n) keep 5 : tensor<?xi64> -> tensor<?xi64> {
     ^bb0(%i: index):
@@ -299,11 +303,12 @@ def IU_OrderOp : IU_DestinationKernelOp<"order"> {
 
   let arguments = (ins
     IU_RankedShaped:$dest, Variadic<Index>:$extents,
-    OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$keep);
+    OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$keep,
+    UnitAttr:$with_keys);
 
   let assemblyFormat = [{
-    $dest `over` `(` $extents `)` (`keep` $keep^)? attr-dict
-    `:` type($dest) (`->` type($result)^)? $body
+    $dest `over` `(` $extents `)` (`keep` $keep^)? (`with_keys` $with_keys^)?
+    attr-dict `:` type($dest) (`->` type($result)^)? $body
   }];
 
   let extraClassDeclaration = destinationDeclaration # [{

@@ -115,10 +115,10 @@ void iuRunTasks(int64_t count, void (*task)(void *context, int64_t number),
                 void *context) noexcept;
 
 /// For each of `lines` lines of `length` unsigned keys, writes the positions
-/// that sort it stably, of which only the first `kept` are specified. This can
-/// fail.
+/// that sort it stably, of which only the first `kept` are specified. Unless
+/// `sorted` is null, it receives the keys in that order. This can fail.
 void iuSort(const void *keys, int64_t keyBytes, uint64_t *positions,
-            int64_t lines, int64_t length, int64_t kept,
+            uint64_t *sorted, int64_t lines, int64_t length, int64_t kept,
             int64_t tasks) noexcept;
 
 // Upstream's lowering of memrefs fixes these two names.

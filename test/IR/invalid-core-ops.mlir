@@ -159,3 +159,14 @@ func.func @one_state(%x: memref<i32>, %n: index, %v: i32) {
   }
   return
 }
+
+// -----
+
+func.func @no_room_for_keys(%order: memref<3x9xi64>, %n: index, %key: i32) {
+  // expected-error @+1 {{expected a leading axis of extent 2 with 'with_keys'}}
+  iu.order %order over(%n) with_keys : memref<3x9xi64> {
+  ^bb0(%i: index):
+    iu.yield %key : i32
+  }
+  return
+}

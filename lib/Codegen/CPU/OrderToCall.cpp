@@ -45,7 +45,7 @@ public:
 
   cpu::OrderFacts getFacts() {
     return {getConstantIntValue(work), getConstantIntValue(length),
-            op.getKeep()};
+            op.getWithKeys() ? std::nullopt : op.getKeep()};
   }
   void sort(Value positions);
   void select(Value positions);
@@ -63,9 +63,12 @@ private:
 
 void OrderEmitter::call(Value keys, Value address, Value count, Value kept,
                         Value tasks) {
+  Value sorted = b.index(0);
+  if (op.getWithKeys())
+    sorted = b.add(address, b.mul(b.mul(lines, length), sizeof(uint64_t)));
   callRuntime(b, "iuSort",
               {getAddress(b, keys), b.index(getElementBytes(keys)), address,
-               count, length, kept, tasks});
+               sorted, count, length, kept, tasks});
 }
 
 void OrderEmitter::sort(Value positions) {
@@ -112,7 +115,8 @@ Plan iu::emitOrder(OrderOp op, const TargetInfo &target) {
   Plan plan = cpu::planOrder(emitter.getFacts(), target);
   Value positions = op.getDest();
   if (!cast<MemRefType>(positions.getType()).getLayout().isIdentity())
-    positions = allocate(b, op.getExtents(), b.getI64Type());
+    positions = memref::AllocOp::create(
+        b, memref::getMixedSizes(b, b.getLoc(), positions), b.getI64Type());
   if (plan.getFirst() == Strategy::Selection)
     emitter.select(positions);
   else

@@ -45,14 +45,13 @@ static void sortLines(IndexBuilder &b, OrderOp op, Value count) {
         b, b.getIndexType(), memref::LoadOp::create(b, numbers, offset));
   };
 
+  auto getKey = [&](Value number) {
+    return KernelBody(op).computeYielded(b, b.delinearize(number, extents))[0];
+  };
   Value numbers = sortNumbers(
       b, count, keyType,
       b.index(llvm::maxUIntN(keyType.getIntOrFloatBitWidth())),
-      [](Value offset) { return offset; },
-      [&](Value number) {
-        return KernelBody(op).computeYielded(b,
-                                             b.delinearize(number, extents))[0];
-      });
+      [](Value offset) { return offset; }, getKey);
   if (!isKnownTrue(b.eq(lines, 1))) {
     Value byKey = numbers;
     numbers = sortNumbers(
@@ -65,8 +64,16 @@ static void sortLines(IndexBuilder &b, OrderOp op, Value count) {
     memref::DeallocOp::create(b, byKey);
   }
   buildFill(b, op.getDest(), [&](ValueRange position) -> Value {
-    Value number = load(numbers, b.linearize(position, extents));
-    return arith::IndexCastOp::create(b, b.getI64Type(), b.rem(number, length));
+    Value number =
+        load(numbers, b.linearize(position.take_back(extents.size()), extents));
+    Value source =
+        arith::IndexCastOp::create(b, b.getI64Type(), b.rem(number, length));
+    if (!op.getWithKeys())
+      return source;
+    Value key = getKey(number);
+    if (keyType != source.getType())
+      key = arith::ExtUIOp::create(b, source.getType(), key);
+    return b.select(b.eq(position.front(), 0), source, key);
   });
   memref::DeallocOp::create(b, numbers);
 }

@@ -126,8 +126,9 @@ struct Hand {
 template <typename Key>
 class Line {
 public:
-  Line(const Key *keys, uint64_t *output, int64_t length)
-      : keys(keys), output(output), length(length) {}
+  /// `sorted` may be null.
+  Line(const Key *keys, uint64_t *output, uint64_t *sorted, int64_t length)
+      : keys(keys), output(output), sorted(sorted), length(length) {}
 
   void sort() const;
   /// Sorts with `tasks` tasks, each of which has one of `hands`.
@@ -139,12 +140,27 @@ private:
   /// These sort a part of the output, and leave positions in it.
   void sortPositions(uint64_t *begin, uint64_t *end) const;
   void sortPacked(uint64_t *begin, uint64_t *end, Packing packing) const;
+  /// Replaces sorted words by their positions, and writes their keys.
+  void unpack(uint64_t *begin, uint64_t *end, Packing packing) const;
 
   const Key *keys;
-  uint64_t *output;
+  uint64_t *output, *sorted;
   int64_t length;
 };
 } // namespace
+
+template <typename Key>
+void Line<Key>::unpack(uint64_t *begin, uint64_t *end, Packing packing) const {
+  if (sorted)
+    std::transform(begin, end, sorted + (begin - output),
+                   [&](uint64_t word) -> uint64_t {
+                     return packing.droppedBits == 0
+                                ? packing.least + (word >> packing.positionBits)
+                                : keys[packing.getPosition(word)];
+                   });
+  std::transform(begin, end, begin,
+                 [&](uint64_t word) { return packing.getPosition(word); });
+}
 
 template <typename Key>
 void Line<Key>::sortPositions(uint64_t *begin, uint64_t *end) const {
@@ -163,18 +179,14 @@ void Line<Key>::sortPacked(uint64_t *begin, uint64_t *end,
     sortByRank(begin, end);
   else
     sortWords(begin, end - begin);
-  auto unpack = [&](uint64_t *from, uint64_t *to) {
-    std::transform(from, to, from,
-                   [&](uint64_t word) { return packing.getPosition(word); });
-  };
   if (packing.droppedBits == 0)
-    return unpack(begin, end);
+    return unpack(begin, end, packing);
 
   while (begin != end) {
     uint64_t *next = std::find_if(begin + 1, end, [&](uint64_t word) {
       return (word ^ *begin) >> packing.positionBits;
     });
-    unpack(begin, next);
+    unpack(begin, next, packing);
     if (next - begin > 1)
       sortPositions(begin, next);
     begin = next;
@@ -205,9 +217,8 @@ static bool sortByCounting(uint64_t *begin, uint64_t *end, Packing packing,
   uint32_t start = 0;
   std::for_each(cursors, cursors + (1 << bits),
                 [&](uint32_t &count) { start += std::exchange(count, start); });
-  std::for_each(words, last, [&](uint64_t word) {
-    begin[getCursor(word)++] = packing.getPosition(word);
-  });
+  std::for_each(words, last,
+                [&](uint64_t word) { begin[getCursor(word)++] = word; });
   return true;
 }
 
@@ -249,10 +260,11 @@ void Line<Key>::dealAndSort(Hand *hands, int64_t tasks) const {
   for (int64_t bucket = 0, start = 0; bucket < numBuckets; ++bucket)
     for (Hand *hand = hands; hand != hands + tasks; ++hand)
       start += std::exchange(hand->cursors[bucket], start);
+  bool isLastPass = isComplete && !sorted;
   forEachKey([=, words = output](int64_t &cursor, uint64_t word, uint64_t i) {
-    words[cursor++] = isComplete ? i : word;
+    words[cursor++] = isLastPass ? i : word;
   });
-  if (isComplete)
+  if (isLastPass)
     return;
 
   const int64_t *ends = hands[tasks - 1].cursors;
@@ -262,7 +274,10 @@ void Line<Key>::dealAndSort(Hand *hands, int64_t tasks) const {
          bucket = next++) {
       uint64_t *begin = output + (bucket ? ends[bucket - 1] : 0);
       uint64_t *end = output + ends[bucket];
-      if (!sortByCounting(begin, end, packing, packing.keyBits - bucketBits))
+      if (isComplete ||
+          sortByCounting(begin, end, packing, packing.keyBits - bucketBits))
+        unpack(begin, end, packing);
+      else
         sortPacked(begin, end, packing);
     }
   });
@@ -285,11 +300,13 @@ void Line<Key>::select(int64_t count) const {
 }
 
 template <typename Key>
-static void sortLines(const Key *keys, uint64_t *positions, int64_t lines,
-                      int64_t length, int64_t kept, int64_t tasks) {
+static void sortLines(const Key *keys, uint64_t *positions, uint64_t *sorted,
+                      int64_t lines, int64_t length, int64_t kept,
+                      int64_t tasks) {
   auto getLine = [&](int64_t line) {
-    return Line<Key>(keys + (line * length), positions + (line * length),
-                     length);
+    int64_t start = line * length;
+    return Line<Key>(keys + start, positions + start,
+                     sorted ? sorted + start : nullptr, length);
   };
   // Whole lines go to tasks, and all tasks work on each line that is left over.
   int64_t shared = kept < length || lines >= 4 * tasks ? 0 : lines % tasks;
@@ -319,15 +336,15 @@ static void sortLines(const Key *keys, uint64_t *positions, int64_t lines,
 }
 
 void iuSort(const void *keys, int64_t keyBytes, uint64_t *positions,
-            int64_t lines, int64_t length, int64_t kept, int64_t tasks) noexcept
-    try {
+            uint64_t *sorted, int64_t lines, int64_t length, int64_t kept,
+            int64_t tasks) noexcept try {
   if (kept == 0)
     return;
   if (keyBytes == sizeof(uint32_t))
-    return sortLines(static_cast<const uint32_t *>(keys), positions, lines,
-                     length, kept, tasks);
-  sortLines(static_cast<const uint64_t *>(keys), positions, lines, length, kept,
-            tasks);
+    return sortLines(static_cast<const uint32_t *>(keys), positions, sorted,
+                     lines, length, kept, tasks);
+  sortLines(static_cast<const uint64_t *>(keys), positions, sorted, lines,
+            length, kept, tasks);
 } catch (const std::bad_alloc &) {
   iuFail(IuMemoryError, "there is no memory to sort with");
 }

@@ -47,6 +47,31 @@ Value iu::buildSortKey(TensorBuilder &b, Value element, bool isUnsigned,
   return width < 32 ? arith::ExtUIOp::create(b, b.getI32Type(), key) : key;
 }
 
+/// Undoes `buildSortKey` on a key that has been widened to `i64`. A zero or a
+/// NaN shares its key with others, so `fetch` has to read it.
+static Value buildElement(TensorBuilder &b, Value key, ArgsortOp op,
+                          function_ref<Value()> fetch) {
+  Type element = op.getKeys().getType().getElementType();
+  unsigned width = element.getIntOrFloatBitWidth();
+  Type type = b.getIntegerType(width);
+  if (width < 64)
+    key = arith::TruncIOp::create(b, type, key);
+  if (element.isInteger()) {
+    Value flipped = buildSortKey(b, b.constant(type, 0), op.getIsUnsigned(),
+                                 op.getDescending());
+    if (flipped.getType() != type)
+      flipped = b.createOrFold<arith::TruncIOp>(type, flipped);
+    return b.createOrFold<arith::XOrIOp>(key, flipped);
+  }
+
+  Value sign = arith::ConstantIntOp::create(b, type, APInt::getSignMask(width));
+  Value number = op.getDescending() ? b.sub(sign, key) : b.sub(key, sign);
+  Value bits =
+      b.select(b.lt(number, b.constant(type, 0)), b.sub(sign, number), number);
+  return b.ifElse(b.either(b.eq(key, sign), b.eq(key, b.constant(type, -1))),
+                  fetch, arith::BitcastOp::create(b, element, bits));
+}
+
 static Value buildBitWidth(IndexBuilder &b, Value number) {
   Value bits = toI64(b, number);
   Value zeros = b.toIndex(b.createOrFold<math::CountLeadingZerosOp>(bits));
@@ -159,11 +184,15 @@ static Reach findReach(Value tensor, unsigned axis) {
 //===----------------------------------------------------------------------===//
 
 static Value buildOrder(TensorBuilder &b, ValueRange shape, int64_t keep,
-                        KeyBuilder buildKey) {
-  Value dest = b.empty(shape, b.getI64Type());
+                        KeyBuilder buildKey, bool withKeys = false) {
+  Values sizes = shape;
+  if (withKeys)
+    sizes.insert(sizes.begin(), b.index(2));
+  Value dest = b.empty(sizes, b.getI64Type());
   auto order = OrderOp::create(b, dest.getType(), dest, shape,
                                keep == Reach::kAll ? IntegerAttr()
-                                                   : b.getI64IntegerAttr(keep));
+                                                   : b.getI64IntegerAttr(keep),
+                               withKeys);
   b.fillKernel(order, shape.size(), [&](ValueRange position) {
     YieldOp::create(b, buildKey(position));
   });
@@ -219,6 +248,43 @@ static Value buildMergeSort(TensorBuilder &b, ValueRange shape,
   return b.forLoop(0, levels, unsorted, merge).front();
 }
 
+/// Returns the reads that put the keys of `op` in order, if those are a vector
+/// so long that reading them would miss the cache.
+static SmallVector<AtOp> findSortedKeys(ArgsortOp op) {
+  constexpr int64_t kMinUncachedKeys = 1 << 16;
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  if (shape.size() != 1 ||
+      (ShapedType::isStatic(shape[0]) && shape[0] < kMinUncachedKeys))
+    return {};
+  SmallVector<AtOp> reads;
+  for (Operation *user : op->getUsers())
+    if (auto read = dyn_cast<AtOp>(user);
+        read && read.getTensor() == op.getKeys() &&
+        read.getSubscript().getItems().equals(
+            SubscriptItem::index(op.getResult())))
+      reads.push_back(read);
+  return reads;
+}
+
+/// Has the sort give the keys too, in place of `reads`. Returns the positions.
+static Value sortWithKeys(TensorBuilder &b, ArgsortOp op, ArrayRef<AtOp> reads,
+                          ValueRange shape, KeyBuilder buildKey) {
+  Value both = buildOrder(b, shape, Reach::kAll, buildKey, /*withKeys=*/true);
+  auto getPosition = [&](ValueRange i) {
+    return extract(b, both, {b.index(0), i[0]});
+  };
+  Value sorted = b.generate(shape, [&](ValueRange i) {
+    return buildElement(b, extract(b, both, {b.index(1), i[0]}), op, [&] {
+      return extract(b, op.getKeys(), b.toIndex(getPosition(i)));
+    });
+  });
+  for (AtOp read : reads) {
+    read.replaceAllUsesWith(b.castTo(sorted, read.getType()));
+    read.erase();
+  }
+  return b.castTo(b.generate(shape, getPosition), op.getType());
+}
+
 Value iu::expandArgsort(ArgsortOp op, bool useLibrary) {
   TensorBuilder b(op);
   unsigned axis = op.getAxis();
@@ -242,6 +308,9 @@ Value iu::expandArgsort(ArgsortOp op, bool useLibrary) {
     return isMirrored ? b.sub(b.constant(key.getType(), -1), key) : key;
   };
   int64_t keep = std::max<int64_t>(std::min(reach.head, reach.tail), 1);
+  if (SmallVector<AtOp> reads = findSortedKeys(op);
+      useLibrary && keep == Reach::kAll && !reads.empty())
+    return sortWithKeys(b, op, reads, shape, buildKey);
   Value order = useLibrary ? buildOrder(b, swapAxes(shape), keep, buildKey)
                            : buildMergeSort(b, swapAxes(shape), buildKey);
   if (keep == Reach::kAll && axis + 1 == shape.size())

@@ -23,7 +23,7 @@ Value buildPartitionPoint(IndexBuilder &b, Value size,
                           function_ref<Value(Value)> isBefore);
 
 /// Builds the result of `op`. In place of a position that reaches no result, it
-/// may repeat another.
+/// may repeat another. It may also replace reads of the keys by that result.
 Value expandArgsort(ArgsortOp op, bool useLibrary);
 
 /// Builds the results of `op`.

@@ -69,8 +69,10 @@ func.func @search(%few: tensor<3xi64>, %many: !v, %values: !v) -> (!v, !v) {
   return %0, %1 : !v, !v
 }
 
+// A sort that may be long gives the keys too, so that they need no gather.
 // CHECK-LABEL: func @facts_of_a_sort
-// CHECK:         iu.at %arg0[%{{.*}}] oob(unchecked) absolute :
+// CHECK:         iu.order %{{.*}} with_keys : tensor<2x?xi64>
+// CHECK-NOT:     iu.at
 // CHECK:         iu.set %arg0[%{{.*}}], %arg2 oob(unchecked) unique absolute :
 // CHECK:         iu.add %arg1[%{{.*}}], %arg2 unique absolute :
 // CHECK:         iu.add %arg1[%{{.*}}], %arg2 sorted absolute :

@@ -383,3 +383,30 @@ def test_long_sorts_at_any_thread_count(kind, shape, threads):
         threads(count)
         for found, wanted in zip(compiled(x), run(x), strict=True):
             np.testing.assert_array_equal(found, wanted)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "u2", "i4", "i8", "u8"])
+def test_a_long_sort_gives_its_keys(dtype, threads):
+    threads(3)
+    rng, dtype = np.random.default_rng(0), np.dtype(dtype)
+    size = 150_001
+    wide = np.frombuffer(rng.bytes(size * dtype.itemsize), dtype).copy()
+    wide[::1000] = dtype.type(-0.0)
+    function = iu.jit(lambda x: (np.sort(x), np.argsort(x), iu.top_k(x, x.size)))
+    for x in wide, *(rng.integers(-n, n, size).astype(dtype) for n in (3, 30_000)):
+        order = np.argsort(x, kind="stable")
+        keys, positions, (top, where) = function(x)
+        assert_same((keys, positions, top), (x[order], order, x[where]))
+        assert keys.tobytes() == x[order].tobytes()
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_long_searches_of_neighbouring_values(side):
+    rng = np.random.default_rng(0)
+    keys = np.sort(rng.integers(0, 9000, 20_000)).astype(np.float32)
+    keys[-3:] = np.nan
+    rising = np.arange(-500, 9501, dtype=np.float32)
+    holed = np.where(rising % 777 == 0, np.float32("nan"), rising)
+    function = iu.jit(lambda keys, values: np.searchsorted(keys, values, side))
+    for values in rising, rising[::-1].copy(), holed, rng.permutation(rising), rising * 0:
+        assert_same(function(keys, values), np.searchsorted(keys, values, side))
