@@ -58,6 +58,13 @@ IuStatus iuModuleCall(const IuModule *module, const char *function,
                       const DLTensor *arguments, size_t numArguments,
                       DLManagedTensor **results, size_t numResults);
 
+/// Likewise, but writes the results into the caller's `buffers`. Each has its
+/// result's type and shape, is in row-major order, and overlaps no other. It
+/// may overlap an argument. On failure their elements are unspecified.
+IuStatus iuModuleCallInto(const IuModule *module, const char *function,
+                          const DLTensor *arguments, size_t numArguments,
+                          const DLTensor *buffers, size_t numBuffers);
+
 /// Sets how many threads each later call may use. The default is
 /// `IU_NUM_THREADS`, or `OMP_NUM_THREADS`, or else one for each core that the
 /// process's affinity and CPU quota allow.

@@ -109,6 +109,24 @@ IuStatus iuModuleCall(const IuModule *module, const char *name,
   });
 }
 
+IuStatus iuModuleCallInto(const IuModule *module, const char *name,
+                          const DLTensor *arguments, size_t numArguments,
+                          const DLTensor *buffers, size_t numBuffers) {
+  return runForC([&]() -> Status {
+    if (Status status = refuseNull(
+            "iuModuleCallInto", {{"module", !module},
+                                 {"function", !name},
+                                 {"arguments", !arguments && numArguments != 0},
+                                 {"buffers", !buffers && numBuffers != 0}});
+        status.failed())
+      return status;
+    const runtime::Function *function = nullptr;
+    if (Status status = module->compiled->lookup(name, function); !function)
+      return status;
+    return function->callInto(arguments, numArguments, buffers, numBuffers);
+  });
+}
+
 IuStatus iuSetNumThreads(int64_t count) {
   return runForC(
       [&] { return runtime::setThreadCount(count, "the number of threads"); });

@@ -70,6 +70,7 @@ iu_add_library(IUCodegen
   Common/LinalgToScatter.cpp
   Common/LowerChecks.cpp
   Common/Outline.cpp
+  Common/PlaceResults.cpp
   Common/Plan.cpp
   Common/Prepare.cpp
   Common/RuntimeCalls.cpp

@@ -8,6 +8,7 @@ file(CONFIGURE OUTPUT Types.h.inc CONTENT [[R"types(@types@)types"]] @ONLY)
 iu_add_library(IUCompiler
   CodeGenerator.cpp
   Exports.cpp
+  Library.cpp
   SourceProgram.cpp
   Stages.cpp
 

@@ -312,6 +312,8 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 FailureOr<std::string> CodeGenerator::emit(Format format) {
+  if (format == Format::Ptx)
+    return getPtx();
   runtime::DefaultFloatMode mode;
   optimize(*translated, *machine);
   if (failed(verifyNotInterrupted(source)))

@@ -32,7 +32,7 @@ void *getVectorMathLibrary();
 /// default floating-point mode, and fail if the host interrupts them.
 class CodeGenerator {
 public:
-  enum class Format : uint8_t { LLVM, Assembly, Object };
+  enum class Format : uint8_t { LLVM, Assembly, Ptx, Object };
 
   /// `cpu` is one of LLVM's names, or "native".
   explicit CodeGenerator(ModuleOp source, StringRef cpu = "native");
@@ -47,6 +47,7 @@ public:
   /// Optimizes the LLVM IR, and returns it in `format`.
   FailureOr<std::string> emit(Format format);
 
+  ModuleOp getSource() const { return source; }
   /// After `lower`, returns the encoded kernels, or nothing for the CPU.
   StringRef getKernels() const;
   /// Returns their PTX, for one chip after another.

@@ -39,6 +39,11 @@ static constexpr StringLiteral kPreamble = R"(//
 // They are in row-major order. One may lie in a donated argument's memory,
 // which the deleter then leaves alone; if that argument has an iu.layout, the
 // result has its strides. On failure all results are null.
+//
+// A function whose name has _into appended writes the results into the caller's
+// buffers instead. Each has its result's type and shape, is in row-major order,
+// and overlaps no other. It may overlap an argument. On failure their elements
+// are unspecified.
 )";
 
 static constexpr StringLiteral kCudaNote = R"(
@@ -80,7 +85,17 @@ FailureOr<SmallVector<Export>> iu::getExports(ModuleOp module,
   }
   if (exports.empty())
     return emitError(module.getLoc(), "the program has no public function");
-  return exports;
+
+  SmallVector<Export> both;
+  for (const Export &plain : exports) {
+    both.push_back(plain);
+    std::string symbol = plain.symbol + "_into";
+    if (!plain.signature.results.empty() && !nameOfSymbol.contains(symbol) &&
+        !module.lookupSymbol(symbol))
+      both.push_back(
+          {plain.function, symbol, plain.signature, /*takesBuffers=*/true});
+  }
+  return both;
 }
 
 LogicalResult iu::defineExport(const Export &exported, llvm::Module &module) {
@@ -120,17 +135,18 @@ LogicalResult iu::defineExport(const Export &exported, llvm::Module &module) {
   auto *signature = new llvm::GlobalVariable(
       module, encoded->getType(), /*isConstant=*/true,
       llvm::GlobalValue::PrivateLinkage, encoded, "iu.signature");
-  SmallVector<llvm::Value *> operands = {
-      b.CreateGlobalString(source.getName(), "iu.name"), signature, entryPoint,
-      slots, b.CreateConstGEP1_32(pointer, slots, numArguments)};
   llvm::Value *kernels = module.getNamedValue(cuda::kKernelsSymbol);
-  if (kernels)
-    operands.push_back(kernels);
-  b.CreateRet(
-      b.CreateCall(module.getOrInsertFunction(kernels ? "iuCallCudaEntryPoint"
-                                                      : "iuCallEntryPoint",
-                                              getType(operands.size())),
-                   operands));
+  SmallVector<llvm::Value *> operands = {
+      b.CreateGlobalString(source.getName(), "iu.name"),
+      signature,
+      entryPoint,
+      kernels ? kernels : llvm::Constant::getNullValue(pointer),
+      slots,
+      b.CreateConstGEP1_32(pointer, slots, numArguments)};
+  StringRef callee =
+      exported.takesBuffers ? "iuCallEntryPointInto" : "iuCallEntryPoint";
+  b.CreateRet(b.CreateCall(
+      module.getOrInsertFunction(callee, getType(operands.size())), operands));
   return success();
 }
 
@@ -158,16 +174,20 @@ LogicalResult iu::defineStreamSetter(ArrayRef<Export> exports, StringRef prefix,
 static void declareExport(const Export &exported, llvm::raw_ostream &os) {
   func::FuncOp function = exported.function;
   // MLIR escapes the name, so it cannot end the comment.
-  os << "\n// The function " << FlatSymbolRefAttr::get(function) << ".\n";
+  os << "\n// The function " << FlatSymbolRefAttr::get(function)
+     << (exported.takesBuffers ? ", into the caller's buffers.\n" : ".\n");
+  llvm::raw_ostream &types = exported.takesBuffers ? llvm::nulls() : os;
   SmallVector<std::string> parameters;
   for (auto [i, type] : llvm::enumerate(function.getArgumentTypes())) {
-    os << "//   argument" << i << ": " << type
-       << (exported.signature.arguments[i].isDonated ? ", donated\n" : "\n");
+    types << "//   argument" << i << ": " << type
+          << (exported.signature.arguments[i].isDonated ? ", donated\n" : "\n");
     parameters.push_back(llvm::formatv("\n    const DLTensor *argument{0}", i));
   }
   for (auto [i, type] : llvm::enumerate(function.getResultTypes())) {
-    os << "//   result" << i << ": " << type << "\n";
-    parameters.push_back(llvm::formatv("\n    DLManagedTensor **result{0}", i));
+    types << "//   result" << i << ": " << type << "\n";
+    parameters.push_back(llvm::formatv(
+        "\n    {0}result{1}",
+        exported.takesBuffers ? "const DLTensor *" : "DLManagedTensor **", i));
   }
   os << "IuStatus " << exported.symbol << "("
      << (parameters.empty() ? "void" : llvm::join(parameters, ",")) << ");\n";

@@ -21,12 +21,15 @@ struct Export {
   func::FuncOp function;
   std::string symbol;
   runtime::Signature signature;
+  /// Whether the caller gives the memory for the results.
+  bool takesBuffers = false;
 };
 
 /// Replaces whatever a C identifier cannot hold with underscores.
 std::string makeIdentifier(StringRef name);
 
-/// Names each public function `<prefix>_<name>`.
+/// Names each public function `<prefix>_<name>`. Its form that takes buffers is
+/// `<prefix>_<name>_into`, unless another function has that name.
 FailureOr<SmallVector<Export>> getExports(ModuleOp module, StringRef prefix);
 
 /// Adds the C function to `module`, and hides the entry point that it calls.

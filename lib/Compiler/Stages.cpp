@@ -20,7 +20,7 @@ void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
   auto setShared = [&](auto &pipeline) {
     pipeline.checkPromises = options.checkPromises;
     pipeline.grain = options.grain;
-    pipeline.interruptible = runtime::hasInterruptHandler();
+    pipeline.interruptible = options.interruptible;
     pipeline.stopAfter = last;
   };
   if (options.target == Target::CUDA) {
@@ -32,6 +32,7 @@ void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
   CPUPipelineOptions pipeline;
   setShared(pipeline);
   pipeline.onFailure = OnFailure::Status;
+  pipeline.placeResults = options.placeResults;
   pipeline.vectorBits = vectors.bits;
   pipeline.vectorMath = vectors.hasMathLibrary;
   buildLowerToCPUPipeline(pm, pipeline);

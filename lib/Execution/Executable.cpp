@@ -39,6 +39,15 @@ Executable::call(StringRef name, ArrayRef<DLTensor> arguments) const {
   return SmallVector<OwnedTensor>(results.begin(), results.end());
 }
 
+llvm::Error Executable::callInto(StringRef name, ArrayRef<DLTensor> arguments,
+                                 ArrayRef<DLTensor> buffers) const {
+  const runtime::Function *function = nullptr;
+  if (llvm::Error error = toError(module->lookup(name, function)))
+    return error;
+  return toError(function->callInto(arguments.data(), arguments.size(),
+                                    buffers.data(), buffers.size()));
+}
+
 llvm::Error iu::setNumThreads(int64_t count) {
   return toError(runtime::setThreadCount(count, "the number of threads"));
 }

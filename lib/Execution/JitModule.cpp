@@ -32,6 +32,7 @@ static void *findExternal(StringRef name) {
   };
   void *own =
       llvm::StringSwitch<void *>(name)
+          .Case("iuAnnounceResult", address(iuAnnounceResult))
           .Case("iuCudaClear", address(iuCudaClear))
           .Case("iuCudaFetch", address(iuCudaFetch))
           .Case("iuCudaGetConstant", address(iuCudaGetConstant))

@@ -42,6 +42,7 @@ struct Config {
   SmallVector<std::string> chips = {};
   unsigned vectorBits = 0;
   bool vectorMath = false;
+  bool placeResults = false;
 };
 } // namespace
 
@@ -119,6 +120,8 @@ static void addBufferize(OpPassManager &pm, const Config &config) {
 
 static void addPrepare(OpPassManager &pm, const Config &config) {
   pm.addPass(createConvertBufferizationToMemRefPass());
+  if (config.usesRuntime() && config.placeResults)
+    pm.addPass(createPlaceResultsPass());
   if (config.usesRuntime())
     pm.addPass(createEmitEntryPointsPass());
   if (config.backend == Config::CPU) {
@@ -233,7 +236,7 @@ void iu::buildLowerToCPUPipeline(OpPassManager &pm,
   addStages(pm, options.stopAfter,
             {Config::CPU, options.checkPromises, options.grain,
              options.onFailure, options.interruptible, /*chips=*/{},
-             options.vectorBits, options.vectorMath});
+             options.vectorBits, options.vectorMath, options.placeResults});
 }
 
 void iu::buildLowerToCUDAPipeline(OpPassManager &pm,

@@ -10,6 +10,7 @@ add_library(IURuntime STATIC
   ABI/CInterface.cpp
   ABI/DLPack.cpp
   ABI/Function.cpp
+  ABI/ResultBuffers.cpp
   ABI/Signature.cpp
   ABI/StridedArray.cpp
 

@@ -29,8 +29,6 @@ void mlir::iu::runtime::setInterruptHandler(bool (*handler)()) {
   interruptHandler = handler;
 }
 
-bool mlir::iu::runtime::hasInterruptHandler() { return interruptHandler; }
-
 bool mlir::iu::runtime::isInterruptRequested() {
   bool (*handler)() = interruptHandler;
   return handler && handler();
@@ -72,8 +70,17 @@ void Call::openDevice(int ordinal, cuda::KernelLibrary *library) {
     session = std::make_unique<cuda::Session>(*device, library, status);
 }
 
+void Call::announceResult(size_t number) {
+  if (number < loans.size())
+    announced = std::exchange(loans[number], {});
+}
+
 void *Call::allocate(size_t bytes) noexcept try {
-  Storage storage = session ? session->allocate(bytes) : allocateStorage(bytes);
+  Storage storage;
+  if (auto [lent, size] = std::exchange(announced, {}); lent && size == bytes)
+    storage = Storage(lent, [](std::byte *) {});
+  else
+    storage = session ? session->allocate(bytes) : allocateStorage(bytes);
   if (newest)
     allocations.emplace(newest.get(), newest);
   newest = std::move(storage);
@@ -141,6 +148,10 @@ IuStatusCode iuGetStatus() {
 void iuPoll() noexcept {
   if (currentCall)
     currentCall->poll();
+}
+
+void iuAnnounceResult(int64_t number) noexcept {
+  Call::getCurrent().announceResult(number);
 }
 
 void *_mlir_memref_to_llvm_alloc(size_t bytes) {

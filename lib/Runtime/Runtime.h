@@ -20,6 +20,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace mlir::iu::runtime {
 
@@ -40,10 +41,9 @@ Status setThreadCount(int64_t count, const char *source);
 Status verifyThreadCount();
 
 /// Sets a function that returns whether the calling thread is to stop its work.
-/// A compilation calls it between passes. Code that is compiled from now on
+/// A compilation calls it between passes. Interruptible code
 /// calls it a few times a second.
 void setInterruptHandler(bool (*handler)());
-bool hasInterruptHandler();
 /// Calls the interrupt handler, if there is one.
 bool isInterruptRequested();
 
@@ -77,8 +77,13 @@ public:
   /// call, or null if the call did not make it.
   Storage share(void *address) const;
 
+  /// Has the next allocation use the `loans` entry of a result, if it fits.
+  void announceResult(size_t number);
+
   Status status;
   std::unique_ptr<cuda::Session> session;
+  /// For each result, the memory in which the caller wants it, and its size.
+  std::vector<std::pair<std::byte *, size_t>> loans;
 
 private:
   Call *outer;
@@ -88,6 +93,7 @@ private:
   std::map<void *, Storage> allocations;
   /// Kept out of `allocations`, so that a call with one buffer needs no map.
   Storage newest;
+  std::pair<std::byte *, size_t> announced;
 };
 
 /// Tells a thread of the pool which call's tasks it is running.
@@ -108,6 +114,8 @@ IuStatusCode iuGetStatus();
 void iuPoll() noexcept;
 /// Returns whether the stack has room for one more level of recursion.
 int64_t iuMayRecurse();
+/// Says that the next allocation is to hold the result of this number.
+void iuAnnounceResult(int64_t number) noexcept;
 
 int64_t iuGetMaxThreads();
 /// Runs `task` for each number below `count`, on as many threads as are free.

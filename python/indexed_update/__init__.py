@@ -9,6 +9,7 @@ from . import _native, compat
 from ._core.creation import arange, asarray, full, ones, zeros
 from ._core.device import DeviceArray, device_put
 from ._core.keys import ds
+from ._core.shape_dtype import ShapeDtype
 from ._core.trace import DroppedUpdateWarning
 from ._core.tracer import Tracer
 from ._core.tracer import set_operations as _set_operations
@@ -27,7 +28,7 @@ from ._transforms.batching import vmap
 from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
 from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
-from ._transforms.jit import Jitted, jit, set_num_threads
+from ._transforms.jit import Jitted, eval_shape, jit, set_num_threads
 from ._transforms.kernels import Kernel
 from ._transforms.lowered import Lowered
 
@@ -42,6 +43,7 @@ __all__ = [
     "Jitted",
     "Kernel",
     "Lowered",
+    "ShapeDtype",
     "Tracer",
     "arange",
     "asarray",
@@ -50,6 +52,7 @@ __all__ = [
     "cond",
     "device_put",
     "ds",
+    "eval_shape",
     "fori_loop",
     "full",
     "grad",

@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+# Tests exercise the compiler, and leave nothing in the home folder.
+os.environ["IU_CACHE_DIR"] = ""
+
 pytest.register_assert_rewrite("agreement", "extremes", "outcomes", "tools")
 
 
@@ -34,7 +37,13 @@ def api():
     from tools import BUILD
 
     library = ctypes.CDLL(BUILD / "lib" / "libIndexedUpdateC.so")
-    for name in ("iuModuleCompile", "iuModuleCall", "iuModuleGetArity", "iuSetNumThreads"):
+    for name in (
+        "iuModuleCompile",
+        "iuModuleCall",
+        "iuModuleCallInto",
+        "iuModuleGetArity",
+        "iuSetNumThreads",
+    ):
         getattr(library, name).restype = Status
     return library
 

@@ -1024,6 +1024,36 @@ def SerializeKernelsPass : Pass<"iu-serialize-kernels", "::mlir::ModuleOp"> {
   ];
 }
 
+def PlaceResultsPass : Pass<"iu-place-results", "::mlir::ModuleOp"> {
+  let summary = "Let results be computed in buffers of the caller";
+  let description = [{
+    Announces each allocation that a public function is sure to return. If the
+    caller has lent a buffer of the right size for that result, the runtime
+    then gives that buffer, and does not need to copy the result into it.
+
+    For example,
+
+    ```mlir
+    func.func @f(%n: index) -> memref<?xf32> {
+      %y = memref.alloc(%n) : memref<?xf32>
+      return %y : memref<?xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    call @iuAnnounceResult(...
+    %y = memref.alloc(%arg0) : memref<?xf32>
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect"];
+}
+
 def EmitEntryPointsPass : Pass<"iu-emit-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give each public function an entry point of one fixed type";
   let description = [{

@@ -23,6 +23,11 @@ struct CompileOptions {
   /// For CUDA, such as "sm_90". With none, an `Executable` is for this
   /// machine's first GPU.
   std::vector<std::string> chips = {};
+  /// Compute results in the buffers that a caller gives, where possible.
+  /// Otherwise they are copied there.
+  bool placeResults = true;
+  /// Have long loops ask the runtime whether to stop, as Python's do.
+  bool interruptible = false;
 };
 
 } // namespace mlir::iu

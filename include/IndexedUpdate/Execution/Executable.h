@@ -40,6 +40,12 @@ public:
   llvm::Expected<SmallVector<OwnedTensor>>
   call(StringRef function, ArrayRef<DLTensor> arguments) const;
 
+  /// Likewise, but writes the results into `buffers`. Each has its result's
+  /// type and shape, is in row-major order, and overlaps no other. It may
+  /// overlap an argument. On failure their elements are unspecified.
+  llvm::Error callInto(StringRef function, ArrayRef<DLTensor> arguments,
+                       ArrayRef<DLTensor> buffers) const;
+
 private:
   std::shared_ptr<const JitModule> module;
 };

@@ -89,6 +89,10 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
       llvm::cl::desc(
           "With 'status', have long loops ask the runtime whether to stop"),
       llvm::cl::init(false)};
+  Option<bool> placeResults{
+      *this, "place-results",
+      llvm::cl::desc("With 'status', compute results in the caller's buffers"),
+      llvm::cl::init(false)};
   Option<PipelineStage> stopAfter{
       *this, "stop-after", llvm::cl::desc("The last stage to run"),
       llvm::cl::init(PipelineStage::Lower), StageValues()};

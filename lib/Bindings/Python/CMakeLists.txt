@@ -52,6 +52,12 @@ install(TARGETS IUPython DESTINATION indexed_update
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/indexed_update DESTINATION .
   COMPONENT Python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 
+# `Lowered.save` links libraries with the runtime.
+file(CREATE_LINK ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libIURuntime.a
+  ${package}/libIURuntime.a SYMBOLIC)
+install(FILES $<TARGET_FILE:IURuntime> DESTINATION indexed_update
+  COMPONENT Python EXCLUDE_FROM_ALL)
+
 if(IU_NVCC)
   add_dependencies(IUPython IUCUB)
   file(CREATE_LINK ${IU_CUB_LIBRARY} ${package}/libIndexedUpdateCUB.so SYMBOLIC)

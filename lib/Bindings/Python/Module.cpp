@@ -80,6 +80,20 @@ static std::string print(Trace &trace, const std::string &stage,
              : callInterruptibly(trace, &Trace::print, stage, showsLocations);
 }
 
+static nb::tuple buildLibrary(Trace &trace, const nb::bytes &path,
+                              const nb::bytes &runtime, const std::string &cpu,
+                              const std::string &prefix,
+                              const std::vector<nb::bytes> &constants) {
+  auto toString = [](const nb::bytes &bytes) {
+    return std::string(bytes.c_str(), bytes.size());
+  };
+  LibraryRequest request = {toString(path), toString(runtime), cpu, prefix, {}};
+  llvm::append_range(request.constants, llvm::map_range(constants, toString));
+  auto [code, header] = callInterruptibly(trace, &Trace::buildLibrary, request);
+  return nb::make_tuple(nb::bytes(code.data(), code.size()),
+                        nb::bytes(header.data(), header.size()));
+}
+
 static void bindTrace(nb::module_ &module) {
   nb::class_<Trace> builder(module, "Builder");
   bindFunctionBuilder(module, builder);
@@ -88,6 +102,7 @@ static void bindTrace(nb::module_ &module) {
       .def("finish", &Trace::finish)
       .def("print", print)
       .def("compile", compile)
+      .def("build_library", ::buildLibrary)
       .def("find_copies",
            [](Trace &trace) {
              return callInterruptibly(trace, &Trace::findCopies);

@@ -6,12 +6,14 @@
 
 #include "Bindings/Python/Trace.h"
 
+#include "Compiler/Library.h"
 #include "Compiler/Stages.h"
 #include "Execution/JitModule.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;
@@ -24,6 +26,17 @@ Shape python::getExtents(ArrayRef<int64_t> shape) {
     extents.push_back(ShapedType::isStatic(extent) ? std::optional(extent)
                                                    : std::nullopt);
   return extents;
+}
+
+DenseElementsAttr python::getElements(Type element, ArrayRef<int64_t> shape,
+                                      StringRef bytes) {
+  auto type = RankedTensorType::get(shape, element);
+  // MLIR packs booleans into bits.
+  if (element.isInteger(1))
+    return DenseElementsAttr::get(
+        type, ArrayRef<bool>(SmallVector<bool>(bytes.begin(), bytes.end())));
+  return DenseElementsAttr::getFromRawBuffer(type,
+                                             {bytes.data(), bytes.size()});
 }
 
 static std::optional<Line> getLine(Location loc) {
@@ -43,6 +56,8 @@ Trace::Trace(const std::string &name, bool isForCuda)
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       module(ModuleOp::create(UnknownLoc::get(&context))), b(*module, name) {
   options.target = isForCuda ? Target::CUDA : Target::CPU;
+  options.placeResults = false;
+  options.interruptible = true;
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     llvm::raw_string_ostream os(diagnostics);
@@ -103,6 +118,35 @@ std::shared_ptr<const JitModule> Trace::compile() {
   if (!compiled)
     throw takeCompileError();
   return compiled;
+}
+
+std::pair<std::string, std::string>
+Trace::buildLibrary(const LibraryRequest &request) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  auto function = copy->lookupSymbol<func::FuncOp>(getName());
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&function.front());
+  for (const std::string &bytes : llvm::reverse(request.constants)) {
+    BlockArgument argument = function.getArguments().back();
+    argument.replaceAllUsesWith(b.constant(getElements(
+        getElementTypeOrSelf(argument), frontend::getShape(argument), bytes)));
+    (void)function.eraseArgument(argument.getArgNumber());
+  }
+
+  CompileOptions forLibrary;
+  forLibrary.target = options.target;
+  CodeGenerator generator(*copy, request.cpu);
+  std::optional<Library> library =
+      iu::buildLibrary(generator, forLibrary, makePrefix(request.prefix),
+                       CodeGenerator::Format::Object);
+  if (!library)
+    throw takeCompileError();
+  if (llvm::Error error =
+          linkLibrary(library->code, request.path, request.runtime)
+              .moveInto(library->code))
+    throw TraceError(TraceError::RuntimeError,
+                     llvm::toString(std::move(error)));
+  return {library->code, library->header};
 }
 
 /// A copy that `inplace` forbids, or a function that cannot be batched, is a

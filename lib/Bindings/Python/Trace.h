@@ -45,6 +45,13 @@ using TracedKernel =
     std::tuple<std::string, Shape, std::vector<Line>, std::vector<Line>,
                std::vector<std::string>, std::string, std::vector<std::string>>;
 
+/// What `Lowered.save` asks for.
+struct LibraryRequest {
+  std::string path, runtime, cpu, prefix;
+  /// The bytes of the last arguments, which become constants.
+  std::vector<std::string> constants;
+};
+
 /// Python's `Builder`: one function, in a module and a context of its own.
 /// Methods throw where MLIR would emit a diagnostic.
 class Trace {
@@ -63,6 +70,9 @@ public:
 
   std::string print(const std::string &stage, bool showsLocations);
   std::shared_ptr<const JitModule> compile();
+  /// Returns the contents of a shared library, and of its header.
+  std::pair<std::string, std::string>
+  buildLibrary(const LibraryRequest &request);
   std::vector<TracedCopy> findCopies();
   std::vector<TracedKernel> findKernels();
 
@@ -79,6 +89,10 @@ private:
 };
 
 Shape getExtents(ArrayRef<int64_t> shape);
+
+/// `bytes` are those of a NumPy array in row-major order.
+DenseElementsAttr getElements(Type element, ArrayRef<int64_t> shape,
+                              StringRef bytes);
 
 /// Adds the methods of `FunctionBuilder` to `builder`, and the classes that
 /// they take and return to `module`.

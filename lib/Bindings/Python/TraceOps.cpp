@@ -184,14 +184,18 @@ static void initAccess(IndexedArray *self, Value array,
 static Value constant(Trace &trace, const std::string &element,
                       const std::vector<int64_t> &shape,
                       const nb::bytes &data) {
-  auto type = RankedTensorType::get(shape, trace.getType(element));
-  ArrayRef<char> bytes(data.c_str(), data.size());
-  // MLIR packs booleans into bits.
-  if (type.getElementType().isInteger(1))
-    return trace.getBuilder().constant(DenseElementsAttr::get(
-        type, ArrayRef<bool>(SmallVector<bool>(bytes.begin(), bytes.end()))));
   return trace.getBuilder().constant(
-      DenseElementsAttr::getFromRawBuffer(type, bytes));
+      getElements(trace.getType(element), shape, {data.c_str(), data.size()}));
+}
+
+static Value addArgument(Trace &trace, const std::string &element,
+                         const Shape &shape, bool isDonated,
+                         const std::string &name) {
+  SmallVector<int64_t> extents;
+  for (std::optional<int64_t> extent : shape)
+    extents.push_back(extent.value_or(ShapedType::kDynamic));
+  return trace.getBuilder().addArgument(trace.getType(element), extents,
+                                        isDonated, name);
 }
 
 static Value createOp(Trace &trace, const std::string &name,
@@ -271,7 +275,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
   module.def("depends_on", dependsOn);
 
   using B = FunctionBuilder;
-  builder.def("add_argument", wrap(&B::addArgument))
+  builder.def("add_argument", addArgument)
       .def("set_layout", wrap(&B::setLayout))
       .def("constant", constant)
       .def("operation", createOp)

@@ -20,6 +20,8 @@ IuStatus mlir::iu::runtime::lendToC(const Status &status) {
 
 /// A compiled library is never unloaded, and neither are its kernels.
 static std::shared_ptr<cuda::KernelLibrary> getLibrary(const char *kernels) {
+  if (!kernels)
+    return nullptr;
   static std::mutex mutex;
   static auto *libraries =
       new std::map<const char *, std::shared_ptr<cuda::KernelLibrary>>;
@@ -32,46 +34,66 @@ static std::shared_ptr<cuda::KernelLibrary> getLibrary(const char *kernels) {
 
 void iuCudaSetStream(void *stream) { cuda::setStream(stream); }
 
-IuStatus iuCallEntryPoint(const char *name, const int64_t *signature,
-                          EntryPoint entryPoint,
-                          const DLTensor *const *arguments,
-                          DLManagedTensor **const *results) {
-  return iuCallCudaEntryPoint(name, signature, entryPoint, arguments, results,
-                              /*kernels=*/nullptr);
+static Status refuseNull(const Function &function, const char *noun,
+                         size_t number) {
+  return {IuTypeError, "@" + function.name + " was given a null pointer for " +
+                           noun + " " + std::to_string(number)};
 }
 
-IuStatus iuCallCudaEntryPoint(const char *name, const int64_t *signature,
-                              EntryPoint entryPoint,
-                              const DLTensor *const *arguments,
-                              DLManagedTensor **const *results,
-                              const char *kernels) {
+/// Fills `tensors` from as many `pointers`.
+static Status dereference(const Function &function, const char *noun,
+                          const DLTensor *const *pointers,
+                          std::vector<DLTensor> &tensors) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!pointers[i])
+      return refuseNull(function, noun, i);
+    tensors[i] = *pointers[i];
+  }
+  return {};
+}
+
+IuStatus iuCallEntryPoint(const char *name, const int64_t *signature,
+                          EntryPoint entryPoint, const char *kernels,
+                          const DLTensor *const *arguments,
+                          DLManagedTensor **const *results) {
   return runForC([&]() -> Status {
     Function function{name, Signature::decode(signature), entryPoint,
-                      kernels ? getLibrary(kernels) : nullptr};
-    size_t numArguments = function.signature.arguments.size();
+                      getLibrary(kernels)};
     size_t numResults = function.signature.results.size();
     for (size_t i = 0; i < numResults; ++i)
       if (results[i])
         *results[i] = nullptr;
-    auto refuseNull = [&](const char *what, size_t number) {
-      return Status{IuTypeError, "@" + function.name +
-                                     " was given a null pointer for " + what +
-                                     std::to_string(number)};
-    };
-    for (size_t i = 0; i < numArguments; ++i)
-      if (!arguments[i])
-        return refuseNull("argument ", i);
+    std::vector<DLTensor> tensors(function.signature.arguments.size());
+    if (Status status = dereference(function, "argument", arguments, tensors);
+        status.failed())
+      return status;
     for (size_t i = 0; i < numResults; ++i)
       if (!results[i])
-        return refuseNull("result ", i);
+        return refuseNull(function, "result", i);
 
-    std::vector<DLTensor> tensors(numArguments);
-    for (size_t i = 0; i < numArguments; ++i)
-      tensors[i] = *arguments[i];
     std::vector<DLManagedTensor *> managed(numResults);
-    Status status = function.call(tensors.data(), numArguments, managed.data());
+    Status status =
+        function.call(tensors.data(), tensors.size(), managed.data());
     for (size_t i = 0; i < numResults; ++i)
       *results[i] = managed[i];
     return status;
+  });
+}
+
+IuStatus iuCallEntryPointInto(const char *name, const int64_t *signature,
+                              EntryPoint entryPoint, const char *kernels,
+                              const DLTensor *const *arguments,
+                              const DLTensor *const *buffers) {
+  return runForC([&]() -> Status {
+    Function function{name, Signature::decode(signature), entryPoint,
+                      getLibrary(kernels)};
+    std::vector<DLTensor> inputs(function.signature.arguments.size()),
+        outputs(function.signature.results.size());
+    Status status = dereference(function, "argument", arguments, inputs);
+    if (!status.failed())
+      status = dereference(function, "result buffer", buffers, outputs);
+    return status.failed() ? status
+                           : function.callInto(inputs.data(), inputs.size(),
+                                               outputs.data(), outputs.size());
   });
 }

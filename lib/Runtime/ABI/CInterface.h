@@ -30,18 +30,19 @@ IuStatus runForC(Body body) noexcept {
 
 } // namespace mlir::iu::runtime
 
-/// The body of each function of a compiled library. `signature` is encoded.
+/// The body of each function of a compiled library. `signature` is encoded, and
+/// so are `kernels`, which are null if the code is for the CPU.
 extern "C" IuStatus iuCallEntryPoint(const char *name, const int64_t *signature,
                                      mlir::iu::runtime::EntryPoint entryPoint,
+                                     const char *kernels,
                                      const DLTensor *const *arguments,
                                      DLManagedTensor **const *results);
-
-/// The same, for a library whose module has `kernels`, which are encoded.
+/// The same, for a function that takes buffers for its results.
 extern "C" IuStatus
-iuCallCudaEntryPoint(const char *name, const int64_t *signature,
+iuCallEntryPointInto(const char *name, const int64_t *signature,
                      mlir::iu::runtime::EntryPoint entryPoint,
-                     const DLTensor *const *arguments,
-                     DLManagedTensor **const *results, const char *kernels);
+                     const char *kernels, const DLTensor *const *arguments,
+                     const DLTensor *const *buffers);
 /// Implements a compiled library's stream setter.
 extern "C" void iuCudaSetStream(void *stream);
 

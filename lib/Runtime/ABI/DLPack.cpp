@@ -125,30 +125,66 @@ DLManagedTensor *mlir::iu::runtime::exportResult(Result result,
   return &(new ExportedResult(std::move(result), element))->managed;
 }
 
+namespace {
+/// DLPack tensors, in the form that `Function` takes.
+struct Arrays {
+  /// Checks the tensors against `types`. `noun` names one in messages.
+  Status read(const Function &function, const std::string &noun,
+              const std::vector<Parameter> &types, const DLTensor *tensors,
+              size_t count);
+
+  std::vector<std::vector<int64_t>> strides;
+  std::vector<Argument> list;
+};
+} // namespace
+
+Status Arrays::read(const Function &function, const std::string &noun,
+                    const std::vector<Parameter> &types,
+                    const DLTensor *tensors, size_t count) {
+  if (count != types.size())
+    return {IuTypeError, "@" + function.name + " takes " +
+                             std::to_string(types.size()) + " " + noun +
+                             "s, but got " + std::to_string(count)};
+  strides.resize(count);
+  list.resize(count);
+  for (size_t i = 0; i < count; ++i) {
+    const DLTensor &tensor = tensors[i];
+    if (auto fault = findFault(tensor, types[i]))
+      return {IuTypeError, noun + " " + std::to_string(i) + " of @" +
+                               function.name + " " + *fault};
+    strides[i] = getByteStrides(tensor);
+    list[i] = {static_cast<std::byte *>(tensor.data) + tensor.byte_offset,
+               tensor.shape, strides[i].data()};
+    if (tensor.device.device_type != kDLCPU)
+      list[i].device = tensor.device.device_id;
+  }
+  return {};
+}
+
+Status Function::callInto(const DLTensor *tensors, size_t numArguments,
+                          const DLTensor *given, size_t numBuffers) const {
+  Arrays arguments, buffers;
+  Status status = arguments.read(*this, "argument", signature.arguments,
+                                 tensors, numArguments);
+  if (!status.failed())
+    status = buffers.read(*this, "result buffer", signature.results, given,
+                          numBuffers);
+  std::vector<Result> results;
+  return status.failed()
+             ? status
+             : call(arguments.list.data(), results, buffers.list.data());
+}
+
 Status Function::call(const DLTensor *tensors, size_t numArguments,
                       DLManagedTensor **managed) const {
-  if (numArguments != signature.arguments.size())
-    return {IuTypeError, "@" + name + " takes " +
-                             std::to_string(signature.arguments.size()) +
-                             " arguments, but got " +
-                             std::to_string(numArguments)};
-
-  std::vector<std::vector<int64_t>> strides(numArguments);
-  std::vector<Argument> arguments(numArguments);
-  for (size_t i = 0; i < numArguments; ++i) {
-    const DLTensor &tensor = tensors[i];
-    if (auto fault = findFault(tensor, signature.arguments[i]))
-      return {IuTypeError,
-              "argument " + std::to_string(i) + " of @" + name + " " + *fault};
-    strides[i] = getByteStrides(tensor);
-    arguments[i] = {static_cast<std::byte *>(tensor.data) + tensor.byte_offset,
-                    tensor.shape, strides[i].data()};
-    if (tensor.device.device_type != kDLCPU)
-      arguments[i].device = tensor.device.device_id;
-  }
+  Arrays arguments;
+  if (Status status = arguments.read(*this, "argument", signature.arguments,
+                                     tensors, numArguments);
+      status.failed())
+    return status;
 
   std::vector<Result> results;
-  if (Status status = call(arguments.data(), results); status.failed())
+  if (Status status = call(arguments.list.data(), results); status.failed())
     return status;
 
   std::vector<std::unique_ptr<ExportedResult>> exported(results.size());

@@ -6,6 +6,7 @@
 
 #include "Runtime/ABI/Function.h"
 
+#include "Runtime/ABI/ResultBuffers.h"
 #include "Runtime/ABI/StridedArray.h"
 #include "Runtime/CUDA/Session.h"
 #include "Runtime/FloatMode.h"
@@ -347,8 +348,8 @@ static bool passArgument(Call &call, const Signature &signature,
   return data;
 }
 
-Status Function::call(const Argument *arguments,
-                      std::vector<Result> &results) const {
+Status Function::call(const Argument *arguments, std::vector<Result> &results,
+                      const Argument *buffers) const {
   if (Status status = verifyThreadCount(); status.failed())
     return status;
 
@@ -379,10 +380,16 @@ Status Function::call(const Argument *arguments,
   if (hasLayouts)
     if (Status status = verifyBroadcasts(*this, arguments); status.failed())
       return status;
+  ResultBuffers given(*this, buffers);
+  if (buffers)
+    if (Status status = given.verify(device); status.failed())
+      return status;
   DefaultFloatMode mode;
   Call call;
   if (kernels)
     call.openDevice(device == kHost ? 0 : device, kernels.get());
+  else if (buffers)
+    given.lend(call, arguments);
   auto lackMemory = [&](const char *what, size_t number) {
     if (!call.status.failed())
       call.status = Status::whileRunning(IuMemoryError,
@@ -410,6 +417,8 @@ Status Function::call(const Argument *arguments,
         (hasLayouts && !receiveStrides(slot, type, results[i])))
       lackMemory("result ", i);
   }
+  if (buffers && !call.status.failed())
+    given.deliver(call, results);
   if (hasLayouts && !call.status.failed())
     noteInterrupt(call);
   if (call.session)

@@ -100,13 +100,19 @@ struct Function {
   /// first if it does not have its parameter's layout, or if it is donated but
   /// is read-only, or overlaps itself or another. Code for CUDA takes every
   /// argument in row-major order, and leaves its tensors on the GPU if any
-  /// argument is there.
-  Status call(const Argument *arguments, std::vector<Result> &results) const;
+  /// argument is there. `buffers`, if given, receive the results. They are in
+  /// row-major order, and do not overlap one another.
+  Status call(const Argument *arguments, std::vector<Result> &results,
+              const Argument *buffers = nullptr) const;
 
   /// Checks the types of the arguments, and calls the function on them.
   /// `results` has room for all, and is left alone on failure.
   Status call(const DLTensor *arguments, size_t numArguments,
               DLManagedTensor **results) const;
+
+  /// Likewise, and writes the results into the caller's `buffers`.
+  Status callInto(const DLTensor *arguments, size_t numArguments,
+                  const DLTensor *buffers, size_t numBuffers) const;
 };
 
 /// Copies an array from the host to a GPU, or from a GPU to the host.

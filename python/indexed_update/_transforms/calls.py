@@ -12,6 +12,7 @@ from .. import _native
 from .._core.device import DeviceArray, is_on_device, to_device_array
 from .._core.dtypes import WEAK_DTYPES, to_host_array
 from .._core.frameworks import announce_write, make_read_only
+from .._core.shape_dtype import ShapeDtype
 from .._core.trace import CAUSES, Location, find_user_frame, locate
 
 # By `IuStatusCode`.
@@ -39,6 +40,8 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
     for number in (bool, *WEAK_DTYPES):
         if isinstance(value, number):
             return number(value)
+    if isinstance(value, ShapeDtype):
+        raise TypeError("a ShapeDtype has no elements; only `lower` and `eval_shape` take one")
     raise TypeError(
         "expected arrays and numbers, or tuples, lists, dicts and dataclasses of them, but found "
         f"an object of type {type(value).__name__}; an argument of another type belongs in "

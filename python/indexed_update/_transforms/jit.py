@@ -12,12 +12,13 @@ from typing import Any, overload
 from .. import _native
 from .._core.captures import is_array
 from .._core.errors import naming_user_line
+from .._core.shape_dtype import ShapeDtype
 from .._core.trace import get_trace, is_tracing
 from .._core.tracer import Tracer
 from .._core.values import alias, copy_argument
 from .arguments import DONATE_OR_RETURN, Arguments, is_array_like
 from .calls import to_leaf
-from .lowered import Lowered, add_argument, leaf_to_tracer
+from .lowered import Lowered, add_argument, add_like, add_stand_in, leaf_to_tracer
 
 _NOT_WRITABLE = "only an array that can be written is donated, so return it"
 
@@ -84,12 +85,20 @@ class Jitted(_native.Dispatcher):
         super().__init__(self._static, self._donated, to_leaf)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
-        """Traces the function for these arguments, without running it."""
-        return self._trace(
-            args,
-            kwargs,
-            lambda x, which: _native.Operand(to_leaf(x), to_leaf, which in self._donated),
-        )
+        """Traces the function for these arguments, without running it.
+
+        A `ShapeDtype` may stand for any array.
+        """
+
+        def bind(leaf: Any, which: int | str) -> Tracer:
+            is_donated = which in self._donated
+            if isinstance(leaf, ShapeDtype):
+                return add_stand_in(leaf, which, is_donated)
+            if isinstance(leaf, Tracer):
+                return add_like(leaf, which, is_donated)
+            return add_argument(_native.Operand(to_leaf(leaf), to_leaf, is_donated), which)
+
+        return self._trace(args, kwargs, bind)
 
     def clear_cache(self) -> None:
         """Frees the compiled code, so that the next call traces again."""
@@ -150,12 +159,10 @@ class Jitted(_native.Dispatcher):
         self,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
-        to_operand: Callable[[Any, int | str], _native.Operand],
+        bind: Callable[[Any, int | str], Tracer],
     ) -> Lowered:
         def call(arguments: Arguments) -> Any:
-            return self._call(
-                arguments, args, kwargs, lambda x, which: add_argument(to_operand(x, which), which)
-            )
+            return self._call(arguments, args, kwargs, bind)
 
         statics = [*self._get_statics(args, kwargs).values()]
         return Lowered(self._function, call, statics, self._target)
@@ -177,7 +184,8 @@ class Jitted(_native.Dispatcher):
             if not program.is_current():
                 self._programs.pop(key, None)
         rest = iter(operands)
-        return self._trace(args, kwargs, lambda *_: next(rest))._compile(self._find_code)
+        lowered = self._trace(args, kwargs, lambda _, which: add_argument(next(rest), which))
+        return lowered._compile(self._find_code)
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = Arguments()
@@ -250,6 +258,15 @@ def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **opti
     if fun is None:
         return functools.partial(Jitted, target=target, **options)
     return Jitted(fun, target=target, **options)
+
+
+def eval_shape(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Returns what `fun` would, with a `ShapeDtype` for each array. Nothing is computed.
+
+    The arguments may be `ShapeDtype`s too. An extent that is not known until run time is `None`.
+    """
+    jitted = fun if isinstance(fun, Jitted) else Jitted(fun)
+    return jitted.lower(*args, **kwargs)._describe_results()
 
 
 def set_num_threads(count: int) -> None:

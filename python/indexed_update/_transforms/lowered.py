@@ -12,10 +12,11 @@ import numpy as np
 
 from .. import _native
 from .._core.captures import Captures, is_array
-from .._core.dtypes import to_dtype, to_host_array
+from .._core.dtypes import get_element, to_dtype, to_host_array
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
+from .._core.shape_dtype import ShapeDtype
 from .._core.trace import Location, Trace, emit, get_trace, is_library_code
 from .._core.tracer import Tracer, is_number
 from .._core.values import to_tracer
@@ -24,6 +25,7 @@ from .arguments import DONATE_OR_RETURN, Arguments, verify_write_seen
 from .calls import Handler, to_leaf
 from .copies import Copy, find_copies
 from .kernels import Kernel, find_kernels
+from .libraries import FilePath, save_library
 
 
 def get_name(function: Callable[..., Any]) -> str:
@@ -44,6 +46,23 @@ def add_argument(operand: _native.Operand, which: int | str) -> Tracer:
     if operand.is_scalar:
         return tracer
     return tracer.as_array(Layout.unknown(tracer.static_shape) if operand.is_permuted else None)
+
+
+def add_stand_in(array: ShapeDtype, which: int | str, is_donated: bool) -> Tracer:
+    element, name = get_element(array.dtype), f"argument {which!r}"
+    value = get_trace().builder.add_argument(element, array.shape, is_donated, name)
+    tracer = Tracer(value, array.dtype)
+    tracer.buffer.is_donated = is_donated
+    return tracer.as_array(None)
+
+
+def add_like(outer: Tracer, which: int | str, is_donated: bool) -> Tracer:
+    """Adds an argument of the type of `outer`, which belongs to another trace."""
+    element, name = get_element(outer._dtype), f"argument {which!r}"
+    if not outer.is_scalar:
+        return add_stand_in(ShapeDtype(outer.static_shape, outer._dtype), which, is_donated)
+    value = get_trace().builder.add_argument(element, (), False, name)
+    return Tracer(value, outer._dtype, is_number=outer.is_number)
 
 
 def _locate_return(function: Callable[..., Any]) -> Location | None:
@@ -103,6 +122,7 @@ class Lowered:
         del trace.captures
         self._guards = guards.to_list()
         self._dtypes = tuple(result.dtype for result in results)
+        self._shapes = [result.static_shape for result in results[: len(leaves)]]
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
@@ -120,6 +140,24 @@ class Lowered:
     def kernels(self) -> list[Kernel]:
         """Returns each kernel, with the lines that are fused into it, its strategy and why."""
         return find_kernels(self._trace.builder)
+
+    def save(
+        self,
+        path: FilePath,
+        *,
+        header: FilePath | None = None,
+        prefix: str | None = None,
+        cpu: str = "native",
+    ) -> None:
+        """Writes a shared library that needs neither Python nor LLVM, as `iu-compile` does.
+
+        In `libf.so`, a function `step` is called `f_step`, unless `prefix` replaces `f`. The arrays
+        that it closes over become constants. `cpu` is one of LLVM's names, such as "x86-64-v3".
+        """
+        save_library(self._trace, path, header, prefix, cpu)
+
+    def _describe_results(self) -> Any:
+        return self._tree.unflatten(list(map(ShapeDtype, self._shapes, self._dtypes)))
 
     def _freeze(self) -> None:
         """Snapshots the arrays that the function closes over."""

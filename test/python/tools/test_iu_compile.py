@@ -31,7 +31,7 @@ def test_library_stands_alone(compile_in, tmp_path, cpu):
     compile_in("-o", "libprog.so", "--cpu", cpu)
     assert get_libraries(tmp_path / "libprog.so") == set()
     symbols = run("llvm-nm", "--dynamic", "--defined-only", "-j", tmp_path / "libprog.so")
-    assert symbols.split() == ["prog_scale_rows"]
+    assert symbols.split() == ["prog_scale_rows", "prog_scale_rows_into"]
 
 
 @pytest.mark.parametrize("language", ["c", "c++"])
