@@ -31,7 +31,7 @@ endif()
 add_subdirectory(Simulator)
 
 set(python ${Python_EXECUTABLE})
-set(environment IU_BUILD_DIR=${PROJECT_BINARY_DIR})
+set(environment IU_BUILD_DIR=${PROJECT_BINARY_DIR} IU_CACHE_DIR=)
 if(IU_SANITIZE)
   add_subdirectory(Sanitize)
   add_subdirectory(Fuzz)

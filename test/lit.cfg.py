@@ -12,6 +12,8 @@ config.environment["PATH"] = os.pathsep.join(
     (config.iu_bin_dir, config.llvm_bin_dir, config.environment["PATH"])
 )
 
+config.environment["IU_CACHE_DIR"] = ""
+
 simulator = os.path.join(config.test_exec_root, "Simulator")
 config.environment["IU_SIMULATOR"] = simulator
 

@@ -8,6 +8,7 @@
 
 #include "Codegen/Common/EntryPoints.h"
 #include "Compiler/CodeGenerator.h"
+#include "Execution/CodeCache.h"
 #include "Runtime/CUDA/Session.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -124,6 +125,24 @@ private:
   orc::JITDylib &library;
 };
 
+static std::optional<MachineCode> generateCode(ModuleOp module,
+                                               const CompileOptions &options) {
+#ifdef __GLIBC__
+  // The compiler's memory is freed in small pieces, which malloc would keep
+  // while the program runs.
+  llvm::scope_exit trim([] { malloc_trim(0); });
+#endif
+  CodeGenerator generator(module);
+  FailureOr<ModuleOp> lowered = generator.lower(options);
+  if (failed(lowered) || failed(verifyDefined(*lowered)) ||
+      !generator.translate())
+    return std::nullopt;
+  FailureOr<std::string> object = generator.emit(CodeGenerator::Format::Object);
+  if (failed(object))
+    return std::nullopt;
+  return MachineCode{std::move(*object), generator.getKernels().str()};
+}
+
 std::shared_ptr<const JitModule>
 JitModule::compile(ModuleOp module, const CompileOptions &given) {
   CompileOptions options = given;
@@ -138,32 +157,29 @@ JitModule::compile(ModuleOp module, const CompileOptions &given) {
     options.chips = {device->chip >= 90 ? "sm_90" : "sm_80"};
   }
 
-#ifdef __GLIBC__
-  // The compiler's memory is freed in small pieces, which malloc would keep
-  // while the program runs.
-  llvm::scope_exit trim([] { malloc_trim(0); });
-#endif
-  CodeGenerator generator(module);
-  FailureOr<ModuleOp> lowered = generator.lower(options);
-  if (failed(lowered) || failed(verifyDefined(*lowered)) ||
-      !generator.translate())
-    return nullptr;
-  FailureOr<std::string> object = generator.emit(CodeGenerator::Format::Object);
-  if (failed(object))
-    return nullptr;
+  std::optional<CacheEntry> entry = CacheEntry::find(module, options);
+  std::optional<MachineCode> code = entry ? entry->load() : std::nullopt;
+  if (!code) {
+    code = generateCode(module, options);
+    if (!code)
+      return nullptr;
+    if (entry)
+      entry->store(*code);
+  }
 
   auto report = [&](llvm::Error error) {
     emitError(module.getLoc(), llvm::toString(std::move(error)));
     return nullptr;
   };
   auto result = std::make_shared<JitModule>();
-  if (llvm::Error error = LoadedObject::load(*object).moveInto(result->code))
+  if (llvm::Error error =
+          LoadedObject::load(code->object).moveInto(result->code))
     return report(std::move(error));
 
   std::shared_ptr<runtime::cuda::KernelLibrary> kernels;
   if (options.target == Target::CUDA)
-    kernels = std::make_shared<runtime::cuda::KernelLibrary>(
-        generator.getKernels().data());
+    kernels =
+        std::make_shared<runtime::cuda::KernelLibrary>(code->kernels.c_str());
   for (auto function : module.getOps<func::FuncOp>()) {
     if (!function.isPublic())
       continue;
