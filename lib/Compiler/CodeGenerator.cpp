@@ -166,9 +166,10 @@ LogicalResult CodeGenerator::createTargetMachine() {
              << cpu << "' is not a CPU of " << triple.getArchName();
   }
 
-  // LLVM takes Zen's scatter instruction to be faster than plain stores.
+  // LLVM takes Zen's gathers and scatters to be faster than plain accesses.
   if (cpu.starts_with("znver"))
-    features.AddFeature("prefer-no-scatter");
+    for (StringRef feature : {"prefer-no-gather", "prefer-no-scatter"})
+      features.AddFeature(feature);
 
   llvm::TargetOptions options;
   // A fused multiply-add rounds once, where NumPy rounds twice.

@@ -49,62 +49,14 @@ static void recordFacts(IndexedOpInterface op) {
     op->setAttr("oob", OobModeAttr::get(op.getContext(), OobMode::Unchecked));
 }
 
-namespace {
-/// Gives, for each value of a search, `span` keys among which it belongs.
-class Brackets {
-public:
-  /// `getKey` gives the sort key of a value, and `search` finds one among all
-  /// `size` keys.
-  Brackets(TensorBuilder &b, ValueRange shape, Value size,
-           function_ref<Value(ValueRange)> getKey,
-           function_ref<Value(Value)> search);
-
-  Value getSpan() const { return span; }
-  Value getStart(ValueRange position) const {
-    if (!ends)
-      return b.index(0);
-    Value first = extract(b, ends, {b.index(0), b.div(position[0], kBlock)});
-    return b.min(b.toIndex(first), b.sub(size, span));
-  }
-
-private:
-  static constexpr int64_t kBlock = 64, kMinCount = 4096;
-
-  TensorBuilder &b;
-  Value size, span;
-  /// Where the least and the greatest value of each block belong, or null.
-  Value ends;
-};
-} // namespace
-
-/// Neighbours often lie close together, as sorted values do. So the least and
-/// the greatest of each block are searched first. All blocks get the widest
-/// span, so that searches take equally many steps, and can be a vector.
-Brackets::Brackets(TensorBuilder &b, ValueRange shape, Value size,
-                   function_ref<Value(ValueRange)> getKey,
-                   function_ref<Value(Value)> search)
-    : b(b), size(size), span(size) {
-  if (shape.size() != 1)
-    return;
-  Value isShort = b.either(b.lt(shape[0], kMinCount), b.lt(size, kMinCount));
-  if (isKnownTrue(isShort))
-    return;
-  Value blocks = b.ceilDiv(shape[0], kBlock), last = b.sub(shape[0], 1);
-  ends = b.generate({b.index(2), blocks}, [&](ValueRange at) {
-    Value first = b.mul(at[1], kBlock), wantsLeast = b.eq(at[0], 0);
-    auto keepExtreme = [&](Value i, ValueRange old) -> Values {
-      Value key = getKey(b.min(b.add(first, i), last));
-      Value isBetter = b.eq(b.inRange(key, old[0]), wantsLeast);
-      return {b.select(isBetter, key, old[0])};
-    };
-    return toI64(b,
-                 search(b.forLoop(1, kBlock, getKey(first), keepExtreme)[0]));
-  });
-  Value widest = b.reduce(ReduceKind::UnsignedMax, blocks, [&](ValueRange i) {
-    return b.toIndex(b.sub(extract(b, ends, {b.index(1), i[0]}),
-                           extract(b, ends, {b.index(0), i[0]})));
-  });
-  span = b.select(isShort, size, b.clamp(widest, 0, size));
+/// Each probe of a long vector waits for memory. So if there are many values,
+/// they are first searched in a copy of about one key of each cache line.
+/// Returns the distance between those, or more than `size` for none.
+static Value chooseStride(TensorBuilder &b, Value size, Value numValues) {
+  constexpr int64_t kMinKeys = 1 << 18, kStride = 8;
+  Value pays =
+      b.both(b.le(kMinKeys, size), b.le(b.div(size, 4 * kStride), numValues));
+  return b.select(pays, kStride, b.add(size, 1));
 }
 
 static Value expandSearch(SearchSortedOp op) {
@@ -119,27 +71,32 @@ static Value expandSearch(SearchSortedOp op) {
                                 {ofKeys, ofValues}));
   Value keys = b.guard(op.getKeys(), witness);
 
-  auto getKey = [&](ValueRange position) {
-    return buildSortKey(b, extract(b, op.getValues(), position),
-                        op.getIsUnsigned());
-  };
-  auto search = [&](Value value, ValueRange line, Value start, Value span) {
-    auto isBefore = [&](Value i) {
-      Values probe = line;
-      probe.push_back(b.add(start, i));
-      Value key = buildSortKey(b, extract(b, keys, probe), op.getIsUnsigned());
-      return op.getRight() ? b.logicalNot(b.inRange(value, key))
-                           : b.inRange(key, value);
-    };
-    return b.add(start, buildPartitionPoint(b, span, isBefore));
-  };
-  Brackets brackets(b, batch.empty() ? shape : Values(), size, getKey,
-                    [&](Value value) {
-                      return search(value, /*line=*/{}, b.index(0), size);
-                    });
+  Value stride =
+      chooseStride(b, size, batch.empty() ? b.product(shape) : b.index(0));
+  Value numSamples = b.div(size, stride), samples;
+  if (batch.empty() && !isZeroInteger(numSamples))
+    samples = b.generate(numSamples, [&](ValueRange i) {
+      return extract(b, keys, b.sub(b.mul(b.add(i[0], 1), stride), 1));
+    });
+
   return b.generate(shape, [&](ValueRange position) {
-    return toI64(b, search(getKey(position), position.take_front(batch.size()),
-                           brackets.getStart(position), brackets.getSpan()));
+    Value value = extract(b, op.getValues(), position);
+    value = buildSortKey(b, value, op.getIsUnsigned());
+    auto search = [&](Value among, Value start, Value span) {
+      return b.add(start, buildPartitionPoint(b, span, [&](Value i) {
+                     Values probe = position.take_front(batch.size());
+                     probe.push_back(b.add(start, i));
+                     Value key = buildSortKey(b, extract(b, among, probe),
+                                              op.getIsUnsigned());
+                     return op.getRight() ? b.logicalNot(b.inRange(value, key))
+                                          : b.inRange(key, value);
+                   }));
+    };
+    if (!samples)
+      return toI64(b, search(keys, b.index(0), size));
+    Value start = b.mul(search(samples, b.index(0), numSamples), stride);
+    Value span = b.sub(stride, 1);
+    return toI64(b, search(keys, b.min(start, b.sub(size, span)), span));
   });
 }
 

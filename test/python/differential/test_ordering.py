@@ -401,9 +401,9 @@ def test_a_long_sort_gives_its_keys(dtype, threads):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-def test_long_searches_of_neighbouring_values(side):
+def test_long_searches(side):
     rng = np.random.default_rng(0)
-    keys = np.sort(rng.integers(0, 9000, 20_000)).astype(np.float32)
+    keys = np.sort(rng.integers(0, 9000, 270_001)).astype(np.float32)
     keys[-3:] = np.nan
     rising = np.arange(-500, 9501, dtype=np.float32)
     holed = np.where(rising % 777 == 0, np.float32("nan"), rising)
