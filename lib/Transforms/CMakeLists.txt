@@ -41,6 +41,12 @@ iu_add_library(IUTransforms
   Fusion/ReuseInputs.cpp
   Fusion/SaveSources.cpp
 
+  Generalize/FoldedConstants.cpp
+  Generalize/Generalize.cpp
+  Generalize/Sample.cpp
+  Generalize/Scheme.cpp
+  Generalize/Variables.cpp
+
   Interfaces/Extents.cpp
   Interfaces/ShapeInterfacesImpl.cpp
   Interfaces/TilingInterfaceImpl.cpp

@@ -31,6 +31,7 @@ from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, v
 from ._transforms.jit import Jitted, eval_shape, jit, set_num_threads
 from ._transforms.kernels import Kernel
 from ._transforms.lowered import Lowered
+from ._transforms.recompilation import RecompilationWarning
 
 _set_operations(_OPERATIONS)
 
@@ -43,6 +44,7 @@ __all__ = [
     "Jitted",
     "Kernel",
     "Lowered",
+    "RecompilationWarning",
     "ShapeDtype",
     "Tracer",
     "arange",

@@ -38,6 +38,55 @@ def VerifyLimitsPass : Pass<"iu-verify-limits"> {
   }];
 }
 
+def GeneralizePass : Pass<"iu-generalize", "::mlir::ModuleOp"> {
+  let summary = "Merge programs that differ only in extents and constants";
+  let description = [{
+    Takes a module of *samples*: nested modules that differ only in extents,
+    constants and the literals of subscripts. Replaces them with one program
+    that computes what each does. What differs among the samples becomes a `?`
+    extent, or a further argument of the public function. Numbers that are equal
+    in every sample share one. An extent of 0 or 1 is part of the structure,
+    since it decides what broadcasts.
+
+    With `all`, every other extent is made dynamic, and so is every constant
+    but 0, 1 and -1, unless it is in the scalar body of an op.
+
+    For example,
+
+    ```mlir
+    module {
+      func.func @f(%x: tensor<4x3xf32>) -> tensor<4x3xf32> {
+        %v = arith.constant 0.25 : f32
+        %y = iu.add %x[2], %v : tensor<4x3xf32>, f32
+        return %y : tensor<4x3xf32>
+      }
+    }
+    module {
+      func.func @f(%x: tensor<8x3xf32>) -> tensor<8x3xf32> {
+        %v = arith.constant 0.125 : f32
+        %y = iu.add %x[2], %v : tensor<8x3xf32>, f32
+        return %y : tensor<8x3xf32>
+      }
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<?x3xf32>, %arg1: f32) -> tensor<?x3xf32> {
+      %y = iu.add %arg0[2], %arg1 : tensor<?x3xf32>, f32
+      return %y : tensor<?x3xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"all", "all", "bool", "false",
+           "Also generalize what the samples agree on">];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::tensor::TensorDialect"];
+}
+
 def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
   let summary = "Inline small private functions that take tensors";
   let description = [{

@@ -23,7 +23,7 @@ static std::vector<Line> getLines(ArrayRef<Location> locations) {
 
 std::vector<TracedKernel> Trace::findKernels() {
   FailureOr<SmallVector<KernelReport, 0>> reports =
-      iu::findKernels(*module, {options.target == Target::CUDA});
+      iu::findKernels(getProgram(), {options.target == Target::CUDA});
   if (failed(reports))
     throw takeCompileError();
 

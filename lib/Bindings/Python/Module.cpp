@@ -94,12 +94,41 @@ static nb::tuple buildLibrary(Trace &trace, const nb::bytes &path,
                         nb::bytes(header.data(), header.size()));
 }
 
+/// Returns an integer, or else the shape and the bytes of a constant.
+static nb::object getNumber(const Sample &sample, unsigned variable) {
+  const Number &number = sample.numbers.at(variable);
+  if (number.bytes.empty())
+    return nb::int_(number.integer);
+  StringRef bytes = StringRef(number.bytes).split('\0').second;
+  return nb::make_tuple(std::vector(number.shape.begin(), number.shape.end()),
+                        nb::bytes(bytes.data(), bytes.size()));
+}
+
+static void bindSchemes(nb::module_ &module) {
+  nb::class_<Sample>(module, "Sample")
+      .def_ro("structure", &Sample::structure)
+      .def("get_number", getNumber)
+      .def("find_difference", &Sample::findDifference);
+  nb::class_<Scheme>(module, "Scheme")
+      .def(nb::init<const Sample &, bool>())
+      .def("contains", &Scheme::contains)
+      .def("widen", &Scheme::widen);
+}
+
 static void bindTrace(nb::module_ &module) {
   nb::class_<Trace> builder(module, "Builder");
   bindFunctionBuilder(module, builder);
   builder.def(nb::init<const std::string &, bool>())
       .def("set_location", &Trace::setLocation)
       .def("finish", &Trace::finish)
+      .def("scan", &Trace::scan)
+      .def(
+          "generalize",
+          [](Trace &trace, const Scheme *scheme) {
+            waitForWork(nb::find(trace));
+            return trace.generalize(scheme);
+          },
+          nb::arg().none())
       .def("print", print)
       .def("compile", compile)
       .def("build_library", ::buildLibrary)
@@ -130,6 +159,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translateError);
   bindTree(module);
+  bindSchemes(module);
   bindTrace(module);
   bindDeviceArray(module);
   bindOperands(module);

@@ -14,6 +14,7 @@
 #include "Pipelines/Copies.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;
@@ -101,11 +102,23 @@ void Trace::finish(const std::vector<Value> &results) {
     throw TraceError(TraceError::RuntimeError, takeDiagnostics());
 }
 
+std::vector<unsigned> Trace::generalize(const Scheme *scheme) {
+  general = nullptr;
+  if (!scheme)
+    return {};
+  OwningOpRef<ModuleOp> copy = module->clone();
+  SmallVector<unsigned> variables = iu::generalize(*copy, *scheme);
+  if (failed(verify(*copy)))
+    throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+  general = std::move(copy);
+  return {variables.begin(), variables.end()};
+}
+
 std::string Trace::print(const std::string &stage, bool showsLocations) {
   if (llvm::Error error = verifyStageName(stage))
     throw TraceError(TraceError::ValueError, llvm::toString(std::move(error)));
   FailureOr<std::string> text =
-      printStage(*module, stage, options,
+      printStage(getProgram(), stage, options,
                  OpPrintingFlags().enableDebugInfo(showsLocations));
   if (failed(text))
     throw takeCompileError();
@@ -114,7 +127,7 @@ std::string Trace::print(const std::string &stage, bool showsLocations) {
 
 std::shared_ptr<const JitModule> Trace::compile() {
   std::shared_ptr<const JitModule> compiled =
-      JitModule::compile(*module, options);
+      JitModule::compile(getProgram(), options);
   if (!compiled)
     throw takeCompileError();
   return compiled;
@@ -164,7 +177,7 @@ TraceError Trace::takeCompileError() {
 }
 
 std::vector<TracedCopy> Trace::findCopies() {
-  FailureOr<SmallVector<CopyReport, 0>> reports = iu::findCopies(*module);
+  FailureOr<SmallVector<CopyReport, 0>> reports = iu::findCopies(getProgram());
   if (failed(reports))
     throw TraceError(TraceError::RuntimeError, takeDiagnostics());
   std::vector<TracedCopy> copies;

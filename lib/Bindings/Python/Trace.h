@@ -9,6 +9,7 @@
 
 #include "IndexedUpdate/Execution/Executable.h"
 #include "IndexedUpdate/Frontend/FunctionBuilder.h"
+#include "Transforms/Generalize/Scheme.h"
 
 // NOLINTBEGIN(readability-identifier-naming): these are nanobind's names.
 namespace nanobind {
@@ -68,6 +69,11 @@ public:
   func::FuncOp import(Trace &other);
   void finish(const std::vector<Value> &results);
 
+  Sample scan() { return Sample::scan(*module, /*tellsLines=*/true); }
+  /// Has the methods below use a program that serves all of `scheme`, or with
+  /// null the traced one again. Returns the variables that it takes.
+  std::vector<unsigned> generalize(const Scheme *scheme);
+
   std::string print(const std::string &stage, bool showsLocations);
   std::shared_ptr<const JitModule> compile();
   /// Returns the contents of a shared library, and of its header.
@@ -80,11 +86,12 @@ private:
   /// Returns the errors reported since the last call.
   std::string takeDiagnostics() { return std::exchange(diagnostics, {}); }
   TraceError takeCompileError();
+  ModuleOp getProgram() { return general ? *general : *module; }
 
   CompileOptions options;
   MLIRContext context;
   std::string diagnostics;
-  OwningOpRef<ModuleOp> module;
+  OwningOpRef<ModuleOp> module, general;
   frontend::FunctionBuilder b;
 };
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from .. import _native
 from .bytecode import get_bytecode, is_result_dropped
-from .dtypes import DType, HostArray, get_element, to_dtype
+from .dtypes import INT64, DType, HostArray, get_element, to_dtype
 from .loop_state import Loop
 
 if TYPE_CHECKING:
@@ -193,14 +193,10 @@ class Trace:
         element = get_element(dtype)
         snapshot = np.array(array, dtype, order="C")
         self._sources.append(weakref.ref(array))
+        if array.size > 1 and (computed := self._compute_constant(snapshot)):
+            return computed
         if array.size <= _MAX_INLINE_ELEMENTS:
             return self.builder.constant(element, array.shape, snapshot.tobytes())
-
-        # If all elements are equal, broadcast one instead of storing the array.
-        flat = snapshot.reshape(-1)
-        if _have_same_bits(flat[1:], flat[:-1]):
-            number = self.builder.constant(element, (), flat[:1].tobytes())
-            return self.builder.broadcast(number, array.shape)
 
         known, value = self._snapshots.get(id(array), (snapshot, None))
         if value is None or not _have_same_bits(known, snapshot):
@@ -208,6 +204,18 @@ class Trace:
             self.captured.append(snapshot)
             self._snapshots[id(array)] = snapshot, value
         return value
+
+    def _compute_constant(self, array: HostArray) -> _native.Value | None:
+        """Builds `np.full` or `np.arange`, which then need no memory, and look alike at any size."""
+        builder, element, flat = self.builder, get_element(array.dtype), array.reshape(-1)
+        if _have_same_bits(flat[1:], flat[:-1]):
+            return builder.broadcast(builder.constant(element, (), flat[:1].tobytes()), array.shape)
+        if array.dtype != INT64 or array.size not in array.shape or flat[-1] != array.size - 1:
+            return None
+        if not np.array_equal(flat, np.arange(array.size)):
+            return None
+        axis = array.shape.index(array.size)
+        return builder.generate(array.shape, element, lambda _: [builder.coordinate(axis)])
 
     def find_surviving_constants(self) -> list[HostArray]:
         arrays = {id(array): array for source in self._sources if (array := source()) is not None}

@@ -15,7 +15,7 @@ from .._core.keys import Unpacked, Window, to_items
 from .._core.trace import is_library, is_tracing, locate, warn_dropped
 from .._core.tracer import Tracer
 from .._core.values import is_captured, to_tracer, verify_scalar_fits
-from .._transforms.jit import Jitted
+from .._transforms.jit import Jitted, jit_for_all
 from .casts import from_method, prepare_value
 from .subscripts import Key, to_bound, to_index, to_start
 from .updates import Settings, read, to_fill
@@ -85,7 +85,7 @@ def _at(plan: tuple[Any, ...], array: Any, numbers: list[Any], value: Any) -> Tr
     return _access(method, array, key, function if method == "apply" else value, settings)
 
 
-_compiled_at = Jitted(_at, static_argnums=0)
+_compiled_at = jit_for_all(_at, static_argnums=0)
 
 
 def _warn_if_dropped(depth: int) -> None:
@@ -208,7 +208,7 @@ class Indexer:
 def at(array: Any) -> Indexer:
     """Gives any array JAX's `.at`: `y = iu.at(x)[:, 2].set(0)` leaves `x` as it was.
 
-    Outside `jit` each form of subscript is compiled once for each set of shapes and dtypes,
-    except that `apply` compiles anew for any function but a ufunc.
+    Outside `jit` each form of subscript is compiled for each set of dtypes, and for all sizes
+    once they change. But `apply` compiles anew for any function but a ufunc.
     """
     return Indexer(to_tracer(array) if is_captured(array) else array)

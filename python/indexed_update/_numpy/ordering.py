@@ -15,7 +15,7 @@ from .._core.tracer import Tracer
 from .._core.values import cast, to_tracer
 from .._indexing import views
 from .._transforms.control import fori_loop
-from .._transforms.jit import Jitted
+from .._transforms.jit import jit_for_all
 from .shapes import take_along_axis
 
 _BAD_SHARE = "quantiles must be from 0 to 1, and percentiles from 0 to 100"
@@ -107,7 +107,7 @@ def top_k(x: Any, k: Any, axis: int = -1) -> tuple[Any, Any]:
     return take_along_axis(source, indices, along), indices
 
 
-_compiled_top_k = Jitted(top_k, static_argnums=(1, 2))
+_compiled_top_k = jit_for_all(top_k, static_argnums=(1, 2))
 
 
 def _sort_samples(a: Tracer, axis: Any, keepdims: bool) -> Any:

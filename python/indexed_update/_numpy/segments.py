@@ -13,7 +13,7 @@ from .._core.tracer import Tracer
 from .._core.values import cast, to_tracer
 from .._indexing.at import UpdateOptions
 from .._transforms.derivatives import stop_gradient
-from .._transforms.jit import Jitted
+from .._transforms.jit import jit_for_all
 
 
 class _Segments:
@@ -89,7 +89,7 @@ def _run(
     return function(rows, _Segments(rows, to_tracer(ids), count, dict(options)))
 
 
-_compiled = Jitted(_run, static_argnums=(0, 3, 4))
+_compiled = jit_for_all(_run, static_argnums=(0, 3, 4))
 
 
 def segment_sum(

@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core.creation import arange
 from .._core.device import DeviceArray
-from .jit import Jitted
+from .jit import jit_for_all
 
 
 def _scatter(span: Any, source: Any, start: int, axes: tuple[tuple[int, int], ...]) -> Any:
@@ -14,8 +14,8 @@ def _scatter(span: Any, source: Any, start: int, axes: tuple[tuple[int, int], ..
     return span.at[positions].set(source.reshape([extent for extent, _ in axes]), inplace=True)
 
 
-copy = Jitted(lambda array: array, target="cuda")
-_compiled_scatter = Jitted(_scatter, static_argnums=3, donate_argnums=0, target="cuda")
+copy = jit_for_all(lambda array: array, target="cuda")
+_compiled_scatter = jit_for_all(_scatter, static_argnums=3, donate_argnums=0, target="cuda")
 
 
 def store(target: DeviceArray, source: Any) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import operator
+import reprlib
 import sys
 import types
 from collections.abc import Callable, Iterable
@@ -13,19 +14,16 @@ from .. import _native
 from .._core.captures import is_array
 from .._core.errors import naming_user_line
 from .._core.shape_dtype import ShapeDtype
-from .._core.trace import get_trace, is_tracing
+from .._core.trace import find_user_frame, get_trace, is_tracing, locate
 from .._core.tracer import Tracer
 from .._core.values import alias, copy_argument
 from .arguments import DONATE_OR_RETURN, Arguments, is_array_like
 from .calls import to_leaf
-from .lowered import Lowered, add_argument, add_like, add_stand_in, leaf_to_tracer
+from .code_cache import CodeCache
+from .lowered import Lowered, add_argument, add_like, add_stand_in, get_name, leaf_to_tracer
+from .recompilation import CompilationLog, describe
 
 _NOT_WRITABLE = "only an array that can be written is donated, so return it"
-
-
-def _make_code_cache() -> Any:
-    """Maps the hash of an IR text to its code, since tracing again mostly gives the same IR."""
-    return functools.lru_cache(maxsize=64)(lambda digest: [])
 
 
 def _select_arguments(
@@ -69,6 +67,7 @@ class Jitted(_native.Dispatcher):
         donate_argnums: int | Iterable[int] = (),
         donate_argnames: str | Iterable[str] = (),
         target: str = "cpu",
+        dynamic: bool | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"expected a function, but found {type(function).__name__}")
@@ -81,8 +80,17 @@ class Jitted(_native.Dispatcher):
         self._donated = _select_arguments(function, donate_argnums, donate_argnames)
         if self._static & self._donated:
             raise ValueError("an argument cannot be both static and donated")
-        self._find_code = _make_code_cache()
+        if not isinstance(dynamic, bool | None):
+            raise TypeError(f"expected None, True or False for `dynamic`, but found {dynamic!r}")
+        self._code = CodeCache(dynamic)
+        self._log = CompilationLog()
+        self._log.is_silent = dynamic is False
         super().__init__(self._static, self._donated, to_leaf)
+
+    @property
+    def compilations(self) -> int:
+        """How many times the function has been compiled, or loaded from the disk cache."""
+        return self._log.total
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """Traces the function for these arguments, without running it.
@@ -98,12 +106,16 @@ class Jitted(_native.Dispatcher):
                 return add_like(leaf, which, is_donated)
             return add_argument(_native.Operand(to_leaf(leaf), to_leaf, is_donated), which)
 
-        return self._trace(args, kwargs, bind)
+        lowered = self._trace(args, kwargs, bind)
+        if self._code.dynamic:
+            lowered._make_dynamic()
+        return lowered
 
     def clear_cache(self) -> None:
         """Frees the compiled code, so that the next call traces again."""
         self._programs.clear()
-        self._find_code.cache_clear()
+        self._code.clear()
+        self._log.forget()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -120,7 +132,7 @@ class Jitted(_native.Dispatcher):
         return f"jit({self._function!r})"
 
     def _get_options(self) -> dict[str, Any]:
-        options: dict[str, Any] = {"target": self._target}
+        options: dict[str, Any] = {"target": self._target, "dynamic": self._code.dynamic}
         for prefix, chosen in (("static", self._static), ("donate", self._donated)):
             options[f"{prefix}_argnums"] = [x for x in chosen if isinstance(x, int)]
             options[f"{prefix}_argnames"] = [x for x in chosen if isinstance(x, str)]
@@ -185,7 +197,19 @@ class Jitted(_native.Dispatcher):
                 self._programs.pop(key, None)
         rest = iter(operands)
         lowered = self._trace(args, kwargs, lambda _, which: add_argument(next(rest), which))
-        return lowered._compile(self._find_code)
+        sample = lowered._trace.builder.scan()
+        code, extras, is_new = self._code.find(lowered._trace.builder, sample)
+        if is_new:
+            kind = tuple(
+                (str(getattr(x.value, "dtype", type(x.value))), len(getattr(x.value, "shape", ())))
+                for x in operands
+            )
+            sizes = {
+                which: reprlib.repr(x) if which in self._static else describe(x)
+                for which, x in (*enumerate(args), *kwargs.items())
+            }
+            self._log.add(get_name(self._function), kind, sizes, sample)
+        return lowered._link(code, extras)
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = Arguments()
@@ -205,13 +229,22 @@ class Jitted(_native.Dispatcher):
         return tree.unflatten(results)
 
 
-_find_transient_code = _make_code_cache()
+def jit_for_all(function: Callable[..., Any], **options: Any) -> Jitted:
+    """Compiles a function that serves unrelated callers, and so may be compiled often."""
+    jitted = Jitted(function, **options)
+    jitted._log.is_silent = True
+    return jitted
+
+
+_transient_code = CodeCache(dynamic=None)
+_get_transient_log = functools.lru_cache(maxsize=256)(lambda caller: CompilationLog())
 
 
 def run_once(function: Callable[..., Any], *args: Any) -> Any:
     """Traces and runs `function`. Code is cached by its IR."""
     transient = Jitted(function)
-    transient._find_code = _find_transient_code
+    transient._code = _transient_code
+    transient._log = _get_transient_log(locate(find_user_frame()))
     return transient(*args)
 
 
@@ -239,6 +272,7 @@ def jit(
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
     target: str = "cpu",
+    dynamic: bool | None = None,
 ) -> Jitted: ...
 @overload
 def jit(
@@ -248,9 +282,13 @@ def jit(
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
     target: str = "cpu",
+    dynamic: bool | None = None,
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **options: Any) -> Any:
-    """Compiles `fun`, once for each set of dtypes, shapes, layouts and static arguments.
+    """Traces `fun` once for each set of dtypes, shapes, layouts and static arguments.
+
+    Traces that differ only in extents and constants share compiled code. By default an extent is
+    static until it changes. With `dynamic=True` none is static, and with `dynamic=False` all are.
 
     A static argument is passed as it is, and must be hashable. Every assignment to a donated
     array reaches the caller's, and a result may reuse its memory. No other argument is written.

@@ -1,7 +1,6 @@
 """Traces a function for one set of argument types."""
 
 import dis
-import hashlib
 import inspect
 import re
 import sys
@@ -173,16 +172,18 @@ class Lowered:
             results[i].is_number = True
         return self._tree.unflatten(results)
 
-    def _compile(self, find_code: Callable[[bytes], list[_native.Code]]) -> _native.Program:
-        """`find_code` maps the hash of an IR text to a cache: a list with its code, or empty."""
-        trace = self._trace
-        known = find_code(hashlib.sha256(self.as_text(debug_info=True).encode()).digest())
-        if not known:
-            known.append(trace.builder.compile())
+    def _make_dynamic(self) -> None:
+        """Has the reports show what `dynamic=True` compiles."""
+        builder = self._trace.builder
+        builder.generalize(_native.Scheme(builder.scan(), True))
+
+    def _link(self, code: _native.Code, extras: list[Any]) -> _native.Program:
+        """`code` takes `extras` after the arguments of the trace."""
+        passed = [*self._trace.captured, *extras]
         return _native.Program(
-            known[0],
-            tuple(trace.captured),
-            [_native.Operand(array, to_leaf, False) for array in trace.captured],
+            code,
+            tuple(passed),
+            [_native.Operand(array, to_leaf, False) for array in passed],
             self._guards,
             self._assignments,
             self._tree,

@@ -1,0 +1,87 @@
+"""Shares machine code among traces that differ only in extents and constants."""
+
+import collections
+import contextlib
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _native
+
+_MAX_FAMILIES = 256
+_MAX_VERSIONS = 64
+# Compiled code takes only the bytes of an argument, so any dtype of the right size will do.
+_DTYPE_OF_SIZE = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: np.complex128}
+
+
+class _Version(NamedTuple):
+    scheme: _native.Scheme
+    code: _native.Code
+    # The numbers that the code takes as its last arguments.
+    variables: list[int]
+
+
+@dataclass
+class _Family:
+    """The code for traces of one structure, from the most special to the most general."""
+
+    versions: list[_Version] = field(default_factory=list)
+    # False once a general program has been refused, as for an `inplace=True` that it cannot keep.
+    can_widen: bool = True
+
+
+class Match(NamedTuple):
+    code: _native.Code
+    # What to pass after the trace's own arguments.
+    extras: list[Any]
+    is_new: bool
+
+
+def _to_argument(number: int | tuple[list[int], bytes]) -> Any:
+    if isinstance(number, int):
+        return number
+    shape, data = number
+    return np.frombuffer(data, _DTYPE_OF_SIZE[len(data) // math.prod(shape)]).reshape(shape)
+
+
+class CodeCache:
+    def __init__(self, dynamic: bool | None) -> None:
+        self.dynamic = dynamic
+        self._families: collections.OrderedDict[str, _Family] = collections.OrderedDict()
+
+    def clear(self) -> None:
+        self._families.clear()
+
+    def find(self, builder: _native.Builder, sample: _native.Sample) -> Match:
+        """Returns code for the function of `builder`, which `sample` describes."""
+        family = self._families.pop(sample.structure, None) or _Family()
+        self._families[sample.structure] = family
+        if len(self._families) > _MAX_FAMILIES:
+            self._families.popitem(last=False)
+
+        known = next((x for x in family.versions if x.scheme.contains(sample)), None)
+        version = known or self._compile(builder, sample, family)
+        if not known:
+            family.versions = [*family.versions, version][-_MAX_VERSIONS:]
+        extras = [_to_argument(sample.get_number(i)) for i in version.variables]
+        return Match(version.code, extras, is_new=not known)
+
+    def _compile(
+        self, builder: _native.Builder, sample: _native.Sample, family: _Family
+    ) -> _Version:
+        is_first = not family.versions
+        if family.can_widen and (self.dynamic or (self.dynamic is None and not is_first)):
+            scheme = (
+                _native.Scheme(sample, True)
+                if is_first
+                else family.versions[-1].scheme.widen(sample)
+            )
+            # An error that is the function's own is raised below, for the sizes at hand.
+            with contextlib.suppress(RuntimeError, ValueError):
+                variables = builder.generalize(scheme)
+                return _Version(scheme, builder.compile(), variables)
+            family.can_widen = False
+            builder.generalize(None)
+        return _Version(_native.Scheme(sample, False), builder.compile(), [])
