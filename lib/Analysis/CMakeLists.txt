@@ -1,5 +1,6 @@
 iu_add_library(IUAnalysis
   Combiner.cpp
+  ExtentAnalysis.cpp
   IndexAnalysis.cpp
   IntegerValues.cpp
   LoopInvariance.cpp

@@ -57,6 +57,7 @@ static void addLegalize(OpPassManager &pm, const Config &) {
 }
 
 static void addTransform(OpPassManager &pm, const Config &) {
+  pm.addPass(createUnifyExtentsPass());
   pm.addPass(createBatchPass());
   pm.addPass(createAutodiffPass());
 }
@@ -64,6 +65,7 @@ static void addTransform(OpPassManager &pm, const Config &) {
 static void addSimplify(OpPassManager &pm, const Config &config) {
   pm.addPass(createExpandDenseOpsPass());
   pm.addPass(createInlinePass());
+  pm.addPass(createUnifyExtentsPass());
   pm.addPass(createSparseStepsPass());
   pm.addPass(createEraseStopGradientsPass());
   pm.addPass(createSimplifyPass({config.checkPromises}));
@@ -88,6 +90,7 @@ static void addNormalize(OpPassManager &pm, const Config &config) {
   pm.addPass(createNormalizePass({config.checkPromises}));
   pm.addPass(createCancelTransposesPass());
   pm.addPass(createExpandComplexPass());
+  pm.addPass(createUnifyExtentsPass());
   // No CSE on tensors: two equal tensors would become one, and updating both
   // would cost a copy.
   pm.addPass(createCanonicalizePass());

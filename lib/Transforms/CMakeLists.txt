@@ -78,6 +78,7 @@ iu_add_library(IUTransforms
   Simplify/Inline.cpp
   Simplify/MergeReshapes.cpp
   Simplify/Simplify.cpp
+  Simplify/UnifyExtents.cpp
 
   Sparse/Accumulation.cpp
   Sparse/Background.cpp

@@ -87,6 +87,39 @@ def GeneralizePass : Pass<"iu-generalize", "::mlir::ModuleOp"> {
     "::mlir::tensor::TensorDialect"];
 }
 
+def UnifyExtentsPass : Pass<"iu-unify-extents"> {
+  let summary = "Use one value for dynamic extents that are known to be equal";
+  let description = [{
+    Replaces each `tensor.dim` by the earliest value that has that extent. Checks
+    of shapes then fold, and an extent keeps no tensor alive. The pass looks
+    through dense ops, reads, updates, branches and loops. Extents of two
+    arguments are one if the function starts by asserting that they are equal.
+
+    For example,
+
+    ```mlir
+    func.func @f(%x: tensor<9xf32>, %ids: tensor<?xi64>) -> index {
+      %c0 = arith.constant 0 : index
+      %y = iu.at %x[%ids] : tensor<9xf32>[tensor<?xi64>] -> tensor<?xf32>
+      %n = tensor.dim %y, %c0 : tensor<?xf32>
+      return %n : index
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %n = tensor.dim %arg1, %c0 : tensor<?xi64>
+    ...
+    return %n : index
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
   let summary = "Inline small private functions that take tensors";
   let description = [{

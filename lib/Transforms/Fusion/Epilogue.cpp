@@ -6,6 +6,7 @@
 
 #include "Transforms/Fusion/Rewrites.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Builders/LinalgBody.h"
 #include "IR/Values.h"
 #include "Transforms/Fusion/Producer.h"
@@ -42,11 +43,11 @@ static LinalgOp findOnlyConsumer(Value result) {
           cast<DestinationStyleOpInterface>(*consumer),
           consumer.getMatchingBlockArgument(consumer.getDpsInitOperand(0))))
     return nullptr;
-  // Only as an operand does `result` tie a dynamic extent to the consumer's.
+  // As an operand, `result` ties a dynamic extent to the consumer's.
   auto type = cast<ShapedType>(result.getType());
   if (consumer.getShape(consumer.getDpsInitOperand(0)) != type.getShape() ||
-      (!type.hasStaticShape() &&
-       !llvm::is_contained(consumer->getOperands(), result)))
+      (!llvm::is_contained(consumer->getOperands(), result) &&
+       !ExtentAnalysis().haveSameShape(result, consumer.getDpsInits()[0])))
     return nullptr;
   return llvm::all_of(
              result.getUses(),

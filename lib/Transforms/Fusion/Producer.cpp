@@ -26,12 +26,24 @@ bool iu::isProducer(linalg::LinalgOp op) {
          !containsOp(op.getBlock(), isArrayCode);
 }
 
+/// Returns whether `op` divides only by constants, which are not 0.
+static bool hasKnownDivisors(tensor::CollapseShapeOp op) {
+  ArrayRef<int64_t> shape = op.getSrcType().getShape();
+  return !llvm::is_contained(shape, 0) &&
+         llvm::all_of(op.getReassociationIndices(), [&](auto &group) {
+           auto extents = shape.slice(group.front(), group.size())
+                              .drop_while([](int64_t n) { return n == 1; });
+           return extents.empty() ||
+                  ShapedType::isStaticShape(extents.drop_front());
+         });
+}
+
 /// Returns whether the divisions that `op` needs are made once for a long row.
 static bool keepsRows(tensor::CollapseShapeOp op) {
   constexpr int64_t kLongRow = 16;
   RankedTensorType source = op.getSrcType(), result = op.getResultType();
-  return source.hasStaticShape() && source.getNumElements() != 0 &&
-         result.getRank() != 0 && source.getShape().back() >= kLongRow &&
+  return hasKnownDivisors(op) && result.getRank() != 0 &&
+         source.getShape().back() >= kLongRow &&
          source.getShape().back() == result.getShape().back();
 }
 
@@ -49,8 +61,7 @@ bool iu::isCheapView(Operation *op) {
 
 bool iu::mergesAxes(Operation *op) {
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(op);
-  return collapse && collapse.getSrcType().hasStaticShape() &&
-         collapse.getSrcType().getNumElements() != 0 && !isCheapView(op);
+  return collapse && hasKnownDivisors(collapse) && !isCheapView(op);
 }
 
 /// Maps a `position` in the result of `view` to the position in its source.
@@ -72,6 +83,7 @@ static SmallVector<Value> translate(IndexBuilder &b, Operation *view,
     auto axes = llvm::filter_to_vector(
         group, [&](int64_t axis) { return shape[axis] != 1; });
     SmallVector<Value> coordinates = {x};
+    // The first extent, which may be dynamic, is not used.
     if (axes.size() > 1)
       coordinates =
           b.delinearize(x, llvm::map_to_vector(axes, [&](int64_t axis) {

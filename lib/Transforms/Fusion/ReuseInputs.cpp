@@ -11,6 +11,7 @@
 
 #include "Transforms/Fusion/Rewrites.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/InPlace/Overlap.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
@@ -49,12 +50,14 @@ void iu::reuseInputs(Block *block) {
       continue;
     OpOperand &init = *op.getDpsInitOperand(0);
     auto empty = init.get().getDefiningOp<tensor::EmptyOp>();
-    if (!empty || !empty.getType().hasStaticShape() ||
-        empty.getType().getNumElements() < kManyElements ||
+    if (!empty ||
+        (empty.getType().hasStaticShape() &&
+         empty.getType().getNumElements() < kManyElements) ||
         op.payloadUsesValueFromOperand(&init))
       continue;
     for (Value input : getInputs(op)) {
-      if (!temporaries.contains(input) || input.getType() != empty.getType())
+      if (!temporaries.contains(input) || input.getType() != empty.getType() ||
+          !ExtentAnalysis().haveSameShape(input, empty))
         continue;
       init.set(input);
       if (mayOverwrite(op, init))

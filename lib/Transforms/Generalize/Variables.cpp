@@ -8,6 +8,7 @@
 
 #include "IndexedUpdate/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -26,7 +27,10 @@ Variables::Variables(ModuleOp module, const Scheme &scheme)
       if (auto type = dyn_cast<RankedTensorType>(argument.getType()))
         for (unsigned axis : llvm::seq(type.getRank()))
           if (std::optional<unsigned> variable = find(argument, axis))
-            axes.try_emplace({function, *variable}, argument, axis);
+            if (auto [first, isNew] =
+                    axes.try_emplace({function, *variable}, argument, axis);
+                !isNew && function.isPublic())
+              repeats.push_back({first->second, {argument, axis}});
 }
 
 std::optional<unsigned> Variables::find(Value tensor, unsigned axis) const {
@@ -100,6 +104,15 @@ Value Variables::getValue(ImplicitLocOpBuilder &b, unsigned variable,
 }
 
 SmallVector<unsigned> Variables::finish() {
+  for (auto [first, other] : llvm::reverse(repeats)) {
+    auto b = ImplicitLocOpBuilder::atBlockBegin(other.first.getLoc(),
+                                                other.first.getParentBlock());
+    Value wanted = tensor::DimOp::create(b, first.first, first.second);
+    Value found = tensor::DimOp::create(b, other.first, other.second);
+    cf::AssertOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, wanted, found),
+        "the extents of the arguments do not match");
+  }
   for (auto function : module.getOps<func::FuncOp>())
     function.walk([&](func::ReturnOp op) {
       function.setType(FunctionType::get(module.getContext(),

@@ -30,7 +30,8 @@ public:
   /// Returns the value of `variable` in the function that `b` builds in. It is
   /// an extent of an argument, or else a new argument.
   Value getValue(ImplicitLocOpBuilder &b, unsigned variable, Type type);
-  /// Gives the functions their new types.
+  /// Gives the functions their new types, and asserts that the axes of their
+  /// arguments agree where they have one variable.
   SmallVector<unsigned> finish();
 
 private:
@@ -44,6 +45,8 @@ private:
   /// For each function and variable, an axis of an argument that has it.
   DenseMap<std::pair<Operation *, unsigned>, std::pair<Value, unsigned>> axes;
   DenseMap<std::pair<Operation *, unsigned>, Value> values;
+  /// Each further such axis, and that first one.
+  SmallVector<std::array<std::pair<Value, unsigned>, 2>> repeats;
   DenseMap<Attribute, SmallVector<Operation *>> calls;
   SmallVector<unsigned> parameters;
 };

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Builders/IndexBuilder.h"
 #include "IR/Cause.h"
 #include "IR/Limits.h"
@@ -92,7 +93,8 @@ static void checkWindows(IndexBuilder &b, linalg::LinalgOp op,
   }
 }
 
-static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
+static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op,
+                          ExtentAnalysis &extents) {
   if (!op.hasPureTensorSemantics() ||
       (!op.hasDynamicShape() && op.hasOnlyProjectedPermutations()))
     return;
@@ -106,6 +108,7 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
     if (failed(generic))
       return;
     op = *generic;
+    extents = ExtentAnalysis();
     b.setInsertionPoint(op);
   }
 
@@ -123,7 +126,7 @@ static void checkLinalgOp(IndexBuilder &b, linalg::LinalgOp op) {
       std::pair<Value, int64_t> &source = sources[loop.getPosition()];
       if (!source.first)
         source = own;
-      if (source == own)
+      if (source == own || extents.areEqual(source, own))
         continue;
       Value extent = b.getSize(source.first, source.second);
       Value size = b.getSize(own.first, own.second);
@@ -238,13 +241,20 @@ static void checkFactors(IndexBuilder &b, OpOperand &source, Value size,
               formatArgs));
 }
 
-static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op) {
+static void checkExpandShape(IndexBuilder &b, tensor::ExpandShapeOp op,
+                             ExtentAnalysis &extents) {
   SmallVector<Value> sizes = b.getSizes(op.getSrc());
   SmallVector<Value> factors = b.toValues(op.getMixedOutputShape());
-  for (auto [size, group] :
-       llvm::zip_equal(sizes, op.getReassociationIndices()))
-    checkFactors(b, op.getSrcMutable(), size,
-                 ValueRange(factors).slice(group.front(), group.size()));
+  for (auto [axis, size, group] :
+       llvm::enumerate(sizes, op.getReassociationIndices())) {
+    ValueRange own = ValueRange(factors).slice(group.front(), group.size());
+    auto others =
+        llvm::filter_to_vector(own, [](Value x) { return !isOneInteger(x); });
+    if (others.size() != 1 ||
+        !extents.areEqual({op.getSrc(), axis},
+                          {others[0], ExtentAnalysis::kScalar}))
+      checkFactors(b, op.getSrcMutable(), size, own);
+  }
 }
 
 static Value countElements(IndexBuilder &b, Value tensor) {
@@ -388,18 +398,21 @@ struct CheckDenseOpsPass : iu::impl::CheckDenseOpsPassBase<CheckDenseOpsPass> {
   void runOnOperation() override {
     if (failed(verifyUpstreamOps(getOperation())))
       return signalPassFailure();
-    getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
+    ExtentAnalysis extents;
+    getOperation()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       bool isKernel =
           isa<linalg::LinalgOp, tensor::GenerateOp, KernelOpInterface>(op);
       IndexBuilder b(op);
       llvm::TypeSwitch<Operation *>(op)
-          .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op); })
+          .Case([&](linalg::LinalgOp op) { checkLinalgOp(b, op, extents); })
           .Case([&](scf::ForOp op) { checkLoop(b, op); })
           .Case([&](tensor::CastOp op) { checkCast(b, op); })
           .Case([&](tensor::ConcatOp op) { checkConcat(b, op); })
           .Case([&](tensor::DimOp op) { checkAxis(b, op); })
           .Case([&](tensor::PadOp op) { checkPad(b, op); })
-          .Case([&](tensor::ExpandShapeOp op) { checkExpandShape(b, op); })
+          .Case([&](tensor::ExpandShapeOp op) {
+            checkExpandShape(b, op, extents);
+          })
           .Case([&](tensor::ReshapeOp op) { checkReshape(b, op); })
           .Case([&](tensor::ExtractOp op) {
             checkPosition(b, op.getTensor(), op.getIndices());

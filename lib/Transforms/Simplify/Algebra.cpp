@@ -6,6 +6,7 @@
 
 #include "Transforms/Simplify/Algebra.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "Builders/LinalgBody.h"
 #include "Builders/TensorBuilder.h"
@@ -20,18 +21,6 @@ using namespace mlir;
 using namespace mlir::iu;
 
 using Entry = SubscriptLayout::Entry;
-
-/// Returns whether `value` needs no run-time check to broadcast to `shape`.
-static bool isKnownToFit(Value value, ArrayRef<int64_t> shape) {
-  return !value || llvm::all_of(llvm::zip(llvm::reverse(getStaticShape(value)),
-                                          llvm::reverse(shape)),
-                                [](auto pair) {
-                                  auto [extent, target] = pair;
-                                  return extent == 1 ||
-                                         (extent == target &&
-                                          ShapedType::isStatic(extent));
-                                });
-}
 
 //===----------------------------------------------------------------------===//
 // x[arange(2, 8, 2)] is x[2:7:2]
@@ -74,7 +63,9 @@ static void forwardWrite(AtOp read) {
   IndexAnalysis analysis(write);
   ArrayRef<int64_t> shape = analysis.getLayout().shape;
   Value value = write.getValue();
-  if (!ShapedType::isStaticShape(shape) || getStaticShape(read) != shape ||
+  bool fits = isTensor(value) ? ExtentAnalysis().fitsSelection(value, write)
+                              : ShapedType::isStaticShape(shape);
+  if (!fits || getStaticShape(read) != shape ||
       (isTensor(value) && value.getType() != read.getType()) ||
       (isTensor(value) && !analysis.isUnique()) ||
       (read.getOob() == OobMode::Drop && !analysis.isInBounds()))
@@ -112,7 +103,7 @@ static void mergeWrites(UpdateOpInterface second) {
       first->getBlock() != second->getBlock() || !isMemoryEffectFree(first) ||
       !selectAlike(first, second) ||
       (first.hasFlag(Flags::Inplace) && !second.hasFlag(Flags::Inplace)) ||
-      !isKnownToFit(first.getValue(), IndexAnalysis(first).getLayout().shape))
+      !ExtentAnalysis().fitsSelection(first.getValue(), first))
     return;
   if (!isa<SetOp>(second)) {
     if (!canCombineValues(first, second))
@@ -297,7 +288,7 @@ static void convertToDense(UpdateOpInterface op) {
   ArrayRef<int64_t> shape = getStaticShape(tensor);
   if (op.hasFlag(Flags::Inplace) || !isMemoryEffectFree(op) ||
       !selectsAllInOrder(IndexAnalysis(op).getLayout(), shape) ||
-      !isKnownToFit(value, shape))
+      !ExtentAnalysis().fitsSelection(value, op))
     return;
 
   IndexBuilder b(op);
@@ -330,6 +321,33 @@ static void convertToDense(UpdateOpInterface op) {
 // x[...] is x, and x[new] is a reshape
 //===----------------------------------------------------------------------===//
 
+/// Groups each axis of extent 1 with a neighbour. `shape` has some other axis.
+static SmallVector<ReassociationIndices>
+groupUnitAxes(ArrayRef<int64_t> shape) {
+  SmallVector<ReassociationIndices> groups(1);
+  bool isFull = false;
+  for (auto [axis, extent] : llvm::enumerate(shape)) {
+    if (extent != 1 && std::exchange(isFull, true))
+      groups.emplace_back();
+    groups.back().push_back(int64_t(axis));
+  }
+  return groups;
+}
+
+/// Reshapes `tensor` to `shape`, which differs from its own only in extents
+/// of 1.
+static Value changeUnitAxes(IndexBuilder &b, Value tensor,
+                            ArrayRef<int64_t> shape) {
+  if (llvm::is_contained(getStaticShape(tensor), 1))
+    tensor = tensor::CollapseShapeOp::create(
+        b, tensor, groupUnitAxes(getStaticShape(tensor)));
+  if (!llvm::is_contained(shape, 1))
+    return tensor;
+  return tensor::ExpandShapeOp::create(
+      b, cast<TensorType>(tensor.getType()).clone(shape), tensor,
+      groupUnitAxes(shape));
+}
+
 LogicalResult iu::convertToReshape(AtOp read) {
   IndexAnalysis analysis(read);
   Value tensor = read.getTensor();
@@ -349,11 +367,13 @@ LogicalResult iu::convertToReshape(AtOp read) {
   bool isIdentity = llvm::all_of(analysis.getLayout().entries, [](auto &entry) {
     return entry.kind == Entry::Slice;
   });
-  if (!isIdentity) {
+  if (!isIdentity && !ShapedType::isStaticShape(from)) {
+    IndexBuilder b(read);
+    tensor = changeUnitAxes(b, tensor, to);
+  } else if (!isIdentity) {
     auto groups = getReassociationIndicesForReshape(
         read.getTensor().getType(), cast<ShapedType>(read.getType()));
-    if (!groups || !ShapedType::isStaticShape(from) ||
-        llvm::is_contained(from, 0))
+    if (!groups || llvm::is_contained(from, 0))
       return failure();
     IndexBuilder b(read);
     if (to.size() > from.size())

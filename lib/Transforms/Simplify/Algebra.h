@@ -26,6 +26,8 @@ LogicalResult convertToReshape(AtOp read);
 
 /// Returns whether `op` expands or collapses a tensor of static shape.
 bool isStaticReshape(Operation *op);
+/// Likewise, with any extents.
+bool regroupsAxes(Operation *op);
 
 /// Merges the static reshapes in `block` that give one tensor the same shape.
 void mergeReshapes(Block *block);

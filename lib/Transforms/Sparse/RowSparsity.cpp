@@ -7,6 +7,7 @@
 #include "Transforms/Sparse/RowSparsity.h"
 
 #include "Analysis/Combiner.h"
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"
 #include "Transforms/Simplify/Algebra.h"
@@ -104,14 +105,15 @@ Operands iu::getElementOperands(Operation *op) {
       })
       .Case([](SetOp op) -> Operands {
         RankedTensorType type = op.getTensor().getType();
-        if (op.getValue().getType() != type || !type.hasStaticShape() ||
+        if (op.getValue().getType() != type ||
+            !ExtentAnalysis().fitsSelection(op.getValue(), op) ||
             countWholeAxes(op) != size_t(type.getRank()) || !selectsAll(op))
           return {};
         return {{op.getValue(),
                  Builder(op).getMultiDimIdentityMap(type.getRank()), nullptr}};
       })
       .Default([](Operation *op) {
-        return isStaticReshape(op) ? getViewOperands(op) : Operands();
+        return regroupsAxes(op) ? getViewOperands(op) : Operands();
       });
 }
 

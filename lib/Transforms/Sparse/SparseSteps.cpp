@@ -15,6 +15,8 @@
 
 #include "Transforms/Sparse/SparseSteps.h"
 
+#include "Analysis/Combiner.h"
+#include "Analysis/ExtentAnalysis.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Simplify/Algebra.h"
@@ -51,7 +53,7 @@ public:
   void makeSparse();
 
 private:
-  void dropCostly(ArrayRef<Value> costly);
+  void dropCostly(SetVector<Value> costly);
   void drop(Value gradient);
   void skipToShapes();
 
@@ -65,9 +67,33 @@ static OpOperand &getLastVersion(Value gradient) {
   return gradient.getDefiningOp()->getOpOperand(0);
 }
 
+/// Returns the tensors of dynamic shape that an update other than an adjoint
+/// starts from, and that the program has had to compute.
+static SmallVector<Value> findComputedTables(Operation *root) {
+  SmallVector<Value> tables;
+  root->walk([&](UpdateOpInterface op) {
+    if (!op.hasFlag(Flags::Adjoint) &&
+        !op.getTensor().getType().hasStaticShape() &&
+        op.getTensor().getDefiningOp<linalg::LinalgOp>())
+      tables.push_back(op.getTensor());
+  });
+  return tables;
+}
+
+/// The dense form of a gradient is affordable if the program makes such a
+/// tensor anyway. This stands in for sizes that are not known.
+static bool isComputedWhole(Value gradient, ArrayRef<Value> tables) {
+  ExtentAnalysis extents;
+  Value version = getLastVersion(gradient).get();
+  return llvm::any_of(tables, [&](Value table) {
+    return extents.haveSameShape(table, version);
+  });
+}
+
 Gradients::Gradients(Operation *root) : root(root) {
   unifyShapes(root);
-  SmallVector<Value> costly;
+  SmallVector<Value> computed = findComputedTables(root);
+  SetVector<Value> costly;
   for (Value version : Accumulation::findLastVersions(root)) {
     OpBuilder b(root->getContext());
     b.setInsertionPointAfterValue(version);
@@ -79,13 +105,13 @@ Gradients::Gradients(Operation *root) : root(root) {
     FailureOr<Accumulation> found =
         Accumulation::match(getLastVersion(gradient));
     size_t rank = getStaticShape(gradient).size();
-    if (failed(found) || rank == 0) {
+    if (failed(found) || found->getRowRank() == rank) {
       drop(gradient);
       continue;
     }
     keyRanks[gradient] = std::max<size_t>(rank - found->getRowRank(), 1);
-    if (!found->isSparse())
-      costly.push_back(gradient);
+    if (!found->isSparse() || isComputedWhole(gradient, computed))
+      costly.insert(gradient);
   }
   if (!costly.empty())
     dropCostly(costly);
@@ -98,20 +124,19 @@ void Gradients::drop(Value gradient) {
   gradient.getDefiningOp()->erase();
 }
 
-/// Their steps stay dense, and write into the table, which may be donated.
-void Gradients::dropCostly(ArrayRef<Value> costly) {
+/// Drops those of `costly` whose results do not depend on their form. Steps and
+/// sums do, and a program must give the same bits whether or not it knows its
+/// sizes.
+void Gradients::dropCostly(SetVector<Value> costly) {
   RowSparsity analysis(root, keyRanks);
-  DenseSet<Value> unwanted(llvm::from_range, costly);
   for (auto [op, use] : analysis.getUses()) {
-    auto step = dyn_cast<linalg::LinalgOp>(op);
-    if (use != Use::Step || !step ||
-        step.payloadUsesValueFromOperand(step.getDpsInitOperand(0)))
+    if (use == Use::Read || use == Use::Sweep)
       continue;
-    const RowSparsity::Member &result = analysis.getMember(op->getResult(0));
-    if (llvm::all_of(result.gradients, [&](Value gradient) {
-          return unwanted.contains(gradient) && !analysis.getObstacle(gradient);
-        }))
-      step.setDpsInitOperand(0, result.background.base);
+    Value member =
+        use == Use::Step
+            ? op->getResult(0)
+            : matchCombiner(cast<linalg::LinalgOp>(op))->getResult(0);
+    costly.set_subtract(analysis.getMember(member).gradients);
   }
   analysis.eraseUnusedScalars();
   for (Value gradient : costly)
