@@ -163,9 +163,8 @@ void ExtentAnalysis::readPremises(Block *entry) {
       !entries.insert(entry).second)
     return;
   auto getArgumentAxis = [](Value size) {
-    std::optional<Origin> extent = size.getDefiningOp<tensor::DimOp>()
-                                       ? stepFromScalar(size)
-                                       : std::nullopt;
+    std::optional<Origin> extent =
+        isa<BlockArgument>(size) ? Origin(size, kScalar) : stepFromScalar(size);
     return extent && isa<BlockArgument>(extent->first) ? extent : std::nullopt;
   };
   for (Operation &op : *entry) {
@@ -176,15 +175,21 @@ void ExtentAnalysis::readPremises(Block *entry) {
     auto test = isa<cf::AssertOp>(op)
                     ? op.getOperand(0).getDefiningOp<arith::CmpIOp>()
                     : nullptr;
-    if (!test || test.getPredicate() != arith::CmpIPredicate::eq)
+    std::optional<Origin> lhs =
+        test ? getArgumentAxis(test.getLhs()) : std::nullopt;
+    if (!lhs)
       continue;
-    auto lhs = getArgumentAxis(test.getLhs()),
-         rhs = getArgumentAxis(test.getRhs());
-    if (!lhs || !rhs)
-      continue;
-    premises.insert(test);
     Origin first = find(*lhs);
-    parents[find(*rhs)] = first;
+    if (test.getPredicate() == arith::CmpIPredicate::sgt &&
+        isZeroInteger(test.getRhs())) {
+      if (positives.insert(first).second)
+        premises.insert(test);
+    } else if (std::optional<Origin> rhs = getArgumentAxis(test.getRhs());
+               rhs && test.getPredicate() == arith::CmpIPredicate::eq &&
+               find(*rhs) != first) {
+      premises.insert(test);
+      parents[find(*rhs)] = first;
+    }
   }
 }
 
@@ -195,6 +200,8 @@ bool ExtentAnalysis::isPremise(Operation *op) {
 
 std::optional<Origin> ExtentAnalysis::step(Origin extent) {
   auto [value, axis] = extent;
+  if (isa<BlockArgument>(value))
+    readPremises(value.getParentBlock());
   if (axis == kScalar)
     return stepFromScalar(value);
   if (!ifDynamic(value, axis))
@@ -202,8 +209,6 @@ std::optional<Origin> ExtentAnalysis::step(Origin extent) {
   auto result = dyn_cast<OpResult>(value);
   if (result && !isa<RegionBranchOpInterface>(result.getOwner()))
     return stepFromResult(result, axis);
-  if (!result)
-    readPremises(value.getParentBlock());
   return stepThroughRegions(extent);
 }
 
@@ -237,6 +242,17 @@ bool ExtentAnalysis::areEqual(Origin lhs, Origin rhs) {
   };
   return getStatic(lhs) == getStatic(rhs) &&
          (ShapedType::isStatic(getStatic(lhs)) || find(lhs) == find(rhs));
+}
+
+bool ExtentAnalysis::isPositive(Origin extent) {
+  if (extent.second != kScalar && !ifDynamic(extent.first, extent.second))
+    return getShape(extent.first)[extent.second] > 0;
+  auto [value, axis] = find(extent);
+  if (auto collapse = value.getDefiningOp<tensor::CollapseShapeOp>())
+    return llvm::all_of(
+        collapse.getReassociationIndices()[axis],
+        [&](int64_t i) { return isPositive({collapse.getSrc(), i}); });
+  return positives.contains({value, axis});
 }
 
 bool ExtentAnalysis::haveSameShape(Value lhs, Value rhs) {

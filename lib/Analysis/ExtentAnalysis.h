@@ -27,14 +27,14 @@ public:
 
   /// These hold for static extents too.
   bool areEqual(Origin lhs, Origin rhs);
+  bool isPositive(Origin extent);
   bool haveSameShape(Value lhs, Value rhs);
   /// Returns whether `value` needs no run-time check to be broadcast to what
   /// `op` selects.
   bool fitsSelection(Value value, IndexedOpInterface op);
 
-  /// Returns whether `op` is a comparison that makes two extents of a
-  /// function's arguments one: it is asserted before the function touches any
-  /// element.
+  /// A *premise* compares an extent of a function's arguments with another, or
+  /// with 0, and is asserted before the function touches any element.
   bool isPremise(Operation *op);
 
 private:
@@ -45,6 +45,7 @@ private:
   DenseMap<Origin, Origin> parents;
   DenseSet<Block *> entries;
   DenseSet<Operation *> premises;
+  DenseSet<Origin> positives;
 };
 
 } // namespace mlir::iu

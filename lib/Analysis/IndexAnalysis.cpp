@@ -6,6 +6,7 @@
 
 #include "Analysis/IndexAnalysis.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IntegerValues.h"
 #include "Analysis/Positions.h"
 #include "IR/Values.h"
@@ -44,17 +45,47 @@ bool IndexAnalysis::isNonNegative(const Entry &entry) const {
   return getBounds(entry).first >= 0;
 }
 
+/// Returns whether `array` is `arange(n)` along one of its axes, where `n` is
+/// the extent that it indexes.
+bool IndexAnalysis::countsWholeAxis(const Entry &array) const {
+  std::optional<Progression> indices = getProgression(array.getTensor());
+  if (array.row || !indices || indices->start != 0)
+    return false;
+  std::optional<int64_t> counting;
+  for (auto [axis, step, extent] :
+       llvm::enumerate(indices->steps, array.getShape()))
+    if (step != 0 && extent != 1 &&
+        (step != 1 || std::exchange(counting, axis)))
+      return false;
+  return counting && ExtentAnalysis().areEqual({array.getTensor(), *counting},
+                                               {op.getTensor(), array.axis});
+}
+
+bool IndexAnalysis::selectsAll() const {
+  return llvm::all_of(layout.entries, [&](const Entry &entry) {
+    return entry.item == SubscriptItem::slice() ||
+           entry.kind == Entry::NewAxis ||
+           (entry.kind == Entry::Position && getSize(entry) == 1 &&
+            isInBounds(entry));
+  });
+}
+
 bool IndexAnalysis::isInBounds(const Entry &entry) const {
   if (entry.kind == Entry::Slice || entry.kind == Entry::NewAxis ||
       entry.kind == Entry::Mask)
     return true;
   int64_t size = getSize(entry);
   if (ShapedType::isDynamic(size)) {
+    if (entry.kind == Entry::Array && countsWholeAxis(entry))
+      return true;
     std::optional<Axis> indexed = entry.kind == Entry::Array
                                       ? getIndexedAxis(entry.getTensor())
                                       : std::nullopt;
+    Axis own = Axis{op.getTensor(), entry.axis}.getSource();
     return indexed &&
-           indexed->getSource() == Axis{op.getTensor(), entry.axis}.getSource();
+           (indexed->getSource() == own ||
+            ExtentAnalysis().areEqual({indexed->tensor, indexed->number},
+                                      {own.tensor, own.number}));
   }
   auto [least, greatest] = getBounds(entry);
   if (entry.kind == Entry::Window)
@@ -182,6 +213,10 @@ bool IndexAnalysis::isSorted() const {
 }
 
 std::optional<SubscriptItem> IndexAnalysis::getSlice(const Entry &array) const {
+  if (ShapedType::isDynamic(getSize(array)))
+    return array.getShape().size() == 1 && countsWholeAxis(array)
+               ? std::optional(SubscriptItem::slice())
+               : std::nullopt;
   if (array.row || array.getShape().size() != 1 || array.getShape()[0] < 1 ||
       !isInBounds(array))
     return std::nullopt;

@@ -27,6 +27,9 @@ public:
   bool isUnique() const;
   /// Returns whether the advanced indices select positions in sorted order.
   bool isSorted() const;
+  /// Returns whether the op selects all elements in their order, as `x[:, new]`
+  /// does.
+  bool selectsAll() const;
   /// Returns whether every index is in bounds, so the `oob` mode has no effect.
   bool isInBounds() const;
 
@@ -36,6 +39,7 @@ public:
   std::optional<SubscriptItem> getSlice(const Entry &array) const;
 
 private:
+  bool countsWholeAxis(const Entry &array) const;
   int64_t getSize(const Entry &entry) const;
   bool keepsDistinct(const Entry &array) const;
   bool keepsOrder(const Entry &array) const;

@@ -328,13 +328,20 @@ static Result matchConstant(DenseIntElementsAttr elements) {
 
 static Result matchExpansion(tensor::ExpandShapeOp op, int &budget) {
   Result source = getProgression(op.getSrc(), budget);
-  if (!source || !op.getType().hasStaticShape() || source->steps.empty())
+  if (!source || source->steps.empty())
     return std::nullopt;
   Progression expanded{source->start, {}};
   for (auto [step, group] :
        llvm::zip_equal(source->steps, op.getReassociationIndices())) {
-    for (int64_t stride : computeSuffixProduct(
-             op.getType().getShape().slice(group.front(), group.size()))) {
+    // The first extent that is not 1 matters to no stride.
+    SmallVector<int64_t> extents(
+        op.getType().getShape().slice(group.front(), group.size()));
+    if (auto *first = llvm::find_if(extents, [](int64_t n) { return n != 1; });
+        first != extents.end() && ShapedType::isDynamic(*first))
+      *first = 1;
+    if (!ShapedType::isStaticShape(extents))
+      return std::nullopt;
+    for (int64_t stride : computeSuffixProduct(extents)) {
       std::optional<int64_t> product = llvm::checkedMul(step, stride);
       if (!product)
         return std::nullopt;

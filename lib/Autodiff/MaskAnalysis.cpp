@@ -15,6 +15,7 @@
 
 #include "Autodiff/MaskAnalysis.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/ControlFlow.h"
 #include "IR/Values.h"
@@ -90,16 +91,26 @@ static bool survivesBroadcast(Value array, ArrayRef<int64_t> shape) {
 /// Returns whether every element of the value of `update` reaches the result.
 static bool keepsWholeValue(Operation *update) {
   auto indexed = dyn_cast<IndexedOpInterface>(update);
-  return !mayDrop(update) && !(overwrites(update) && mayRepeat(update)) &&
-         (!indexed ||
-          survivesBroadcast(getWrittenValue(update),
-                            IndexAnalysis(indexed).getLayout().shape));
+  if (mayDrop(update) || (overwrites(update) && mayRepeat(update)))
+    return false;
+  if (!indexed)
+    return true;
+  SmallVector<int64_t> shape = IndexAnalysis(indexed).getLayout().shape;
+  ExtentAnalysis extents;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (auto origin = extents.find(indexed, dim);
+        origin && extents.isPositive(*origin))
+      extent = 1;
+  return survivesBroadcast(getWrittenValue(update), shape);
 }
 
 /// Returns whether `count` disjoint reads the size of `read` cover its tensor.
 static bool readsAll(Operation *read, int64_t count = 1) {
   ArrayRef<int64_t> from = getStaticShape(read->getOperand(0));
   ArrayRef<int64_t> to = getStaticShape(read->getResult(0));
+  if (auto at = dyn_cast<AtOp>(read);
+      at && count == 1 && IndexAnalysis(at).selectsAll())
+    return true;
   return ShapedType::isStaticShape(from) && ShapedType::isStaticShape(to) &&
          count > 0 && ShapedType::getNumElements(from) % count == 0 &&
          ShapedType::getNumElements(from) / count ==
@@ -154,7 +165,14 @@ static bool advancesWithLoop(Operation *op) {
 static bool otherLoopsRun(linalg::LinalgOp op, AffineMap map) {
   return llvm::all_of(
       llvm::enumerate(op.getStaticLoopRanges()), [&](auto loop) {
-        return map.isFunctionOfDim(loop.index()) || loop.value() > 0;
+        if (map.isFunctionOfDim(loop.index()) ||
+            ShapedType::isStatic(loop.value()))
+          return map.isFunctionOfDim(loop.index()) || loop.value() > 0;
+        SmallVector<std::pair<Value, unsigned>> axes;
+        op.mapIterationSpaceDimToAllOperandDims(loop.index(), axes);
+        ExtentAnalysis extents;
+        return llvm::any_of(
+            axes, [&](auto axis) { return extents.isPositive(axis); });
       });
 }
 

@@ -6,6 +6,7 @@
 
 #include "Autodiff/Preprocess.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Activity.h"
 #include "Autodiff/Undo.h"
@@ -135,28 +136,44 @@ static void sinkIntoBranches(Block &root, const Activity &activity) {
   }
 }
 
+/// Returns whether the extents of the operands of `op` need no check.
+static bool haveEqualExtents(linalg::LinalgOp op) {
+  ExtentAnalysis extents;
+  return !op.hasDynamicShape() ||
+         (llvm::all_of(
+              op.getIndexingMapsArray(),
+              [](AffineMap map) { return map.isProjectedPermutation(); }) &&
+          llvm::all_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+            SmallVector<std::pair<Value, unsigned>> axes;
+            op.mapIterationSpaceDimToAllOperandDims(loop, axes);
+            return llvm::all_of(axes, [&](auto axis) {
+              return extents.areEqual(axis, axes.front());
+            });
+          }));
+}
+
 /// Returns whether `op` only rearranges or maps a tensor, and cannot fail. The
 /// pipelines fuse such an op into a read of its result.
 static bool isFusibleView(Operation *op) {
-  auto hasStaticShape = [](Type type) {
-    auto shaped = dyn_cast<ShapedType>(type);
-    return !shaped || shaped.hasStaticShape();
-  };
-  if (!llvm::all_of(op->getOperandTypes(), hasStaticShape))
-    return false;
   if (auto read = dyn_cast<AtOp>(op))
     return read.getIndices().empty() && isTensor(read) &&
-           hasStaticShape(read.getType()) && IndexAnalysis(read).isInBounds();
+           IndexAnalysis(read).isInBounds();
   if (auto dense = dyn_cast<linalg::LinalgOp>(op))
     return dense.hasPureTensorSemantics() && dense.isAllParallelLoops() &&
            llvm::any_of(dense.getDpsInputs(), isTensor) &&
+           haveEqualExtents(dense) &&
            llvm::all_of(*dense.getBlock(), [](Operation &step) {
              return isPure(&step) &&
                     !isa<arith::RemSIOp, arith::RemUIOp>(step) &&
                     llvm::none_of(getInputs(&step), isTensor);
            });
-  return isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op) ||
-         (isa<tensor::EmptyOp>(op) && op->getNumOperands() == 0) ||
+  if (isa<tensor::EmptyOp>(op))
+    return llvm::all_of(op->getOperands(), [](Value size) {
+      return size.getDefiningOp<tensor::DimOp>();
+    });
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
+    return expand.getType().hasStaticShape();
+  return isa<tensor::CollapseShapeOp>(op) ||
          op->hasTrait<OpTrait::ConstantLike>();
 }
 

@@ -29,7 +29,7 @@ Variables::Variables(ModuleOp module, const Scheme &scheme)
           if (std::optional<unsigned> variable = find(argument, axis))
             if (auto [first, isNew] =
                     axes.try_emplace({function, *variable}, argument, axis);
-                !isNew && function.isPublic())
+                !isNew)
               repeats.push_back({first->second, {argument, axis}});
 }
 
@@ -52,8 +52,10 @@ void Variables::hideExtents() {
     auto type = cast<RankedTensorType>(tensor.getType());
     SmallVector<int64_t> shape(type.getShape());
     for (auto [axis, extent] : llvm::enumerate(shape))
-      if (find(tensor, axis))
+      if (std::optional<unsigned> variable = find(tensor, axis)) {
+        extents.insert(*variable);
         extent = ShapedType::kDynamic;
+      }
     tensor.setType(type.clone(shape));
   }
 }
@@ -77,6 +79,7 @@ Value Variables::addValue(func::FuncOp function, unsigned variable, Type type) {
   unsigned number = function.getNumArguments();
   (void)function.insertArgument(number, type, DictionaryAttr(), b.getLoc());
   Value value = values[{function, variable}] = function.getArgument(number);
+  axes[{function, variable}] = {value, 0};
   if (function.isPublic())
     parameters.push_back(variable);
   for (Operation *call : calls.lookup(function.getSymNameAttr()))
@@ -103,16 +106,28 @@ Value Variables::getValue(ImplicitLocOpBuilder &b, unsigned variable,
   return tensor::CastOp::create(b, type, value);
 }
 
+/// Asserts that `first` is equal to `other`, or else is positive.
+void Variables::addPremise(Extent first, std::optional<Extent> other) {
+  auto b = ImplicitLocOpBuilder::atBlockBegin(first.first.getLoc(),
+                                              first.first.getParentBlock());
+  auto build = [&](Extent x) -> Value {
+    if (isa<TensorType>(x.first.getType()))
+      return tensor::DimOp::create(b, x.first, x.second);
+    return arith::IndexCastOp::create(b, b.getIndexType(), x.first);
+  };
+  Value lhs = build(first),
+        rhs = other ? build(*other) : arith::ConstantIndexOp::create(b, 0);
+  auto predicate = other ? arith::CmpIPredicate::eq : arith::CmpIPredicate::sgt;
+  cf::AssertOp::create(b, arith::CmpIOp::create(b, predicate, lhs, rhs),
+                       "the program was not compiled for these extents");
+}
+
 SmallVector<unsigned> Variables::finish() {
-  for (auto [first, other] : llvm::reverse(repeats)) {
-    auto b = ImplicitLocOpBuilder::atBlockBegin(other.first.getLoc(),
-                                                other.first.getParentBlock());
-    Value wanted = tensor::DimOp::create(b, first.first, first.second);
-    Value found = tensor::DimOp::create(b, other.first, other.second);
-    cf::AssertOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, wanted, found),
-        "the extents of the arguments do not match");
-  }
+  for (auto [key, argument] : llvm::reverse(axes))
+    if (extents.contains(key.second))
+      addPremise(argument, std::nullopt);
+  for (auto [first, other] : llvm::reverse(repeats))
+    addPremise(first, other);
   for (auto function : module.getOps<func::FuncOp>())
     function.walk([&](func::ReturnOp op) {
       function.setType(FunctionType::get(module.getContext(),

@@ -9,6 +9,7 @@
 
 #include "Transforms/Generalize/Scheme.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::iu {
 
@@ -30,11 +31,15 @@ public:
   /// Returns the value of `variable` in the function that `b` builds in. It is
   /// an extent of an argument, or else a new argument.
   Value getValue(ImplicitLocOpBuilder &b, unsigned variable, Type type);
-  /// Gives the functions their new types, and asserts that the axes of their
-  /// arguments agree where they have one variable.
+  /// Gives the functions their new types, and has each start by asserting which
+  /// extents are equal, and that none is 0.
   SmallVector<unsigned> finish();
 
 private:
+  /// An axis of an argument, or a scalar argument.
+  using Extent = std::pair<Value, unsigned>;
+
+  void addPremise(Extent first, std::optional<Extent> other);
   Value addValue(func::FuncOp function, unsigned variable, Type type);
   void pass(Operation *call, unsigned variable, Type type);
 
@@ -42,11 +47,13 @@ private:
   const Scheme &scheme;
   Sample::Places places;
   Sample sample;
-  /// For each function and variable, an axis of an argument that has it.
-  DenseMap<std::pair<Operation *, unsigned>, std::pair<Value, unsigned>> axes;
+  /// The variables that are extents.
+  DenseSet<unsigned> extents;
+  /// For each function and variable, the first argument that has it.
+  llvm::MapVector<std::pair<Operation *, unsigned>, Extent> axes;
+  /// Each further axis that has it, after that first one.
+  SmallVector<std::pair<Extent, Extent>> repeats;
   DenseMap<std::pair<Operation *, unsigned>, Value> values;
-  /// Each further such axis, and that first one.
-  SmallVector<std::array<std::pair<Value, unsigned>, 2>> repeats;
   DenseMap<Attribute, SmallVector<Operation *>> calls;
   SmallVector<unsigned> parameters;
 };

@@ -7,6 +7,7 @@
 #include "Analysis/ExtentAnalysis.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::iu {
@@ -31,9 +32,31 @@ static Value build(Origin origin, Location loc) {
   return tensor::DimOp::create(b, value, axis);
 }
 
+/// Erases the assertions that follow from premises, as an inlined function's
+/// do.
+static void eraseImpliedAssertions(Operation *root) {
+  ExtentAnalysis analysis;
+  SmallVector<Operation *> implied;
+  root->walk([&](cf::AssertOp op) {
+    auto test = op.getArg().getDefiningOp<arith::CmpIOp>();
+    if (!test || analysis.isPremise(test))
+      return;
+    Origin lhs = {test.getLhs(), ExtentAnalysis::kScalar},
+           rhs = {test.getRhs(), ExtentAnalysis::kScalar};
+    if (test.getPredicate() == arith::CmpIPredicate::sgt
+            ? isZeroInteger(rhs.first) && analysis.isPositive(lhs)
+            : test.getPredicate() == arith::CmpIPredicate::eq &&
+                  analysis.areEqual(lhs, rhs))
+      implied.push_back(op);
+  });
+  for (Operation *op : implied)
+    op->erase();
+}
+
 namespace {
 struct UnifyExtentsPass : iu::impl::UnifyExtentsPassBase<UnifyExtentsPass> {
   void runOnOperation() override {
+    eraseImpliedAssertions(getOperation());
     ExtentAnalysis analysis;
     // A cast of an argument is shared too, since it may be an extent.
     SmallVector<std::pair<Value, Origin>> sizes;
@@ -50,7 +73,7 @@ struct UnifyExtentsPass : iu::impl::UnifyExtentsPassBase<UnifyExtentsPass> {
         sizes.emplace_back(size, origin);
     });
     if (sizes.empty())
-      return markAllAnalysesPreserved();
+      return;
 
     DenseMap<Origin, Value> built;
     for (auto [size, origin] : sizes) {

@@ -86,28 +86,19 @@ static Operands getViewOperands(Operation *op) {
            AffineMap::get(to.size(), 0, position, b.getContext()), nullptr}};
 }
 
-static bool selectsAll(IndexedOpInterface op) {
-  IndexAnalysis indices(op);
-  return llvm::all_of(indices.getLayout().entries, [&](const Entry &entry) {
-    return entry.item == SubscriptItem::slice() ||
-           entry.kind == Entry::NewAxis ||
-           (entry.kind == Entry::Position &&
-            getStaticShape(op.getTensor())[entry.axis] == 1 &&
-            indices.isInBounds(entry));
-  });
-}
-
 Operands iu::getElementOperands(Operation *op) {
   return llvm::TypeSwitch<Operation *, Operands>(op)
       .Case(getLinalgOperands)
       .Case([](AtOp op) {
-        return selectsAll(op) ? getViewOperands(op) : Operands();
+        return IndexAnalysis(op).selectsAll() ? getViewOperands(op)
+                                              : Operands();
       })
       .Case([](SetOp op) -> Operands {
         RankedTensorType type = op.getTensor().getType();
         if (op.getValue().getType() != type ||
             !ExtentAnalysis().fitsSelection(op.getValue(), op) ||
-            countWholeAxes(op) != size_t(type.getRank()) || !selectsAll(op))
+            countWholeAxes(op) != size_t(type.getRank()) ||
+            !IndexAnalysis(op).selectsAll())
           return {};
         return {{op.getValue(),
                  Builder(op).getMultiDimIdentityMap(type.getRank()), nullptr}};
