@@ -6,6 +6,7 @@
 
 #include "Analysis/ExtentAnalysis.h"
 
+#include "Builders/TensorBuilder.h"
 #include "IR/CoreOps.h"
 #include "IR/SubscriptLayout.h"
 #include "IR/Values.h"
@@ -21,15 +22,10 @@ using namespace mlir::iu;
 using Origin = ExtentAnalysis::Origin;
 using Entry = SubscriptLayout::Entry;
 
-static ArrayRef<int64_t> getShape(Value value) {
-  auto type = dyn_cast<RankedTensorType>(value.getType());
-  return type ? type.getShape() : ArrayRef<int64_t>();
-}
-
 /// Stops at a constant, since ops with shapes that differ must stay valid until
 /// their check fails.
 static std::optional<Origin> ifDynamic(Value tensor, int64_t axis) {
-  ArrayRef<int64_t> shape = getShape(tensor);
+  ArrayRef<int64_t> shape = getStaticShape(tensor);
   if (uint64_t(axis) >= shape.size() || ShapedType::isStatic(shape[axis]))
     return std::nullopt;
   return Origin(tensor, axis);
@@ -68,8 +64,8 @@ static std::optional<Origin> stepFromSelection(IndexedOpInterface op,
         layout->advancedEnd - dim > entry.getShape().size())
       continue;
     Value array = entry.getTensor();
-    if (auto extent = ifDynamic(
-            array, int64_t(getShape(array).size() + dim - layout->advancedEnd)))
+    if (auto extent = ifDynamic(array, int64_t(getStaticShape(array).size() +
+                                               dim - layout->advancedEnd)))
       return extent;
   }
   return std::nullopt;
@@ -238,7 +234,7 @@ bool ExtentAnalysis::areEqual(Origin lhs, Origin rhs) {
   auto getStatic = [](Origin x) {
     return x.second == kScalar
                ? getConstantIntValue(x.first).value_or(ShapedType::kDynamic)
-               : getShape(x.first)[x.second];
+               : getStaticShape(x.first)[x.second];
   };
   return getStatic(lhs) == getStatic(rhs) &&
          (ShapedType::isStatic(getStatic(lhs)) || find(lhs) == find(rhs));
@@ -246,7 +242,7 @@ bool ExtentAnalysis::areEqual(Origin lhs, Origin rhs) {
 
 bool ExtentAnalysis::isPositive(Origin extent) {
   if (extent.second != kScalar && !ifDynamic(extent.first, extent.second))
-    return getShape(extent.first)[extent.second] > 0;
+    return getStaticShape(extent.first)[extent.second] > 0;
   auto [value, axis] = find(extent);
   if (auto collapse = value.getDefiningOp<tensor::CollapseShapeOp>())
     return llvm::all_of(
@@ -256,8 +252,8 @@ bool ExtentAnalysis::isPositive(Origin extent) {
 }
 
 bool ExtentAnalysis::haveSameShape(Value lhs, Value rhs) {
-  auto rank = int64_t(getShape(lhs).size());
-  return getShape(lhs) == getShape(rhs) &&
+  auto rank = int64_t(getStaticShape(lhs).size());
+  return getStaticShape(lhs) == getStaticShape(rhs) &&
          llvm::all_of(llvm::seq(rank), [&](int64_t axis) {
            return areEqual({lhs, axis}, {rhs, axis});
          });
@@ -266,7 +262,7 @@ bool ExtentAnalysis::haveSameShape(Value lhs, Value rhs) {
 bool ExtentAnalysis::fitsSelection(Value value, IndexedOpInterface op) {
   SmallVector<int64_t> target =
       *op.getSubscript().inferShape(op.getTensor().getType(), nullptr);
-  ArrayRef<int64_t> shape = value ? getShape(value) : ArrayRef<int64_t>();
+  ArrayRef<int64_t> shape = value ? getStaticShape(value) : ArrayRef<int64_t>();
   for (size_t back = 1; back <= std::min(shape.size(), target.size()); ++back) {
     size_t axis = shape.size() - back, dim = target.size() - back;
     if (shape[axis] != 1 &&

@@ -104,13 +104,26 @@ static bool keepsWholeValue(Operation *update) {
   return survivesBroadcast(getWrittenValue(update), shape);
 }
 
+static bool differOnlyInUnitAxes(Value lhs, Value rhs) {
+  auto getOthers = [](Value array) {
+    SmallVector<ExtentAnalysis::Origin> axes;
+    for (auto [axis, extent] : llvm::enumerate(getStaticShape(array)))
+      if (extent != 1)
+        axes.emplace_back(array, axis);
+    return axes;
+  };
+  ExtentAnalysis extents;
+  return llvm::equal(getOthers(lhs), getOthers(rhs),
+                     [&](auto x, auto y) { return extents.areEqual(x, y); });
+}
+
 /// Returns whether `count` disjoint reads the size of `read` cover its tensor.
 static bool readsAll(Operation *read, int64_t count = 1) {
   ArrayRef<int64_t> from = getStaticShape(read->getOperand(0));
   ArrayRef<int64_t> to = getStaticShape(read->getResult(0));
-  if (auto at = dyn_cast<AtOp>(read);
-      at && count == 1 && IndexAnalysis(at).selectsAll())
-    return true;
+  if (count == 1 &&
+      differOnlyInUnitAxes(read->getOperand(0), read->getResult(0)))
+    return !mayDrop(read) && !mayRepeat(read);
   return ShapedType::isStaticShape(from) && ShapedType::isStaticShape(to) &&
          count > 0 && ShapedType::getNumElements(from) % count == 0 &&
          ShapedType::getNumElements(from) / count ==

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "Autodiff/Rules/Rules.h"
 #include "IR/Values.h"
@@ -196,8 +197,7 @@ private:
 static Value broadcastValue(TensorBuilder &b, Value value, Value selected) {
   if (!isTensor(selected))
     return b.castTo(value, getElementTypeOrSelf(value));
-  if (isTensor(value) && getStaticShape(value) == getStaticShape(selected) &&
-      ShapedType::isStaticShape(getStaticShape(value)))
+  if (isTensor(value) && ExtentAnalysis().haveSameShape(value, selected))
     return value;
   Value empty = b.empty(b.getShape(selected), getElementTypeOrSelf(value));
   return Access::trusted(SubscriptItem::ellipsis()).set(b, empty, value);

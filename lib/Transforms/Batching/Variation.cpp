@@ -137,7 +137,7 @@ Value Variation::getInit(OpResult result) const {
 
 Value Variation::findPrevious(OpResult result) const {
   Operation *op = result.getOwner();
-  if (isa<UpdateOpInterface>(op) || isStaticReshape(op))
+  if (isa<UpdateOpInterface>(op) || regroupsAxes(op))
     return op->getOperand(0);
   if (isa<scf::ForOp, scf::WhileOp>(op))
     return getInit(result);

@@ -6,6 +6,8 @@
 
 #include "Transforms/Fusion/Footprint.h"
 
+#include "Analysis/ExtentAnalysis.h"
+#include "Builders/TensorBuilder.h"
 #include "IR/CoreOps.h"
 #include "IR/Values.h"
 #include "Transforms/Fusion/FusionCost.h"
@@ -19,6 +21,8 @@ using namespace mlir::iu;
 static constexpr double kFewBytes = 1024;
 /// The size that is assumed for a dynamic extent.
 static constexpr double kAssumedExtent = 1 << 20;
+/// The size that is assumed for a table, beside that of its selection.
+static constexpr double kTableShare = 1.0 / 16;
 /// A producer may move past allocations that total up to this fraction of the
 /// bytes that the move keeps alive.
 static constexpr double kHarmlessShare = 0.25;
@@ -61,11 +65,23 @@ bool iu::holdsElements(Operation *op) {
          !op->hasTrait<OpTrait::ConstantLike>();
 }
 
+/// Returns the origin of the first dynamic extent, if that is an argument.
+static ExtentAnalysis::Origin findScale(Value tensor, ExtentAnalysis &extents) {
+  ArrayRef<int64_t> shape = getStaticShape(tensor);
+  const int64_t *first = llvm::find(shape, ShapedType::kDynamic);
+  if (first == shape.end())
+    return {};
+  ExtentAnalysis::Origin origin = extents.find({tensor, first - shape.begin()});
+  return isa<BlockArgument>(origin.first) ? origin : ExtentAnalysis::Origin();
+}
+
 Footprint::Footprint(ModuleOp module, const InPlaceAnalysis &analysis)
     : analysis(analysis) {
+  ExtentAnalysis extents;
   auto noteAllocation = [&](Value tensor, Operation *op) {
     if (double bytes = estimateBytes(tensor.getType()); bytes >= kFewBytes)
-      allocations[analysis.getTime(op)] += bytes;
+      allocations.insert(
+          {analysis.getTime(op), {bytes, findScale(tensor, extents)}});
   };
   auto visit = [&](Operation *op) {
     if (isa<tensor::DimOp>(op))
@@ -93,6 +109,14 @@ void Footprint::noteUses(ValueRange inputs, Time time) {
 }
 
 bool Footprint::growsByMoving(Operation *producer, Time target) const {
+  // A size that is unrelated to the producer's is most often that of a table,
+  // whose rows the producer gathers or scatters several times.
+  ExtentAnalysis extents;
+  ExtentAnalysis::Origin scale = findScale(producer->getResult(0), extents);
+  auto weigh = [&](double bytes, ExtentAnalysis::Origin other) {
+    return scale.first && other.first && scale != other ? bytes * kTableShare
+                                                        : bytes;
+  };
   double saved = estimateBytes(producer->getResult(0).getType());
   double growth = -saved;
   SmallPtrSet<Value, 8> seen;
@@ -102,7 +126,8 @@ bool Footprint::growsByMoving(Operation *producer, Time target) const {
     if (source && source->getBlock() == producer->getBlock() &&
         holdsElements(source) && lastUses.lookup(tensor) < target &&
         seen.insert(tensor).second)
-      growth += estimateBytes(tensor.getType());
+      growth +=
+          weigh(estimateBytes(tensor.getType()), findScale(tensor, extents));
   }
   if (growth < std::max(kFewBytes, saved * kNegligibleShare))
     return false;
@@ -110,7 +135,7 @@ bool Footprint::growsByMoving(Operation *producer, Time target) const {
   double passed = 0;
   for (auto next = allocations.upper_bound(analysis.getTime(producer));
        next != allocations.end() && next->first < target; ++next) {
-    passed += next->second;
+    passed += weigh(next->second.bytes, next->second.scale);
     if (passed > growth * kHarmlessShare)
       return true;
   }

@@ -43,8 +43,13 @@ private:
   void noteUses(ValueRange inputs, Time time);
 
   const InPlaceAnalysis &analysis;
-  /// The bytes allocated at each time, ignoring small allocations.
-  std::map<Time, double> allocations;
+  struct Allocation {
+    double bytes;
+    /// The axis of an argument that its size follows, if any.
+    std::pair<Value, int64_t> scale;
+  };
+  /// What is allocated at each time, ignoring small allocations.
+  std::multimap<Time, Allocation> allocations;
   DenseMap<Value, Time> lastUses;
 };
 

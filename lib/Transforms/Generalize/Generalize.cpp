@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Builders/TensorBuilder.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "IndexedUpdate/Transforms/Passes.h"
@@ -26,10 +27,6 @@ using namespace mlir;
 using namespace mlir::iu;
 
 using Sizes = SmallVector<OpFoldResult>;
-
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
 
 namespace {
 /// Gives each value its general type, and mends the ops that state numbers.
@@ -76,12 +73,12 @@ private:
 OpFoldResult Generalizer::getExtent(Value tensor, unsigned axis) {
   if (std::optional<unsigned> variable = variables.find(tensor, axis))
     return variables.getValue(b, *variable, b.getIndexType());
-  return b.getIndexAttr(getShape(tensor)[axis]);
+  return b.getIndexAttr(getStaticShape(tensor)[axis]);
 }
 
 void Generalizer::pinLength(OpOperand &operand) {
   Value tensor = operand.get();
-  SmallVector<int64_t> shape(getShape(tensor));
+  SmallVector<int64_t> shape(getStaticShape(tensor));
   shape[0] = variables.getSampledExtent(tensor, 0);
   operand.set(castTo(tensor, cast<TensorType>(tensor.getType()).clone(shape)));
 }
@@ -110,7 +107,7 @@ Value Generalizer::findEqualExtent(Value tensor, unsigned axis,
 void Generalizer::mendEmpty(tensor::EmptyOp op) {
   SmallVector<Value> sizes;
   auto given = op.getDynamicSizes().begin();
-  for (auto [axis, extent] : llvm::enumerate(getShape(op))) {
+  for (auto [axis, extent] : llvm::enumerate(getStaticShape(op))) {
     if (ShapedType::isStatic(extent))
       continue;
     if (!variables.find(op, axis))
@@ -154,10 +151,9 @@ void Generalizer::mendInsert(tensor::InsertSliceOp op) {
 }
 
 void Generalizer::mendList(tensor::FromElementsOp op) {
-  auto shape =
-      llvm::map_to_vector(llvm::seq(getShape(op).size()), [&](size_t axis) {
-        return variables.getSampledExtent(op, axis);
-      });
+  auto shape = llvm::map_to_vector(
+      llvm::seq(getStaticShape(op).size()),
+      [&](size_t axis) { return variables.getSampledExtent(op, axis); });
   Value list = tensor::FromElementsOp::create(b, op.getType().clone(shape),
                                               op.getElements());
   replacements.emplace_back(op, castTo(list, op.getType()));
@@ -183,14 +179,14 @@ static SmallVector<ReassociationIndices> groupAxes(ArrayRef<int64_t> shape,
 /// Moves only the axes that change, so that the other extents stay known.
 void Generalizer::mendReshape(Operation *op, const Reshape &reshape) {
   Value result = op->getResult(0), value = reshape.source;
-  ArrayRef<int64_t> shape = getShape(result);
+  ArrayRef<int64_t> shape = getStaticShape(result);
   if (ShapedType::isStaticShape(shape) &&
-      ShapedType::isStaticShape(getShape(value)) &&
-      ShapedType::isStaticShape(getShape(op->getOperand(0))))
+      ShapedType::isStaticShape(getStaticShape(value)) &&
+      ShapedType::isStaticShape(getStaticShape(op->getOperand(0))))
     return;
-  auto from = groupAxes(getShape(value), reshape),
+  auto from = groupAxes(getStaticShape(value), reshape),
        to = groupAxes(shape, reshape);
-  if (from.size() < getShape(value).size())
+  if (from.size() < getStaticShape(value).size())
     value = tensor::CollapseShapeOp::create(b, value, from);
   if (to.size() < shape.size()) {
     auto type = cast<RankedTensorType>(result.getType());

@@ -24,9 +24,8 @@ void convertChoiceToBranch(Operation *op, function_ref<bool(Value)> gains);
 /// in order.
 LogicalResult convertToReshape(AtOp read);
 
-/// Returns whether `op` expands or collapses a tensor of static shape.
-bool isStaticReshape(Operation *op);
-/// Likewise, with any extents.
+/// Returns whether `op` is a `tensor.collapse_shape` or a
+/// `tensor.expand_shape`.
 bool regroupsAxes(Operation *op);
 
 /// Merges the static reshapes in `block` that give one tensor the same shape.

@@ -13,6 +13,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Analysis/IndexAnalysis.h"
 #include "Builders/TensorBuilder.h"
 #include "IR/Values.h"
@@ -81,7 +82,7 @@ static SmallVector<Value> matchUniformSelect(linalg::LinalgOp op,
   bool haveOneShape =
       cast<ShapedType>(op->getResultTypes()[0]).hasStaticShape() ||
       !llvm::all_of(sides, isTensor) ||
-      getShapeSource(sides[0]) == getShapeSource(sides[1]);
+      ExtentAnalysis().haveSameShape(sides[0], sides[1]);
   if (!haveOneShape || llvm::none_of(sides, gains) ||
       !llvm::all_of(others, [](OpOperand *x) { return isUniform(x->get()); }))
     return {};
@@ -164,7 +165,8 @@ static Value undoReshape(OpBuilder &b, Operation *op, Value tensor) {
                                            expand.getReassociationIndices());
   return tensor::ExpandShapeOp::create(
       b, op->getLoc(), type, tensor,
-      cast<tensor::CollapseShapeOp>(op).getReassociationIndices());
+      cast<tensor::CollapseShapeOp>(op).getReassociationIndices(),
+      tensor::getMixedSizes(b, op->getLoc(), op->getOperand(0)));
 }
 
 /// Undoes `steps`, which are updates and reshapes listed last first, at the
@@ -200,7 +202,7 @@ static void undoUpdates(Value updated, Region &region,
   Value old = updated;
   while (!used.contains(old)) {
     Operation *step = old.getDefiningOp();
-    if (!(isa_and_present<UpdateOpInterface>(step) || isStaticReshape(step)) ||
+    if (!(isa_and_present<UpdateOpInterface>(step) || regroupsAxes(step)) ||
         steps.size() == kMaxSteps ||
         step->getBlock() != region.getParentOp()->getBlock())
       return;
@@ -214,7 +216,7 @@ static void undoUpdates(Value updated, Region &region,
   auto needsWhole = [](OpOperand *use) {
     return isa<scf::YieldOp>(use->getOwner()) || makesVersion(use->getOwner());
   };
-  if (llvm::all_of(steps, isStaticReshape) || llvm::none_of(uses, needsWhole) ||
+  if (llvm::all_of(steps, regroupsAxes) || llvm::none_of(uses, needsWhole) ||
       costsMoreThanCopies(countOverwrittenBytes(steps), steps))
     return;
   Value restored = buildUndo(steps, region);

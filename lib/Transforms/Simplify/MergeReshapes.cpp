@@ -18,14 +18,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-bool iu::isStaticReshape(Operation *op) {
-  auto isStatic = [](Value tensor) {
-    return cast<ShapedType>(tensor.getType()).hasStaticShape();
-  };
-  return isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op) &&
-         isStatic(op->getOperand(0)) && isStatic(op->getResult(0));
-}
-
 bool iu::regroupsAxes(Operation *op) {
   return isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op);
 }

@@ -6,8 +6,8 @@
 
 #include "Transforms/Sparse/Unflatten.h"
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Builders/TensorBuilder.h"
-#include "Transforms/Simplify/Algebra.h"
 #include "Transforms/Sparse/RowSparsity.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -18,13 +18,14 @@ using namespace mlir::iu;
 using linalg::GenericOp;
 
 static bool isFlattening(Operation *op) {
-  return isStaticReshape(op) && getStaticShape(op->getResult(0)).size() == 1 &&
+  return isa<tensor::CollapseShapeOp>(op) &&
+         getStaticShape(op->getResult(0)).size() == 1 &&
          getStaticShape(op->getOperand(0)).size() > 1;
 }
 
-/// Returns whether each input of `op` is a flattened tensor of `shape`, or is
+/// Returns whether each input of `op` is a flattened tensor like `model`, or is
 /// computed from such for `op` alone.
-static bool hasFlatInputs(GenericOp op, ArrayRef<int64_t> shape) {
+static bool hasFlatInputs(GenericOp op, Value model) {
   if (!op || op.getNumLoops() != 1 || getElementOperands(op).empty() ||
       (op.isAllParallelLoops() &&
        !op.getOutputs().front().getDefiningOp<tensor::EmptyOp>()))
@@ -37,13 +38,14 @@ static bool hasFlatInputs(GenericOp op, ArrayRef<int64_t> shape) {
     if (!seen.insert(source).second)
       return true;
     if (isFlattening(source))
-      return getStaticShape(source->getOperand(0)) == shape;
+      return ExtentAnalysis().haveSameShape(source->getOperand(0), model);
     return llvm::all_equal(source->getUsers()) &&
-           hasFlatInputs(dyn_cast<GenericOp>(source), shape);
+           hasFlatInputs(dyn_cast<GenericOp>(source), model);
   });
 }
 
-static void unflatten(GenericOp op, ArrayRef<int64_t> shape) {
+static void unflatten(GenericOp op, Value model) {
+  ArrayRef<int64_t> shape = getStaticShape(model);
   for (OpOperand *input : op.getDpsInputOperands()) {
     Operation *source = input->get().getDefiningOp();
     if (getStaticShape(input->get()) == shape)
@@ -51,7 +53,7 @@ static void unflatten(GenericOp op, ArrayRef<int64_t> shape) {
     if (isFlattening(source))
       input->set(source->getOperand(0));
     else
-      unflatten(cast<GenericOp>(source), shape);
+      unflatten(cast<GenericOp>(source), model);
   }
 
   TensorBuilder b(op);
@@ -59,7 +61,7 @@ static void unflatten(GenericOp op, ArrayRef<int64_t> shape) {
                               b.getMultiDimIdentityMap(shape.size()));
   if (op.isAllParallelLoops()) {
     Value init =
-        tensor::EmptyOp::create(b, shape, getElementTypeOrSelf(op.getType(0)));
+        b.empty(b.getShape(model), getElementTypeOrSelf(op.getType(0)));
     op.setDpsInitOperand(0, init);
     op.getResult(0).setType(init.getType());
   } else {
@@ -73,17 +75,27 @@ static void unflatten(GenericOp op, ArrayRef<int64_t> shape) {
 bool iu::unflattenReductions(Operation *op) {
   if (!isFlattening(op))
     return false;
-  ArrayRef<int64_t> shape = getStaticShape(op->getOperand(0));
+  Value model = op->getOperand(0);
   bool hasChanged = false;
   for (Operation *user : llvm::to_vector(op->getUsers())) {
     auto last = dyn_cast<GenericOp>(user);
     while (last && last.isAllParallelLoops() && !last->use_empty())
       last = dyn_cast<GenericOp>(*last->user_begin());
-    if (hasFlatInputs(last, shape) && !last.isAllParallelLoops() &&
+    if (hasFlatInputs(last, model) && !last.isAllParallelLoops() &&
         getStaticShape(last.getResult(0)).empty()) {
-      unflatten(last, shape);
+      unflatten(last, model);
       hasChanged = true;
     }
+  }
+  // A dynamic size would keep the flat tensor alive.
+  for (Operation *dim :
+       llvm::filter_to_vector(op->getUsers(), llvm::IsaPred<tensor::DimOp>)) {
+    for (Operation *empty : llvm::to_vector(dim->getUsers()))
+      if (isa<tensor::EmptyOp>(empty) && empty->getNumOperands() == 1 &&
+          empty->use_empty())
+        empty->erase();
+    if (dim->use_empty())
+      dim->erase();
   }
   return hasChanged;
 }

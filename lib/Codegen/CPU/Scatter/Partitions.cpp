@@ -194,6 +194,9 @@ void ScatterEmitter::fillPartition(const StablePartition &partition,
 /// It updates one at a time, so that part of the destination stays in cache.
 void ScatterEmitter::emitStablePartition(const Scope &scope, Value tasks) {
   RowEntry entry(op, body, loops.index, target);
+  // `buildCondition` has tested this, if there is another strategy.
+  if (plan.getLast() != Strategy::StablePartition)
+    entry.assumeSmallSizes(b);
   Scope rest = scope;
   llvm::erase_if(rest.untestedConditions,
                  [&](Value condition) { return entry.canTest(condition); });

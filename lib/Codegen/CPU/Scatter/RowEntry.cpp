@@ -85,23 +85,55 @@ void RowEntry::collect(Value value, DenseSet<Value> &visited) {
     collect(input, visited);
 }
 
-/// Returns whether `value` is an index that is below 2^32 whenever it matters.
-bool RowEntry::fitsInWord(Value value) const {
-  auto isSmall = [](StaticCount count) {
-    return count && llvm::isUInt<32>(*count);
-  };
+/// If `value` is an index, returns the extents and the buffers whose sizes it
+/// is below whenever it matters.
+std::optional<SmallVector<Value>> RowEntry::findBounds(Value value) const {
   ScatterOp scatter = op;
   if (auto coordinate = dyn_cast<BlockArgument>(value))
-    return isSmall(
-        getConstantIntValue(scatter.getExtents()[coordinate.getArgNumber()]));
-  return value.getType().isIndex() &&
-         llvm::all_of(value.getUsers(), [&](Operation *user) {
-           if (auto load = dyn_cast<memref::LoadOp>(user))
-             return isSmall(getStaticSize(load.getMemRef()));
-           if (isa<CombineOp>(user))
-             return isSmall(getStaticSize(scatter.getDest()));
-           // A user that is not rebuilt from the entry does not count.
-           return user->hasOneUse() && canTest(user->getResult(0));
+    return {{scatter.getExtents()[coordinate.getArgNumber()]}};
+  if (!value.getType().isIndex())
+    return std::nullopt;
+  SmallVector<Value> bounds;
+  for (Operation *user : value.getUsers()) {
+    if (auto load = dyn_cast<memref::LoadOp>(user))
+      bounds.push_back(load.getMemRef());
+    else if (isa<CombineOp>(user))
+      bounds.push_back(scatter.getDest());
+    // A user that is not rebuilt from the entry does not count.
+    else if (!user->hasOneUse() || !canTest(user->getResult(0)))
+      return std::nullopt;
+  }
+  return bounds;
+}
+
+static StaticCount getStaticBound(Value bound) {
+  return bound.getType().isIndex() ? getConstantIntValue(bound)
+                                   : getStaticSize(bound);
+}
+
+static bool isOutside(Value value, Operation *op) {
+  return !op->isAncestor(value.getParentBlock()->getParentOp());
+}
+
+Value RowEntry::assumeSmallSizes(IndexBuilder &b) {
+  areSizesSmall = true;
+  Value holds = b.boolean(true);
+  for (Value value :
+       llvm::make_filter_range(values, [&](Value x) { return fitsInWord(x); }))
+    for (Value bound : findBounds(value).value_or(SmallVector<Value>()))
+      holds = b.both(
+          holds,
+          b.le(bound.getType().isIndex() ? bound : b.product(b.getSizes(bound)),
+               UINT32_MAX));
+  return holds;
+}
+
+bool RowEntry::fitsInWord(Value value) const {
+  std::optional<SmallVector<Value>> bounds = findBounds(value);
+  return bounds && llvm::all_of(*bounds, [&](Value bound) {
+           StaticCount count = getStaticBound(bound);
+           return count ? llvm::isUInt<32>(*count)
+                        : areSizesSmall && isOutside(bound, op);
          });
 }
 

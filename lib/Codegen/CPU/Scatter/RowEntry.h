@@ -34,6 +34,10 @@ public:
   /// that fail it.
   bool canTest(Value condition) const { return tested.contains(condition); }
 
+  /// Takes dynamic sizes to be below 2^32, so that indices into them get half
+  /// the room. Returns whether they are.
+  Value assumeSmallSizes(IndexBuilder &b);
+
   ArrayRef<Value> getValues() const { return values.getArrayRef(); }
   SmallVector<Type> getTypes() const;
   /// Builds the entry of the row in `scope`.
@@ -46,6 +50,7 @@ private:
   bool canKeep(Value value);
   void findLoop(const TargetInfo &target);
   void collect(Value value, DenseSet<Value> &visited);
+  std::optional<SmallVector<Value>> findBounds(Value value) const;
   bool fitsInWord(Value value) const;
 
   ScatterOp op;
@@ -54,6 +59,7 @@ private:
   std::optional<LoopInvariance> invariance;
   SetVector<Value> values;
   DenseSet<Value> tested;
+  bool areSizesSmall = false;
 };
 
 } // namespace mlir::iu

@@ -136,11 +136,14 @@ Value ScatterEmitter::buildCondition(Strategy strategy, const Scope &scope,
   Value bytes = b.mul(size, getElementBytes(op.getDest()));
   Value isNarrow = b.lt(countPoints(loops.window), target.minWideRowElements);
   if (strategy == Strategy::StablePartition) {
-    if (plan.reusesPartition)
-      return isDivided;
-    return b.either(b.le(target.minPartitionTasks, tasks),
-                    b.all({b.logicalNot(isNarrow),
-                           b.lt(target.coreCacheBytes, bytes), isBusy()}));
+    Value pays =
+        plan.reusesPartition
+            ? isDivided
+            : b.either(b.le(target.minPartitionTasks, tasks),
+                       b.all({b.logicalNot(isNarrow),
+                              b.lt(target.coreCacheBytes, bytes), isBusy()}));
+    return b.both(pays,
+                  RowEntry(op, body, loops.index, target).assumeSmallSizes(b));
   }
 
   assert(strategy == Strategy::SerialRows && "has no run-time test");
