@@ -14,7 +14,7 @@ from ._core.creation import arange, asarray
 from ._core.dtypes import get_kind
 from ._core.errors import naming_user_line
 from ._core.keys import Unpacked, ds
-from ._transforms.jit import Jitted
+from ._transforms.jit import Jitted, jit_for_all
 
 __all__ = [
     "arange_like",
@@ -32,7 +32,7 @@ __all__ = [
 
 
 def _compiled(*static: str) -> Callable[[Callable[..., Any]], Jitted]:
-    return functools.partial(Jitted, static_argnames=static)
+    return functools.partial(jit_for_all, static_argnames=static)
 
 
 def _to_array(value: Any) -> Any:

@@ -88,3 +88,20 @@ def compute(request):
         return run_reference(function, arguments, dtypes)
 
     return run
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """A list that gains, for each compilation in this test, whether it was for any size."""
+    from indexed_update._transforms.code_cache import CodeCache
+
+    found, compile_for = [], CodeCache._compile
+
+    def spy(self, builder, sample, family):
+        version = compile_for(self, builder, sample, family)
+        assert family.can_widen, "the general program was refused"
+        found.append("not compiled for these extents" in builder.print("iu", False))
+        return version
+
+    monkeypatch.setattr(CodeCache, "_compile", spy)
+    return found

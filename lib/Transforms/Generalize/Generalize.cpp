@@ -247,6 +247,11 @@ void Generalizer::mend(Operation *op) {
     else if (std::optional<unsigned> variable = variables.findNumber(op, 0))
       replacements.emplace_back(
           op, variables.getValue(b, *variable, op->getResult(0).getType()));
+    else if (auto constant = dyn_cast<arith::ConstantOp>(op);
+             constant && constant.getType() != constant.getValue().getType())
+      replacements.emplace_back(
+          op, castTo(arith::ConstantOp::create(b, constant.getValue()),
+                     constant.getType()));
     return;
   }
   if (auto reshape = reshapes.find(op); reshape != reshapes.end())

@@ -289,8 +289,13 @@ void Scanner::scan(Operation *op) {
     write("region");
     for (Block &block : region) {
       write(block.getNumArguments());
+      size_t first = sample.numbers.size();
       for (Value argument : block.getArguments())
         define(argument);
+      if (auto function = dyn_cast<func::FuncOp>(op);
+          function && function.isPublic())
+        llvm::append_range(sample.argumentAxes,
+                           llvm::seq(first, sample.numbers.size()));
       for (Operation &nested : block)
         scan(&nested);
       for (Block *successor : block.getSuccessors())

@@ -54,6 +54,8 @@ struct Sample {
   std::vector<Number> numbers;
   /// For each number, whether it may well come from a size.
   std::vector<bool> isSizeLike;
+  /// The numbers that are extents of a public function's arguments.
+  std::vector<unsigned> argumentAxes;
 
   struct Op {
     uint64_t hash;

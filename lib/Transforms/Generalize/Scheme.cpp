@@ -13,13 +13,25 @@ using namespace mlir::iu;
 
 Scheme::Scheme(const Sample &sample, bool isOpen)
     : numbers(sample.numbers), variables(numbers.size(), kNone) {
-  // Small integers are often equal by chance, and floats and arrays seldom.
-  DenseMap<StringRef, unsigned> firsts;
-  for (auto [i, number] : llvm::enumerate(numbers))
-    if (isOpen && sample.isSizeLike[i])
-      variables[i] = number.bytes.empty()
-                         ? i
-                         : firsts.try_emplace(number.bytes, i).first->second;
+  if (!isOpen)
+    return;
+  // An integer is taken to be the one extent of the arguments that it equals,
+  // unless it is so small that this may well be chance.
+  constexpr int64_t kMinTelling = 16;
+  std::map<int64_t, SmallVector<unsigned>> axes;
+  for (unsigned axis : sample.argumentAxes)
+    if (numbers[axis].integer >= kMinTelling)
+      axes[numbers[axis].integer].push_back(axis);
+  std::map<std::pair<int64_t, StringRef>, unsigned> firsts;
+  for (auto [i, number] : llvm::enumerate(numbers)) {
+    if (!sample.isSizeLike[i])
+      continue;
+    bool isShared = !number.bytes.empty() || axes[number.integer].size() == 1;
+    variables[i] = isShared
+                       ? firsts.try_emplace({number.integer, number.bytes}, i)
+                             .first->second
+                       : i;
+  }
 }
 
 bool Scheme::contains(const Sample &sample) const {

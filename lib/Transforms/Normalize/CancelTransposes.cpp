@@ -6,6 +6,7 @@
 
 #include "IR/CoreOps.h"
 #include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Simplify/Algebra.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -148,7 +149,7 @@ static void cancel(Operation *op) {
     Operation *forth = link->get().getDefiningOp();
     link->set(forth->getOperand(0));
     if (forth->use_empty())
-      forth->erase();
+      replaceAndPrune(forth, forth->getOperand(1));
   }
   IRRewriter(op).replaceOp(op, op->getOperand(0));
   for (Value version : trip->versions)

@@ -43,7 +43,8 @@ def _to_argument(number: int | tuple[list[int], bytes]) -> Any:
     if isinstance(number, int):
         return number
     shape, data = number
-    return np.frombuffer(data, _DTYPE_OF_SIZE[len(data) // math.prod(shape)]).reshape(shape)
+    item_size = len(data) // math.prod(shape) if data else 1
+    return np.frombuffer(data, _DTYPE_OF_SIZE[item_size]).reshape(shape)
 
 
 class CodeCache:
@@ -63,10 +64,12 @@ class CodeCache:
 
         known = next((x for x in family.versions if x.scheme.contains(sample)), None)
         version = known or self._compile(builder, sample, family)
-        if not known:
+        # Another thread may have been quicker.
+        is_new = not known and not any(x.scheme.contains(sample) for x in family.versions)
+        if is_new:
             family.versions = [*family.versions, version][-_MAX_VERSIONS:]
         extras = [_to_argument(sample.get_number(i)) for i in version.variables]
-        return Match(version.code, extras, is_new=not known)
+        return Match(version.code, extras, is_new)
 
     def _compile(
         self, builder: _native.Builder, sample: _native.Sample, family: _Family

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import inspect
 import operator
-import reprlib
 import sys
 import types
 from collections.abc import Callable, Iterable
@@ -21,7 +20,7 @@ from .arguments import DONATE_OR_RETURN, Arguments, is_array_like
 from .calls import to_leaf
 from .code_cache import CodeCache
 from .lowered import Lowered, add_argument, add_like, add_stand_in, get_name, leaf_to_tracer
-from .recompilation import CompilationLog, describe
+from .recompilation import CompilationLog
 
 _NOT_WRITABLE = "only an array that can be written is donated, so return it"
 
@@ -83,8 +82,7 @@ class Jitted(_native.Dispatcher):
         if not isinstance(dynamic, bool | None):
             raise TypeError(f"expected None, True or False for `dynamic`, but found {dynamic!r}")
         self._code = CodeCache(dynamic)
-        self._log = CompilationLog()
-        self._log.is_silent = dynamic is False
+        self._log = CompilationLog(get_name(function), is_silent=dynamic is False)
         super().__init__(self._static, self._donated, to_leaf)
 
     @property
@@ -200,15 +198,7 @@ class Jitted(_native.Dispatcher):
         sample = lowered._trace.builder.scan()
         code, extras, is_new = self._code.find(lowered._trace.builder, sample)
         if is_new:
-            kind = tuple(
-                (str(getattr(x.value, "dtype", type(x.value))), len(getattr(x.value, "shape", ())))
-                for x in operands
-            )
-            sizes = {
-                which: reprlib.repr(x) if which in self._static else describe(x)
-                for which, x in (*enumerate(args), *kwargs.items())
-            }
-            self._log.add(get_name(self._function), kind, sizes, sample)
+            self._log.add(dict((*enumerate(args), *kwargs.items())), self._static, operands, sample)
         return lowered._link(code, extras)
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -237,7 +227,7 @@ def jit_for_all(function: Callable[..., Any], **options: Any) -> Jitted:
 
 
 _transient_code = CodeCache(dynamic=None)
-_get_transient_log = functools.lru_cache(maxsize=256)(lambda caller: CompilationLog())
+_get_transient_log = functools.lru_cache(maxsize=256)(lambda caller: CompilationLog(None))
 
 
 def run_once(function: Callable[..., Any], *args: Any) -> Any:

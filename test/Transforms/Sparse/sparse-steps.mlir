@@ -70,10 +70,21 @@ func.func @loop_never_runs(%x: !x, %ids: !ids, %g: f32) -> !x {
   return %y : !x
 }
 
-// A list would cost more than the gradient.
+// A list would cost more than the gradient, and a read of it is the same.
+// CHECK-LABEL: func @many_terms_read
+// CHECK:         %[[DENSE:.*]] = iu.add {{.*}} adjoint
+// CHECK:         iu.at %[[DENSE]][0]
+func.func @many_terms_read(%ids: tensor<900xi64>, %g: f32) -> f32 {
+  %zeros = arith.constant dense<0.0> : !x
+  %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<900xi64>], f32
+  %row = iu.at %gradient[0] : !x -> f32
+  return %row : f32
+}
+
+// A step is sparse at any size, so that its bits are those of a dynamic one.
 // CHECK-LABEL: func @many_terms
-// CHECK:         iu.add {{.*}} adjoint
-// CHECK:         linalg.generic {{.*}} outs(%arg0
+// CHECK-NOT:     adjoint
+// CHECK:         iu.apply %arg0
 func.func @many_terms(%x: !x, %ids: tensor<900xi64>, %g: f32) -> !x {
   %zeros = arith.constant dense<0.0> : !x
   %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<900xi64>], f32

@@ -5,7 +5,6 @@ import pytest
 from agreement import assert_same, ramp
 
 import indexed_update as iu
-from indexed_update._transforms.jit import _find_transient_code
 
 
 def test_fori_loop_with_traced_bounds():
@@ -149,11 +148,10 @@ def test_mistakes(function, message):
         iu.jit(function)(ramp(3))
 
 
-def test_loop_outside_jit_is_compiled_once():
+def test_loop_outside_jit_is_compiled_once(compilations):
     def run(x, trips):
         return iu.fori_loop(0, trips, lambda i, y: y.at[i].add(17), x)
 
     run(ramp(5), 2)
-    before = _find_transient_code.cache_info().misses
     assert_same(run(np.zeros(5), 3), np.array([17.0, 17, 17, 0, 0]))
-    assert _find_transient_code.cache_info().misses == before
+    assert len(compilations) == 1

@@ -75,7 +75,15 @@ def assert_is_numpys(found, ufunc, x, y):
     if ufunc in PICK_A_ZERO:
         found, wanted = (np.where(z == 0, np.zeros_like(z), z) for z in (found, wanted))
     ulps = 8 if ufunc in INEXACT or x.dtype.kind == "c" else 0
-    assert_parts_agree(found, wanted, in_ulps(ulps), ufunc.__name__, x, y)
+
+    def tolerance(z):
+        if ufunc not in (np.logaddexp, np.logaddexp2):
+            return in_ulps(ulps)(z)
+        # The result adds a logarithm to the greater operand, and the two may cancel.
+        logarithm = z - np.maximum(x, y).astype(z.dtype)
+        return np.fmax(in_ulps(ulps)(z), in_ulps(ulps)(np.clip(logarithm, 0, 1)))
+
+    assert_parts_agree(found, wanted, tolerance, ufunc.__name__, x, y)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
