@@ -17,9 +17,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 
-/// A dense gradient touches each element twice: to clear it, and to read it.
-static constexpr double kDenseCost = 2;
-
 static bool isZeros(Value tensor) {
   if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
     tensor = fill.value();
@@ -173,15 +170,15 @@ void Accumulation::measure() {
   capacity = total.value_or(ShapedType::kDynamic);
 }
 
-bool Accumulation::isSparse() const {
+bool Accumulation::hasManyTerms() const {
   ArrayRef<int64_t> shape = getStaticShape(gradient->get());
-  if (rowRank == shape.size())
-    return false;
   if (ShapedType::isDynamic(capacity) || !ShapedType::isStaticShape(shape))
-    return true;
-  auto rowSize = double(ShapedType::getNumElements(shape.take_back(rowRank)));
-  return double(capacity) * (rowSize + kKeyCost) <
-         double(ShapedType::getNumElements(shape)) * kDenseCost;
+    return false;
+  TensorBuilder b(gradient->getOwner());
+  return isKnownTrue(areManyTerms(
+      b, b.index(capacity),
+      b.index(ShapedType::getNumElements(shape.drop_back(rowRank))),
+      b.index(ShapedType::getNumElements(shape.take_back(rowRank)))));
 }
 
 //===----------------------------------------------------------------------===//
@@ -248,18 +245,43 @@ void Accumulation::record(Block &block) {
   }
 }
 
-Terms Accumulation::takeTerms() {
-  Terms terms;
+RowList Accumulation::takeRows() {
+  TensorBuilder b(gradient->getOwner());
+  SmallVector<Value> shape = b.getShape(gradient->get());
+  size_t keyRank = shape.size() - rowRank;
+  Value numRows = b.product(ArrayRef(shape).take_front(keyRank));
+  // Without branches, `Terms::sum` would be sure to compute the same.
+  if (hasManyTerms() && element == getElementTypeOrSelf(gradient->get()) &&
+      llvm::none_of(steps.keys(), llvm::IsaPred<scf::IfOp>)) {
+    SmallVector<ReassociationIndices> groups(1 + rowRank);
+    for (size_t axis : llvm::seq(shape.size()))
+      groups[axis < keyRank ? 0 : axis - keyRank + 1].push_back(int64_t(axis));
+    // Listing another gradient may rebuild the loop that gives this one, so the
+    // list holds the result of a new op.
+    Value dense = gradient->get();
+    return {buildIota(b, numRows), numRows,
+            keyRank == 1
+                ? Value(tensor::CastOp::create(b, dense.getType(), dense))
+                : tensor::CollapseShapeOp::create(b, dense, groups)};
+  }
+
+  TermLog log;
   if (steps.size() == 1) {
-    TensorBuilder b(additions.front());
-    terms = Terms::get(b, additions.front(), rowRank, element);
+    TensorBuilder early(additions.front());
+    log.terms = Terms::get(early, additions.front(), rowRank, element);
+    log.total = b.getSize(log.terms.keys, 0);
   } else {
     record(*gradient->getOwner()->getBlock());
-    terms = logs.at(gradient->get()).terms;
+    log = logs.at(gradient->get());
   }
   for (AddOp add : additions) {
     add.replaceAllUsesWith(add.getTensor());
     add.erase();
   }
-  return terms;
+  // `capacity` bounds the number of terms.
+  if (ShapedType::isStatic(capacity) &&
+      ShapedType::isStaticShape(getStaticShape(gradient->get())) &&
+      !hasManyTerms())
+    return log.terms.sumByKey(b);
+  return log.terms.sum(b, log.total, numRows);
 }

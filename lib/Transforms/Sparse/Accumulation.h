@@ -20,13 +20,13 @@ public:
   /// Succeeds if `gradient` is such a tensor, and nothing else reads a version.
   static FailureOr<Accumulation> match(OpOperand &gradient);
 
-  /// Returns whether listing the terms is likely cheaper than a dense tensor.
-  bool isSparse() const;
+  /// Returns whether the terms are known to cost more than a dense tensor.
+  bool hasManyTerms() const;
   /// Returns the number of trailing axes that make up a row.
   size_t getRowRank() const { return rowRank; }
-  /// Replaces the additions by code that lists their terms. The tensor stays
-  /// zero, and this object is of no further use.
-  Terms takeTerms();
+  /// Builds the rows of the gradient. The tensor may then stay zero, and this
+  /// object is of no further use.
+  RowList takeRows();
 
 private:
   explicit Accumulation(OpOperand &gradient) : gradient(&gradient) {}

@@ -19,7 +19,7 @@ namespace mlir::iu {
 inline constexpr int64_t kNoKey = -1;
 
 /// Hashing one key costs as much as moving this many elements.
-inline constexpr double kKeyCost = 16;
+inline constexpr int64_t kKeyCost = 16;
 
 /// Converts an `index` to the `i64` in which keys and slots are stored.
 Value toStored(TensorBuilder &b, Value index);

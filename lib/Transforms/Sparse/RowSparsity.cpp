@@ -318,24 +318,25 @@ LogicalResult RowSparsity::addRead(AtOp read) {
     if (getEnclosingLoop(gradient.getDefiningOp()) != getEnclosingLoop(read))
       return failure();
   // A dropped row is computed as if it were the first.
+  ExtentAnalysis extents;
   if (read.getOob() == OobMode::Drop &&
-      (!type.hasStaticShape() || type.getNumElements() == 0))
+      !llvm::all_of(llvm::seq(type.getRank()), [&](int64_t axis) {
+        return extents.isPositive({read.getTensor(), axis});
+      }))
     return failure();
 
+  // The size of the table must not matter, since it need not be static.
+  constexpr int64_t kMaxSlicedRows = 1024;
   IndexAnalysis indices(read);
   const SubscriptLayout &layout = indices.getLayout();
   ArrayRef<int64_t> rows =
       ArrayRef(layout.shape)
           .drop_back(std::min<size_t>(type.getRank() - member.keyRank,
                                       countWholeAxes(read)));
-  if (!ShapedType::isStaticShape(rows)) {
-    if (layout.getEntries(Entry::Array).empty())
-      return failure();
-  } else if (type.hasStaticShape() &&
-             double(ShapedType::getNumElements(rows)) * kKeyCost >
-                 double(type.getNumElements())) {
+  if (layout.getEntries(Entry::Array).empty() &&
+      (!ShapedType::isStaticShape(rows) ||
+       ShapedType::getNumElements(rows) > kMaxSlicedRows))
     return failure();
-  }
   uses[read] = Use::Read;
   return success();
 }

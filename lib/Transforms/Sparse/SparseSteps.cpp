@@ -110,7 +110,7 @@ Gradients::Gradients(Operation *root) : root(root) {
       continue;
     }
     keyRanks[gradient] = std::max<size_t>(rank - found->getRowRank(), 1);
-    if (!found->isSparse() || isComputedWhole(gradient, computed))
+    if (found->hasManyTerms() || isComputedWhole(gradient, computed))
       costly.insert(gradient);
   }
   if (!costly.empty())
@@ -211,11 +211,8 @@ void Gradients::makeSparse() {
   if (gradients.empty())
     return;
   RowLists lists;
-  for (Value gradient : gradients) {
-    Terms terms = Accumulation::match(getLastVersion(gradient))->takeTerms();
-    TensorBuilder b(gradient.getDefiningOp());
-    lists[gradient] = terms.sumByKey(b);
-  }
+  for (Value gradient : gradients)
+    lists[gradient] = Accumulation::match(getLastVersion(gradient))->takeRows();
 
   // The analysis refers to the old ops, so none is replaced until all is built.
   RowSparsity analysis(root, keyRanks);

@@ -68,6 +68,42 @@ RowList Terms::sumByKey(TensorBuilder &b) const {
           selectRows(groups.slots).add(b, cleared, values)};
 }
 
+Value iu::areManyTerms(TensorBuilder &b, Value count, Value numRows,
+                       Value rowSize) {
+  // A dense gradient touches each element twice: to clear it, and to read it.
+  return b.le(b.mul(b.mul(numRows, rowSize), 2),
+              b.mul(count, b.add(rowSize, kKeyCost)));
+}
+
+RowList Terms::sum(TensorBuilder &b, Value count, Value numRows) const {
+  SmallVector<Value> row = b.getShape(values);
+  row.erase(row.begin());
+  auto sumDensely = [&]() -> RowList {
+    Value zeros = b.full(getListShape(numRows, row),
+                         b.constant(getElementTypeOrSelf(values), 0));
+    return {buildIota(b, numRows), numRows,
+            selectRows(keys).add(b, zeros, values)};
+  };
+  Value areMany = areManyTerms(b, count, numRows, b.product(row));
+  if (getConstantIntValue(areMany))
+    return isKnownTrue(areMany) ? sumDensely() : sumByKey(b);
+
+  auto yield = [&](const RowList &rows) {
+    auto forget = [&](Value list, Value like) {
+      SmallVector<int64_t> shape(getStaticShape(like));
+      shape.front() = ShapedType::kDynamic;
+      return b.castTo(list,
+                      RankedTensorType::get(shape, getElementTypeOrSelf(like)));
+    };
+    scf::YieldOp::create(b, ValueRange{forget(rows.keys, keys), rows.count,
+                                       forget(rows.values, values)});
+  };
+  auto branch = scf::IfOp::create(
+      b, areMany, [&](OpBuilder &, Location) { yield(sumDensely()); },
+      [&](OpBuilder &, Location) { yield(sumByKey(b)); });
+  return {branch.getResult(0), branch.getResult(1), branch.getResult(2)};
+}
+
 //===----------------------------------------------------------------------===//
 // TermLog
 //===----------------------------------------------------------------------===//
@@ -88,7 +124,8 @@ static Terms write(TensorBuilder &b, const Terms &room, Value start,
 TermLog TermLog::create(TensorBuilder &b, int64_t capacity, ValueRange rowShape,
                         Type element) {
   if (ShapedType::isStatic(capacity))
-    return {buildRoom(b, b.index(capacity), rowShape, element), b.index(0)};
+    return {buildRoom(b, b.index(capacity), rowShape, element), b.index(0),
+            b.index(0)};
   auto buildGrowable = [&](ValueRange row, Type type) {
     Value none = b.empty(getListShape(b.index(0), row), type);
     SmallVector<int64_t> shape(getStaticShape(none));
@@ -96,6 +133,7 @@ TermLog TermLog::create(TensorBuilder &b, int64_t capacity, ValueRange rowShape,
     return b.castTo(none, RankedTensorType::get(shape, type));
   };
   return {{buildGrowable({}, b.getI64Type()), buildGrowable(rowShape, element)},
+          b.index(0),
           b.index(0)};
 }
 
@@ -105,13 +143,15 @@ static TermLog grow(TensorBuilder &b, TermLog log, Value length, bool merges) {
   if (merges) {
     RowList sums = log.terms.sumByKey(b);
     Access kept = selectFirst(sums.count);
-    log = {{kept.read(b, sums.keys), kept.read(b, sums.values)}, sums.count};
+    log = {{kept.read(b, sums.keys), kept.read(b, sums.values)},
+           sums.count,
+           log.total};
   }
   // Doubling keeps the total cost linear.
   Value capacity = b.max(b.mul(b.add(log.count, length), 2), kLeastCapacity);
   Terms room = buildRoom(b, capacity, ArrayRef(shape).drop_front(),
                          getElementTypeOrSelf(log.terms.values));
-  return {write(b, room, b.index(0), log.terms), log.count};
+  return {write(b, room, b.index(0), log.terms), log.count, log.total};
 }
 
 TermLog TermLog::append(TensorBuilder &b, const Terms &added,
@@ -131,5 +171,6 @@ TermLog TermLog::append(TensorBuilder &b, const Terms &added,
         [&](OpBuilder &, Location) { scf::YieldOp::create(b, pack()); });
     log = unpack(branch.getResults());
   }
-  return {write(b, log.terms, log.count, added), b.add(log.count, length)};
+  return {write(b, log.terms, log.count, added), b.add(log.count, length),
+          b.add(total, length)};
 }

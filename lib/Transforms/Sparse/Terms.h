@@ -20,6 +20,9 @@ struct RowList {
   Value values;
 };
 
+/// Builds whether `count` terms cost more to group than a dense gradient does.
+Value areManyTerms(TensorBuilder &b, Value count, Value numRows, Value rowSize);
+
 /// A list of terms, each of which adds to one row of a tensor.
 struct Terms {
   /// Lists the terms of `add`, in order, converted to `element`. `add` must
@@ -28,6 +31,10 @@ struct Terms {
 
   /// Sums the terms of each key, in order and starting from zero.
   RowList sumByKey(TensorBuilder &b) const;
+  /// Likewise, but lists all `numRows` rows if `count` terms are so many that
+  /// this is cheaper. A test at run time decides, so it does not matter which
+  /// sizes are static.
+  RowList sum(TensorBuilder &b, Value count, Value numRows) const;
 
   /// A vector of `i64`, with `kNoKey` where there is no term.
   Value keys;
@@ -43,10 +50,12 @@ struct TermLog {
   static TermLog create(TensorBuilder &b, int64_t capacity, ValueRange rowShape,
                         Type element);
   static TermLog unpack(ValueRange parts) {
-    return {{parts[0], parts[1]}, parts[2]};
+    return {{parts[0], parts[1]}, parts[2], parts[3]};
   }
-  static constexpr size_t kNumParts = 3;
-  SmallVector<Value> pack() const { return {terms.keys, terms.values, count}; }
+  static constexpr size_t kNumParts = 4;
+  SmallVector<Value> pack() const {
+    return {terms.keys, terms.values, count, total};
+  }
 
   /// With `merges`, a full log sums the terms of equal keys before it grows, so
   /// that in a loop its size depends on the distinct keys, not on the trip
@@ -56,6 +65,8 @@ struct TermLog {
   Terms terms;
   /// The number of entries in use.
   Value count;
+  /// The number of terms that were appended.
+  Value total;
 };
 
 } // namespace mlir::iu

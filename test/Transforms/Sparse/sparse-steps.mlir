@@ -37,7 +37,7 @@ func.func @step(%x: !x, %ids: !ids, %g: f32, %rate: f32) -> !x {
 }
 
 // CHECK-LABEL: func @loop_lists_its_terms
-// CHECK:         scf.for {{.*}} -> (tensor<900xf32>, tensor<12xi64>, tensor<12xf32>, index)
+// CHECK:         scf.for {{.*}} -> (tensor<900xf32>, tensor<12xi64>, tensor<12xf32>, index, index)
 // CHECK-NOT:       adjoint
 // CHECK:         scf.while
 // CHECK-NOT:     scf.if
@@ -57,7 +57,7 @@ func.func @loop_lists_its_terms(%x: !x, %ids: !ids, %g: f32) -> !x {
 }
 
 // CHECK-LABEL: func @loop_never_runs
-// CHECK:         scf.for {{.*}} tensor<4xi64>, tensor<4xf32>, index)
+// CHECK:         scf.for {{.*}} tensor<4xi64>, tensor<4xf32>, index, index)
 func.func @loop_never_runs(%x: !x, %ids: !ids, %g: f32) -> !x {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -72,8 +72,8 @@ func.func @loop_never_runs(%x: !x, %ids: !ids, %g: f32) -> !x {
 
 // A list would cost more than the gradient, and a read of it is the same.
 // CHECK-LABEL: func @many_terms_read
-// CHECK:         %[[DENSE:.*]] = iu.add {{.*}} adjoint
-// CHECK:         iu.at %[[DENSE]][0]
+// CHECK:         %[[WHOLE:.*]] = iu.add {{.*}} adjoint
+// CHECK:         iu.at %[[WHOLE]][0]
 func.func @many_terms_read(%ids: tensor<900xi64>, %g: f32) -> f32 {
   %zeros = arith.constant dense<0.0> : !x
   %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<900xi64>], f32
@@ -81,13 +81,27 @@ func.func @many_terms_read(%ids: tensor<900xi64>, %g: f32) -> f32 {
   return %row : f32
 }
 
-// A step is sparse at any size, so that its bits are those of a dynamic one.
-// CHECK-LABEL: func @many_terms
-// CHECK-NOT:     adjoint
-// CHECK:         iu.apply %arg0
+// A step takes the dense gradient as a list of all rows.
+// CHECK-LABEL: func @many_terms(
+// CHECK:         iu.add {{.*}} adjoint
+// CHECK-NOT:     scf.while
+// CHECK:         outs(%arg0
 func.func @many_terms(%x: !x, %ids: tensor<900xi64>, %g: f32) -> !x {
   %zeros = arith.constant dense<0.0> : !x
   %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<900xi64>], f32
+  %y = arith.subf %x, %gradient : !x
+  return %y : !x
+}
+
+// If the number of terms is dynamic, that is decided at run time.
+// CHECK-LABEL: func @any_terms
+// CHECK:         scf.if
+// CHECK:           iu.add {{.*}} : tensor<900xf32>[
+// CHECK:         } else {
+// CHECK:           scf.while
+func.func @any_terms(%x: !x, %ids: tensor<?xi64>, %g: f32) -> !x {
+  %zeros = arith.constant dense<0.0> : !x
+  %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<?xi64>], f32
   %y = arith.subf %x, %gradient : !x
   return %y : !x
 }

@@ -80,8 +80,10 @@ def check_step(loss, step, table, *rest):
     gradient = iu.grad(loss)
     compiled = iu.jit(lambda x, *rest: step(x, gradient(x, *rest[:2]), *rest[2:]), donate_argnums=0)
     text = compiled.lower(table, *rest).as_text()
-    assert table.size not in [size for size, _ in find_buffers(text)]
-    assert find_dense_work(text, f"{ROWS}x{WIDTH}", only_in_loops=False) == []
+    assert table.size not in [size for size, _ in find_buffers(text, table_size=table.size)]
+    assert (
+        find_dense_work(text, f"{ROWS}x{WIDTH}", only_in_loops=False, table_size=table.size) == []
+    )
 
     with np.errstate(all="ignore"):
         wanted = step(table.copy(), gradient(table, *rest[:2]), *rest[2:]).astype(table.dtype)
