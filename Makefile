@@ -3,11 +3,13 @@
 LLVM_PREFIX := $(if $(MLIR_DIR),$(abspath $(MLIR_DIR)/../../..),/usr/lib/llvm-22)
 export PATH := $(CURDIR)/build/venv/bin:$(LLVM_PREFIX)/bin:/usr/lib/llvm-22/bin:$(PATH)
 export MLIR_DIR
+# Tests and benchmarks are to compile, and not to load what an earlier run has.
+export IU_CACHE_DIR :=
 SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo test test-imperative test-packaging sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-compile bench-threads bench-memory gpu-kit docs clean
+.PHONY: all configure cuda demo wheel test test-imperative test-packaging test-aarch64 sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-ragged bench-compile bench-threads bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -20,6 +22,10 @@ configure:
 demo: all
 	python examples/demo/demo.py build/bin/iu-run build/demo
 
+wheel: cuda
+	scripts/setup.sh build wheel
+	scripts/wheel.sh
+
 # The tests need the CUDA toolkit, but no GPU.
 cuda:
 	scripts/setup.sh cuda
@@ -30,9 +36,17 @@ test: cuda all
 test-imperative: all
 	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python/support python test/python/differential/test_imperative.py 5000
 
-test-packaging:
-	scripts/setup.sh build python peers
+test-packaging: wheel
+	scripts/setup.sh python peers
+	test/packaging/bare_root.sh build/dist/*.whl
 	test/packaging/run.sh
+
+test-aarch64: all
+	scripts/setup.sh aarch64
+	test/aarch64/sysroot.sh build/aarch64-root
+	cmake --preset aarch64 --log-level=WARNING
+	cmake --build --preset aarch64
+	test/aarch64/run.sh
 
 sanitize:
 	scripts/setup.sh sanitizers
@@ -65,6 +79,10 @@ bench-sweep: all
 bench-scaling: all
 	PYTHONPATH=build/python python benchmarks/scaling.py
 	PYTHONPATH=build/python python benchmarks/optimizers.py
+
+bench-ragged: all
+	scripts/setup.sh peers
+	PYTHONPATH=build/python build/peers/bin/python benchmarks/ragged.py $(ARGS)
 
 bench-compile: all
 	scripts/setup.sh peers

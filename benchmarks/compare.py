@@ -215,6 +215,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+    os.environ["IU_CACHE_DIR"] = ""
     keep_freed_memory()
 
     versions = {"NumPy": np, "JAX": jax, "PyTorch": torch, "Numba": numba}

@@ -10,10 +10,14 @@ from workloads import Workload
 F32, I32 = np.float32, np.int32
 
 
-def cross_entropy(lib: Any, logits: Any, labels: Any) -> Any:
+def cross_entropy(lib: Any, logits: Any, labels: Any, count: Any = None) -> Any:
+    """With `count`, the rows after so many are padding."""
     shifted = logits - lib.stop_gradient(logits.max(axis=-1, keepdims=True))
     log_softmax = shifted - lib.xp.log(lib.xp.exp(shifted).sum(axis=-1, keepdims=True))
-    return -lib.xp.take_along_axis(log_softmax, labels[:, None], axis=1).mean()
+    picked = lib.xp.take_along_axis(log_softmax, labels[:, None], axis=1)
+    if count is None:
+        return -picked.mean()
+    return -lib.where(lib.arange(len(labels))[:, None] < count, picked, 0).sum() / count
 
 
 def draw_edges(rng: Generator, nodes: int, degree: int) -> tuple[Array, Array]:
@@ -48,7 +52,7 @@ def gcn_inputs(rng: Generator, scale: float) -> Arrays:
     )
 
 
-def gcn_step(lib: Any, *arrays: Any) -> Any:
+def gcn_step(lib: Any, *arrays: Any, count: Any = None) -> Any:
     """The gradient of a graph convolutional network of two layers."""
 
     def loss(w1: Any, w2: Any, x: Any, src: Any, dst: Any, labels: Any) -> Any:
@@ -58,7 +62,7 @@ def gcn_step(lib: Any, *arrays: Any) -> Any:
             h = h * scale
             return h.at[dst].add(h[src]) * scale
 
-        return cross_entropy(lib, spread(lib.tanh(spread(x @ w1)) @ w2), labels)
+        return cross_entropy(lib, spread(lib.tanh(spread(x @ w1)) @ w2), labels, count)
 
     return lib.grad(loss, (0, 1))(*arrays)
 

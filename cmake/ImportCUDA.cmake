@@ -1,5 +1,8 @@
 # Finds the CUDA toolkit, which is optional. With it, IU_CUB_LIBRARY is built.
 
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 find_program(IU_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
   ${PROJECT_SOURCE_DIR}/build/cuda/nvidia/cu13 /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT IU_NVCC)

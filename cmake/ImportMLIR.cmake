@@ -23,6 +23,11 @@ if(NOT TARGET MLIR OR NOT TARGET LLVM)
     "libLLVM. Build LLVM with -DLLVM_BUILD_LLVM_DYLIB=ON.")
 endif()
 
+if(CMAKE_CROSSCOMPILING)
+  find_program(IU_TABLEGEN NAMES mlir-tblgen-22 mlir-tblgen REQUIRED)
+  set(MLIR_TABLEGEN_EXE ${IU_TABLEGEN})
+endif()
+
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)

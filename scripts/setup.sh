@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers,
-# specialists.
+# specialists, wheel, aarch64.
 # System tools come from Debian's packages; Python packages go under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -135,6 +135,28 @@ setup_specialists() {
   echo "Installing FBGEMM and torch_scatter into build/peers; the second takes minutes to compile"
   "${pip[@]}" "fbgemm-gpu-cpu==1.$((minor - 5)).*"
   FORCE_ONLY_CPU=1 "${pip[@]}" --no-build-isolation torch-scatter
+}
+
+# The wheel is built with the oldest Python whose stable ABI it uses.
+setup_wheel() {
+  need patchelf command -v patchelf
+  install_packages
+  [ ! -x build/wheel-python/bin/auditwheel ] || return 0
+  if python3.12 -c 'import ensurepip' &>/dev/null; then
+    python3.12 -m venv build/wheel-python
+  elif command -v micromamba >/dev/null; then
+    echo "Installing Python 3.12 from conda-forge into build/wheel-python"
+    micromamba create --yes --quiet --prefix "$PWD/build/wheel-python" --channel conda-forge python=3.12 pip
+  else
+    echo "Please install python3.12 with its headers, or micromamba" >&2
+    exit 1
+  fi
+  build/wheel-python/bin/python -m pip install --quiet auditwheel abi3audit
+}
+
+setup_aarch64() {
+  need qemu-user-static command -v qemu-aarch64-static
+  install_packages
 }
 
 for part in "$@"; do

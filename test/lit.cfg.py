@@ -14,6 +14,11 @@ config.environment["PATH"] = os.pathsep.join(
 
 config.environment["IU_CACHE_DIR"] = ""
 
+# `%run` then compares this command, an `iu-run` for another machine, with ours.
+if emulated := lit_config.params.get("emulated"):
+    config.environment["IU_EMULATED"] = emulated
+    config.environment.update({k: v for k, v in os.environ.items() if k.startswith("QEMU_")})
+
 simulator = os.path.join(config.test_exec_root, "Simulator")
 config.environment["IU_SIMULATOR"] = simulator
 

@@ -7,6 +7,11 @@ run() {
 }
 
 compiled=$(run "$@" --threads=1)
+if [ -n "${IU_EMULATED:-}" ]; then
+  diff <(echo "$compiled") <($IU_EMULATED "$@" --threads=3 --grain=1 2>&1; echo "status $?") >&2 &&
+    echo "$compiled"
+  exit
+fi
 diff <(echo "$compiled") <(run "$@" --threads=3 --grain=1) >&2 &&
   { [ -n "${CPU_ONLY:-}" ] ||
     diff <(echo "$compiled") <(LD_LIBRARY_PATH=$IU_SIMULATOR run "$@" --target=cuda) >&2; } &&

@@ -11,5 +11,6 @@ iu_add_library(IUCompiler
   Library.cpp
   SourceProgram.cpp
   Stages.cpp
+  Upstream.cpp
 
   LINK_LIBS IUHost IUPipelines)

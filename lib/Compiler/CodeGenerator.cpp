@@ -83,8 +83,8 @@ static VectorSupport getVectorSupport(const llvm::TargetMachine &machine) {
   return {has("+avx512f") ? 512 : bits, getVectorMathLibrary() != nullptr};
 }
 
-CodeGenerator::CodeGenerator(ModuleOp source, StringRef cpu)
-    : source(source), wantedCPU(cpu) {}
+CodeGenerator::CodeGenerator(ModuleOp source, Processor processor)
+    : source(source), processor(std::move(processor)) {}
 CodeGenerator::~CodeGenerator() = default;
 
 /// Names the first op that was not lowered. LLVM would report it too, but in
@@ -137,7 +137,14 @@ FailureOr<ModuleOp> CodeGenerator::lower(const CompileOptions &options,
 LogicalResult CodeGenerator::createTargetMachine() {
   static const bool hasNoTarget = llvm::InitializeNativeTarget() ||
                                   llvm::InitializeNativeTargetAsmPrinter();
-  llvm::Triple triple(llvm::sys::getProcessTriple());
+  llvm::Triple triple = processor.getTriple();
+  if (!processor.triple.empty() &&
+      (!triple.isOSLinux() ||
+       !llvm::is_contained({llvm::Triple::aarch64, llvm::Triple::x86_64},
+                           triple.getArch())))
+    return emitError(source.getLoc(), "expected the triple aarch64-linux-gnu "
+                                      "or x86_64-linux-gnu, but found '")
+           << processor.triple << "'";
   std::string reason;
   const llvm::Target *target =
       hasNoTarget ? nullptr
@@ -147,8 +154,10 @@ LogicalResult CodeGenerator::createTargetMachine() {
            << triple.str();
 
   llvm::SubtargetFeatures features;
-  StringRef cpu = wantedCPU;
-  if (cpu == "native") {
+  StringRef cpu = processor.cpu;
+  if (cpu.empty())
+    cpu = processor.isLikeHost() ? "native" : "generic";
+  if (cpu == "native" && processor.isLikeHost()) {
     cpu = llvm::sys::getHostCPUName();
     for (const auto &[feature, isPresent] : llvm::sys::getHostCPUFeatures())
       features.AddFeature(feature, isPresent);
@@ -193,7 +202,11 @@ std::string CodeGenerator::getPtx() const {
   return text;
 }
 
-StringRef CodeGenerator::getCPU() const { return machine->getTargetCPU(); }
+std::string CodeGenerator::getCPU() const {
+  StringRef name = machine->getTargetCPU();
+  return (name == "generic" ? machine->getTargetTriple().getArchName() : name)
+      .str();
+}
 
 llvm::Module *CodeGenerator::translate() {
   runtime::DefaultFloatMode mode;

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H
 #define INDEXEDUPDATE_LIB_COMPILER_CODEGENERATOR_H
 
+#include "Compiler/Processor.h"
 #include "IndexedUpdate/Compiler/CompileOptions.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Runtime/ABI/Function.h"
@@ -34,8 +35,7 @@ class CodeGenerator {
 public:
   enum class Format : uint8_t { LLVM, Assembly, Ptx, Object };
 
-  /// `cpu` is one of LLVM's names, or "native".
-  explicit CodeGenerator(ModuleOp source, StringRef cpu = "native");
+  explicit CodeGenerator(ModuleOp source, Processor processor = {});
   ~CodeGenerator();
 
   /// Runs the stages through `last` on a copy of the module. All of them leave
@@ -53,13 +53,13 @@ public:
   /// Returns their PTX, for one chip after another.
   std::string getPtx() const;
   /// Returns the name of the CPU that `lower` settled on.
-  StringRef getCPU() const;
+  std::string getCPU() const;
 
 private:
   LogicalResult createTargetMachine();
 
   ModuleOp source;
-  std::string wantedCPU;
+  Processor processor;
   OwningOpRef<ModuleOp> lowered;
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::LLVMContext> context;

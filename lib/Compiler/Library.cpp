@@ -52,9 +52,13 @@ std::optional<Library> iu::buildLibrary(CodeGenerator &generator,
 }
 
 /// Finds the C compiler, which knows how to link on this system.
-static llvm::Expected<std::string> findLinker() {
+static llvm::Expected<std::string> findLinker(const Processor &processor) {
   std::string chosen = llvm::sys::Process::GetEnv("IU_LINKER").value_or("");
   SmallVector<StringRef> names = {"cc", "gcc", "clang", "clang-22"};
+  std::string cross =
+      processor.getTriple().getArchName().str() + "-linux-gnu-gcc";
+  if (!processor.isLikeHost())
+    names = {cross};
   if (!chosen.empty())
     names = {chosen};
   for (StringRef name : names)
@@ -70,8 +74,9 @@ static llvm::Expected<std::string> findLinker() {
 }
 
 llvm::Expected<std::string> iu::linkLibrary(StringRef object, StringRef path,
-                                            StringRef runtime) {
-  llvm::Expected<std::string> linker = findLinker();
+                                            StringRef runtime,
+                                            const Processor &processor) {
+  llvm::Expected<std::string> linker = findLinker(processor);
   if (!linker)
     return linker.takeError();
   if (!fs::exists(runtime))

@@ -29,7 +29,8 @@ std::optional<Library> buildLibrary(CodeGenerator &generator,
 /// Links `object` with the archive `runtime`, and returns the contents of a
 /// shared library that is to be written to `path`.
 llvm::Expected<std::string> linkLibrary(StringRef object, StringRef path,
-                                        StringRef runtime);
+                                        StringRef runtime,
+                                        const Processor &processor = {});
 
 } // namespace mlir::iu
 

@@ -6,11 +6,10 @@
 
 #include "Compiler/SourceProgram.h"
 
+#include "Compiler/Upstream.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "Runtime/FloatMode.h"
 #include "Workarounds/ParserLimits.h"
-#include "mlir/InitAllDialects.h"
-#include "mlir/InitAllExtensions.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 
@@ -41,8 +40,7 @@ SourceProgram::SourceProgram(std::unique_ptr<llvm::MemoryBuffer> source,
     return;
   runtime::DefaultFloatMode mode;
   DialectRegistry registry;
-  registerAllDialects(registry);
-  registerAllExtensions(registry);
+  registerUpstreamDialects(registry);
   registerDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);

@@ -58,7 +58,7 @@ llvm::Error iu::verifyStageName(StringRef name) {
 FailureOr<std::string> iu::printStage(ModuleOp module, StringRef name,
                                       CompileOptions options,
                                       const OpPrintingFlags &flags,
-                                      StringRef cpu) {
+                                      const Processor &processor) {
   auto print = [&](ModuleOp printed) {
     std::string text;
     llvm::raw_string_ostream os(text);
@@ -68,7 +68,7 @@ FailureOr<std::string> iu::printStage(ModuleOp module, StringRef name,
   if (name == "iu")
     return print(module);
 
-  CodeGenerator generator(module, cpu);
+  CodeGenerator generator(module, processor);
   if (!llvm::is_contained(kOtherForms, name)) {
     llvm::Expected<PipelineStage> stage = parseStage(name, kOtherForms);
     if (!stage)

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_COMPILER_STAGES_H
 #define INDEXEDUPDATE_LIB_COMPILER_STAGES_H
 
+#include "Compiler/Processor.h"
 #include "IndexedUpdate/Compiler/CompileOptions.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "llvm/Support/Error.h"
@@ -38,7 +39,7 @@ llvm::Error verifyStageName(StringRef name);
 FailureOr<std::string> printStage(ModuleOp module, StringRef name,
                                   CompileOptions options,
                                   const OpPrintingFlags &flags = {},
-                                  StringRef cpu = "native");
+                                  const Processor &processor = {});
 
 } // namespace mlir::iu
 

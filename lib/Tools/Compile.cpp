@@ -47,6 +47,12 @@ static llvm::Error verifyOptions(const AheadOfTimeOptions &options) {
   if (!options.printStage && options.kind == Output::Shared &&
       options.output == "-")
     return makeError("name the shared library with -o");
+  if (!options.printStage && options.kind == Output::Shared &&
+      options.runtimeLibrary.empty())
+    return makeError(
+        "a shared library for {0} needs that system's libIURuntime.a. Name it "
+        "with --runtime, or use --emit=obj",
+        options.processor.triple);
   for (StringRef path : {options.output, options.header})
     if (llvm::Error error = verifyOutput(path, options.program))
       return error;
@@ -71,7 +77,7 @@ LogicalResult iu::compileProgram(const AheadOfTimeOptions &options) {
     return failure();
   if (options.printStage)
     return printProgram("iu-compile", options.program, *options.printStage,
-                        options.compile, options.output, options.cpu);
+                        options.compile, options.output, options.processor);
 
   std::string prefix;
   std::unique_ptr<llvm::MemoryBuffer> source;
@@ -82,13 +88,14 @@ LogicalResult iu::compileProgram(const AheadOfTimeOptions &options) {
   if (!program.getModule())
     return failure();
 
-  CodeGenerator generator(program.getModule(), options.cpu);
+  CodeGenerator generator(program.getModule(), options.processor);
   std::optional<Library> library =
       buildLibrary(generator, options.compile, prefix, getFormat(options.kind));
-  if (!library || (options.kind == Output::Shared &&
-                   failed(::report(linkLibrary(library->code, options.output,
-                                               options.runtimeLibrary)
-                                       .moveInto(library->code)))))
+  if (!library ||
+      (options.kind == Output::Shared &&
+       failed(::report(linkLibrary(library->code, options.output,
+                                   options.runtimeLibrary, options.processor)
+                           .moveInto(library->code)))))
     return failure();
 
   SmallVector<OutputFile> files = {

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_TOOLS_COMPILE_H
 #define INDEXEDUPDATE_LIB_TOOLS_COMPILE_H
 
+#include "Compiler/Processor.h"
 #include "IndexedUpdate/Execution/Executable.h"
 
 #include <string>
@@ -21,7 +22,7 @@ struct AheadOfTimeOptions {
   /// May be empty.
   std::string header;
   Output kind = Output::Shared;
-  std::string cpu;
+  Processor processor;
   /// Starts the name of each C function. Unset, it is the program's name.
   std::optional<std::string> prefix;
   /// If set, the program after this stage is written, in place of code.

@@ -16,7 +16,7 @@ using namespace mlir;
 
 LogicalResult iu::printProgram(StringRef tool, StringRef input, StringRef stage,
                                const CompileOptions &options, StringRef output,
-                               StringRef cpu) {
+                               const Processor &processor) {
   std::unique_ptr<llvm::MemoryBuffer> source;
   if (failed(report(tool, verifyStageName(stage))) ||
       failed(report(tool, readProgram(input).moveInto(source))))
@@ -25,7 +25,7 @@ LogicalResult iu::printProgram(StringRef tool, StringRef input, StringRef stage,
   if (!program.getModule())
     return failure();
   FailureOr<std::string> text =
-      printStage(program.getModule(), stage, options, /*flags=*/{}, cpu);
+      printStage(program.getModule(), stage, options, /*flags=*/{}, processor);
   if (failed(text))
     return failure();
   return report(tool, writeFiles({{output.str(),

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_TOOLS_PRINT_H
 #define INDEXEDUPDATE_LIB_TOOLS_PRINT_H
 
+#include "Compiler/Processor.h"
 #include "IndexedUpdate/Compiler/CompileOptions.h"
 
 namespace mlir::iu {
@@ -16,7 +17,8 @@ namespace mlir::iu {
 /// error.
 LogicalResult printProgram(StringRef tool, StringRef input, StringRef stage,
                            const CompileOptions &options,
-                           StringRef output = "-", StringRef cpu = "native");
+                           StringRef output = "-",
+                           const Processor &processor = {});
 
 } // namespace mlir::iu
 

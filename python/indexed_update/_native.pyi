@@ -1,6 +1,5 @@
 import enum
 from collections.abc import Callable, Sequence
-from types import FrameType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,11 +78,7 @@ class Guard:
     def __init__(self, kind: Read, holder: Any, key: Any) -> None: ...
     def holds(self) -> bool: ...
 
-def watch_lines(
-    function: Callable[[], Any],
-    is_watched: Callable[[FrameType], bool],
-    notify: Callable[[FrameType, str], None],
-) -> tuple[Any, bool]: ...
+def run_tool(arguments: Sequence[bytes], runtime: bytes) -> int: ...
 
 class Program:
     def __init__(

@@ -1,13 +1,20 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.11 REQUIRED COMPONENTS
+  Interpreter Development.Module NumPy ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_build_library(nanobind-static AS_SYSINCLUDE)
-target_compile_options(nanobind-static PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>)
+# A wheel for Python 3.12 or later uses the stable ABI, and so serves all.
+set(nanobind nanobind-static)
+if(SKBUILD_SABI_COMPONENT)
+  set(nanobind nanobind-static-abi3)
+endif()
+nanobind_build_library(${nanobind} AS_SYSINCLUDE)
+target_compile_options(${nanobind} PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>)
 
 # `nanobind_add_module` would hide symbols at compile time, under which GCC
 # breaks MLIR's type ids.
 add_library(IUPython MODULE
+  Commands.cpp
   DeviceArray.cpp
   Dispatcher.cpp
   Exit.cpp
@@ -26,10 +33,15 @@ set_source_files_properties(
   Dispatcher.cpp Guard.cpp Operand.cpp Program.cpp Tree.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O2;-DNDEBUG>")
-nanobind_extension(IUPython)
+if(SKBUILD_SABI_COMPONENT)
+  target_compile_definitions(${nanobind} PUBLIC Py_LIMITED_API=0x030C0000)
+  nanobind_extension_abi3(IUPython)
+else()
+  nanobind_extension(IUPython)
+endif()
 iu_export_symbols(IUPython PyInit__native)
 target_link_libraries(IUPython PRIVATE
-  IUExecution IUFrontend nanobind-static Python::NumPy)
+  IUFrontend IUTools ${nanobind} Python::NumPy)
 iu_link_mlir_statically(IUPython)
 # Exit.cpp defines the wrappers.
 target_link_options(IUPython PRIVATE

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Bindings/Python/Commands.h"
 #include "Bindings/Python/Dispatcher.h"
 #include "Bindings/Python/Process.h"
 #include "Bindings/Python/Program.h"
@@ -167,6 +168,7 @@ NB_MODULE(_native, module) {
   bindProgram(module);
   bindDispatcher(module);
   bindProcess(module);
+  bindCommands(module);
 
   module.attr("version") = IU_VERSION;
   module.def("view_bfloat16", viewBFloat16);

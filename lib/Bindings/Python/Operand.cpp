@@ -66,10 +66,11 @@ bool Operand::tryRead() {
     return overflows == 0;
   } else if (PyFloat_CheckExact(value)) {
     type = kFloat;
-    number.real = PyFloat_AS_DOUBLE(value);
+    number.real = PyFloat_AsDouble(value);
   } else if (PyComplex_CheckExact(value)) {
     type = kComplex;
-    number.complex = PyComplex_AsCComplex(value);
+    number.parts[0] = PyComplex_RealAsDouble(value);
+    number.parts[1] = PyComplex_ImagAsDouble(value);
   } else if (nb::isinstance<DeviceArray>(object)) {
     onDevice = nb::inst_ptr<DeviceArray>(object);
     type = reinterpret_cast<PyArray_Descr *>(onDevice->dtype.ptr())->type_num;

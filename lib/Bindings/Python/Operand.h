@@ -66,7 +66,7 @@ private:
     bool boolean;
     int64_t integer;
     double real;
-    Py_complex complex;
+    double parts[2];
   } number = {};
 };
 

@@ -148,7 +148,7 @@ Trace::buildLibrary(const LibraryRequest &request) {
 
   CompileOptions forLibrary;
   forLibrary.target = options.target;
-  CodeGenerator generator(*copy, request.cpu);
+  CodeGenerator generator(*copy, {/*triple=*/"", request.cpu});
   std::optional<Library> library =
       iu::buildLibrary(generator, forLibrary, makePrefix(request.prefix),
                        CodeGenerator::Format::Object);

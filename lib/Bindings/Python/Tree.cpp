@@ -21,14 +21,14 @@ static nb::tuple makeTuple(llvm::ArrayRef<nb::object> items) {
   if (!tuple.is_valid())
     nb::raise_python_error();
   for (auto [i, item] : llvm::enumerate(items))
-    PyTuple_SET_ITEM(tuple.ptr(), i, item.inc_ref().ptr());
+    PyTuple_SetItem(tuple.ptr(), Py_ssize_t(i), item.inc_ref().ptr());
   return tuple;
 }
 
 /// Returns whether two objects of this one's type can be equal.
 static bool comparesByValue(nb::handle value) {
-  return Py_TYPE(value.ptr())->tp_richcompare !=
-         PyBaseObject_Type.tp_richcompare;
+  return PyType_GetSlot(Py_TYPE(value.ptr()), Py_tp_richcompare) !=
+         PyType_GetSlot(&PyBaseObject_Type, Py_tp_richcompare);
 }
 
 static auto enterRecursion() {
@@ -47,7 +47,7 @@ void CacheKey::addStatic(nb::handle value) {
     return;
   }
   objects.push_back(nb::borrow(value.type()));
-  add(PyTuple_GET_SIZE(value.ptr()));
+  add(PyTuple_Size(value.ptr()));
   llvm::scope_exit leave = enterRecursion();
   for (nb::handle item : nb::borrow<nb::tuple>(value))
     addStatic(item);
@@ -60,7 +60,7 @@ void CacheKey::addSpelling(nb::handle value,
   if (!PyDict_CheckExact(object))
     objects.push_back(nb::borrow(value.type()));
   if (PyFloat_Check(object))
-    return add(llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object)));
+    return add(llvm::bit_cast<int64_t>(PyFloat_AsDouble(object)));
   if (PyLong_Check(object) || PyUnicode_CheckExact(object))
     return objects.push_back(nb::borrow(value));
   if (!comparesByValue(value))
@@ -69,11 +69,14 @@ void CacheKey::addSpelling(nb::handle value,
   if (PyRange_Check(object) ||
       (PyNumber_Check(object) && !PySequence_Check(object)))
     return objects.push_back(nb::repr(value));
-  if (!PyObject_IS_GC(object) || !seen.insert(object).second)
+  // A type object claims support for the collector even if it has none.
+  if (!PyType_IS_GC(Py_TYPE(object)) || PyType_Check(object) ||
+      !seen.insert(object).second)
     return;
 
   llvm::SmallVector<PyObject *> parts;
-  Py_TYPE(object)->tp_traverse(
+  reinterpret_cast<traverseproc>(
+      PyType_GetSlot(Py_TYPE(object), Py_tp_traverse))(
       object,
       [](PyObject *part, void *list) {
         static_cast<decltype(parts) *>(list)->push_back(part);

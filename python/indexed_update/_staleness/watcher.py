@@ -5,13 +5,13 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from .. import _native
 from .._core.bytecode import Bytecode
 from .._core.captures import Captures, Site, is_array
 from .._core.guards import ATOMS, Guards, is_watched
 from .._core.reads import Action, Read, get_reads, parse_read
 from .._core.trace import get_trace
 from .._core.tracer import Tracer
+from .lines import watch_lines
 from .lookups import Found, Lookup
 from .uses import Uses
 
@@ -59,7 +59,7 @@ class Watcher:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            result, is_complete = _native.watch_lines(function, _is_watched_frame, self._notify)
+            result, is_complete = watch_lines(function, _is_watched_frame, self._notify)
         finally:
             if was_collecting:
                 gc.enable()

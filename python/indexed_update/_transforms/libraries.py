@@ -14,6 +14,8 @@ from .._core.trace import Trace
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+RUNTIME = Path(_native.__file__).with_name("libIURuntime.a")
+
 
 def _write_all(files: dict[Path, bytes]) -> None:
     """Changes no file until all are complete. A process that has loaded one keeps the old."""
@@ -43,9 +45,8 @@ def save_library(
         prefix = prefix.encode("ascii", "replace").decode()
     elif not (prefix.isascii() and prefix.isidentifier()):
         raise ValueError(f"expected a C identifier as the prefix, but found {prefix!r}")
-    runtime = Path(_native.__file__).with_name("libIURuntime.a")
     constants = [x.astype(to_dtype(x.dtype)).tobytes() for x in map(np.asarray, trace.captured)]
     contents = trace.builder.build_library(
-        os.fsencode(path), os.fsencode(runtime), cpu, prefix, constants
+        os.fsencode(path), os.fsencode(RUNTIME), cpu, prefix, constants
     )
     _write_all(dict(zip(targets, contents, strict=False)))

@@ -2,11 +2,12 @@
 
 import ctypes
 import dataclasses
+import sys
 
 import numpy as np
 import pytest
 from dlpack import Result, Status, StatusError, describe, take
-from tools import assert_same_bits, get_libraries, tool
+from tools import assert_same_bits, get_libraries, run, tool
 
 import indexed_update as iu
 
@@ -112,3 +113,17 @@ def test_a_failure_changes_no_file(tmp_path, monkeypatch, options, error, messag
     with pytest.raises(error, match=message):
         iu.jit(step).lower(ROWS, IDS).save("libf.so", **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_package_holds_the_tools(tmp_path):
+    def command(name, *arguments):
+        script = f"from indexed_update import _commands; exit(_commands.{name}())"
+        return run(sys.executable, "-c", script, *arguments, cwd=tmp_path)
+
+    (tmp_path / "f.mlir").write_text(iu.jit(step).lower(ROWS, IDS).as_text())
+    assert (
+        command("iu_run", "f.mlir", "--input=[[2, 4, 6]]", "--input=[0]") == "[[3.0, 6.0, 9.0]]\n"
+    )
+    assert "llvm.func" in command("iu_opt", "f.mlir", "--cse", "--iu-lower-to-cpu")
+    command("iu_compile", "f.mlir", "-o", "libf.so")
+    assert call(tmp_path / "libf.so", "f_step", np.ones((1, 3), "f4"), np.array([0])).sum() == 4.5

@@ -22,7 +22,7 @@ def test_help_lists_the_tools_own_options(name, own):
     # The options of a pass are indented further than the pass.
     options = re.findall(r"^  (--[\w-]+)", tool(name, "--help"), re.MULTILINE)
     assert own in options
-    assert len(options) < 60
+    assert len(options) < 70
     assert name != "iu-opt" or all("iu" in option for option in options)
 
 

@@ -44,6 +44,13 @@ def test_headers_combine(compile_in, tmp_path, language):
     run("clang", *flags, "-x", language, "-", input=source, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("cpu", [[], ["--cpu=neoverse-v2"]])
+def test_cross_compiles(compile_in, tmp_path, cpu):
+    """`make test-aarch64` runs such code."""
+    compile_in("--triple=aarch64-linux-gnu", "--emit=obj", "-o", "prog.o", *cpu)
+    assert "littleaarch64" in run("llvm-objdump", "-f", tmp_path / "prog.o")
+
+
 def test_text_formats(compile_in):
     assert "@prog_scale_rows(" in compile_in("--emit=llvm")
     assert "\nprog_scale_rows:" in compile_in("--emit=asm")
@@ -60,6 +67,13 @@ def test_text_formats(compile_in):
         ((), "func.func @a.b() { return }\nfunc.func @a_b() { return }", "C name 'prog_a_b'"),
         (("--prefix=aligned",), "func.func @alloc() { return }", "the C library has"),
         (("--cpu=abacus",), PROGRAM, "'abacus' is not a CPU"),
+        (("--triple=aarch64-linux-gnu",), PROGRAM, "--runtime"),
+        (("--triple=i686-linux-gnu", "--emit=obj"), PROGRAM, "expected the triple"),
+        (
+            ("--triple=aarch64-linux-gnu", "--emit=obj", "--cpu=native"),
+            PROGRAM,
+            "not a CPU of aarch",
+        ),
         (("--prefix=1st",), PROGRAM, "C identifier"),
         (("--target=tpu",), PROGRAM, "tpu"),
         (("--target=cuda", "--chip=sm_70"), PROGRAM, "sm_80, .* but found 'sm_70'"),
