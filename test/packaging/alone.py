@@ -28,7 +28,7 @@ assert count(np.zeros(1), np.zeros(2, int)) == 6
 np.testing.assert_allclose(iu.grad(lambda x: np.tanh(np.sort(x)).sum())(np.zeros(3)), 1)
 assert list(Path.home().rglob("llvmcache-*"))
 
-Path("p.mlir").write_text(count.lower(np.zeros(2), iu.ShapeDtype(None, int)).as_text())
+Path("p.mlir").write_text(count.lower(np.zeros(2), iu.ShapeDtype([None], int)).as_text())
 assert run("iu-run", "p.mlir", "--input=[0, 0]", "--input=[1, 1]") == "[0.0, 6.0]\n"
 assert "out of bounds" in run("iu-run", "p.mlir", "--input=[0, 0]", "--input=[2]", status=1)
 assert "llvm.func" in run("iu-opt", "p.mlir", "--canonicalize", "--iu-lower-to-cpu")

@@ -192,13 +192,14 @@ void Scanner::addSubscript(IndexedOpInterface op) {
     write(int64_t(item.getKind()));
     for (auto [i, term] : llvm::enumerate(item.getTerms())) {
       write(term.isValue() + (2 * term.isLiteral()));
-      // The length of a window is always a literal. A step picks the kernel.
-      if (!term.isLiteral())
-        add({}, Role::Fixed);
-      else if (i == (item.getKind() == Kind::Window ? 1 : 2))
-        add({term.getLiteral()}, Role::Fixed);
-      else
-        add({term.getLiteral()}, getRole(term.getLiteral()));
+      // The length of a window is always a literal. A unit step picks the
+      // kernel.
+      int64_t literal = term.isLiteral() ? term.getLiteral() : 0;
+      Role role = term.isLiteral() ? getRole(literal) : Role::Fixed;
+      if ((item.getKind() == Kind::Window && i == 1) ||
+          (i == 2 && role == Role::Free))
+        role = Role::Fixed;
+      add({literal}, role);
     }
     if (item.getKind() == Kind::Unpack)
       write(

@@ -16,8 +16,8 @@ class ShapeDtype:
 
     __slots__ = ("dtype", "shape")
 
-    def __init__(self, shape: int | Iterable[int | None] | None, dtype: DTypeLike) -> None:
-        extents = shape if isinstance(shape, Iterable) else [shape]
+    def __init__(self, shape: int | Iterable[int | None], dtype: DTypeLike) -> None:
+        extents = shape if isinstance(shape, Iterable) else [operator.index(shape)]
         self.shape = tuple(None if n is None else operator.index(n) for n in extents)
         self.dtype = to_dtype(dtype)
         if not all(n is None or 0 <= n < 2**63 for n in self.shape):

@@ -426,7 +426,9 @@ class Tracer:
         if not self.static_shape:
             raise TypeError("len() of unsized object")
         if self.static_shape[0] is None:
-            raise TypeError("this array's length depends on data; write `x.shape[0]`")
+            raise TypeError(
+                "this array's length depends on data, or was given as None; write `x.shape[0]`"
+            )
         return self.static_shape[0]
 
     def __contains__(self, value: Any) -> bool:

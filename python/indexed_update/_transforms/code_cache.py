@@ -37,6 +37,8 @@ class Match(NamedTuple):
     # What to pass after the trace's own arguments.
     extras: list[Any]
     is_new: bool
+    # Whether the code is for these sizes alone.
+    is_special: bool
 
 
 def _to_argument(number: int | tuple[list[int], bytes]) -> Any:
@@ -69,7 +71,12 @@ class CodeCache:
         if is_new:
             family.versions = [*family.versions, version][-_MAX_VERSIONS:]
         extras = [_to_argument(sample.get_number(i)) for i in version.variables]
-        return Match(version.code, extras, is_new)
+        return Match(
+            version.code,
+            extras,
+            is_new,
+            is_special=version is family.versions[0] or not family.can_widen,
+        )
 
     def _compile(
         self, builder: _native.Builder, sample: _native.Sample, family: _Family

@@ -196,10 +196,11 @@ class Jitted(_native.Dispatcher):
         rest = iter(operands)
         lowered = self._trace(args, kwargs, lambda _, which: add_argument(next(rest), which))
         sample = lowered._trace.builder.scan()
-        code, extras, is_new = self._code.find(lowered._trace.builder, sample)
-        if is_new:
+        match = self._code.find(lowered._trace.builder, sample)
+        self._log.total += match.is_new
+        if match.is_new and match.is_special:
             self._log.add(dict((*enumerate(args), *kwargs.items())), self._static, operands, sample)
-        return lowered._link(code, extras)
+        return lowered._link(match.code, match.extras)
 
     def _inline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = Arguments()

@@ -26,9 +26,9 @@ def _describe(argument: Any) -> str:
 
 
 def _get_kind(operand: _native.Operand) -> Hashable:
-    return getattr(operand.value, "dtype", type(operand.value)), len(
-        getattr(operand.value, "shape", ())
-    )
+    """Calls of one kind should share code. Extents of 0 and 1 cannot."""
+    shape = tuple(min(extent, 2) for extent in getattr(operand.value, "shape", ()))
+    return getattr(operand.value, "dtype", type(operand.value)), shape
 
 
 class CompilationLog:
@@ -52,7 +52,7 @@ class CompilationLog:
         operands: list[_native.Operand],
         sample: _native.Sample,
     ) -> None:
-        self.total += 1
+        """Notes a compilation that no earlier one could be generalized to save."""
         if self.is_silent:
             return
         sizes = {
@@ -79,11 +79,11 @@ class CompilationLog:
         ]
         cause = " and ".join(changes[:3]) or "a value that it reads from outside has changed"
         subject = f"`{self._name}`" if self._name else "a function"
-        message = f"{subject} has been compiled {_MAX_COMPILATIONS} times, the last because {cause}"
+        message = f"{subject} has been compiled {self.total} times, the last because {cause}"
         if place:
             message += (
-                f". The operations of {Location(*place)} depend on that. Python unrolls its own "
-                "loops and branches, so write `iu.fori_loop` or `iu.cond`, or pad to a few sizes"
+                f". The operations of {Location(*place)} depend on that. If Python loops or "
+                "branches there, write `iu.fori_loop` or `iu.cond`; otherwise keep to a few values"
             )
         caller = locate(find_user_frame()) or Location("<unknown>", 0)
         warnings.warn_explicit(message, RecompilationWarning, *(place or caller))

@@ -48,11 +48,17 @@ def test_whole_programs_keep_their_bits(work, compilations):
     assert_same(found, iu.jit(program, dynamic=False)(*arguments))
 
 
+def fill_diagonal(x):
+    np.fill_diagonal(x, 1)
+    return x
+
+
 FUNCTIONS = {
     "numbers": lambda x: x * (1 / len(x)) + len(x) % 1000 + np.int16(len(x)) + complex(0, len(x)),
     "slices": lambda x: (x[: len(x) // 2], x[len(x) - 1], x[-3:], x[1:] - x[:-1], x[::2]),
     "updates": lambda x: iu.at(iu.at(x)[len(x) - 2 :].set(0))[: len(x) - 1].apply(np.negative),
     "reshapes": lambda x: (x.ravel(), x.reshape(3, -1), x.reshape(-1, 1, 3), x.T.reshape(x.shape)),
+    "steps": lambda x: (x.ravel()[:: len(x) + 1], fill_diagonal(iu.zeros((len(x), len(x))))),
     "joins": lambda x: (np.concatenate([x, x[2:], x]), np.stack([x, x]), np.pad(x, 2)),
     "rolls": lambda x: (np.roll(x, 2, axis=0), np.tile(x, (2, 1)), np.flip(x), np.repeat(x, 2, 0)),
     "constants": lambda x: x[np.arange(len(x)), np.ones(len(x), int)] + np.zeros(len(x)),
@@ -98,10 +104,11 @@ def test_extents_that_were_equal_by_chance(compilations):
     assert len(compilations) == 3
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dynamic", [None, True])
 def test_zero_one_and_broadcasting(dynamic, compilations):
     compiled = iu.jit(lambda x, y: x + y, dynamic=dynamic)
-    for m, n in (4, 4), (5, 5), (1, 6), (7, 1), (1, 1), (0, 1), (0, 0):
+    for m, n in (4, 4), (5, 5), (1, 6), (7, 1), (1, 1), (0, 1), (0, 0), (1, 3), (2, 1), (1, 0):
         assert_same(compiled(ramp(m), ramp(n)), ramp(m) + ramp(n))
     with pytest.raises(ValueError, match=r"shapes \(4,\) and \(5,\)"):
         compiled(ramp(4), ramp(5))

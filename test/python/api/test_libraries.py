@@ -27,7 +27,7 @@ def step(x, ids):
 
 def test_shape_dtype():
     assert iu.ShapeDtype([np.int8(2), None], ">f4") == iu.ShapeDtype((2, None), np.float32)
-    assert len({ROWS, IDS, iu.ShapeDtype(None, int)}) == 2
+    assert len({ROWS, IDS, iu.ShapeDtype([None], int)}) == 2
     assert repr(ROWS) == "ShapeDtype((None, 3), 'float32')"
     with pytest.raises(ValueError, match="None for an unknown"):
         iu.ShapeDtype((-1, 3), float)
