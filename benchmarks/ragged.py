@@ -33,7 +33,7 @@ def make_batches(count: int) -> list[Arrays]:
     """Graphs of 2,000 to 10,000 nodes, with 6 to 18 edges for each."""
     rng = np.random.default_rng(0)
     weights = normal(rng, 128, 128) / 11, normal(rng, 128, 40) / 11
-    batches = []
+    batches: list[Arrays] = []
     for nodes in rng.integers(2000, 10_000, count):
         src, dst = rng.integers(0, nodes, (2, rng.integers(6 * nodes, 18 * nodes)))
         batches.append((*weights, normal(rng, nodes, 128), src, dst, rng.integers(0, 40, nodes)))
@@ -47,9 +47,10 @@ def make_padded_step(batches: list[Arrays], is_bucketed: bool) -> Function:
     library = bind(lambda lib: lib, jax.numpy, jax.numpy, jax.lax, jax.grad)()
     largest = max(len(x[2]) for x in batches) + 1, max(len(x[3]) for x in batches)
 
-    @jax.jit
     def step(count: int, *arrays: object) -> object:
         return gcn_step(library, *arrays, count=count)
+
+    compiled = jax.jit(step)
 
     def run(*batch: np.ndarray) -> object:
         w1, w2, x, src, dst, labels = batch
@@ -57,7 +58,7 @@ def make_padded_step(batches: list[Arrays], is_bucketed: bool) -> Function:
         ends = [np.pad(y, (0, edges - len(y)), constant_values=nodes - 1) for y in (src, dst)]
         rows = (0, nodes - len(x))
         padded = w1, w2, np.pad(x, (rows, (0, 0))), *ends, np.pad(labels, rows)
-        return jax.block_until_ready(step(len(x), *padded))
+        return jax.block_until_ready(compiled(len(x), *padded))
 
     return run
 
@@ -78,7 +79,7 @@ def time_epoch(count: int) -> None:
 
     batches = make_batches(count)
     compiled = iu.jit(bind(gcn_step, np, iu, iu, iu.grad))
-    systems = {
+    systems: dict[str, Function] = {
         "PyTorch": lambda *batch: pytorch_programs.gcn_step(*map(torch.from_numpy, batch)),
         "JAX, padded to the largest": make_padded_step(batches, is_bucketed=False),
         "JAX, padded to powers of two": make_padded_step(batches, is_bucketed=True),
@@ -107,7 +108,7 @@ def time_sizes(work: Workload) -> float:
     found, wanted = (f(*map(np.copy, arguments)) for f in (general, static))
     np.testing.assert_equal(found, wanted)
     turns = [[time_call(f, *arguments) for f in (static, general)] for _ in range(15)]
-    times = [statistics.median(column) for column in zip(*turns, strict=True)]
+    times: list[float] = [statistics.median(column) for column in zip(*turns, strict=True)]
     firsts = [f"{x:.0f}" for x in (first, second, statistics.median(later))]
     print_row([f"`{work.name}`", *firsts, *times, times[1] / times[0]])
     return times[1] / times[0]

@@ -139,8 +139,6 @@ setup_specialists() {
 
 # The wheel is built with the oldest Python whose stable ABI it uses.
 setup_wheel() {
-  need patchelf command -v patchelf
-  install_packages
   [ ! -x build/wheel-python/bin/auditwheel ] || return 0
   if python3.12 -c 'import ensurepip' &>/dev/null; then
     python3.12 -m venv build/wheel-python
@@ -151,7 +149,7 @@ setup_wheel() {
     echo "Please install python3.12 with its headers, or micromamba" >&2
     exit 1
   fi
-  build/wheel-python/bin/python -m pip install --quiet auditwheel abi3audit
+  build/wheel-python/bin/python -m pip install --quiet abi3audit auditwheel patchelf
 }
 
 setup_aarch64() {

@@ -6,9 +6,8 @@ tools=$PWD/build/wheel-python/bin
 max_bytes=35000000
 
 rm -rf build/dist
-"$tools/python" -m pip wheel . --quiet --disable-pip-version-check --no-deps --wheel-dir build/dist/plain \
-  --config-settings=build-dir=build/wheel
-"$tools/auditwheel" repair --zip-compression-level 9 --wheel-dir build/dist build/dist/plain/*.whl
+"$tools/python" -m pip wheel . --quiet --disable-pip-version-check --no-deps --wheel-dir build/dist/plain
+PATH=$tools:$PATH auditwheel repair --zip-compression-level 9 --wheel-dir build/dist build/dist/plain/*.whl
 rm -r build/dist/plain
 
 wheel=$(echo build/dist/*.whl)

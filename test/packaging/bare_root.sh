@@ -20,7 +20,7 @@ print(os.path.realpath(sys.executable), sysconfig.get_path("stdlib"))')
     ldd "$program" "$library"/lib-dynload/*.so | grep -o '/[^ :]*'
     # The manylinux policy lets a wheel count on these.
     /sbin/ldconfig -p | grep -E '^\s*lib(c|dl|gcc_s|m|mvec|pthread|rt|stdc\+\+|z)\.so\.' | grep -o '/.*'
-  } | sort -u | xargs cp --dereference --parents --no-clobber --target-directory="$root"
+  } | xargs realpath --no-symlinks | sort -u | xargs cp --dereference --parents --no-clobber --target-directory="$root"
 
   cp "$wheel" "$root/wheels"
   "$python" -m pip download --quiet --disable-pip-version-check --dest "$root/wheels" numpy pip

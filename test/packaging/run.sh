@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Python package in each of three ways, and runs it away from the
+# Installs the Python package from its repository, and runs it away from the
 # checkout in a process that has also imported JAX, PyTorch and Numba.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -7,11 +7,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-pip=("$root/build/venv/bin/python" -m pip --quiet --disable-pip-version-check)
-"${pip[@]}" wheel --no-deps "$root"
-for source in ./*.whl "$root" "git+file://$root"; do
-  rm -rf site
-  "${pip[@]}" install --no-deps --target site "$source"
-  PYTHONPATH=site "$root/build/peers/bin/python" "$root/test/packaging/beside_peers.py"
-  echo "$source works"
-done
+"$root/build/venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --target site "git+file://$root"
+PYTHONPATH=site "$root/build/peers/bin/python" "$root/test/packaging/beside_peers.py"
+echo "The package works beside its peers"

@@ -206,7 +206,7 @@ class Trace:
         return value
 
     def _compute_constant(self, array: HostArray) -> _native.Value | None:
-        """Builds `np.full` or `np.arange`, which then need no memory, and look alike at any size."""
+        """Builds `np.full` or `np.arange`, which then take no memory and are alike at any size."""
         builder, element, flat = self.builder, get_element(array.dtype), array.reshape(-1)
         if _have_same_bits(flat[1:], flat[:-1]):
             return builder.broadcast(builder.constant(element, (), flat[:1].tobytes()), array.shape)

@@ -17,7 +17,7 @@ def watch_lines(
 
     Returns the result, and whether every line was seen: a debugger may install a hook of its own.
     """
-    previous: _Hook | None = sys.gettrace()
+    previous: Any = sys.gettrace()
     # By id, since equal code objects may come from different files. The entry keeps the id in use.
     verdicts: dict[int, tuple[CodeType, bool]] = {}
 

@@ -25,7 +25,7 @@ def _describe(argument: Any) -> str:
     return f"shape {sizes[0]}" if len(sizes) == 1 else f"shapes {', '.join(sizes)}"
 
 
-def _get_kind(operand: _native.Operand) -> Hashable:
+def _get_kind(operand: _native.Operand) -> tuple[Any, ...]:
     """Calls of one kind should share code. Extents of 0 and 1 cannot."""
     shape = tuple(min(extent, 2) for extent in getattr(operand.value, "shape", ()))
     return getattr(operand.value, "dtype", type(operand.value)), shape
