@@ -46,7 +46,8 @@ def GeneralizePass : Pass<"iu-generalize", "::mlir::ModuleOp"> {
     that computes what each does. What differs among the samples becomes a `?`
     extent, or a further argument of the public function. Numbers that are equal
     in every sample share one. An extent of 0 or 1 is part of the structure,
-    since it decides what broadcasts.
+    since it decides what broadcasts. Each function starts by asserting which
+    extents are equal, and that none is 0.
 
     With `all`, every other extent is made dynamic, and so is every constant
     but 0, 1 and -1, unless it is in the scalar body of an op.
@@ -74,6 +75,8 @@ def GeneralizePass : Pass<"iu-generalize", "::mlir::ModuleOp"> {
 
     ```mlir
     func.func @f(%arg0: tensor<?x3xf32>, %arg1: f32) -> tensor<?x3xf32> {
+      ...
+      cf.assert %positive, "the program was not compiled for these extents"
       %y = iu.add %arg0[2], %arg1 : tensor<?x3xf32>, f32
       return %y : tensor<?x3xf32>
     }

@@ -48,7 +48,7 @@ def test_tools_print_alike(lowered, stage):
     flag, program = f"--print-stage={stage}", lowered.as_text()
     (text,) = {tool(name, "-", flag, input=program).strip() for name in TOOLS}
     assert MARKS[stage] in text
-    pipeline = f"--iu-lower-to-cpu=on-failure=status stop-after={stage}"
+    pipeline = f"--iu-lower-to-cpu=on-failure=status place-results stop-after={stage}"
     assert tool("iu-opt", pipeline, input=program).strip() == text
 
 
