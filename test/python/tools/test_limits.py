@@ -157,8 +157,8 @@ def test_names_stay_text():
     Path(program).write_text(double("tensor<2xi8>").replace("@f", f'@"{name}"'))
     tool("iu-compile", program, f"-o={library}", "--header=a.h")
     assert {path.name for path in Path().iterdir()} == {program, library, "a.h"}
-    (symbol,) = run("llvm-nm", "--dynamic", "--defined-only", "-j", f"./{library}").split()
-    source = f'#include "a.h"\nint main(void) {{ (void){symbol}; }}\n'
+    symbol, into = run("llvm-nm", "--dynamic", "--defined-only", "-j", f"./{library}").split()
+    source = f'#include "a.h"\nint main(void) {{ (void){symbol}; (void){into}; }}\n'
     run("clang", "-fsyntax-only", "-std=c11", "-Wall", "-Werror", "-xc", "-", input=source)
 
 
