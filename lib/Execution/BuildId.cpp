@@ -41,8 +41,8 @@ std::string iu::findBuildIdAt(uintptr_t address) {
       return 0;
     for (const auto &segment : segments)
       if (segment.p_type == PT_NOTE)
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives numbers.
         id += readBuildId(
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader's address.
             reinterpret_cast<const char *>(binary->dlpi_addr + segment.p_vaddr),
             segment);
     return 1;

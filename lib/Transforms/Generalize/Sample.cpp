@@ -38,8 +38,7 @@ std::optional<Reshape> Reshape::match(Operation *op) {
                                   [](int64_t n) { return n != 1; });
   };
   SmallVector<int64_t> from = dropOnes(source), to = dropOnes(op->getResult(0));
-  auto [endOfFrom, endOfTo] =
-      std::mismatch(from.begin(), from.end(), to.begin(), to.end());
+  auto [endOfFrom, endOfTo] = llvm::mismatch(from, to);
   auto last = std::mismatch(from.rbegin(), std::reverse_iterator(endOfFrom),
                             to.rbegin(), std::reverse_iterator(endOfTo));
   return Reshape{source, unsigned(endOfFrom - from.begin()),
@@ -324,10 +323,7 @@ Sample::findDifference(const Sample &other) const {
   // If a loop was unrolled once more, the longer program is inside it.
   if (ops.size() < other.ops.size())
     return other.findDifference(*this);
-  auto differing =
-      std::mismatch(ops.begin(), ops.end(), other.ops.begin(), other.ops.end(),
-                    [](const Op &x, const Op &y) { return x.hash == y.hash; })
-          .first;
+  auto differing = llvm::mismatch(ops, other.ops).first;
   differing = std::find_if(differing, ops.end(),
                            [](const Op &op) { return op.line != 0; });
   if (differing == ops.end())

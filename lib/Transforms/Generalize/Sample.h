@@ -58,6 +58,8 @@ struct Sample {
   std::vector<unsigned> argumentAxes;
 
   struct Op {
+    bool operator==(const Op &other) const { return hash == other.hash; }
+
     uint64_t hash;
     /// An index into `files`.
     unsigned file, line;
