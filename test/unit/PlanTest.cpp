@@ -263,6 +263,18 @@ TEST(CPUPlanTest, AFoldKeepsItsOrder) {
   }
 }
 
+TEST(CPUPlanTest, LongRowsShareAVector) {
+  cpu::FoldFacts facts;
+  facts.stridedAlongResults = 1;
+  facts.lanes = 16;
+  facts.innerResults = facts.terms = 1000;
+  EXPECT_EQ(cpu::planFold(facts, TargetInfo()).resultsPerStep, 1);
+  facts.hasSharedLoad = true;
+  EXPECT_EQ(cpu::planFold(facts, TargetInfo()).resultsPerStep, 4);
+  facts.terms = 40;
+  EXPECT_EQ(cpu::planFold(facts, TargetInfo()).resultsPerStep, 1);
+}
+
 TEST(CPUPlanTest, ATileFitsTheRegistersAndTheResult) {
   auto chooseTile = [](int64_t registerBytes, StaticCount rows,
                        StaticCount columns) {

@@ -283,10 +283,20 @@ static StringRef explainVectorOfTerms(const FoldFacts &facts) {
   return "successive terms lie closest in memory";
 }
 
+/// A short body may be copied so many times. The copies of a long one would
+/// cost more to compile than they save.
+static constexpr int64_t kCopies = 4, kMaxCopiedOps = 8;
+
 static void planVectorOfTerms(const FoldFacts &facts, const TargetInfo &target,
                               FoldPlan &plan) {
   plan.lanes = facts.lanes.value_or(
       std::max(target.vectorBytes / facts.widestBytes, kLeastLanes));
+  // Several long rows at once keep more loads in flight, and share the others.
+  if (facts.lanes && facts.hasSharedLoad && facts.transposedForTerms == 0 &&
+      facts.numTermOps <= kMaxCopiedOps && fillsVectors(facts.innerResults) &&
+      facts.terms.value_or(INT64_MAX) >=
+          target.longRowBytes / facts.widestBytes)
+    plan.resultsPerStep = kCopies;
   int64_t row = facts.rowTerms.value_or(0);
   if (row == 0 || row > plan.chunkTerms)
     return;
@@ -295,8 +305,10 @@ static void planVectorOfTerms(const FoldFacts &facts, const TargetInfo &target,
     plan.chunkTerms -= plan.chunkTerms % row;
     return;
   }
-  if (facts.transposedForTerms == 0)
+  if (facts.transposedForTerms == 0) {
+    plan.hasShortRows = row <= plan.lanes / 4;
     return;
+  }
   // A tile has whole rows, and enough to take a cache line from each column.
   int64_t rows =
       llvm::divideCeilSigned(target.cacheLineBytes, facts.transposedForTerms);
@@ -312,17 +324,22 @@ static void planVectorOfResults(const FoldFacts &facts,
   plan.lanes = facts.lanes.value_or(1);
   if (facts.points.value_or(INT64_MAX) <= target.longLoopIterations)
     return;
-  // The copies of a long body would cost more to compile than they save.
-  constexpr int64_t kCopies = 4, kMaxCopiedOps = 8;
-  if (facts.numTermOps <= kMaxCopiedOps)
-    plan.termsPerStep = int64_t(llvm::bit_floor(uint64_t(std::clamp<int64_t>(
-        facts.terms.value_or(INT64_MAX) / plan.lanes, 1, kCopies))));
+  if (facts.numTermOps <= kMaxCopiedOps) {
+    int64_t rounds = facts.terms.value_or(INT64_MAX) / plan.lanes;
+    plan.termsPerStep = int64_t(
+        llvm::bit_floor(uint64_t(std::clamp<int64_t>(rounds, 1, kCopies))));
+    plan.hasOneRound = plan.lanes > 1 && rounds < kCopies;
+  }
   constexpr int64_t kTileColumnBytes = 512, kMinTileWidth = 4;
   if (plan.lanes == 1 && facts.transposedForResults != 0 &&
       fillsVectors(facts.terms) &&
       facts.innerResults.value_or(kMinTileWidth) >= kMinTileWidth)
     plan.tileHeight =
         roundToUnits(kTileColumnBytes / facts.transposedForResults);
+  // Still shorter rows would ask for each cache line too often.
+  plan.prefetchesRows =
+      plan.tileHeight == 0 && !fillsVectors(facts.innerResults) &&
+      *facts.innerResults * facts.widestBytes >= target.cacheLineBytes / 4;
 }
 
 FoldPlan cpu::planFold(const FoldFacts &facts, const TargetInfo &target) {

@@ -88,6 +88,8 @@ struct FoldFacts {
   int64_t stridedAlongTerms = 0;
   std::optional<int64_t> stridedAlongResults;
   bool isLastLoopReduced = true;
+  /// Whether the inner results share a load, as in a matrix times a vector.
+  bool hasSharedLoad = false;
   /// Whether the terms of a scan may be merged in any grouping.
   bool isAssociative = false;
   /// The ops that compute a term, and vary along a vector of results.
@@ -109,6 +111,15 @@ struct FoldPlan : Plan {
   bool hasOneBlock = true;
   /// How many terms a vector of results takes for each load of its states.
   int64_t termsPerStep = 1;
+  /// How many results take their vectors of terms in one loop.
+  int64_t resultsPerStep = 1;
+  /// Whether a vector of results takes all the terms of a lane in one step.
+  bool hasOneRound = false;
+  /// Whether each step prefetches, since its results are too few for a loop.
+  bool prefetchesRows = false;
+  /// Whether the rows of terms would fill so little of a vector that each term
+  /// goes to its lane by itself.
+  bool hasShortRows = false;
   /// Whether each chunk is whole rows of terms.
   bool hasWholeRows = false;
   /// The rows of a tile of transposed loads, or 0 if there is none.

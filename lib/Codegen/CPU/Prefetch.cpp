@@ -86,33 +86,46 @@ void iu::prefetchForLater(IndexBuilder &b, Value buffer, ValueRange position) {
 }
 
 void iu::prefetchVectorLoop(scf::ForOp loop, const TargetInfo &target) {
-  SmallVector<std::pair<Value, ValueRange>> prefetched;
-  auto consider = [&](auto access, bool isWrite) {
-    auto [buffer, position] =
-        std::pair(access.getBase(), ValueRange(access.getIndices()));
-    auto isSame = [&](const auto &other) {
-      return other.first == access.getBase() &&
-             llvm::equal(other.second, access.getIndices());
+  struct Stream {
+    Operation *access;
+    Value buffer;
+    ValueRange position;
+    int64_t lanes;
+  };
+  SmallVector<Stream> streams;
+  auto consider = [&](auto access) {
+    auto isSame = [&](const Stream &other) {
+      return other.buffer == access.getBase() &&
+             llvm::equal(other.position, access.getIndices());
     };
-    if (int64_t(prefetched.size()) == target.maxSequentialPrefetches ||
-        llvm::any_of(prefetched, isSame) ||
-        !isSequential(loop, buffer, position, target))
-      return;
-    prefetched.emplace_back(buffer, position);
-    IndexBuilder b(access);
-    SmallVector<Value> line = position;
-    int64_t step = target.cacheLineBytes / getElementBytes(buffer);
-    for (int64_t lane = 0; lane < access.getVectorType().getNumElements();
-         lane += step) {
-      line.back() = b.add(position.back(), lane);
-      prefetchSequential(b, buffer, line, isWrite, target);
-    }
+    if (int64_t(streams.size()) < target.maxSequentialPrefetches &&
+        llvm::none_of(streams, isSame) &&
+        isSequential(loop, access.getBase(), access.getIndices(), target))
+      streams.push_back({access, access.getBase(), access.getIndices(),
+                         access.getVectorType().getNumElements()});
   };
   for (Operation &op : *loop.getBody()) {
     if (auto load = dyn_cast<vector::LoadOp>(op))
-      consider(load, /*isWrite=*/false);
+      consider(load);
     else if (auto store = dyn_cast<vector::StoreOp>(op);
              store && !store.getNontemporal())
-      consider(store, /*isWrite=*/true);
+      consider(store);
+  }
+
+  for (const Stream &stream : streams) {
+    // What lies past a row of a strided buffer may be a gap. So its streams,
+    // which each advance more slowly than one alone, share the distance.
+    TargetInfo shared = target;
+    if (!cast<MemRefType>(stream.buffer.getType()).getLayout().isIdentity())
+      shared.sequentialPrefetchBytes /= llvm::count_if(
+          streams, [&](const Stream &x) { return x.buffer == stream.buffer; });
+    IndexBuilder b(stream.access);
+    SmallVector<Value> line = stream.position;
+    int64_t step = target.cacheLineBytes / getElementBytes(stream.buffer);
+    for (int64_t lane = 0; lane < stream.lanes; lane += step) {
+      line.back() = b.add(stream.position.back(), lane);
+      prefetchSequential(b, stream.buffer, line,
+                         isa<vector::StoreOp>(stream.access), shared);
+    }
   }
 }

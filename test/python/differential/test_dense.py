@@ -271,3 +271,17 @@ def test_extremum_gives_the_plain_nan(dtype, reduce):
     assert (
         iu.jit(lambda x: reduce(x, axis=1))(x).tobytes() == np.array([1, np.nan], dtype).tobytes()
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(19, 2500), (4501, 3), (1030, 40), (1030, 11), (33, 300)])
+def test_sums_have_one_order_in_every_layout(shape, dtype):
+    """These shapes reach groups of results, short rows, and lanes with few terms."""
+    x = np.random.default_rng(0).normal(size=shape).astype(dtype)
+    function = iu.jit(lambda x: (x @ x[0], x[:, 0] @ x, x.sum()), dynamic=False)
+    wanted = function(x)
+    for found, exact in zip(wanted, function.__wrapped__(x.astype(float)), strict=True):
+        np.testing.assert_allclose(found, exact, rtol=1e-5, atol=1e-4)
+    for other in np.asfortranarray(x), np.hstack([x, x])[:, : shape[1]]:
+        for pair in zip(function(other), wanted, strict=True):
+            assert_same_bits(*map(np.asarray, pair))

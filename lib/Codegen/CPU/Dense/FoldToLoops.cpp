@@ -12,6 +12,7 @@
 
 #include "Codegen/CPU/Dense/States.h"
 #include "Codegen/CPU/Kernels.h"
+#include "Codegen/CPU/Prefetch.h"
 #include "Codegen/CPU/Scatter/Prefetcher.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -37,16 +38,25 @@ private:
     int64_t count;
     /// The first term of the tile, if there is one.
     Value tileBegin;
+    /// Whether the lane has had no term, so that its states need no load.
+    bool isFirst = false;
   };
+
+  /// A result that takes vectors of terms.
+  struct Result {
+    StateArray lanes;
+    IRMapping scope;
+  };
+  /// Results that take their terms in one loop.
+  using Group = std::vector<Result>;
 
   State mergeNext(ValueRange old, IRMapping &point);
 
-  void mergeRow(const StateArray &lanes, const IRMapping &scope, PointRange row,
-                Value firstLane, function_ref<void(Value, IRMapping &)> bind);
-  void mergeRows(const StateArray &lanes, const IRMapping &scope,
-                 PointRange terms);
-  void mergeTile(const StateArray &lanes, const IRMapping &scope,
-                 PointRange terms, Value isStale);
+  void mergeRow(const Group &group, PointRange row, Value firstLane,
+                function_ref<void(Value, IRMapping &)> bind);
+  void mergeRows(const Group &group, PointRange terms);
+  void mergeTile(Result result, PointRange terms, Value isStale);
+  State deliverLanes(Result &result, Value number, Value chunk);
   void emitVectorsOfTerms();
 
   void mergeStep(const StateArray &states, const IRMapping &scope,
@@ -59,6 +69,7 @@ private:
   PointRange getTerms(Value chunk);
   void prefetch(ArrayRef<unsigned> walked, ArrayRef<unsigned> inside,
                 Value number);
+  void prefetchShortRows(IRMapping term);
   /// Finishes a result, or saves the state of one of its several chunks.
   void deliver(function_ref<void(bool isFinal)> emit);
   void mergeChunks();
@@ -99,6 +110,22 @@ void FoldEmitter::prefetch(ArrayRef<unsigned> walked, ArrayRef<unsigned> inside,
       b.min(b.add(number, prefetcher.getDistance()), b.sub(count(walked), 1)),
       ahead);
   prefetcher.emit(b, ahead);
+}
+
+/// Prefetches past the rows that one term reads in sequence.
+void FoldEmitter::prefetchShortRows(IRMapping term) {
+  body.bind(loops.inner.front(), b.index(0), term);
+  for (Operation *op : findLoads(body, body.getTerm(), loops.inner.front())) {
+    auto load = cast<memref::LoadOp>(op);
+    ValueRange position = load.getIndices();
+    if (load->getParentOp() == this->op &&
+        mayMissCache(load.getMemRef(), target) &&
+        movesByOne(body, position, loops.inner.front()) &&
+        movesByOne(body, position.drop_back(), loops.reduced.back()))
+      prefetchSequential(b, body.compute(b, load.getMemRef(), term),
+                         body.compute(b, position, term), /*isWrite=*/false,
+                         target);
+  }
 }
 
 void FoldEmitter::deliver(function_ref<void(bool)> emit) {
@@ -151,26 +178,38 @@ State FoldEmitter::mergeNext(ValueRange old, IRMapping &point) {
 
 /// Merges the terms of `row`, each of which `bind` selects by its coordinate.
 /// The first goes to `firstLane`.
-void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
-                           PointRange row, Value firstLane,
+void FoldEmitter::mergeRow(const Group &group, PointRange row, Value firstLane,
                            function_ref<void(Value, IRMapping &)> bind) {
+  auto mergeLane = [&](const Result &result, Value lane, Value first,
+                       bool isWhole) {
+    Value coordinate = b.add(lane, first);
+    State old = result.lanes.load(lane);
+    auto mergeTerm = [&] {
+      IRMapping point = result.scope;
+      bind(coordinate, point);
+      return mergeNext(old, point);
+    };
+    if (isWhole)
+      return result.lanes.store(mergeTerm(), lane);
+    // Every lane is stored, so that LLVM can keep the states in registers.
+    auto next = scf::IfOp::create(
+        b, b.inRange(b.sub(coordinate, row.begin), b.sub(row.end, row.begin)),
+        [&](OpBuilder &, Location) { scf::YieldOp::create(b, mergeTerm()); },
+        [&](OpBuilder &, Location) { scf::YieldOp::create(b, old); });
+    result.lanes.store(next.getResults(), lane);
+  };
+  if (plan.hasShortRows)
+    return b.forLoop(row.begin, row.end, 1, [&](Value coordinate) {
+      Value lane =
+          b.rem(b.add(firstLane, b.sub(coordinate, row.begin)), plan.lanes);
+      for (const Result &result : group)
+        mergeLane(result, lane, b.sub(coordinate, lane), /*isWhole=*/true);
+    });
+
   auto mergeVector = [&](Value first, int64_t width, bool isWhole) {
     forEachLane(b, width, [&](Value lane) {
-      Value coordinate = b.add(lane, first);
-      State old = lanes.load(lane);
-      auto mergeTerm = [&] {
-        IRMapping point = scope;
-        bind(coordinate, point);
-        return mergeNext(old, point);
-      };
-      if (isWhole)
-        return lanes.store(mergeTerm(), lane);
-      // Every lane is stored, so that LLVM can keep the states in registers.
-      auto next = scf::IfOp::create(
-          b, b.inRange(b.sub(coordinate, row.begin), b.sub(row.end, row.begin)),
-          [&](OpBuilder &, Location) { scf::YieldOp::create(b, mergeTerm()); },
-          [&](OpBuilder &, Location) { scf::YieldOp::create(b, old); });
-      lanes.store(next.getResults(), lane);
+      for (const Result &result : group)
+        mergeLane(result, lane, first, isWhole);
     });
   };
   auto mergePart = [&](Value isNeeded, Value first) {
@@ -198,8 +237,7 @@ void FoldEmitter::mergeRow(const StateArray &lanes, const IRMapping &scope,
 }
 
 /// Merges `terms`, a range of the reduced loops, one row at a time.
-void FoldEmitter::mergeRows(const StateArray &lanes, const IRMapping &scope,
-                            PointRange terms) {
+void FoldEmitter::mergeRows(const Group &group, PointRange terms) {
   SmallVector<Value> extents = body.getExtents(loops.reduced);
   // A row that follows another of uneven length starts in the middle lanes.
   bool rowsMayShift =
@@ -210,13 +248,15 @@ void FoldEmitter::mergeRows(const StateArray &lanes, const IRMapping &scope,
       body.bind(loops.reduced.back(), coordinate, point);
   };
   auto visitRow = [&](PointRange row, ValueRange outer, Value number) {
-    IRMapping inRow = scope;
-    body.bind(ArrayRef(loops.reduced).take_front(outer.size()), outer, inRow);
-    body.hoist(b, body.getTerm(), inRow);
+    Group inRow = group;
+    for (auto &[lanes, scope] : inRow) {
+      body.bind(ArrayRef(loops.reduced).take_front(outer.size()), outer, scope);
+      body.hoist(b, body.getTerm(), scope);
+    }
     if (plan.hasWholeRows)
       row = {b.index(0), extents.back()};
-    mergeRow(lanes, inRow, row,
-             rowsMayShift ? b.rem(number, plan.lanes) : b.index(0), bind);
+    mergeRow(inRow, row, rowsMayShift ? b.rem(number, plan.lanes) : b.index(0),
+             bind);
     return b.add(number, b.sub(row.end, row.begin));
   };
   forEachRow(b, extents, partials ? terms : PointRange(), b.index(0), visitRow);
@@ -224,8 +264,8 @@ void FoldEmitter::mergeRows(const StateArray &lanes, const IRMapping &scope,
 
 /// Likewise from a tile of their rows, in which they make one long row. A tile
 /// serves several chunks, and is filled for the first of them or if `isStale`.
-void FoldEmitter::mergeTile(const StateArray &lanes, const IRMapping &scope,
-                            PointRange terms, Value isStale) {
+void FoldEmitter::mergeTile(Result result, PointRange terms, Value isStale) {
+  IRMapping &scope = result.scope;
   Value length = count(loops.reduced.back());
   Value earlier = b.rem(terms.begin, plan.tileTerms);
   Value begin = b.sub(terms.begin, earlier);
@@ -235,11 +275,10 @@ void FoldEmitter::mergeTile(const StateArray &lanes, const IRMapping &scope,
     tile->fill(b, scope, rows, {b.index(0), length}, NextTile::Below, target);
   });
   // The term uses the reduced coordinates only through the tile.
-  IRMapping inTile = scope;
-  body.hoist(b, body.getTerm(), inTile);
-  body.bindNumber(b, loops.reduced, b.index(0), inTile);
+  body.hoist(b, body.getTerm(), scope);
+  body.bindNumber(b, loops.reduced, b.index(0), scope);
   Value first = b.mul(rows.begin, length);
-  mergeRow(lanes, inTile, {b.sub(terms.begin, first), b.sub(terms.end, first)},
+  mergeRow({result}, {b.sub(terms.begin, first), b.sub(terms.end, first)},
            b.index(0), [&](Value offset, IRMapping &point) {
              tile->bind(b, offset, point);
            });
@@ -257,47 +296,75 @@ static std::optional<int64_t> getFinalState(const ReductionBody &body) {
   return std::nullopt;
 }
 
+/// Totals the lanes of the result of that `number`, and delivers the total.
+State FoldEmitter::deliverLanes(Result &result, Value number, Value chunk) {
+  for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
+    result.lanes.mergeInto(half, half);
+  State total = result.lanes.load(b.index(0));
+  deliver([&](bool isFinal) {
+    if (isFinal)
+      body.store(b, op.getDest(), total, result.scope);
+    else
+      partials->store(total, b.add(b.mul(chunk, numResults), number));
+  });
+  return total;
+}
+
 void FoldEmitter::emitVectorsOfTerms() {
-  SmallVector<Value> space = body.getExtents(kept);
+  // A group has successive results along the last kept loop.
+  int64_t groupSize = plan.resultsPerStep;
+  SmallVector<Value> extents = body.getExtents(kept), space = extents;
+  if (groupSize > 1)
+    space.back() = b.ceilDiv(space.back(), groupSize);
   space.push_back(numChunks);
   std::optional<int64_t> finalState =
-      partials ? getFinalState(body) : std::nullopt;
+      partials && groupSize == 1 ? getFinalState(body) : std::nullopt;
 
   forEachAllocatingTask(b, tasks, [&](Value task) {
-    StateArray lanes(b, body, plan.lanes);
+    Group blank;
+    for (int64_t i = 0; i < groupSize; ++i)
+      blank.push_back({StateArray(b, body, plan.lanes), units});
     if (tile)
       tile->allocate(b, plan.tileHeight,
                      *getConstantIntValue(count(loops.reduced.back())));
     PointRange share = getShare(b, b.product(space), task, tasks);
     // `settled` is the result whose remaining chunks cannot matter, if any.
     auto foldChunk = [&](ValueRange point, Value settled) {
-      IRMapping scope = units;
-      body.bind(kept, point.drop_back(), scope);
-      Value result = b.linearize(point.drop_back(), body.getExtents(kept));
-      lanes.clear(plan.lanes);
-      Value isOpen = finalState ? b.ne(result, settled) : b.boolean(true);
+      Group group = blank;
+      SmallVector<Value> numbers, isPresent;
+      for (auto [i, result] : llvm::enumerate(group)) {
+        SmallVector<Value> position = point.drop_back();
+        isPresent.push_back(b.boolean(true));
+        // A short group repeats its last result, but delivers it once.
+        if (groupSize > 1)
+          position.back() =
+              b.add(b.mul(position.back(), groupSize), int64_t(i));
+        if (i != 0) {
+          isPresent.back() = b.lt(position.back(), extents.back());
+          position.back() = b.min(position.back(), b.sub(extents.back(), 1));
+        }
+        body.bind(kept, position, result.scope);
+        numbers.push_back(b.linearize(position, extents));
+        result.lanes.clear(plan.lanes);
+      }
+      Value isOpen = finalState ? b.ne(numbers[0], settled) : b.boolean(true);
       b.ifThen(b.both(b.lt(0, numTerms), isOpen), [&] {
-        prefetch(kept, loops.reduced, result);
+        for (Value number : numbers)
+          prefetch(kept, loops.reduced, number);
         PointRange terms = getTerms(point.back());
         if (!tile)
-          return mergeRows(lanes, scope, terms);
-        mergeTile(lanes, scope, terms,
+          return mergeRows(group, terms);
+        mergeTile(group.front(), terms,
                   b.eq(b.linearize(point, space), share.begin));
       });
-      for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
-        lanes.mergeInto(half, half);
 
-      State total = lanes.load(b.index(0));
-      deliver([&](bool isFinal) {
-        if (isFinal)
-          body.store(b, op.getDest(), total, scope);
-        else
-          partials->store(total,
-                          b.add(b.mul(point.back(), numResults), result));
-      });
+      State total = deliverLanes(group[0], numbers[0], point.back());
+      for (int64_t i : llvm::seq<int64_t>(1, groupSize))
+        b.ifThen(isPresent[i],
+                 [&] { deliverLanes(group[i], numbers[i], point.back()); });
       if (!finalState)
         return settled;
-      return b.select(b.eq(b.toIndex(total.front()), *finalState), result,
+      return b.select(b.eq(b.toIndex(total.front()), *finalState), numbers[0],
                       settled);
     };
     // One chunk needs no loop, and a single result keeps one to walk.
@@ -335,10 +402,13 @@ void FoldEmitter::mergeStep(const StateArray &states, const IRMapping &scope,
     for (IRMapping &row : rows) {
       body.bind(inner.drop_back(), outer, row);
       body.hoist(b, body.getTerm(), row);
+      if (plan.prefetchesRows && inner.size() == 1 && !loops.reduced.empty())
+        prefetchShortRows(row);
     }
     Value length = b.sub(line.end, line.begin);
     forEachLane(b, length, [&](Value lane) {
-      State state = states.load(b.add(lane, offset));
+      State state = step.isFirst ? body.buildNeutral(b)
+                                 : states.load(b.add(lane, offset));
       for (auto [i, row] : llvm::enumerate(rows)) {
         body.bind(inner.back(), b.add(lane, line.begin), row);
         if (tile) {
@@ -376,7 +446,6 @@ void FoldEmitter::emitVectorsOfResults() {
       PointRange block = blocks.getRange(b, point[2]), terms = getTerms(chunk);
       Value width = block ? b.sub(block.end, block.begin) : numInner;
 
-      states.clear(b.mul(width, plan.lanes));
       auto merge = [&](const Step &step) {
         for (int64_t i : llvm::seq(step.count))
           prefetch(
@@ -402,7 +471,21 @@ void FoldEmitter::emitVectorsOfResults() {
         b.forLoop(rest, part.end, 1,
                   [&](Value term) { merge({term, 1, part.begin}); });
       };
-      if (tile)
+      // The first lanes take one more term than the others.
+      auto mergeInOneRound = [&](int64_t total) {
+        int64_t count = total / plan.lanes, longer = total % plan.lanes;
+        b.forLoop(0, longer, 1, [&](Value lane) {
+          merge({lane, count + 1, nullptr, /*isFirst=*/true});
+        });
+        b.forLoop(longer, plan.lanes, 1, [&](Value lane) {
+          merge({lane, count, nullptr, /*isFirst=*/true});
+        });
+      };
+      if (!plan.hasOneRound)
+        states.clear(b.mul(width, plan.lanes));
+      if (plan.hasOneRound)
+        mergeInOneRound(*getConstantIntValue(numTerms));
+      else if (tile)
         forEachBlock(b, terms, plan.tileHeight, [&](PointRange part) {
           tile->fill(b, scope, part,
                      block ? block : PointRange{b.index(0), numInner},
@@ -411,8 +494,7 @@ void FoldEmitter::emitVectorsOfResults() {
         });
       else
         mergeAll(terms);
-      for (int64_t half = plan.lanes / 2; half != 0; half /= 2)
-        states.mergeInto(b.mul(width, half), b.mul(width, half));
+      states.mergeLanes(width, plan.lanes);
 
       deliver([&](bool isFinal) {
         if (isFinal)

@@ -55,6 +55,20 @@ void StateArray::mergeInto(IndexBuilder::Operand count,
               [&](Value offset) { merge(load(b.add(offset, first)), offset); });
 }
 
+void StateArray::mergeLanes(Value count, int64_t lanes) const {
+  if (lanes == 1)
+    return;
+  forEachLane(b, count, [&](Value offset) {
+    auto states = llvm::map_to_vector<0>(llvm::seq(lanes), [&](int64_t lane) {
+      return load(b.add(offset, b.mul(count, lane)));
+    });
+    for (int64_t half = lanes / 2; half != 0; half /= 2)
+      for (int64_t lane : llvm::seq(half))
+        states[lane] = body.merge(b, states[lane], states[lane + half]);
+    store(states.front(), offset);
+  });
+}
+
 //===----------------------------------------------------------------------===//
 // FoldLoops
 //===----------------------------------------------------------------------===//
@@ -116,9 +130,15 @@ cpu::FoldFacts FoldLoops::getFacts(const ReductionBody &body) const {
   }
   unsigned last =
       reduced.empty() ? body.getReducedLoops().back() : reduced.back();
-  for (Operation *load : findLoads(body, term, last))
+  for (Operation *load : findLoads(body, term, last)) {
     facts.widestBytes =
         std::max(facts.widestBytes, getBytes(load->getResult(0).getType()));
+    facts.hasSharedLoad |=
+        !inner.empty() &&
+        inner.back() == body.dropUnitLoops(body.getKeptLoops()).back() &&
+        load->getParentOp() == body.getOp() &&
+        !body.getLoops(load->getResult(0)).test(inner.back());
+  }
   facts.stridedAlongTerms = countStridedLoads(body, term, last);
   if (!inner.empty()) {
     facts.stridedAlongResults = countStridedLoads(body, term, inner.back());

@@ -32,6 +32,8 @@ public:
   /// Merges the `count` states from `first` on into the first `count`.
   void mergeInto(IndexBuilder::Operand count,
                  IndexBuilder::Operand first) const;
+  /// Merges `lanes` runs of `count` states into the first, by halves.
+  void mergeLanes(Value count, int64_t lanes) const;
 
 private:
   IndexBuilder &b;
