@@ -78,3 +78,16 @@ void iu::clampAxes(Operation *root) {
   root->walk(clampAxis<memref::RankOp, memref::DimOp>);
   root->walk(clampAxis<tensor::RankOp, tensor::DimOp>);
 }
+
+Value iu::collapseBuffer(ImplicitLocOpBuilder &b, Value buffer,
+                         ArrayRef<ReassociationIndices> groups) {
+  auto source = cast<MemRefType>(buffer.getType());
+  MemRefType type =
+      memref::CollapseShapeOp::computeCollapsedType(source, groups);
+  SmallVector<int64_t> shape(type.getShape());
+  for (auto [extent, group] : llvm::zip_equal(shape, groups))
+    if (llvm::any_of(group,
+                     [&](int64_t axis) { return source.isDynamicDim(axis); }))
+      extent = ShapedType::kDynamic;
+  return memref::CollapseShapeOp::create(b, type.clone(shape), buffer, groups);
+}

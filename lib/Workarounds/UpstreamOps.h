@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_WORKAROUNDS_UPSTREAMOPS_H
 #define INDEXEDUPDATE_LIB_WORKAROUNDS_UPSTREAMOPS_H
 
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
 #include "mlir/IR/Operation.h"
 
 namespace mlir::iu {
@@ -20,6 +21,11 @@ LogicalResult verifyUpstreamOps(Operation *root);
 /// range. Upstream's patterns crash if such an axis is or becomes a constant,
 /// even behind a check.
 void clampAxes(Operation *root);
+
+/// Builds a `memref.collapse_shape`. Upstream's builder takes the product of
+/// `?` and 0 to be 0, which its verifier refuses.
+Value collapseBuffer(ImplicitLocOpBuilder &b, Value buffer,
+                     ArrayRef<ReassociationIndices> groups);
 
 } // namespace mlir::iu
 

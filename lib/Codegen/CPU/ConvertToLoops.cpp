@@ -8,6 +8,7 @@
 #include "Codegen/CPU/Threads/Tasks.h"
 #include "Codegen/Common/Prepare.h"
 #include "IR/Values.h"
+#include "Workarounds/UpstreamOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -28,8 +29,8 @@ using namespace mlir::iu;
 
 static Value flatten(IndexBuilder &b, Value buffer) {
   int64_t rank = cast<MemRefType>(buffer.getType()).getRank();
-  return memref::CollapseShapeOp::create(
-      b, buffer, llvm::to_vector_of<int64_t, 2>(llvm::seq(rank)));
+  return collapseBuffer(b, buffer,
+                        llvm::to_vector_of<int64_t, 2>(llvm::seq(rank)));
 }
 
 /// Makes a large contiguous copy a `linalg.copy` of one axis, which threads

@@ -274,6 +274,11 @@ SmallVector<unsigned> Generalizer::run() {
     ops.push_back(op);
     if (std::optional<Reshape> reshape = Reshape::match(op))
       reshapes.try_emplace(op, *reshape);
+    if (hasDistinctIndices(op))
+      op->setAttr("flags",
+                  FlagsAttr::get(op->getContext(),
+                                 cast<IndexedOpInterface>(op).getFlags() |
+                                     Flags::Unique));
   });
   variables.hideExtents();
   for (Operation *op : ops)

@@ -6,6 +6,7 @@
 
 #include "Transforms/Generalize/Sample.h"
 
+#include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"
 #include "IndexedUpdate/IR/Ops.h"
 #include "Transforms/Generalize/FoldedConstants.h"
@@ -43,6 +44,15 @@ std::optional<Reshape> Reshape::match(Operation *op) {
                             to.rbegin(), std::reverse_iterator(endOfTo));
   return Reshape{source, unsigned(endOfFrom - from.begin()),
                  unsigned(last.first - from.rbegin())};
+}
+
+bool iu::hasDistinctIndices(Operation *op) {
+  auto indexed = dyn_cast<IndexedOpInterface>(op);
+  if (!indexed)
+    return false;
+  IndexAnalysis indices(indexed);
+  return !indices.getLayout().getEntries(IndexAnalysis::Entry::Array).empty() &&
+         indices.isUnique();
 }
 
 namespace {
@@ -186,6 +196,7 @@ void Scanner::addConstant(Operation *op, Attribute value) {
 
 void Scanner::addSubscript(IndexedOpInterface op) {
   using Kind = SubscriptItem::Kind;
+  write(hasDistinctIndices(op));
   Subscript subscript = op.getSubscript();
   for (const SubscriptItem &item : subscript.getItems()) {
     write(int64_t(item.getKind()));

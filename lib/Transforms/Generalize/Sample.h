@@ -79,6 +79,11 @@ struct Reshape {
   unsigned keptFirst, keptLast;
 };
 
+/// Returns whether `op` has index arrays that are known not to repeat. That may
+/// follow from numbers, and changes how derivatives round, so it is part of the
+/// structure.
+bool hasDistinctIndices(Operation *op);
+
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_TRANSFORMS_GENERALIZE_SAMPLE_H

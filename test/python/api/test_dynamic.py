@@ -148,6 +148,31 @@ def test_math_on_constants_keeps_its_bits():
         assert_same(compiled(np.zeros(size)), iu.jit(function)(np.zeros(size)))
 
 
+def test_distinct_constant_indices_keep_their_bits(compilations):
+    def loss(y, x):
+        return np.sin((x * y)[np.arange(len(x))[::-1], np.arange(len(x)) % 3]).sum()
+
+    rng, compiled = np.random.default_rng(0), iu.jit(iu.grad(loss))
+    for rows in 100, 120, 140:
+        arguments = rng.normal(size=3).astype("f4"), rng.normal(size=(rows, 3)).astype("f4")
+        assert_same(compiled(*arguments), iu.jit(iu.grad(loss))(*arguments))
+    assert compiled.compilations == 2
+
+
+def test_indices_that_begin_to_repeat():
+    compiled = iu.jit(lambda x, ids: x.at[np.array(ids)].add(1), static_argnums=1)
+    for ids in (0, 2, 1), (2, 0, 1), (2, 0, 2):
+        assert_same(compiled(np.zeros(3, int), ids), np.bincount(ids))
+
+
+def test_an_empty_axis_beside_an_unknown_one():
+    compiled = iu.jit(lambda x, ids, mask: x.at[-2, ids, mask].max(1), dynamic=True)
+    for size in 3, 4:
+        x = np.zeros((size, 1, 0, 1), int)
+        assert_same(compiled(x, np.zeros((2, 1), int), np.zeros((0, 1), bool)), x)
+    assert compiled.compilations == 1
+
+
 @pytest.mark.parametrize("count", [3, 5000])
 def test_sparse_steps_keep_their_bits(count, compilations):
     def function(table, squares, ids):

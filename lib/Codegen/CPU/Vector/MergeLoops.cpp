@@ -12,6 +12,7 @@
 #include "Builders/IndexBuilder.h"
 #include "Codegen/CPU/Kernels.h"
 #include "IR/Values.h"
+#include "Workarounds/UpstreamOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -67,7 +68,7 @@ static Value mergeLastAxes(IndexBuilder &b, Value buffer) {
   for (int64_t axis : llvm::seq(rank - 1))
     groups.push_back({axis});
   groups.back().push_back(rank - 1);
-  return memref::CollapseShapeOp::create(b, buffer, groups);
+  return collapseBuffer(b, buffer, groups);
 }
 
 static bool areLastLoopsAlike(KernelOpInterface op) {
