@@ -11,6 +11,7 @@ iu_add_library(IUAutodiff
   Prune.cpp
   Residuals.cpp
   Snapshots.cpp
+  SplitBackward.cpp
   Sweeps.cpp
   Tape.cpp
   Undo.cpp

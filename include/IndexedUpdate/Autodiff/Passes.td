@@ -97,4 +97,59 @@ def GradPass : DifferentiationPass<"iu-grad"> {
   ];
 }
 
+def SplitBackwardPass : DifferentiationPass<"iu-split-backward"> {
+  let summary = "Move what depends on the seeds into a function of its own";
+  let description = [{
+    Serves a caller that learns the seeds of a gradient only after it has the
+    outputs, as PyTorch's autograd does. `func=f` names a function whose
+    derivatives have been expanded, and which returns `outputs` results that do
+    not depend on the arguments that `seeds` lists.
+
+    `@f` loses those arguments and its other results, and instead returns the
+    *saved* values. The new `@f_backward` takes all the old arguments and then
+    the saved values, and returns those other results.
+
+    The results of reductions, updates, sorts, loops, branches and calls are
+    saved. Reads and elementwise ops are computed again, since they fuse into
+    their users. A saved `index` becomes an `i64`, and a tensor of rank 0 a
+    scalar. Neither function is donated an argument.
+
+    For example,
+
+    ```mlir
+    // --iu-split-backward="func=f seeds=1 outputs=1"
+    !x = tensor<9xf32>
+    func.func @f(%x: !x, %seed: !x) -> (!x, !x) {
+      %sums = iu.cumsum %x axis 0 : !x
+      %y = math.exp %sums : !x
+      %dy = arith.mulf %seed, %y : !x
+      return %y, %dy : !x, !x
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<9xf32>) -> (tensor<9xf32>, tensor<9xf32>) {
+      %0 = iu.cumsum %arg0 axis 0 : tensor<9xf32>
+      %1 = math.exp %0 : tensor<9xf32>
+      return %1, %0 : tensor<9xf32>, tensor<9xf32>
+    }
+    func.func @f_backward(%arg0: tensor<9xf32>, %arg1: tensor<9xf32>,
+                          %arg2: tensor<9xf32>) -> tensor<9xf32> {
+      %0 = math.exp %arg2 : tensor<9xf32>
+      %1 = arith.mulf %arg1, %0 : tensor<9xf32>
+      return %1 : tensor<9xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"function", "func", "std::string", "", "The function to split">,
+    ListOption<"seeds", "seeds", "unsigned",
+               "The arguments that only the backward function takes">,
+    Option<"numOutputs", "outputs", "unsigned", "1",
+           "How many of the first results the function keeps">
+  ];
+}
+
 #endif // INDEXEDUPDATE_AUTODIFF_PASSES_TD
