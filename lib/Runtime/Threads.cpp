@@ -9,9 +9,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Runtime/Threads.h"
+
 #include "Runtime/Cgroups.h"
 #include "Runtime/FloatMode.h"
-#include "Runtime/Runtime.h"
 
 #include <algorithm>
 #include <atomic>
@@ -24,6 +25,7 @@
 #include <sched.h>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 using namespace mlir::iu::runtime;
 
@@ -84,8 +86,48 @@ Status mlir::iu::runtime::verifyThreadCount() {
   return setThreadCount(count, kVariable);
 }
 
+static thread_local BorrowedThreads *borrowed = nullptr;
+
+BorrowedThreads::BorrowedThreads(int64_t count)
+    : count(std::clamp<int64_t>(count, 1, kMaxThreads)),
+      outer(std::exchange(borrowed, this)) {}
+
+BorrowedThreads::~BorrowedThreads() { borrowed = outer; }
+
 int64_t iuGetMaxThreads() {
+  if (borrowed)
+    return borrowed->getCount();
   return std::max<int64_t>(threadCount.load(std::memory_order_relaxed), 1);
+}
+
+//===----------------------------------------------------------------------===//
+// Tasks
+//===----------------------------------------------------------------------===//
+
+void TaskBatch::start(int64_t count, Task newTask, void *newContext) {
+  call = &Call::getCurrent();
+  task = newTask;
+  context = newContext;
+  unfinished = count;
+  unclaimed = count;
+}
+
+void TaskBatch::help() {
+  DefaultFloatMode mode;
+  for (int64_t left = unclaimed; left > 0; left = unclaimed) {
+    if (!unclaimed.compare_exchange_weak(left, left - 1))
+      continue;
+    setHelpedCall(*call);
+    task(context, left - 1);
+    --unfinished;
+  }
+}
+
+void TaskBatch::wait() const {
+  while (unfinished > 0) {
+    iuPoll();
+    std::this_thread::yield();
+  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -96,25 +138,17 @@ namespace {
 /// Runs the tasks of one caller at a time. The pool and its threads never end.
 class ThreadPool {
 public:
-  using Task = void (*)(void *, int64_t);
-
   /// Returns false, having run nothing, if another caller has the pool.
-  bool tryRun(int64_t count, Task newTask, void *newContext);
+  bool tryRun(int64_t count, TaskBatch::Task task, void *context);
 
 private:
   void hire(int64_t count);
   void serve();
   void waitForTasks();
-  void runUnclaimedTasks();
 
   std::atomic<bool> isBusy = false;
   int64_t numWorkers = 0;
-
-  /// These three may be read only while holding a claim to a task.
-  const Call *call = nullptr;
-  Task task = nullptr;
-  void *context = nullptr;
-  std::atomic<int64_t> unclaimed = 0, unfinished = 0;
+  TaskBatch batch;
 
   std::atomic<int64_t> numSleeping = 0;
   std::mutex mutex;
@@ -135,57 +169,38 @@ void ThreadPool::hire(int64_t count) {
 }
 
 void ThreadPool::serve() {
-  // A thread inherits the mode of the one that starts it.
-  DefaultFloatMode mode;
   while (true) {
     waitForTasks();
-    runUnclaimedTasks();
+    batch.help();
   }
 }
 
 void ThreadPool::waitForTasks() {
   auto deadline = std::chrono::steady_clock::now() + kPatience;
   while (std::chrono::steady_clock::now() < deadline) {
-    if (unclaimed > 0)
+    if (batch.hasUnclaimed())
       return;
     std::this_thread::yield();
   }
   std::unique_lock lock(mutex);
   ++numSleeping;
-  hasTasks.wait(lock, [&] { return unclaimed > 0; });
+  hasTasks.wait(lock, [&] { return batch.hasUnclaimed(); });
   --numSleeping;
 }
 
-void ThreadPool::runUnclaimedTasks() {
-  for (int64_t left = unclaimed; left > 0; left = unclaimed) {
-    if (!unclaimed.compare_exchange_weak(left, left - 1))
-      continue;
-    setHelpedCall(*call);
-    task(context, left - 1);
-    --unfinished;
-  }
-}
-
-bool ThreadPool::tryRun(int64_t count, Task newTask, void *newContext) {
+bool ThreadPool::tryRun(int64_t count, TaskBatch::Task task, void *context) {
   if (isBusy.exchange(true))
     return false;
   hire(count - 1);
-  call = &Call::getCurrent();
-  task = newTask;
-  context = newContext;
-  unfinished = count;
-  unclaimed = count;
+  batch.start(count, task, context);
   if (numSleeping > 0) {
     // Lock, or a worker that is about to wait would miss the wake-up.
     std::scoped_lock lock(mutex);
     hasTasks.notify_all();
   }
 
-  runUnclaimedTasks();
-  while (unfinished > 0) {
-    iuPoll();
-    std::this_thread::yield();
-  }
+  batch.help();
+  batch.wait();
   isBusy = false;
   return true;
 }
@@ -202,6 +217,13 @@ static ThreadPool &getPool() {
 
 void iuRunTasks(int64_t count, void (*task)(void *, int64_t),
                 void *context) noexcept {
+  if (count > 1 && borrowed) {
+    auto batch = std::make_shared<TaskBatch>();
+    batch->start(count, task, context);
+    borrowed->recruit(batch, count - 1);
+    batch->help();
+    return batch->wait();
+  }
   if (count > 1 && getPool().tryRun(count, task, context))
     return;
   for (int64_t number = 0; number < count; ++number)
