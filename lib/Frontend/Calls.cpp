@@ -68,7 +68,10 @@ func::FuncOp FunctionBuilder::import(OwningOpRef<ModuleOp> other,
 }
 
 Values FunctionBuilder::call(const Closure &closure) {
-  return func::CallOp::create(*this, closure.callee, closure.operands)
+  func::FuncOp callee = closure.callee;
+  return func::CallOp::create(
+             *this, callee,
+             castToTypes(*this, closure.operands, callee.getArgumentTypes()))
       .getResults();
 }
 

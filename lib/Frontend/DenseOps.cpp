@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frontend/Support.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -338,8 +339,59 @@ static std::string getReshapeMessage(Value input, ArrayRef<int64_t> to) {
          " into shape " + formatTuple(to);
 }
 
+/// Gives each dynamic axis a group, and each run of static ones. An extent of 1
+/// joins a neighbour. `extents` receives the size of each group.
+static SmallVector<ReassociationIndices>
+groupStaticAxes(ArrayRef<int64_t> shape, SmallVector<int64_t> &extents) {
+  SmallVector<ReassociationIndices> groups(1);
+  for (auto [axis, extent] : llvm::enumerate(shape)) {
+    if (extent != 1 && !extents.empty() && extent >= 0 && extents.back() >= 0) {
+      extents.back() *= extent;
+    } else if (extent != 1) {
+      extents.push_back(extent);
+      groups.resize(extents.size());
+    }
+    groups.back().push_back(int64_t(axis));
+  }
+  return groups;
+}
+
+/// Reshapes only between the dynamic axes, if `shape` keeps those, as in
+/// `x.reshape(len(x), 4, 16)`. Unlike `tensor.reshape`, that fuses.
+static Value regroupStaticAxes(FunctionBuilder &b, Value input,
+                               ArrayRef<Extent> shape) {
+  ArrayRef<int64_t> from = getShape(input);
+  SmallVector<int64_t> to = getStaticShape(shape), kept, wanted;
+  auto collapsed = groupStaticAxes(from, kept),
+       expanded = groupStaticAxes(to, wanted);
+  if (kept != wanted || llvm::is_contained(kept, 0))
+    return nullptr;
+  Sizes sizes;
+  const int64_t *own = from.begin();
+  for (const Extent &extent : shape) {
+    sizes.push_back(toSize(b, extent));
+    if (std::holds_alternative<int64_t>(extent))
+      continue;
+    own = std::find(own, from.end(), ShapedType::kDynamic);
+    auto dim = iu::skipOps<arith::IndexCastOp>(std::get<Value>(extent))
+                   .getDefiningOp<tensor::DimOp>();
+    if (!dim || dim.getSource() != input ||
+        dim.getConstantIndex() != own++ - from.begin())
+      return nullptr;
+  }
+  if (collapsed.size() < from.size())
+    input = tensor::CollapseShapeOp::create(b, input, collapsed);
+  if (expanded.size() == to.size())
+    return input;
+  return tensor::ExpandShapeOp::create(
+      b, RankedTensorType::get(to, getElementTypeOrSelf(input)), input,
+      expanded, sizes);
+}
+
 static Value reshapeDynamic(FunctionBuilder &b, Value input,
                             ArrayRef<Extent> shape) {
+  if (Value regrouped = regroupStaticAxes(b, input, shape))
+    return regrouped;
   Value zero = arith::ConstantIndexOp::create(b, 0);
   Value one = arith::ConstantIndexOp::create(b, 1);
   auto multiply = [&](ValueRange factors) {

@@ -47,7 +47,8 @@ def GeneralizePass : Pass<"iu-generalize", "::mlir::ModuleOp"> {
     extent, or a further argument of the public function. Numbers that are equal
     in every sample share one. An extent of 0 or 1 is part of the structure,
     since it decides what broadcasts. Each function starts by asserting which
-    extents are equal, and that none is 0.
+    extents are equal, and that none is 0. If an op's indices are known not to
+    repeat, that must hold in all samples, and the op gets the flag `unique`.
 
     With `all`, every other extent is made dynamic, and so is every constant
     but 0, 1 and -1, unless it is in the scalar body of an op.
