@@ -13,6 +13,7 @@ from ._core.shape_dtype import ShapeDtype
 from ._core.trace import DroppedUpdateWarning
 from ._core.tracer import Tracer
 from ._core.tracer import set_operations as _set_operations
+from ._frameworks import explain_torch, to_jax, to_torch
 from ._indexing.at import at
 from ._numpy.ordering import top_k
 from ._numpy.segments import (
@@ -55,6 +56,7 @@ __all__ = [
     "device_put",
     "ds",
     "eval_shape",
+    "explain_torch",
     "fori_loop",
     "full",
     "grad",
@@ -70,6 +72,8 @@ __all__ = [
     "segment_sum",
     "set_num_threads",
     "stop_gradient",
+    "to_jax",
+    "to_torch",
     "top_k",
     "value_and_grad",
     "vjp",

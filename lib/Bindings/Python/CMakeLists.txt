@@ -21,12 +21,14 @@ add_library(IUPython MODULE
   Guard.cpp
   Kernels.cpp
   Module.cpp
+  OpenMP.cpp
   Operand.cpp
   Process.cpp
   Program.cpp
   Trace.cpp
   TraceOps.cpp
-  Tree.cpp)
+  Tree.cpp
+  Xla.cpp)
 iu_use_mlir(IUPython)
 # Every call runs these files, and nanobind's assertions slow it by a tenth.
 set_source_files_properties(
@@ -58,6 +60,12 @@ foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
+# `torch.compile` finds its back ends among the entry points of packages.
+set(metadata ${PROJECT_BINARY_DIR}/python/indexed_update.dist-info)
+file(WRITE ${metadata}/METADATA
+  "Metadata-Version: 2.1\nName: indexed-update\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]
+indexed_update = indexed_update._torch.backend:compile_graph\n")
 
 install(TARGETS IUPython DESTINATION indexed_update
   COMPONENT Python EXCLUDE_FROM_ALL)

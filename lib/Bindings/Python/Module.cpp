@@ -10,6 +10,7 @@
 
 #include "Bindings/Python/Commands.h"
 #include "Bindings/Python/Dispatcher.h"
+#include "Bindings/Python/Frameworks.h"
 #include "Bindings/Python/Process.h"
 #include "Bindings/Python/Program.h"
 #include "Bindings/Python/Trace.h"
@@ -130,6 +131,8 @@ static void bindTrace(nb::module_ &module) {
             return trace.generalize(scheme);
           },
           nb::arg().none())
+      .def("split_backward", &Trace::splitBackward)
+      .def("place_results", &Trace::placeResults)
       .def("print", print)
       .def("compile", compile)
       .def("build_library", ::buildLibrary)
@@ -169,6 +172,8 @@ NB_MODULE(_native, module) {
   bindDispatcher(module);
   bindProcess(module);
   bindCommands(module);
+  bindOpenMP(module);
+  bindXla(module);
 
   module.attr("version") = IU_VERSION;
   module.def("view_bfloat16", viewBFloat16);

@@ -139,10 +139,15 @@ void python::runInterruptibly(nb::handle owner, std::function<void()> work) {
 // Hooks into the runtime
 //===----------------------------------------------------------------------===//
 
+static thread_local int numDeferrals = 0;
+
+python::DeferSignals::DeferSignals() { ++numDeferrals; }
+python::DeferSignals::~DeferSignals() { --numDeferrals; }
+
 static bool shouldStop() {
   if (currentJob)
     return currentJob->isAbandoned;
-  if (!isMainThread())
+  if (numDeferrals != 0 || !isMainThread())
     return false;
   nb::gil_scoped_acquire acquire;
   return PyErr_Occurred() || PyErr_CheckSignals() != 0;

@@ -18,6 +18,16 @@ namespace mlir::iu::python {
 /// If a handler raises, the call fails and leaves that exception set.
 void bindProcess(nanobind::module_ &module);
 
+/// While one lives, the calls of its thread run no signal handlers. It is for a
+/// caller that would not look for their exceptions.
+class DeferSignals {
+public:
+  DeferSignals();
+  ~DeferSignals();
+  DeferSignals(const DeferSignals &) = delete;
+  DeferSignals &operator=(const DeferSignals &) = delete;
+};
+
 /// Runs `work` without the GIL. If a Python signal handler raises meanwhile, so
 /// does this, and `work` goes on until its next pass. So `work` may borrow only
 /// from `owner`, which is kept alive.

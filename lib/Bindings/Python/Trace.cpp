@@ -9,6 +9,7 @@
 #include "Compiler/Library.h"
 #include "Compiler/Stages.h"
 #include "Execution/JitModule.h"
+#include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
@@ -88,18 +89,49 @@ Type Trace::getType(const std::string &element) {
   return type;
 }
 
-func::FuncOp Trace::import(Trace &other) {
-  // Text is the only way from one context to another.
-  OwningOpRef<ModuleOp> copy = parseSourceString<ModuleOp>(
-      other.print("iu", /*showsLocations=*/true), &context);
+func::FuncOp Trace::import(const std::string &text) {
+  OwningOpRef<ModuleOp> copy = parseSourceString<ModuleOp>(text, &context);
   if (!copy)
     throw TraceError(TraceError::RuntimeError, takeDiagnostics());
-  return b.import(std::move(copy), other.getName());
+  for (auto function : copy->getOps<func::FuncOp>())
+    if (function.isPublic())
+      return b.import(std::move(copy), function.getName());
+  throw TraceError(TraceError::ValueError, "expected a public function");
 }
 
 void Trace::finish(const std::vector<Value> &results) {
   if (failed(b.finish(results)))
     throw TraceError(TraceError::RuntimeError, takeDiagnostics());
+}
+
+std::pair<std::string, std::vector<std::string>>
+Trace::splitBackward(const std::vector<Value> &seeds, unsigned numOutputs) {
+  SplitBackwardPassOptions split = {getName().str(), {}, numOutputs};
+  for (Value seed : seeds)
+    split.seeds.push_back(cast<BlockArgument>(seed).getArgNumber());
+  PassManager pm(&context);
+  pm.addPass(createUnifyExtentsPass());
+  pm.addPass(createBatchPass());
+  pm.addPass(createAutodiffPass());
+  pm.addPass(createInlinePass());
+  pm.addPass(createSplitBackwardPass(split));
+  if (failed(pm.run(*module)))
+    throw takeCompileError();
+
+  std::string name = split.function + "_backward", text;
+  OwningOpRef<ModuleOp> other = module->clone();
+  other->lookupSymbol(getName())->erase();
+  module->lookupSymbol(name)->erase();
+  // Its caller will state the layouts.
+  other->lookupSymbol<func::FuncOp>(name).removeArgAttrsAttr();
+  llvm::raw_string_ostream os(text);
+  other->print(os, OpPrintingFlags().enableDebugInfo());
+
+  std::vector<std::string> elements;
+  for (Type type : b.getFunction().getResultTypes().drop_front(numOutputs))
+    llvm::raw_string_ostream(elements.emplace_back())
+        << getElementTypeOrSelf(type);
+  return {text, elements};
 }
 
 std::vector<unsigned> Trace::generalize(const Scheme *scheme) {

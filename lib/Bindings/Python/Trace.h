@@ -65,9 +65,16 @@ public:
   Type getType(const std::string &element);
   /// An empty file name means that the location is unknown.
   void setLocation(const std::string &file, unsigned line);
-  /// Copies in the function of `other`, which is finished.
-  func::FuncOp import(Trace &other);
+  /// Copies in the public function of a module, since text is the only way from
+  /// one context to another.
+  func::FuncOp import(const std::string &text);
   void finish(const std::vector<Value> &results);
+  /// Expands the derivatives, and runs `iu-split-backward`. Returns the text of
+  /// the backward function, and the element type of each saved value.
+  std::pair<std::string, std::vector<std::string>>
+  splitBackward(const std::vector<Value> &seeds, unsigned numOutputs);
+  /// Has compiled code compute its results in the buffers that a caller gives.
+  void placeResults() { options.placeResults = true; }
 
   Sample scan() { return Sample::scan(*module, /*tellsLines=*/true); }
   /// Has the methods below use a program that serves all of `scheme`, or with

@@ -10,7 +10,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bindings/Python/Trace.h"
+#include "IR/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -198,6 +200,24 @@ static Value addArgument(Trace &trace, const std::string &element,
                                         isDonated, name);
 }
 
+/// An argument, and one of its axes.
+using ArgumentAxis = std::pair<Value, int64_t>;
+
+/// Asserts that an extent is equal to `other`, or else is positive. Passes rely
+/// on such assertions if nothing else comes before them.
+static void addPremise(Trace &trace, ArgumentAxis extent,
+                       std::optional<ArgumentAxis> other) {
+  FunctionBuilder &b = trace.getBuilder();
+  Value lhs = tensor::DimOp::create(b, extent.first, extent.second), rhs;
+  if (other)
+    rhs = tensor::DimOp::create(b, other->first, other->second);
+  else
+    rhs = arith::ConstantIndexOp::create(b, 0);
+  auto predicate = other ? arith::CmpIPredicate::eq : arith::CmpIPredicate::sgt;
+  b.require(arith::CmpIOp::create(b, predicate, lhs, rhs),
+            "the program was not compiled for these extents", /*cause=*/"");
+}
+
 static Value createOp(Trace &trace, const std::string &name,
                       const List &operands, const std::string &element) {
   OpBuilder &b = trace.getBuilder();
@@ -239,9 +259,10 @@ static Value buildUpdate(Trace &trace, const std::string &name,
                            accumulatesInF32 ? b.getF32Type() : Type()));
 }
 
-static List replay(Trace &trace, Trace &other, const List &operands) {
+static List replay(Trace &trace, const std::string &text,
+                   const List &operands) {
   return toPython(trace.getBuilder().call(
-      {trace.import(other), ValueRange(operands), operands.size()}));
+      {trace.import(text), ValueRange(operands), operands.size()}));
 }
 
 /// Returns whether any of `results` is computed from any of `sources`.
@@ -265,6 +286,14 @@ static bool dependsOn(const List &results, const List &sources) {
   return false;
 }
 
+/// Returns the number of the argument of which `result` is an updated version.
+static std::optional<unsigned> findUpdatedArgument(Value result) {
+  auto argument = dyn_cast<BlockArgument>(getShapeSource(result));
+  if (!argument || argument == result)
+    return std::nullopt;
+  return argument.getArgNumber();
+}
+
 void python::bindFunctionBuilder(nb::module_ &module,
                                  nb::class_<Trace> &builder) {
   nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
@@ -273,10 +302,12 @@ void python::bindFunctionBuilder(nb::module_ &module,
   nb::class_<IndexedArray>(module, "Access").def("__init__", initAccess);
   [[maybe_unused]] nb::class_<Closure> closure(module, "Outlined");
   module.def("depends_on", dependsOn);
+  module.def("find_updated_argument", findUpdatedArgument);
 
   using B = FunctionBuilder;
   builder.def("add_argument", addArgument)
       .def("set_layout", wrap(&B::setLayout))
+      .def("add_premise", addPremise, nb::arg(), nb::arg().none())
       .def("constant", constant)
       .def("operation", createOp)
       .def("compare", compare)

@@ -49,6 +49,15 @@ def get_element(dtype: DType) -> str:
     return element
 
 
+def from_element(element: str) -> DType:
+    """Returns a dtype whose MLIR type is `element`. An integer is signed."""
+    if element == "bf16":
+        import ml_dtypes  # Needed only by those who use the dtype.
+
+        return to_dtype(ml_dtypes.bfloat16)
+    return to_dtype(next(code for code, known in _ELEMENTS.items() if known == element))
+
+
 def to_dtype(dtype: DTypeLike) -> DType:
     """Returns a supported dtype, in this machine's byte order."""
     given = np.dtype(dtype)

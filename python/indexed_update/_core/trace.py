@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -134,12 +134,14 @@ class Trace:
         self.scope = Scope(self, "function")
         # The arrays that are passed after the function's own arguments.
         self.captured: list[Any] = []
+        # The line of the coming ops, if they do not come from Python code of the user's.
+        self.line: Location | None = None
         self._root: FrameType | None = root
         self._snapshots: dict[int, tuple[HostArray, _native.Value]] = {}
         self._sources: list[weakref.ref[HostArray]] = []
 
     def locate(self) -> Location | None:
-        return locate(find_user_frame(self._root))
+        return self.line or locate(find_user_frame(self._root))
 
     def is_in_python_loop(self) -> bool:
         """Returns whether the current line is in a Python loop and keeps its result."""
@@ -179,9 +181,14 @@ class Trace:
             self.scope.is_open, self.scope.loop = False, None
             self.scope = outer
 
-    def add_argument(self, operand: _native.Operand, dtype: DType, name: str) -> _native.Value:
-        """Adds an argument like `operand`. On the CPU, a strided one is used where it lies."""
-        shape = np.shape(operand.value)
+    def add_argument(
+        self, operand: _native.Operand, dtype: DType, name: str, unknown: Container[int] = ()
+    ) -> _native.Value:
+        """Adds an argument like `operand`, but for the extents of the `unknown` axes.
+
+        On the CPU, a strided one is used where it lies.
+        """
+        shape = [None if i in unknown else n for i, n in enumerate(np.shape(operand.value))]
         value = self.builder.add_argument(get_element(dtype), shape, operand.is_writable, name)
         if operand.layout and self._target == "cpu":
             self.builder.set_layout(value, operand.layout)

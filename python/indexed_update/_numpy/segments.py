@@ -40,7 +40,7 @@ class _Segments:
         return totals.at[self.ids].get(mode=mode, fill_value=fill, wrap_negative_indices=wraps)
 
 
-def _get_limits(dtype: DType) -> tuple[Any, Any]:
+def get_limits(dtype: DType) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
@@ -59,11 +59,11 @@ def _prod(data: Tracer, segments: _Segments) -> Any:
 
 
 def _min(data: Tracer, segments: _Segments) -> Any:
-    return segments.reduce("min", data, _get_limits(data.dtype)[1])
+    return segments.reduce("min", data, get_limits(data.dtype)[1])
 
 
 def _max(data: Tracer, segments: _Segments) -> Any:
-    return segments.reduce("max", data, _get_limits(data.dtype)[0])
+    return segments.reduce("max", data, get_limits(data.dtype)[0])
 
 
 def _mean(data: Tracer, segments: _Segments) -> Any:

@@ -20,7 +20,7 @@ _Values = list[_native.Value]
 _ADVICE = "a derivative takes no donation, so return it, with `has_aux=True`"
 
 
-def _is_differentiable(array: Tracer) -> bool:
+def is_differentiable(array: Any) -> bool:
     return get_kind(array.dtype) in "fc"
 
 
@@ -40,7 +40,7 @@ def _to_direction(given: Any, like: Tracer) -> _native.Value:
     return cast(direction, like.dtype).use()
 
 
-class _Outlined:
+class Outlined:
     """A function of `primals`, traced on its own. Its `aux`, if any, follows its outputs."""
 
     def __init__(
@@ -55,7 +55,7 @@ class _Outlined:
         leaves, self._input_tree = _native.flatten(tuple(primals))
         self._inputs = [copy_argument(leaf) for leaf in leaves]
         for x in self._inputs:
-            if not _is_differentiable(x):
+            if not is_differentiable(x):
                 raise TypeError(
                     f"only floats and complex numbers have derivatives, but found {x.dtype}; "
                     "convert it, or pass it apart from what is differentiated"
@@ -104,7 +104,7 @@ class _Outlined:
         if leaves is None:
             raise TypeError("expected a cotangent with the structure of the function's output")
         pairs = zip(leaves, self._outputs, strict=True)
-        seeds = [_to_direction(leaf, like) for leaf, like in pairs if _is_differentiable(like)]
+        seeds = [_to_direction(leaf, like) for leaf, like in pairs if is_differentiable(like)]
         gradients = zip(emit().pull_back(self._function, seeds), self._inputs, strict=True)
         return self._input_tree.unflatten([Tracer(value, x.dtype) for value, x in gradients])
 
@@ -119,7 +119,7 @@ class _Outlined:
         derivatives = iter(values[count:])
 
         def get_tangent(y: Tracer) -> Any:
-            return Tracer(next(derivatives), y.dtype) if _is_differentiable(y) else np.zeros_like(y)
+            return Tracer(next(derivatives), y.dtype) if is_differentiable(y) else np.zeros_like(y)
 
         return output, _map_leaves(get_tangent, output), aux
 
@@ -160,7 +160,7 @@ def value_and_grad(
                 (rest, named), chosen = copies, dict(zip(positions, traced, strict=True))
                 return fun(*(chosen.get(*pair) for pair in enumerate(rest)), **named)
 
-            outlined = _Outlined(get_name(fun), partial, primals, has_aux, others)
+            outlined = Outlined(get_name(fun), partial, primals, has_aux, others)
             loss, aux = outlined.call()
             _verify_loss(loss, holomorphic)
             gradients = outlined.pull_back(1)
@@ -200,17 +200,17 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     With `has_aux`, `fun` returns `(output, aux)`, and `aux` is a third result.
     """
     if is_tracing():
-        outlined = _Outlined(get_name(fun), fun, primals, has_aux)
+        outlined = Outlined(get_name(fun), fun, primals, has_aux)
         (output, aux), pull_back = outlined.call(), outlined.pull_back
     else:
         # The caller may change its arrays before it pulls back.
         kept = _map_leaves(lambda x: to_host_array(x).copy() if is_array_like(x) else x, primals)
         # `fun` runs once: the next time, it might draw other numbers or see other globals.
-        lowered = Jitted(lambda *x: _Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
+        lowered = Jitted(lambda *x: Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
         lowered._freeze()
 
         def differentiate(pair: Any, _: Any) -> Any:
-            return _Outlined(get_name(fun), lowered._replay, pair[0], True).pull_back(pair[1])
+            return Outlined(get_name(fun), lowered._replay, pair[0], True).pull_back(pair[1])
 
         def pull_back(cotangent: Any) -> Any:
             return run_traced(differentiate, (kept, cotangent), ())
@@ -230,7 +230,7 @@ def jvp(
         raise TypeError("expected primals and tangents as tuples or lists, an item an argument")
 
     def differentiate(pair: Any, _: Any) -> Any:
-        results = _Outlined(get_name(fun), fun, pair[0], has_aux).push_forward(pair[1])
+        results = Outlined(get_name(fun), fun, pair[0], has_aux).push_forward(pair[1])
         return results if has_aux else results[:2]
 
     results: tuple[Any, ...] = run_traced(differentiate, (primals, tangents), ())

@@ -25,7 +25,7 @@ from .recompilation import CompilationLog
 _NOT_WRITABLE = "only an array that can be written is donated, so return it"
 
 
-def _select_arguments(
+def select_arguments(
     function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
 ) -> frozenset[int | str]:
     """Returns the positions and the names under which the arguments may be passed."""
@@ -57,6 +57,9 @@ def _select_arguments(
 class Jitted(_native.Dispatcher):
     """What `jit` returns."""
 
+    # Whether a trace looks for what the function reads from outside, which takes most of its time.
+    _is_watched = True
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -75,8 +78,8 @@ class Jitted(_native.Dispatcher):
         if target not in ("cpu", "cuda"):
             raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")
         self._target = target
-        self._static = _select_arguments(function, static_argnums, static_argnames)
-        self._donated = _select_arguments(function, donate_argnums, donate_argnames)
+        self._static = select_arguments(function, static_argnums, static_argnames)
+        self._donated = select_arguments(function, donate_argnums, donate_argnames)
         if self._static & self._donated:
             raise ValueError("an argument cannot be both static and donated")
         if not isinstance(dynamic, bool | None):
@@ -175,7 +178,7 @@ class Jitted(_native.Dispatcher):
             return self._call(arguments, args, kwargs, bind)
 
         statics = [*self._get_statics(args, kwargs).values()]
-        return Lowered(self._function, call, statics, self._target)
+        return Lowered(self._function, call, statics, self._target, self._is_watched)
 
     def _compile(
         self,
@@ -224,6 +227,13 @@ def jit_for_all(function: Callable[..., Any], **options: Any) -> Jitted:
     """Compiles a function that serves unrelated callers, and so may be compiled often."""
     jitted = Jitted(function, **options)
     jitted._log.is_silent = True
+    return jitted
+
+
+def jit_sealed(function: Callable[..., Any], **options: Any) -> Jitted:
+    """Likewise, for a function of this package that reads nothing that may change."""
+    jitted = jit_for_all(function, **options)
+    jitted._is_watched = False
     return jitted
 
 

@@ -1,17 +1,18 @@
 """Traces a function for one set of argument types."""
 
 import dis
+import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .._core.captures import Captures, is_array
-from .._core.dtypes import get_element, to_dtype, to_host_array
+from .._core.dtypes import from_element, get_element, to_dtype, to_host_array
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
@@ -36,10 +37,12 @@ def leaf_to_tracer(leaf: Any) -> Tracer:
     return to_tracer(leaf if isinstance(leaf, Tracer) or is_array(leaf) else to_leaf(leaf))
 
 
-def add_argument(operand: _native.Operand, which: int | str) -> Tracer:
+def add_argument(
+    operand: _native.Operand, which: int | str, unknown: Container[int] = ()
+) -> Tracer:
     given = operand.value
     dtype = to_dtype((given if hasattr(given, "dtype") else np.asarray(given)).dtype)
-    value = get_trace().add_argument(operand, dtype, f"argument {which!r}")
+    value = get_trace().add_argument(operand, dtype, f"argument {which!r}", unknown)
     tracer = Tracer(value, dtype, is_number=is_number(given))
     tracer.buffer.is_donated = operand.is_writable
     if operand.is_scalar:
@@ -93,8 +96,12 @@ class Lowered:
         call: Callable[[Arguments], Any],
         statics: list[Any],
         target: str,
+        is_watched: bool,
     ) -> None:
-        """`call` adds the arguments, and calls `function` with them."""
+        """`call` adds the arguments, and calls `function` with them.
+
+        Unless it `is_watched`, nothing that it reads from outside may change.
+        """
         trace = self._trace = Trace(get_name(function), sys._getframe(), target)
         guards, arguments = Guards(), Arguments()
         trace.captures = Captures(trace, guards)
@@ -102,7 +109,8 @@ class Lowered:
             guards.mark_outside(root)
 
         with naming_user_line, trace.activate():
-            returned = Watcher(guards, trace.captures).run(lambda: call(arguments))
+            run = functools.partial(call, arguments)
+            returned = Watcher(guards, trace.captures).run(run) if is_watched else run()
             leaves, self._tree = _native.flatten(returned)
             results = list(map(leaf_to_tracer, leaves))
             self._assignments = [
@@ -122,6 +130,8 @@ class Lowered:
         self._guards = guards.to_list()
         self._dtypes = tuple(result.dtype for result in results)
         self._shapes = [result.static_shape for result in results[: len(leaves)]]
+        # For each result, the argument that it is an updated version of, if any.
+        self._updated = list(map(_native.find_updated_argument, values))
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
@@ -166,11 +176,21 @@ class Lowered:
         """Adds the frozen program to the current trace, without running the function again."""
         trace, leaves = get_trace(), _native.flatten(args)[0]
         operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.captured)]
-        values = emit().replay(self._trace.builder, operands)
+        values = emit().replay(self.as_text(debug_info=True), operands)
         results = list(map(Tracer, values, self._dtypes))
         for i in self._numbers:
             results[i].is_number = True
         return self._tree.unflatten(results)
+
+    def _split_backward(self, outputs: Any, seeds: Sequence[_native.Value]) -> tuple[str, int]:
+        """Keeps only the first results, which `outputs` describes, and appends the saved values.
+
+        Returns the text of the backward function, and how many values are saved for it.
+        """
+        count = len(_native.flatten(outputs)[0])
+        text, elements = self._trace.builder.split_backward(seeds, count)
+        self._dtypes = (*self._dtypes[:count], *map(from_element, elements))
+        return text, len(elements)
 
     def _make_dynamic(self) -> None:
         """Has the reports show what `dynamic=True` compiles."""

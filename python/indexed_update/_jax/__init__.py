@@ -1,0 +1,1 @@
+"""Functions of JAX's arrays. These modules import JAX."""

@@ -1,0 +1,83 @@
+"""Runs a derivable function on real tensors, below autograd."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import _native
+from .._transforms.derivable import Derivable, Static, Wanted
+from .tensors import call_on_threads, to_array, to_tensor
+
+# A *ticket* is a tensor whose memory keeps alive what a forward pass has saved. So PyTorch frees
+# that when it would free saved tensors, and a compiled graph need not know how many there are.
+_saved_by_address: weakref.WeakValueDictionary[int, "_Saved"] = weakref.WeakValueDictionary()
+
+
+class _Saved(np.ndarray[Any, Any]):
+    """The memory of a ticket."""
+
+    backward: Static
+    values: list[Any]
+
+
+def _to_arrays(leaves: Sequence[Any]) -> list[Any]:
+    return [to_array(x) if isinstance(x, torch.Tensor) else x for x in leaves]
+
+
+def _to_gradient(found: Any, like: torch.Tensor) -> torch.Tensor:
+    if not isinstance(found, tuple):
+        return to_tensor(found)
+    rows, values = map(to_tensor, found)
+    return torch.sparse_coo_tensor(
+        rows[None], values, like.shape, is_coalesced=True, check_invariants=False
+    )
+
+
+class Call:
+    """A function, and the structure of its operands. Its methods take their leaves."""
+
+    __slots__ = ("function", "result_tree", "sparse", "tree")
+    # This is known once the function has run, or has been described.
+    result_tree: _native.Tree
+
+    def __init__(self, function: Derivable, tree: _native.Tree, sparse: Sequence[int] = ()) -> None:
+        self.function, self.tree, self.sparse = function, tree, tuple(sparse)
+
+    def _take_results(self, results: Any) -> list[torch.Tensor]:
+        leaves, self.result_tree = _native.flatten(results)
+        return list(map(to_tensor, leaves))
+
+    def run(self, leaves: Sequence[Any]) -> list[torch.Tensor]:
+        operands = self.tree.unflatten(_to_arrays(leaves))
+        return self._take_results(call_on_threads(self.function.run, operands))
+
+    def run_forward(self, leaves: Sequence[Any], numbers: Sequence[int]) -> list[torch.Tensor]:
+        """Appends a ticket for the gradients of the operands `numbers`."""
+        given = self.tree.unflatten(_to_arrays(leaves)), Wanted(tuple(numbers), self.sparse)
+        saved = _Saved((), np.uint8, bytearray(1))
+        results, saved.values, saved.backward = call_on_threads(self.function.run_forward, *given)
+        ticket = torch.from_numpy(saved)
+        _saved_by_address[ticket.data_ptr()] = saved
+        return [*self._take_results(results), ticket]
+
+    def run_backward(
+        self,
+        leaves: Sequence[Any],
+        numbers: Sequence[int],
+        cotangents: dict[int, torch.Tensor],
+        ticket: torch.Tensor | None,
+    ) -> list[torch.Tensor]:
+        """A `ticket` needs all cotangents. With none, or a copy, the forward pass runs again."""
+        arrays, seeds = _to_arrays(leaves), _to_arrays([*cotangents.values()])
+        saved = None if ticket is None else _saved_by_address.get(ticket.data_ptr())
+        if saved is not None:
+            run, backward = self.function.run_backward, saved.backward.value
+            found = call_on_threads(run, backward, arrays, seeds, saved.values)
+        else:
+            wanted = Static(Wanted(tuple(numbers), self.sparse))
+            given = self.tree.unflatten(arrays), wanted, dict(zip(cotangents, seeds, strict=True))
+            found = call_on_threads(self.function.pull_back.run, given)
+        return [_to_gradient(x, leaves[i]) for i, x in zip(numbers, found, strict=True)]
