@@ -9,7 +9,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo wheel test test-imperative test-packaging test-aarch64 sanitize fuzz lint format bench bench-dense bench-sweep bench-scaling bench-ragged bench-compile bench-threads bench-memory gpu-kit docs clean
+.PHONY: all configure cuda demo wheel test test-frameworks test-imperative test-packaging test-aarch64 sanitize fuzz lint format bench bench-dense bench-frameworks bench-sweep bench-scaling bench-ragged bench-compile bench-threads bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -32,6 +32,10 @@ cuda:
 
 test: cuda all
 	$(BUILD) --target check-iu
+
+test-frameworks: all
+	scripts/setup.sh frameworks
+	PYTHONPATH=build/python build/peers/bin/python -m pytest --quiet --numprocesses=auto test/frameworks $(ARGS)
 
 test-imperative: all
 	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python/support python test/python/differential/test_imperative.py 5000
@@ -71,6 +75,10 @@ bench: all
 
 bench-dense: all
 	PYTHONPATH=build/python python benchmarks/dense.py $(ARGS)
+
+bench-frameworks: all
+	scripts/setup.sh frameworks
+	PYTHONPATH=build/python build/peers/bin/python benchmarks/frameworks.py $(ARGS)
 
 bench-sweep: all
 	scripts/setup.sh peers

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers,
-# specialists, wheel, aarch64.
+# frameworks, specialists, wheel, aarch64.
 # System tools come from Debian's packages; Python packages go under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -125,6 +125,15 @@ setup_peers() {
   micromamba create --yes --quiet --prefix "$PWD/build/peers" --channel conda-forge \
     "python=$(build/venv/bin/python -c 'import sys; print(*sys.version_info[:2], sep=".")')" \
     numpy jax 'jaxlib=*=cpu*' pytorch-cpu numba
+}
+
+setup_frameworks() {
+  setup_peers
+  local list=test/frameworks/requirements.txt
+  cmp -s $list build/peers/frameworks.txt && return 0
+  echo "Installing $list into build/peers"
+  build/peers/bin/python -m pip install --quiet --requirement $list
+  cp $list build/peers/frameworks.txt
 }
 
 setup_specialists() {

@@ -20,6 +20,12 @@ for _ in range(2):
     np.testing.assert_array_equal(numba.njit(lambda ids: np.bincount(ids))(ids), wanted)
     np.testing.assert_array_equal(torch.bincount(torch.from_numpy(ids)), wanted)
 
+# The installed package declares its back end.
+assert (
+    torch.compile(lambda x, i: x[i], backend="indexed_update")(torch.arange(3), torch.tensor([2]))
+    == 2
+)
+
 for halves in (jax.numpy.arange(4, dtype="bfloat16"), torch.arange(4, dtype=torch.bfloat16)):
     picked = iu.at(halves)[::-2].get()
     assert (picked.dtype, picked.tolist()) == (ml_dtypes.bfloat16, [3, 1])
