@@ -223,3 +223,11 @@ def test_a_region_that_does_not_compile_runs_in_pytorch(monkeypatch):
     with pytest.warns(UserWarning, match="not today"):
         assert compiled(*arguments) == 4
     assert compiled(*arguments) == 4
+
+
+def test_an_empty_batch_of_bags():
+    model = nn.EmbeddingBag(9, 3, mode="max")
+    compiled = compile_model(model)
+    for shape in (2, 3), (4, 2), (0, 2):
+        ids = torch.randint(9, shape)
+        torch.testing.assert_close(compiled(ids), model(ids))

@@ -151,3 +151,11 @@ def test_threads_keep_the_order():
     ids, v = rng.integers(0, 500, 100_000), rng.normal(size=(100_000, 16)).astype("f4")
     np.add.at(wanted := np.zeros((500, 16), "f4"), ids, v)
     np.testing.assert_array_equal(iu.to_jax(lambda v, i: iu.segment_sum(v, i, 500))(v, ids), wanted)
+
+
+def test_derivatives_see_the_globals_that_results_do():
+    scale = 2.0
+    f = iu.to_jax(lambda x: x * scale)
+    assert f(1.0) == 2
+    scale = 3.0
+    assert jax.value_and_grad(f)(1.0) == (2, 2)

@@ -134,7 +134,7 @@ def test_the_backward_pass_reuses_what_was_saved():
     result = wrapped(*draw())
     (saved,) = calls._saved_by_address.values()
     assert [x.shape for x in saved.values] == [(6, 2)]
-    assert saved.backward.value.text.count("iu.add") == saved.backward.value.text.count("adjoint")
+    assert saved.backward.text.count("iu.add") == saved.backward.text.count("adjoint")
     del saved
     result.sum().backward()
     assert not calls._saved_by_address
@@ -172,6 +172,27 @@ def test_closures():
     weights = torch.ones(2, requires_grad=True)
     with pytest.raises(TypeError, match="requires grad"):
         f(x)
+
+
+def test_a_change_to_a_closure_between_the_passes():
+    weights, scale = np.ones(2, "f4"), 2
+    f, x = iu.to_torch(lambda x: (x * x * weights).sum() * scale), torch.ones(2, requires_grad=True)
+    result, (_, pull_back) = f(x), torch.func.vjp(f, x)
+    scale = 7
+    assert torch.autograd.grad(result, x, retain_graph=True)[0].tolist() == [4, 4]
+    with pytest.raises(RuntimeError, match="have changed"):
+        torch.autograd.grad(result, x, create_graph=True)
+    with pytest.raises(RuntimeError, match="have changed"):
+        pull_back(torch.ones(()))
+    weights[0] = 5
+    with pytest.raises(RuntimeError, match="have changed"):
+        result.backward()
+
+
+def test_both_passes_see_the_same_random_numbers():
+    rng, x = np.random.default_rng(0), torch.ones(300, dtype=torch.float64, requires_grad=True)
+    result = iu.to_torch(lambda x: x * rng.random(300))(x)
+    assert torch.equal(torch.autograd.grad(result.sum(), x)[0], result)
 
 
 def test_errors():
@@ -230,7 +251,13 @@ def test_transforms_inside_a_compiled_graph(transform):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda x: x[: len(x) // 2], lambda x: x[x > 0].sum(), lambda x: x.reshape(2, -1)]
+    "function",
+    [
+        lambda x: x[: len(x) // 2],
+        lambda x: x[x > 0].sum(),
+        lambda x: x.reshape(2, -1),
+        lambda x: x[:8] * 2,
+    ],
 )
 def test_other_shapes_inside_a_compiled_graph(function):
     f = iu.to_torch(function)

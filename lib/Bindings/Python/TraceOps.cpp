@@ -9,6 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ExtentAnalysis.h"
 #include "Bindings/Python/Trace.h"
 #include "IR/Values.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -294,6 +295,16 @@ static std::optional<unsigned> findUpdatedArgument(Value result) {
   return argument.getArgNumber();
 }
 
+/// Returns the argument and the axis from which a result has a dynamic extent.
+static std::optional<std::pair<unsigned, int64_t>>
+findArgumentExtent(Value result, int64_t axis) {
+  auto [source, own] = ExtentAnalysis().find({result, axis});
+  auto argument = dyn_cast<BlockArgument>(source);
+  if (!argument || own == ExtentAnalysis::kScalar)
+    return std::nullopt;
+  return std::pair(argument.getArgNumber(), own);
+}
+
 void python::bindFunctionBuilder(nb::module_ &module,
                                  nb::class_<Trace> &builder) {
   nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
@@ -302,6 +313,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
   nb::class_<IndexedArray>(module, "Access").def("__init__", initAccess);
   [[maybe_unused]] nb::class_<Closure> closure(module, "Outlined");
   module.def("depends_on", dependsOn);
+  module.def("find_argument_extent", findArgumentExtent);
   module.def("find_updated_argument", findUpdatedArgument);
 
   using B = FunctionBuilder;

@@ -42,7 +42,7 @@ def _digest(array: Any) -> object:
         return object()
 
 
-def _guard_elements(array: Any) -> _native.Guard:
+def guard_elements(array: Any) -> _native.Guard:
     return _native.Guard(CALL, array, _native.digest if type(array) is np.ndarray else _digest)
 
 
@@ -113,7 +113,7 @@ class Captures:
             key = _identify(array)
             self._uses[key, site] = array
             if not is_pure and key not in self._before:
-                self._before[key] = array, _guard_elements(array)
+                self._before[key] = array, guard_elements(array)
 
     def note_stored(self, array: Any) -> None:
         if self.is_outside(array):
@@ -205,7 +205,7 @@ class Captures:
                 read[key] = array
         for key, array in read.items():
             self._guards.keep(
-                self._before[key][1] if key in self._before else _guard_elements(array)
+                self._before[key][1] if key in self._before else guard_elements(array)
             )
         self._before = {key: pair for key, pair in self._before.items() if key in read}
         if any(self._has_changed(array) for array, _, _ in self._live.values()):
@@ -220,4 +220,4 @@ class Captures:
             share.array = None
         for array in self._trace.find_surviving_constants():
             if not self.is_outside(array):
-                self._guards.keep(_guard_elements(array))
+                self._guards.keep(guard_elements(array))

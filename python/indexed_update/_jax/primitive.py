@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -32,8 +32,8 @@ class Call:
 
     function: Derivable
     tree: _native.Tree
-    # The leaves whose buffers a result may take, though it is no indexed update of them.
-    donated: tuple[int, ...] = ()
+    # For some leaves, the result that is to take its buffer.
+    aliases: dict[int, int] = field(default_factory=dict)
     # If the function is the `push_forward` of another, the call of that other.
     primal: "Call | None" = None
 
@@ -66,23 +66,8 @@ def _describe(lowered: Lowered) -> list[Any]:
     return [jax.core.ShapedArray(result.shape, result.dtype) for result in results]
 
 
-def _pair_buffers(call: Call, operands: Sequence[Any], results: Sequence[Any]) -> dict[int, int]:
-    """Returns, for some operands, the result that is to take its buffer."""
-    pairs: dict[int, int] = {}
-    for i, updated in enumerate(call.lower(operands)._updated):
-        if updated is not None and updated < len(operands):
-            pairs.setdefault(updated, i)
-    for number in call.donated:
-        kind = operands[number].shape, operands[number].dtype
-        free = [i for i, x in enumerate(results) if (x.shape, x.dtype) == kind]
-        if free := [i for i in free if i not in pairs.values()]:
-            pairs.setdefault(number, free[0])
-    return pairs
-
-
 def _lower(ctx: Any, *values: Any, call: Call) -> Any:
-    pairs = _pair_buffers(call, ctx.avals_in, ctx.avals_out)
-    lowered = call.lower(ctx.avals_in, list(pairs))
+    lowered = call.lower(ctx.avals_in, list(call.aliases))
     lowered._freeze()
     builder = lowered._trace.builder
     builder.place_results()
@@ -91,7 +76,7 @@ def _lower(ctx: Any, *values: Any, call: Call) -> Any:
     key = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 1
     _native.register_with_xla(key, builder.compile())
 
-    custom_call = jax.ffi.ffi_call(_TARGET, ctx.avals_out, input_output_aliases=pairs)
+    custom_call = jax.ffi.ffi_call(_TARGET, ctx.avals_out, input_output_aliases=call.aliases)
     return mlir.lower_fun(
         lambda *leaves: custom_call(*leaves, *lowered._trace.captured, key=np.uint64(key))
     )(ctx, *values)

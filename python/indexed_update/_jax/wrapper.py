@@ -9,11 +9,12 @@ import numpy as np
 
 from .. import _native
 from .._core.dtypes import WEAK_DTYPES, WEAK_TYPES, get_kind
+from .._core.shape_dtype import ShapeDtype
 from .._core.tracer import Tracer
-from .._core.values import cast, copy_argument
+from .._core.values import cast
 from .._transforms.derivable import Convention, Derivable, Static, call_with
 from .._transforms.jit import Jitted
-from .._transforms.lowered import leaf_to_tracer
+from .._transforms.lowered import Lowered, leaf_to_tracer
 from .primitive import Call
 
 jax.tree_util.register_static(Static)
@@ -40,12 +41,26 @@ class _Adapter:
         self._dtypes = {dtype: jax.dtypes.canonicalize_dtype(dtype) for dtype in wide}
 
     def call(self, function: Callable[..., Any], operands: list[Tracer]) -> list[Tracer]:
-        # An assignment never reaches JAX's arrays, even if XLA donates their buffers.
-        pairs = zip(map(copy_argument, operands), self._is_weak, strict=True)
+        pairs = zip(operands, self._is_weak, strict=True)
         given = self._tree.unflatten(_to_number(x) if is_weak else x for x, is_weak in pairs)
         returned = call_with(function, given)
         leaves, self.result_tree = jax.tree_util.default_registry.flatten(returned)
         return [cast(x, self._dtypes.get(x.dtype, x.dtype)) for x in map(leaf_to_tracer, leaves)]
+
+
+def _pair_buffers(
+    lowered: Lowered, operands: list[ShapeDtype], donated: list[int]
+) -> dict[int, int]:
+    """Returns, for some operands, the result that is to take its buffer."""
+    pairs: dict[int, int] = {}
+    for i, updated in enumerate(map(_native.find_updated_argument, lowered._results)):
+        if updated is not None and updated < len(operands):
+            pairs.setdefault(updated, i)
+    for number in donated:
+        alike = (i for i, x in enumerate(lowered._describe_results()) if x == operands[number])
+        if free := [i for i in alike if i not in pairs.values()]:
+            pairs.setdefault(number, free[0])
+    return pairs
 
 
 def wrap(jitted: Jitted) -> Callable[..., Any]:
@@ -60,10 +75,15 @@ def wrap(jitted: Jitted) -> Callable[..., Any]:
         leaves = [leaf for _, leaf in places]
         types = list(map(jax.typeof, leaves))
         adapter = _Adapter(tree, [x.weak_type and not x.shape for x in types])
-        function = Derivable(functools.partial(adapter.call, fun), Convention())
+        operands = [ShapeDtype(x.shape, x.dtype) for x in types]
+        # The function runs only now, so that its derivatives see the same globals as its results.
+        lowered = Jitted(functools.partial(adapter.call, fun)).lower(operands)
+        lowered._freeze()
         owners = (path[1].key if path[0].idx else path[1].idx for path, _ in places)
-        donated = tuple(i for i, which in enumerate(owners) if which in jitted._donated)
-        results = Call(function, _native.flatten([0] * len(leaves))[1], donated).bind(leaves)
+        donated = [i for i, which in enumerate(owners) if which in jitted._donated]
+        function = Derivable(lowered._replay, Convention())
+        aliases = _pair_buffers(lowered, operands, donated)
+        results = Call(function, _native.flatten(operands)[1], aliases).bind(leaves)
         return adapter.result_tree.unflatten(results)
 
     options = jitted._get_options()

@@ -10,7 +10,7 @@ from torch.autograd import forward_ad
 from .. import _native
 from .._transforms.derivable import Derivable, Static, Wanted
 from . import operators
-from .calls import Call
+from .calls import Call, Stamp
 
 
 def _get_runner(call: Call) -> Any:
@@ -61,6 +61,7 @@ def _pull_back(ctx: Any, *given: torch.Tensor | None) -> tuple[Any, ...]:
         return None, *gradients
     if torch.is_grad_enabled() or _is_transformed():
         # What was saved has no derivatives, so this starts from the operands.
+        call.verify_repeatable()
         operands = call.tree.unflatten(leaves), Static(Wanted(numbers)), cotangents
         found = call_function(call.function.pull_back, operands)
     else:
@@ -72,6 +73,7 @@ def _pull_back(ctx: Any, *given: torch.Tensor | None) -> tuple[Any, ...]:
 
 
 def _push_forward(ctx: Any, _: None, *given: torch.Tensor | None) -> tuple[Any, ...]:
+    ctx.call.verify_repeatable()
     # PyTorch turns forward mode off here, for which a nested `jvp` would give zeros.
     with forward_ad._set_fwd_grad_enabled(True):
         leaves = [
@@ -107,14 +109,18 @@ class _Transformed(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         call, *leaves = inputs
+        if call.surroundings and not call.stamp:
+            call.stamp = Stamp(call.surroundings)
         _keep(ctx, call, leaves, output, None)
 
     backward, jvp = staticmethod(_pull_back), staticmethod(_push_forward)
 
     @staticmethod
-    def vmap(_: Any, axes: tuple[Any, ...], call: Call, *leaves: Any) -> tuple[Any, Any]:
-        operands = call.tree.unflatten(leaves), Static(axes[1:])
-        results, call.result_tree = _native.flatten(call_function(call.function.batched, operands))
+    def vmap(_: Any, axes: tuple[Any, ...], call: Call, *given: Any) -> tuple[Any, Any]:
+        leaves, tree = _native.flatten((call.tree.unflatten(given), Static(axes[1:])))
+        batch = Call(call.function.batched, tree)
+        results = apply(batch, leaves)
+        call.result_tree, call.surroundings = batch.result_tree, batch.surroundings
         return tuple(results), (0,) * len(results)
 
 
@@ -138,5 +144,8 @@ def call_function(function: Derivable, operands: Any) -> Any:
 
 
 @functools.partial(operators.LIBRARY.impl, "call", dispatch_key="Autograd")
-def _call_operator(key: str, operands: list[torch.Tensor], _: list[int]) -> list[torch.Tensor]:
-    return list(apply(*operators.look_up(key, operands)))
+def _call_operator(key: str, operands: list[torch.Tensor], extents: list[int]) -> Any:
+    results = list(apply(*operators.look_up(key, operands)))
+    if not torch._C._len_torch_dispatch_stack():
+        operators.verify_results(key, results, extents)
+    return results

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from .. import _native
-from .._transforms.derivable import Derivable, Static, Wanted
+from .._core.captures import guard_elements
+from .._transforms.derivable import Backward, Derivable, Static, Surroundings, Wanted
 from .tensors import call_on_threads, to_array, to_tensor
 
 # A *ticket* is a tensor whose memory keeps alive what a forward pass has saved. So PyTorch frees
@@ -16,11 +17,30 @@ from .tensors import call_on_threads, to_array, to_tensor
 _saved_by_address: weakref.WeakValueDictionary[int, "_Saved"] = weakref.WeakValueDictionary()
 
 
+class Stamp:
+    """Tells whether what a function has read from outside is still as it was during a call."""
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._guards = surroundings.guards
+        self._elements = list(map(guard_elements, surroundings.captured))
+
+    def verify(self, *, runs_again: bool) -> None:
+        """A saved backward function reads only the arrays."""
+        guards = self._elements + self._guards if runs_again else self._elements
+        if guards and not all(guard.holds() for guard in guards):
+            raise RuntimeError(
+                "a derivative needs the globals and the closure of a function from `iu.to_torch` "
+                "as they were when it was called, but they have changed, or it draws random "
+                "numbers; pass what changes as an argument"
+            )
+
+
 class _Saved(np.ndarray[Any, Any]):
     """The memory of a ticket."""
 
-    backward: Static
+    backward: Backward
     values: list[Any]
+    stamp: Stamp
 
 
 def _to_arrays(leaves: Sequence[Any]) -> list[Any]:
@@ -39,12 +59,15 @@ def _to_gradient(found: Any, like: torch.Tensor) -> torch.Tensor:
 class Call:
     """A function, and the structure of its operands. Its methods take their leaves."""
 
-    __slots__ = ("function", "result_tree", "sparse", "tree")
+    __slots__ = ("function", "result_tree", "sparse", "stamp", "surroundings", "tree")
     # This is known once the function has run, or has been described.
     result_tree: _native.Tree
 
     def __init__(self, function: Derivable, tree: _native.Tree, sparse: Sequence[int] = ()) -> None:
         self.function, self.tree, self.sparse = function, tree, tuple(sparse)
+        self.surroundings: Surroundings | None = None
+        # Only a call that may be differentiated has one, since it hashes arrays.
+        self.stamp: Stamp | None = None
 
     def _take_results(self, results: Any) -> list[torch.Tensor]:
         leaves, self.result_tree = _native.flatten(results)
@@ -52,16 +75,23 @@ class Call:
 
     def run(self, leaves: Sequence[Any]) -> list[torch.Tensor]:
         operands = self.tree.unflatten(_to_arrays(leaves))
-        return self._take_results(call_on_threads(self.function.run, operands))
+        self.surroundings, results = call_on_threads(self.function.run, operands).popitem()
+        return self._take_results(results)
 
     def run_forward(self, leaves: Sequence[Any], numbers: Sequence[int]) -> list[torch.Tensor]:
         """Appends a ticket for the gradients of the operands `numbers`."""
         given = self.tree.unflatten(_to_arrays(leaves)), Wanted(tuple(numbers), self.sparse)
         saved = _Saved((), np.uint8, bytearray(1))
-        results, saved.values, saved.backward = call_on_threads(self.function.run_forward, *given)
+        found = call_on_threads(self.function.run_forward, *given)
+        saved.backward, (results, saved.values) = found.popitem()
+        saved.stamp = self.stamp = Stamp(saved.backward)
         ticket = torch.from_numpy(saved)
         _saved_by_address[ticket.data_ptr()] = saved
         return [*self._take_results(results), ticket]
+
+    def verify_repeatable(self) -> None:
+        if self.stamp:
+            self.stamp.verify(runs_again=True)
 
     def run_backward(
         self,
@@ -70,14 +100,16 @@ class Call:
         cotangents: dict[int, torch.Tensor],
         ticket: torch.Tensor | None,
     ) -> list[torch.Tensor]:
-        """A `ticket` needs all cotangents. With none, or a copy, the forward pass runs again."""
+        """Without a `ticket`, or with a copy of one, the forward pass runs again."""
         arrays, seeds = _to_arrays(leaves), _to_arrays([*cotangents.values()])
         saved = None if ticket is None else _saved_by_address.get(ticket.data_ptr())
         if saved is not None:
-            run, backward = self.function.run_backward, saved.backward.value
-            found = call_on_threads(run, backward, arrays, seeds, saved.values)
+            saved.stamp.verify(runs_again=False)
+            run = self.function.run_backward
+            found = call_on_threads(run, saved.backward, arrays, seeds, saved.values)
         else:
+            self.verify_repeatable()
             wanted = Static(Wanted(tuple(numbers), self.sparse))
             given = self.tree.unflatten(arrays), wanted, dict(zip(cotangents, seeds, strict=True))
-            found = call_on_threads(self.function.pull_back.run, given)
+            _, found = call_on_threads(self.function.pull_back.run, given).popitem()
         return [_to_gradient(x, leaves[i]) for i, x in zip(numbers, found, strict=True)]

@@ -93,10 +93,9 @@ def _embedding_bag(
     padding: int = -1,
 ) -> Any:
     """Gives the bags, and the bag of each id, the size of each bag, and the ids of the maxima."""
-    if offsets.static_shape != (0,):
-        in_order = np.all(offsets[:-1] <= offsets[1:])
-        message = "expected offsets that start at 0, never fall, and do not pass the last id"
-        require((offsets[0] == 0) & in_order & (offsets[-1] <= ids.shape[0]), ValueError, message)
+    in_order = np.all(offsets[:1] == 0) & np.all(offsets[:-1] <= offsets[1:])
+    message = "expected offsets that start at 0, never fall, and do not pass the last id"
+    require(in_order & np.all(offsets[-1:] <= ids.shape[0]), ValueError, message)
     bags = _Bags.find(ids, offsets, offsets.shape[0] - has_last_offset, padding)
     rows, sizes = widen(table.at[ids].get(**ABSOLUTE), table.dtype), bags.measure()
     if mode == _MAX:

@@ -7,14 +7,17 @@ is also told its results' extents, since only sizes that are symbols there can b
 import functools
 import itertools
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch.fx.experimental.symbolic_shapes import guard_int
 
 from .. import _native
 from .._core.shape_dtype import ShapeDtype
+from .._transforms.lowered import Lowered
 from .calls import Call
+from .sizes import get_hint, get_static
 from .tensors import DTYPES, TORCH_DTYPES, verify_tensor
 
 LIBRARY = torch.library.Library("indexed_update", "DEF")
@@ -60,50 +63,55 @@ def _register(entry: _Entry) -> str:
     return alike[-1]
 
 
-def _evaluate(extent: Any, factors: dict[Any, int]) -> int:
-    """Returns an extent, at the sample's sizes times `factors`. This adds no guard."""
-    if isinstance(extent, int):
-        return extent
-    node = extent.node
-    sizes = {x: node.shape_env.size_hint(x) * factors.get(x, 1) for x in node.expr.free_symbols}
-    return int(node.expr.subs(sizes))
-
-
-def _describe(call: Call, leaves: Sequence[Any], factors: dict[Any, int]) -> list[ShapeDtype]:
+def _lower(call: Call, leaves: Sequence[Any], get_extent: Callable[[Any], int | None]) -> Lowered:
     stand_ins = [
-        ShapeDtype([_evaluate(n, factors) for n in x.shape], DTYPES[x.dtype])
-        if isinstance(x, torch.Tensor)
-        else x
+        ShapeDtype(map(get_extent, x.shape), DTYPES[x.dtype]) if isinstance(x, torch.Tensor) else x
         for x in leaves
     ]
-    lowered = call.function.run.lower(call.tree.unflatten(stand_ins))
-    results, call.result_tree = _native.flatten(lowered._describe_results())
-    return results
+    return call.function.run.lower(call.tree.unflatten(stand_ins))
 
 
-def _list_extents(results: list[ShapeDtype]) -> list[int]:
-    return [_UNKNOWN if n is None else n for result in results for n in result.shape]
+def _describe(call: Call, leaves: Sequence[Any]) -> list[ShapeDtype]:
+    """Traces at the sizes of the sample."""
+    _, results = _lower(call, leaves, get_hint)._describe_results().popitem()
+    flat, call.result_tree = _native.flatten(results)
+    return flat
 
 
-def _predict_extents(call: Call, leaves: Sequence[Any], found: list[int]) -> list[Any]:
-    """Traces at other sizes, to see which of the extents `found` follow those of the operands.
+def _prove_extents(call: Call, leaves: Sequence[Any], found: list[int | None]) -> list[Any] | None:
+    """Traces for all sizes, and returns the extents if each is static or is one of an operand.
 
-    If one is neither such nor constant, the graph is made to hold only for the present sizes.
+    Those that are None in `found` depend on data.
     """
-    shapes = (x.shape for x in leaves if isinstance(x, torch.Tensor))
-    symbolic = [n for shape in shapes for n in shape if not isinstance(n, int)]
-    if not symbolic:
-        return found
-    symbols = dict.fromkeys(x for n in symbolic for x in n.node.expr.free_symbols)
-    factors = dict(zip(symbols, itertools.count(2)))
-    known = {(_evaluate(n, {}), _evaluate(n, factors)): n for n in symbolic}
     try:
-        others = _list_extents(_describe(Call(call.function, call.tree), leaves, factors))
-        return [n if n == m else known[n, m] for n, m in zip(found, others, strict=True)]
-    except Exception:  # The function may refuse those sizes in any way.
-        for extent in symbolic:
-            int(extent)
-        return found
+        lowered = _lower(call, leaves, get_static)
+    except (TypeError, ValueError):  # The function needs to know the sizes, as for `len`.
+        return None
+    arguments = [x for x in leaves if not isinstance(x, range)]
+    places = [(x, axis) for x in lowered._results for axis in range(len(x.shape))]
+    extents: list[Any] = []
+    for (result, axis), sampled in zip(places, found, strict=True):
+        if sampled is None or result.shape[axis] is not None:
+            extents.append(sampled)
+        elif origin := _native.find_argument_extent(result, axis):
+            extents.append(arguments[origin[0]].shape[origin[1]])
+        else:
+            return None
+    return extents
+
+
+def _find_extents(call: Call, leaves: Sequence[Any], results: list[ShapeDtype]) -> list[Any]:
+    """Without a proof for all sizes, this makes the graph hold only for those of the sample."""
+    extents = [n for result in results for n in result.shape]
+    sizes = (n for x in leaves if isinstance(x, torch.Tensor) for n in x.shape)
+    if symbolic := [n for n in sizes if get_static(n) is None]:
+        proven = _prove_extents(call, leaves, extents)
+        if proven is not None:
+            extents = proven
+        for size in symbolic:
+            if proven is None and get_hint(size) is not None:
+                guard_int(size)
+    return [_UNKNOWN if n is None else n for n in extents]
 
 
 def _prepare(call: Call, leaves: Sequence[Any]) -> tuple[str, list[torch.Tensor], list[Any]]:
@@ -111,10 +119,10 @@ def _prepare(call: Call, leaves: Sequence[Any]) -> tuple[str, list[torch.Tensor]
     tensors = [x for x in leaves if isinstance(x, torch.Tensor)]
     for tensor in tensors:
         verify_tensor(tensor)
-    results = _describe(call, leaves, {})
+    results = _describe(call, leaves)
     others = [... if isinstance(x, torch.Tensor) else x for x in leaves]
     key = _register(_Entry(call, others, [(TORCH_DTYPES[x.dtype], x.ndim) for x in results]))
-    return key, tensors, _predict_extents(call, leaves, _list_extents(results))
+    return key, tensors, _find_extents(call, leaves, results)
 
 
 def run(call: Call, leaves: Sequence[Any]) -> Any:
@@ -140,14 +148,15 @@ def run_backward(
         return _OPERATORS.backward(key, tensors, numbers, seeds, [*cotangents], ticket)
 
 
-def _verify_prediction(key: str, results: list[torch.Tensor], extents: list[int]) -> None:
+def verify_results(key: str, results: list[torch.Tensor], extents: list[int]) -> None:
+    """A change to one of the function's globals may have changed them."""
     found = [n for result in results for n in result.shape]
     if [(x.dtype, x.ndim) for x in results] != _entries[key].results or any(
         wanted not in (n, _UNKNOWN) for n, wanted in zip(found, extents, strict=True)
     ):
         raise RuntimeError(
             "the shapes or the dtypes that a function from `iu.to_torch` gives are not those that "
-            "the graph was compiled for; use `torch.compile(..., dynamic=False)`"
+            "the graph was compiled for; call `torch.compiler.reset()` if its globals changed"
         )
 
 
@@ -155,7 +164,7 @@ def _verify_prediction(key: str, results: list[torch.Tensor], extents: list[int]
 def _call(key: str, operands: list[torch.Tensor], extents: list[int]) -> list[torch.Tensor]:
     call, leaves = look_up(key, operands)
     results = call.run(leaves)
-    _verify_prediction(key, results, extents)
+    verify_results(key, results, extents)
     return results
 
 
@@ -165,7 +174,7 @@ def _forward(
 ) -> list[torch.Tensor]:
     call, leaves = look_up(key, operands)
     results = call.run_forward(leaves, numbers)
-    _verify_prediction(key, results[:-1], extents)
+    verify_results(key, results[:-1], extents)
     return results
 
 

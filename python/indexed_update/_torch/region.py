@@ -13,7 +13,7 @@ from torch.fx.node import map_arg
 
 from .. import _native
 from .._core.frameworks import announce_write
-from .._core.trace import get_trace
+from .._core.trace import Location, get_trace
 from .._core.tracer import Tracer
 from .._core.values import alias, cast
 from .._indexing.views import reshape
@@ -146,7 +146,8 @@ class Region:
         values = _Values(dict(zip(self.inputs, map(alias, buffers + others), strict=True)))
         assigned = []
         for node in self._nodes:
-            get_trace().line = locate(node)
+            # PyTorch's own modules leave no line, if they are compiled by themselves.
+            get_trace().line = locate(node) or Location(f"<{node.target}>", 1)
             args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
             if node.target is ASSIGN:
                 assigned.append(args[1])

@@ -28,8 +28,15 @@ _CONVERSIONS: dict[type, Callable[[Any], Any]] = {
 @contextlib.contextmanager
 def _tracing() -> Iterator[None]:
     """With gradients on, a trace refuses to close over a tensor that requires one."""
-    with _disable_current_modes(), torch.enable_grad():
-        yield
+    try:
+        with _disable_current_modes(), torch.enable_grad():
+            yield
+    except TypeError as error:
+        if "requires grad" not in str(error.__cause__):
+            raise
+        raise TypeError(
+            "the function closes over a tensor that requires grad; pass that as an argument"
+        ) from error
 
 
 def _find_leaves(args: Any, kwargs: Any, chosen: frozenset[int | str]) -> list[int]:

@@ -129,14 +129,21 @@ def _trace_both_passes(function: Function, conjugates: bool, operands: Any, want
 
 
 @dataclass(eq=False)
-class Backward:
+class Surroundings:
+    """What one trace has read from outside."""
+
+    guards: list[_native.Guard]
+    # The arrays that each call reads where they lie.
+    captured: list[Any]
+
+
+@dataclass(eq=False)
+class Backward(Surroundings):
     """The backward function for one trace of a forward one."""
 
     text: str
     dtypes: list[DType]
     tree: _native.Tree
-    # The arrays that the function closes over.
-    captured: list[Any]
 
 
 def _replay_backward(backward: Backward, operands: list[Any]) -> Any:
@@ -146,28 +153,34 @@ def _replay_backward(backward: Backward, operands: list[Any]) -> Any:
 
 
 class _Traced(Jitted):
+    """Returns `{Surroundings: results}`. A key, unlike a `Static`, adds no Python to a call."""
+
     def __init__(
         self, function: Callable[..., Any], convention: Convention, **options: Any
     ) -> None:
         super().__init__(function, **options)
         self._log.is_silent, self._convention = True, convention
 
+    def _finish(self, lowered: Lowered) -> dict[Surroundings, Any]:
+        return {Surroundings(lowered._guards, lowered._trace.captured): lowered._describe_results()}
+
     def _trace(self, args: Any, kwargs: Any, bind: Any) -> Lowered:
         with self._convention.tracing():
-            return super()._trace(args, kwargs, bind)
+            lowered = super()._trace(args, kwargs, bind)
+        lowered._tree = _native.flatten(self._finish(lowered))[1]
+        return lowered
 
 
 class _Forward(_Traced):
     """Compiles the forward part of `_trace_both_passes`."""
 
-    def _trace(self, args: Any, kwargs: Any, bind: Any) -> Lowered:
-        lowered = super()._trace(args, kwargs, bind)
+    def _finish(self, lowered: Lowered) -> dict[Surroundings, Any]:
         results, gradients, seeds = lowered._describe_results()
         text, count = lowered._split_backward(results, seeds.value)
         leaves, tree = _native.flatten(gradients)
-        backward = Backward(text, [x.dtype for x in leaves], tree, lowered._trace.captured)
-        lowered._tree = _native.flatten((results, [0] * count, Static(backward)))[1]
-        return lowered
+        dtypes = [x.dtype for x in leaves]
+        backward = Backward(lowered._guards, lowered._trace.captured, text, dtypes, tree)
+        return {backward: (results, [0] * count)}
 
 
 class Derivable:
@@ -198,7 +211,7 @@ class Derivable:
 
     @functools.cached_property
     def run_forward(self) -> Jitted:
-        """Takes the operands and a `Wanted`, and gives `(results, saved, Static(Backward))`."""
+        """Takes the operands and a `Wanted`, and gives `{Backward: (results, saved)}`."""
         both = functools.partial(_trace_both_passes, self.function, self._convention.conjugates)
         return _Forward(both, self._convention, static_argnums=1, dynamic=self._dynamic)
 

@@ -130,8 +130,7 @@ class Lowered:
         self._guards = guards.to_list()
         self._dtypes = tuple(result.dtype for result in results)
         self._shapes = [result.static_shape for result in results[: len(leaves)]]
-        # For each result, the argument that it is an updated version of, if any.
-        self._updated = list(map(_native.find_updated_argument, values))
+        self._results = values[: len(leaves)]
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
