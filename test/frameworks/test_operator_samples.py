@@ -99,7 +99,7 @@ def check_op(op, dtype, regions, step, dynamic=False):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("op", "dtype"), list_cases())
+@pytest.mark.parametrize(("op", "dtype"), [*list_cases()])
 def test_all_samples(op, dtype, regions):
     check_op(op, dtype, regions, step=1)
 
