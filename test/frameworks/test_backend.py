@@ -231,3 +231,13 @@ def test_an_empty_batch_of_bags():
     for shape in (2, 3), (4, 2), (0, 2):
         ids = torch.randint(9, shape)
         torch.testing.assert_close(compiled(ids), model(ids))
+
+
+def test_a_copy_that_does_not_block():
+    def function(x, ids):
+        return torch.zeros(2, 3).copy_(x[ids], non_blocking=True) + 1
+
+    arguments = torch.randn(4, 3), torch.tensor([2])
+    torch.testing.assert_close(compile_model(function)(*arguments), function(*arguments))
+    torch.compiler.reset()
+    assert not iu.explain_torch(function, *arguments).left

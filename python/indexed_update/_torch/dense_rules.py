@@ -24,6 +24,7 @@ from .rules import (
     get_dtype,
     get_sample,
     is_backward,
+    is_tensor,
     rule,
     widen,
 )
@@ -182,7 +183,7 @@ def _where(node: Node, test: Any, x: Any, y: Any) -> Any:
 
 
 def _refuse_truncation(node: Node) -> str | None:
-    source = get_sample(node.args[-1])
+    source = get_sample([x for x in node.args if is_tensor(x)][-1])
     is_truncation = source.is_floating_point() and get_dtype(node).kind in "iu"
     return "a float that does not fit would give another integer" if is_truncation else None
 
@@ -194,10 +195,8 @@ dense("ones_like")(lambda node, x, **_: full(x.shape, 1, get_dtype(node)))
 dense("repeat")(lambda _, x, counts: np.tile(x, counts))
 
 
-@dense(
-    "copy", refuse=lambda node: _refuse_truncation(node) if len(node.args) == 2 else "it is rare"
-)
-def _copy(_: Node, x: Any, source: Any) -> Any:
+@dense("copy", refuse=_refuse_truncation)
+def _copy(_: Node, x: Any, source: Any, non_blocking: bool = False) -> Any:
     return np.broadcast_to(source, x.shape)
 
 
