@@ -3,8 +3,10 @@
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-find_program(IU_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
-  ${PROJECT_SOURCE_DIR}/build/cuda/nvidia/cu13 /usr/local/cuda PATH_SUFFIXES bin)
+# scripts/setup.sh installs the first, whose code runs on more drivers.
+find_program(IU_NVCC nvcc HINTS ${PROJECT_SOURCE_DIR}/build/cuda12
+  ENV CUDA_HOME ENV CUDA_PATH ${PROJECT_SOURCE_DIR}/build/cuda/nvidia/cu13
+  /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT IU_NVCC)
   message(STATUS "No nvcc: GPU code that sorts or scans will not run")
   return()

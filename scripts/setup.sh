@@ -86,8 +86,18 @@ setup_python() {
   install_requirements build/venv requirements-dev.txt
 }
 
-# NVIDIA's own wheels have nvcc, ptxas, libdevice and CUB.
+# Code from the nvcc of CUDA 13 needs driver 580, and that of CUDA 12 only 525. Without
+# micromamba, any nvcc will do. NVIDIA's own wheels have one only from CUDA 13 on.
 setup_cuda() {
+  [ ! -x build/cuda12/bin/nvcc ] || return 0
+  if command -v micromamba >/dev/null; then
+    need g++ command -v g++
+    install_packages
+    echo "Installing the compiler of CUDA 12 from conda-forge into build/cuda12"
+    micromamba create --yes --quiet --prefix "$PWD/build/cuda12" --channel conda-forge \
+      cuda-version=12.9 cuda-{nvcc-tools,nvvm-impl,nvcc-dev_linux-64,cudart-static,cudart-dev,cccl} &&
+      return
+  fi
   PATH=$PATH:${CUDA_HOME:-}/bin:${CUDA_PATH:-}/bin:/usr/local/cuda/bin:build/cuda/nvidia/cu13/bin \
     command -v nvcc >/dev/null && return
   setup_python

@@ -50,15 +50,23 @@ iu_add_library(IUCodegen
   CUDA/Chunks.cpp
   CUDA/ConvertToGPU.cpp
   CUDA/DenseOps.cpp
+  CUDA/Folds.cpp
+  CUDA/Keys.cpp
   CUDA/Launch.cpp
+  CUDA/Lines.cpp
   CUDA/OrderToCall.cpp
   CUDA/OutlineKernels.cpp
   CUDA/Placement.cpp
   CUDA/Plans.cpp
+  CUDA/Products.cpp
   CUDA/Ptx.cpp
   CUDA/Reductions.cpp
+  CUDA/Runs.cpp
   CUDA/Scatters.cpp
   CUDA/SerializeKernels.cpp
+  CUDA/Staging.cpp
+  CUDA/Team.cpp
+  CUDA/TileEngine.cpp
 
   Common/CallMathLibrary.cpp
   Common/CheckAllocations.cpp

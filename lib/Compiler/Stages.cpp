@@ -21,6 +21,7 @@ void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
     pipeline.checkPromises = options.checkPromises;
     pipeline.grain = options.grain;
     pipeline.interruptible = options.interruptible;
+    pipeline.placeResults = options.placeResults;
     pipeline.stopAfter = last;
   };
   if (options.target == Target::CUDA) {
@@ -32,7 +33,6 @@ void iu::addCompilerStages(OpPassManager &pm, const CompileOptions &options,
   CPUPipelineOptions pipeline;
   setShared(pipeline);
   pipeline.onFailure = OnFailure::Status;
-  pipeline.placeResults = options.placeResults;
   pipeline.vectorBits = vectors.bits;
   pipeline.vectorMath = vectors.hasMathLibrary;
   buildLowerToCPUPipeline(pm, pipeline);

@@ -144,19 +144,7 @@ static std::optional<MachineCode> generateCode(ModuleOp module,
 }
 
 std::shared_ptr<const JitModule>
-JitModule::compile(ModuleOp module, const CompileOptions &given) {
-  CompileOptions options = given;
-  if (options.target == Target::CUDA && options.chips.empty()) {
-    const runtime::cuda::Device *device = nullptr;
-    runtime::Status status = runtime::cuda::Device::get(0, device);
-    if (status.failed()) {
-      emitError(UnknownLoc::get(module.getContext()), status.message);
-      return nullptr;
-    }
-    // Later chips have nothing more that the kernels use.
-    options.chips = {device->chip >= 90 ? "sm_90" : "sm_80"};
-  }
-
+JitModule::compile(ModuleOp module, const CompileOptions &options) {
   std::optional<CacheEntry> entry = CacheEntry::find(module, options);
   std::optional<MachineCode> code = entry ? entry->load() : std::nullopt;
   if (!code) {

@@ -75,18 +75,19 @@ static void addSimplify(OpPassManager &pm, const Config &config) {
 /// The checks come first, since a sum that is unrolled or split no longer has
 /// operands whose shapes could be compared. No later stage makes or reorders a
 /// dense sum.
-static void addNumerics(OpPassManager &pm, const Config &config) {
+static void addNumerics(OpPassManager &pm, const Config &) {
   pm.addPass(createCheckDenseOpsPass());
   pm.addPass(createCheckDivisionsPass());
-  if (config.backend == Config::CUDA)
-    pm.addPass(createSplitReductionsPass());
   pm.addPass(createWidenSumsPass());
 }
 
 static void addNormalize(OpPassManager &pm, const Config &config) {
   pm.addPass(createExpandOrderingPass({/*useLibrary=*/config.usesRuntime()}));
-  if (config.backend == Config::CPU)
+  if (config.backend != Config::None)
     pm.addPass(createFormFoldsPass());
+  // Of the reductions with one combiner, only float products are left.
+  if (config.backend == Config::CUDA)
+    pm.addPass(createSplitReductionsPass());
   pm.addPass(createNormalizePass({config.checkPromises}));
   pm.addPass(createCancelTransposesPass());
   pm.addPass(createExpandComplexPass());
@@ -249,7 +250,8 @@ void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
              [](StringRef x, StringRef y) { return x.compare_numeric(y) < 0; });
   addStages(pm, options.stopAfter,
             {Config::CUDA, options.checkPromises, options.grain,
-             OnFailure::Status, options.interruptible, chips});
+             OnFailure::Status, options.interruptible, chips, /*vectorBits=*/0,
+ /*vectorMath=*/false, options.placeResults});
 }
 
 void iu::registerPassesAndPipelines() {

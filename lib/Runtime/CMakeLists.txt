@@ -14,8 +14,14 @@ add_library(IURuntime STATIC
   ABI/Signature.cpp
   ABI/StridedArray.cpp
 
+  CUDA/Algorithms.cpp
+  CUDA/Device.cpp
   CUDA/Driver.cpp
+  CUDA/KernelLibrary.cpp
+  CUDA/Packing.cpp
+  CUDA/Pool.cpp
   CUDA/Session.cpp
+  CUDA/Timeline.cpp
 
   Sort/Sort.cpp
   Sort/SortWords.cpp)
@@ -37,7 +43,7 @@ if(IU_NVCC)
             -gencode=arch=compute_80,code=sm_80
             "-gencode=arch=compute_90,code=[sm_90,compute_90]"
             ${source} -o ${IU_CUB_LIBRARY}
-    DEPENDS ${source} VERBATIM)
+    DEPENDS ${source} ${IU_NVCC} VERBATIM)
   add_custom_target(IUCUB ALL DEPENDS ${IU_CUB_LIBRARY})
   install(FILES ${IU_CUB_LIBRARY} TYPE LIB)
 endif()

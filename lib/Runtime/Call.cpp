@@ -64,7 +64,7 @@ void Call::poll() {
 }
 
 void Call::openDevice(int ordinal, cuda::KernelLibrary *library) {
-  const cuda::Device *device = nullptr;
+  cuda::Device *device = nullptr;
   status = cuda::Device::get(ordinal, device);
   if (device)
     session = std::make_unique<cuda::Session>(*device, library, status);
@@ -110,7 +110,7 @@ static void recordFailure(GetFailure getFailure) noexcept {
   try {
     // A kernel may have failed earlier in the program.
     if (call.session)
-      call.session->wait();
+      call.session->waitForChecks();
     if (!call.status.failed())
       call.status = getFailure();
   } catch (const std::bad_alloc &) {

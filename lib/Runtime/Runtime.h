@@ -25,6 +25,7 @@
 namespace mlir::iu::runtime {
 
 namespace cuda {
+struct History;
 class KernelLibrary;
 class Session;
 } // namespace cuda

@@ -13,7 +13,7 @@
 #include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Transforms/Passes.h"
 #include "Reference/Reference.h"
-#include "Runtime/CUDA/Driver.h"
+#include "Runtime/CUDA/Device.h"
 #include "Tools/Benchmark.h"
 #include "Tools/CommandLine.h"
 #include "Tools/Print.h"
@@ -191,10 +191,12 @@ LogicalResult iu::runProgram(const RunOptions &options) {
       }))
     return failure();
 
+  CompileOptions forDevice = options.compile;
   if (options.compile.target == Target::CUDA && !options.useReference) {
-    const runtime::cuda::Device *device = nullptr;
+    runtime::cuda::Device *device = nullptr;
     if (runtime::Status status = runtime::cuda::Device::get(0, device); !device)
       return ::report(llvm::createStringError(status.message));
+    forDevice.chips = {device->chooseChip()};
   }
 
   auto source = readProgram(options.program);
@@ -223,7 +225,7 @@ LogicalResult iu::runProgram(const RunOptions &options) {
         deliver(evaluate(*function, *arguments, options.compile.checkPromises),
                 options));
   FailureOr<Executable> executable =
-      Executable::compile(module, options.compile);
+      Executable::compile(module, forDevice);
   if (failed(executable))
     return failure();
   return ::report(runCompiled(*executable, *function, *arguments, options));

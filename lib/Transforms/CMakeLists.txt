@@ -51,6 +51,7 @@ iu_add_library(IUTransforms
   Interfaces/ShapeInterfacesImpl.cpp
   Interfaces/TilingInterfaceImpl.cpp
 
+  Legalize/BoxScalars.cpp
   Legalize/CheckDenseOps.cpp
   Legalize/CheckDivisions.cpp
   Legalize/ExpandComplex.cpp

@@ -7,9 +7,10 @@ array([1., 0., 2.])
 
 from . import _native, compat
 from ._core.creation import arange, asarray, full, ones, zeros
-from ._core.device import DeviceArray, device_put
+from ._core.device import DeviceArray, device_put, release_device_memory
 from ._core.keys import ds
 from ._core.shape_dtype import ShapeDtype
+from ._core.streams import cuda_stream
 from ._core.trace import DroppedUpdateWarning
 from ._core.tracer import Tracer
 from ._core.tracer import set_operations as _set_operations
@@ -53,6 +54,7 @@ __all__ = [
     "at",
     "compat",
     "cond",
+    "cuda_stream",
     "device_put",
     "ds",
     "eval_shape",
@@ -63,6 +65,7 @@ __all__ = [
     "jit",
     "jvp",
     "ones",
+    "release_device_memory",
     "scan",
     "segment_max",
     "segment_mean",

@@ -13,10 +13,10 @@ def _to_jitted(fun: Callable[..., Any], **options: Any) -> Jitted:
     """Adds `options`, which list arguments, to those that `fun` may have from `jit`."""
     if not isinstance(fun, Jitted):
         return Jitted(fun, **options)
-    if fun._target != "cpu":
-        raise ValueError(f"expected a function for the CPU, but its target is {fun._target!r}")
     merged, added = fun._get_options(), Jitted(fun._function, **options)._get_options()
     merged |= {name: merged[name] + x for name, x in added.items() if isinstance(x, list)}
+    # The framework says where its tensors lie.
+    merged["target"] = None
     return Jitted(fun._function, **merged)
 
 

@@ -349,6 +349,12 @@ static uint64_t evaluateAs(const Instruction &in, Op opcode, Type type,
 uint64_t simulator::evaluate(const Instruction &in, Inputs inputs,
                              bool &carry) {
   Type type = in.types.at(0);
+  // Matrix products run little else, so this spares them the general way.
+  if (in.opcode == Op::k_fma && type.kind == Type::Float && type.width == 32 &&
+      !type.isPair && in.modifiers == uint64_t(1) << int(M::k_rn))
+    return bitCast<uint64_t>(std::fma(bitCast<float>(inputs[0]),
+                                      bitCast<float>(inputs[1]),
+                                      bitCast<float>(inputs[2])));
   if (in.opcode == Op::k_cvt && type.isPair) {
     Type half = {type.kind, type.width};
     return (convert(in, half, inputs[0]) << 16) | convert(in, half, inputs[1]);
@@ -379,4 +385,16 @@ uint64_t simulator::combine(const Instruction &in, uint64_t old,
     if (in.has(modifier))
       return evaluateAs(in, opcode, type, {old, operand}, flushes, carry);
   refuse(in);
+}
+
+uint64_t simulator::addProducts(
+    Type type, const std::array<std::pair<uint64_t, uint64_t>, 16> &pairs,
+    uint64_t sum) {
+  double total = bitCast<float>(sum);
+  for (auto [x, y] : pairs)
+    total += decode(type, x & 0xffff) * decode(type, y & 0xffff);
+  auto rounded = float(total);
+  if (std::isfinite(rounded) && std::abs(rounded) > std::abs(total))
+    rounded = std::nextafter(rounded, 0.0F);
+  return bitCast<uint64_t>(rounded);
 }

@@ -23,6 +23,12 @@ uint64_t evaluate(const Instruction &instruction, Inputs inputs, bool &carry);
 uint64_t combine(const Instruction &instruction, uint64_t old, uint64_t operand,
                  uint64_t replacement);
 
+/// Adds products of 16-bit floats to an `f32`. As a tensor core may, it rounds
+/// once, towards zero.
+uint64_t addProducts(Type type,
+                     const std::array<std::pair<uint64_t, uint64_t>, 16> &pairs,
+                     uint64_t sum);
+
 /// Keeps the low bits of `type`, and extends them as it is signed or not.
 inline uint64_t extend(Type type, uint64_t bits) {
   unsigned spare = 64 - (type.isPair ? 2 * type.width : type.width);

@@ -2,12 +2,15 @@
 # for the driver and for CUB's library.
 set(folder ${CMAKE_CURRENT_BINARY_DIR})
 add_library(IUSimulator SHARED
+  Algorithms.cpp
   Arithmetic.cpp
   Driver.cpp
   Launch.cpp
   Memory.cpp
-  Parser.cpp)
-target_compile_options(IUSimulator PRIVATE -O2 -frounding-math)
+  Parser.cpp
+  State.cpp
+  Streams.cpp)
+target_compile_options(IUSimulator PRIVATE -O2 -frounding-math -fno-semantic-interposition)
 set_target_properties(IUSimulator PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
 

@@ -4,166 +4,65 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Work is queued, and runs only when the host waits for it, so a result that is
-// read too soon is wrong. A fault is reported once, by that wait.
-//
 // IU_SIMULATOR_SEED chooses the schedule; an odd one lets the threads of a warp
 // drift apart. IU_SIMULATOR_CHIP is 90 by default, or 0 for no device at all.
+// IU_SIMULATOR_DEVICES, IU_SIMULATOR_VERSION and IU_SIMULATOR_MEMORY are what the
+// driver reports: how many devices there are, 12040 for CUDA 12.4, and each
+// device's bytes.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Launch.h"
+#include "State.h"
 
-#include <algorithm>
-#include <cstdlib>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <numeric>
 #include <utility>
 
 using namespace simulator;
 
-using Address = unsigned long long;
-
-namespace {
-enum Result : uint16_t {
-  Success = 0,
-  InvalidValue = 1,
-  OutOfMemory = 2,
-  NoDevice = 100,
-  InvalidDevice = 101,
-  InvalidContext = 201,
-  InvalidPtx = 218,
-  NotFound = 500,
-  LaunchFailed = 719
-};
-
-struct State {
-  State() { seed(getSetting("IU_SIMULATOR_SEED", 0)); }
-
-  static int64_t getSetting(const char *name, int64_t otherwise) {
-    const char *text = std::getenv(name);
-    return text ? std::strtoll(text, nullptr, 10) : otherwise;
-  }
-  void seed(int64_t number) {
-    device.random.seed(number);
-    device.splitsWarps = number % 2 != 0;
-  }
-
-  std::mutex mutex;
-  Device device;
-  unsigned chip = getSetting("IU_SIMULATOR_CHIP", 90);
-  /// The work of each stream.
-  std::map<void *, std::vector<std::function<void()>>> queues;
-  void *lastStream = nullptr;
-};
-} // namespace
-
-static constexpr size_t kTotalBytes = size_t(1) << 30;
-
-static thread_local int contextDepth = 0;
-static thread_local std::string lastFault;
-
-static State &getState() {
-  static auto *state = new State;
-  return *state;
-}
-
-static int fail(Result result, const std::string &fault) {
-  lastFault = fault;
-  return result;
-}
-
-/// Runs `body` under the lock. A context must be current.
-template <typename Body>
-static int withState(Result ifFault, Body body) {
-  if (contextDepth == 0)
-    return fail(InvalidContext, "no context is current");
-  std::scoped_lock lock(getState().mutex);
-  try {
-    return body(getState());
-  } catch (const std::exception &fault) {
-    return fail(ifFault, fault.what());
-  }
-}
-
-static int enqueue(void *stream, std::function<void(Device &)> work) {
-  return withState(InvalidValue, [&](State &state) {
-    state.queues[stream].emplace_back([&state, work] { work(state.device); });
-    return Success;
-  });
-}
-
-/// Finishes the queue even after a fault, so that what it frees is freed.
-static void drain(State &state, void *stream) {
-  std::string first;
-  for (const auto &work : std::exchange(state.queues[stream], {})) {
-    try {
-      work();
-    } catch (const Fault &fault) {
-      first = first.empty() ? fault.what() : first;
-    }
-  }
-  if (!first.empty())
-    throw Fault(first);
-}
+static constexpr size_t kMaxAllocation = size_t(1) << 30;
 
 static int64_t countSectors(size_t bytes) { return int64_t((bytes + 31) / 32); }
 
-template <typename T>
-static std::vector<T> readAll(Device &device, Address address, size_t count) {
-  std::vector<T> elements(count);
-  Place place = device.memory.find(address);
-  place.bytes.read(place.offset, elements.data(), count * sizeof(T));
-  return elements;
+/// A context or a pool stands for its device.
+static void *toHandle(int device) {
+  static char handles[64];
+  return &handles[device];
 }
 
-static bool isDefined(Device &device, Address address, size_t count) {
-  Place place = device.memory.find(address);
-  place.bytes.verify(place.offset, count);
-  return place.bytes.isDefined(place.offset, count);
+static int toDevice(void *handle) {
+  return int(static_cast<char *>(handle) - static_cast<char *>(toHandle(0)));
 }
 
-template <typename T>
-static void writeAll(Device &device, Address address,
-                     const std::vector<T> &all) {
-  Place place = device.memory.find(address);
-  place.bytes.write(place.offset, all.data(), all.size() * sizeof(T));
+static void write(Device &device, Address to,
+                  const std::vector<uint8_t> &bytes) {
+  Place place = device.memory.find(to);
+  place.bytes.write(place.offset, bytes.data(), bytes.size());
 }
 
-template <typename Key>
-static void sortPairs(Device &device, Address keysIn, Address valuesIn,
-                      Address keysOut, Address valuesOut, size_t count,
-                      int bits) {
-  std::vector<Key> keys = readAll<Key>(device, keysIn, count), sortedKeys;
-  std::vector<uint32_t> values = readAll<uint32_t>(device, valuesIn, count),
-                        sorted;
-  std::vector<size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  auto getDigits = [&](size_t i) { return uint64_t(keys[i]) << (64 - bits); };
-  std::sort(order.begin(), order.end(), [&](size_t i, size_t j) {
-    return std::pair(getDigits(i), i) < std::pair(getDigits(j), j);
-  });
-  for (size_t i : order) {
-    sortedKeys.push_back(keys[i]);
-    sorted.push_back(values[i]);
-  }
-  writeAll(device, keysOut, sortedKeys);
-  writeAll(device, valuesOut, sorted);
+/// Notes a fill or a copy on the device.
+static void noteMove(Device &device, const char *name, int64_t sectors) {
+  device.counters.sectors += sectors;
+  device.log({name, /*threads=*/0, /*longest=*/0, /*total=*/0, sectors});
+}
+
+static int allocate(Address *address, size_t bytes, int device) {
+  if (bytes > kMaxAllocation)
+    return fail(OutOfMemory, "out of memory");
+  *address = State::get().device.memory.allocate(bytes, device);
+  return Success;
 }
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
 extern "C" {
 
 //===----------------------------------------------------------------------===//
-// The driver
+// Devices
 //===----------------------------------------------------------------------===//
 
 int cuInit(unsigned flags) {
+  countCall();
   if (flags != 0)
     return fail(InvalidValue, "cuInit takes no flags");
-  return getState().chip ? Success : fail(NoDevice, "no device");
+  return State::get().chip ? Success : fail(NoDevice, "no device");
 }
 
 int cuGetErrorString(int, const char **text) {
@@ -171,56 +70,102 @@ int cuGetErrorString(int, const char **text) {
   return Success;
 }
 
+int cuDriverGetVersion(int *version) {
+  countCall();
+  *version = State::get().version;
+  return Success;
+}
+
+int cuDeviceGetCount(int *count) {
+  countCall();
+  *count = State::get().numDevices;
+  return Success;
+}
+
 int cuDeviceGet(int *device, int ordinal) {
+  countCall();
   *device = ordinal;
-  return ordinal == 0 ? Success : fail(InvalidDevice, "invalid device ordinal");
+  return ordinal >= 0 && ordinal < State::get().numDevices
+             ? Success
+             : fail(InvalidDevice, "invalid device ordinal");
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int) {
+  countCall();
   constexpr int kMajor = 75, kMinor = 76;
-  *value =
-      int(attribute == kMajor ? getState().chip / 10 : getState().chip % 10);
+  unsigned chip = State::get().chip;
+  *value = int(attribute == kMajor ? chip / 10 : chip % 10);
   return attribute == kMajor || attribute == kMinor ? Success : InvalidValue;
 }
 
 int cuDeviceTotalMem_v2(size_t *bytes, int) {
-  *bytes = kTotalBytes;
+  countCall();
+  *bytes = State::get().totalBytes;
   return Success;
 }
 
-int cuDevicePrimaryCtxRetain(void **context, int) {
-  *context = &getState();
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  countCall();
+  *context = toHandle(device);
+  return Success;
+}
+
+int cuCtxGetCurrent(void **context) {
+  countCall();
+  *context = contexts.empty() ? nullptr : toHandle(contexts.back());
   return Success;
 }
 
 int cuCtxPushCurrent_v2(void *context) {
-  contextDepth += context == &getState();
-  return context == &getState() ? Success : InvalidContext;
+  countCall();
+  if (!context)
+    return InvalidContext;
+  contexts.push_back(toDevice(context));
+  return Success;
 }
 
 int cuCtxPopCurrent_v2(void **context) {
-  *context = &getState();
-  return contextDepth-- > 0 ? Success : InvalidContext;
-}
-
-int cuDeviceGetDefaultMemPool(void **pool, int) {
-  *pool = &getState();
-  return Success;
-}
-
-int cuMemPoolGetAttribute(void *, int, uint64_t *value) {
-  *value = 0;
-  return Success;
-}
-
-int cuMemPoolSetAttribute(void *, int, void *) { return Success; }
-
-int cuMemAllocAsync(Address *address, size_t bytes, void *) {
-  return withState(OutOfMemory, [&](State &state) {
-    if (bytes > kTotalBytes)
-      throw Fault("out of memory");
-    *address = state.device.memory.allocate(bytes);
+  return withState(InvalidContext, [&](State &) {
+    *context = toHandle(contexts.back());
+    contexts.pop_back();
     return Success;
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+/// The fourth word of the properties is the device.
+int cuMemPoolCreate(void **pool, const int *properties) {
+  countCall();
+  *pool = toHandle(properties[3]);
+  return Success;
+}
+
+int cuMemPoolSetAttribute(void *, int, void *) {
+  countCall();
+  return Success;
+}
+
+int cuMemPoolTrimTo(void *, size_t) {
+  countCall();
+  return Success;
+}
+
+int cuMemAllocFromPoolAsync(Address *address, size_t bytes, void *pool,
+                            void *stream) {
+  return withState(CaptureUnsupported, [&](State &state) {
+    if (state.getQueue(stream).capture)
+      throw Fault("the simulator lacks graphs that allocate");
+    return allocate(address, bytes, toDevice(pool));
+  });
+}
+
+int cuMemAlloc_v2(Address *address, size_t bytes) {
+  return withState(CaptureUnsupported, [&](State &state) {
+    state.verifyNoStrictCapture();
+    return allocate(address, bytes, contexts.back());
   });
 }
 
@@ -228,19 +173,48 @@ int cuMemFreeAsync(Address address, void *stream) {
   return enqueue(stream, [=](Device &device) { device.memory.free(address); });
 }
 
-int cuMemsetD8Async(Address to, unsigned char byte, size_t count,
-                    void *stream) {
-  return enqueue(stream, [=](Device &device) {
-    device.counters.sectors += countSectors(count);
-    writeAll(device, to, std::vector<uint8_t>(count, byte));
+int cuMemHostAlloc(void **address, size_t bytes, unsigned) {
+  return withState(CaptureUnsupported, [&](State &state) {
+    state.verifyNoStrictCapture();
+    *address = state.device.memory.allocatePinned(bytes);
+    return Success;
   });
 }
 
+int cuMemFreeHost(void *address) {
+  return withState(InvalidValue, [&](State &state) {
+    state.device.memory.free(reinterpret_cast<uintptr_t>(address));
+    return Success;
+  });
+}
+
+/// Gives the kind of memory, for memory of the host.
+int cuPointerGetAttribute(unsigned *kind, int, Address address) {
+  return withState(InvalidValue, [&](State &state) {
+    *kind = 1;
+    return state.device.memory.isPinned(address) ? Success : InvalidValue;
+  });
+}
+
+int cuMemsetD8Async(Address to, unsigned char byte, size_t count,
+                    void *stream) {
+  return enqueue(stream, [=](Device &device) {
+    noteMove(device, "fill", countSectors(count));
+    write(device, to, std::vector<uint8_t>(count, byte));
+  });
+}
+
+/// Pageable memory is read at once, and pinned memory only when the copy runs.
 int cuMemcpyHtoDAsync_v2(Address to, const void *from, size_t count,
                          void *stream) {
   const auto *begin = static_cast<const uint8_t *>(from);
+  std::scoped_lock lock(State::get().mutex);
+  if (State::get().device.memory.isPinned(reinterpret_cast<uintptr_t>(from)))
+    return enqueue(stream, [=](Device &device) {
+      write(device, to, {begin, begin + count});
+    });
   return enqueue(stream, [to, staged = std::vector(begin, begin + count)](
-                             Device &device) { writeAll(device, to, staged); });
+                             Device &device) { write(device, to, staged); });
 }
 
 int cuMemcpyDtoHAsync_v2(void *to, Address from, size_t count, void *stream) {
@@ -252,39 +226,34 @@ int cuMemcpyDtoHAsync_v2(void *to, Address from, size_t count, void *stream) {
 
 int cuMemcpyDtoDAsync_v2(Address to, Address from, size_t count, void *stream) {
   return enqueue(stream, [=](Device &device) {
-    device.counters.sectors += 2 * countSectors(count);
+    noteMove(device, "copy", 2 * countSectors(count));
     Place target = device.memory.find(to), source = device.memory.find(from);
     target.bytes.copy(target.offset, source.bytes, source.offset, count);
   });
 }
 
-int cuStreamSynchronize(void *stream) {
-  return withState(LaunchFailed, [&](State &state) {
-    ++state.device.counters.synchronizations;
-    drain(state, stream);
-    return Success;
-  });
-}
-
-int cuCtxSynchronize() {
-  return withState(LaunchFailed, [&](State &state) {
-    ++state.device.counters.synchronizations;
-    for (auto &[stream, queue] : state.queues)
-      drain(state, stream);
-    return Success;
-  });
-}
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
 
 int cuModuleLoadData(Module **loaded, const char *ptx) {
-  return withState(InvalidPtx, [&](State &state) {
+  return withState(InvalidPtx, [&](State &state) -> int {
+    state.verifyNoStrictCapture();
+    state.device.memory.currentDevice = contexts.back();
     auto module = std::make_unique<Module>(ptx, state.device.memory);
     if (module->chip > state.chip)
       throw Fault("the PTX is for a later chip");
+    // CUDA 12.1 has PTX 8.1, and so on.
+    if (module->version > (state.version / 1000 * 10) - 40 + (state.version % 1000 / 10))
+      return fail(PtxTooNew, "the PTX is of a later version");
+    for (auto &[name, kernel] : module->kernels)
+      kernel->device = contexts.back();
     *loaded = module.release();
     return Success;
   });
 }
 
+/// A kernel that runs after this faults.
 int cuModuleUnload(Module *module) {
   return withState(InvalidValue, [&](State &state) {
     for (uint64_t address : module->variables)
@@ -297,7 +266,7 @@ int cuModuleUnload(Module *module) {
 int cuModuleGetFunction(const Kernel **kernel, Module *module,
                         const char *name) {
   return withState(NotFound, [&](State &) {
-    *kernel = &module->kernels.at(name);
+    *kernel = module->kernels.at(name).get();
     return Success;
   });
 }
@@ -312,50 +281,18 @@ int cuLaunchKernel(const Kernel *kernel, unsigned blocks, unsigned blocksY,
     return fail(InvalidValue, "bad launch size");
   if (blocksY * blocksZ * threadsY * threadsZ != 1 || sharedBytes != 0 || extra)
     return fail(InvalidValue, "the simulator lacks this kind of launch");
+  if (!contexts.empty() && kernel->device != contexts.back())
+    return fail(InvalidContext, "the kernel is of another device");
   Bytes parameters(8 * kernel->parameters.size());
   for (size_t i = 0; i < kernel->parameters.size(); ++i)
     parameters.write(8 * i, arguments[i], kernel->parameters[i]);
-  return enqueue(stream, [=](Device &device) {
+  return enqueue(stream, [=, weak = kernel->weak_from_this()](Device &device) {
+    if (weak.expired())
+      throw Fault("the kernel has been unloaded");
     ++device.counters.launches;
-    getState().lastStream = stream;
-    runKernel(device, *kernel, blocks, threads, parameters);
+    State::get().lastStream = stream;
+    runKernel(device, *weak.lock(), blocks, threads, parameters);
   });
-}
-
-//===----------------------------------------------------------------------===//
-// CUB
-//===----------------------------------------------------------------------===//
-
-// After a failed check the input is undefined. So is the output then, which no
-// kernel looks at.
-
-const char *iuCubSort(Address scratch, size_t *scratchBytes, Address keys,
-                      Address values, Address sortedKeys, Address sortedValues,
-                      int64_t count, int keyBytes, int bits, void *stream) {
-  *scratchBytes = 64;
-  auto work = [=](Device &device) {
-    ++device.counters.sorts;
-    if (isDefined(device, keys, count * keyBytes))
-      (keyBytes == 4 ? sortPairs<uint32_t>
-                     : sortPairs<uint64_t>)(device, keys, values, sortedKeys,
-                                            sortedValues, count, bits);
-  };
-  if (bits > 8 * keyBytes)
-    return "too many bits";
-  return scratch && enqueue(stream, work) ? lastFault.c_str() : nullptr;
-}
-
-const char *iuCubScan(Address scratch, size_t *scratchBytes, Address numbers,
-                      int64_t count, void *stream) {
-  *scratchBytes = 64;
-  auto work = [=](Device &device) {
-    if (!isDefined(device, numbers, count * sizeof(int64_t)))
-      return;
-    std::vector<int64_t> sums = readAll<int64_t>(device, numbers, count);
-    std::exclusive_scan(sums.begin(), sums.end(), sums.begin(), int64_t(0));
-    writeAll(device, numbers, sums);
-  };
-  return scratch && enqueue(stream, work) ? lastFault.c_str() : nullptr;
 }
 
 //===----------------------------------------------------------------------===//
@@ -363,21 +300,45 @@ const char *iuCubScan(Address scratch, size_t *scratchBytes, Address numbers,
 //===----------------------------------------------------------------------===//
 
 void iuSimulatorSeed(int64_t seed) {
-  std::scoped_lock lock(getState().mutex);
-  getState().seed(seed);
+  std::scoped_lock lock(State::get().mutex);
+  State::get().seed(seed);
+}
+
+/// Runs all that is queued. Returns null, or a fault.
+const char *iuSimulatorRunAll() try {
+  State &state = State::get();
+  std::scoped_lock lock(state.mutex);
+  for (auto &[stream, queue] : state.queues)
+    state.run(queue, queue.getEnd());
+  return nullptr;
+} catch (const Fault &fault) {
+  return (lastFault = fault.what()).c_str();
 }
 
 /// Gives the counts since the last call, and the allocations that are live.
 void iuSimulatorTakeCounters(Counters *counters) {
-  State &state = getState();
+  State &state = State::get();
   std::scoped_lock lock(state.mutex);
-  for (auto &[stream, queue] : state.queues)
-    drain(state, stream);
   *counters = std::exchange(state.device.counters, {});
   counters->allocations = int64_t(state.device.memory.countAllocations());
 }
 
+/// Returns a line for each launch since the last call, and starts to keep them.
+const char *iuSimulatorTakeLog() {
+  static thread_local std::string text;
+  std::scoped_lock lock(State::get().mutex);
+  text = std::exchange(State::get().device.logText, "").value_or("");
+  return text.c_str();
+}
+
 /// Returns the stream of the last kernel.
-void *iuSimulatorGetStream() { return getState().lastStream; }
+void *iuSimulatorGetStream() { return State::get().lastStream; }
+
+/// Lets kernels use any memory of the host, so that a framework's tensors there
+/// can stand in for those on a GPU.
+void iuSimulatorShareHost(bool shares) {
+  std::scoped_lock lock(State::get().mutex);
+  State::get().device.memory.sharesHost = shares;
+}
 }
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)

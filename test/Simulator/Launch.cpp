@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <list>
 #include <numeric>
+#include <unordered_set>
 
 using namespace simulator;
 
@@ -50,6 +51,7 @@ struct Thread {
   std::vector<Word> registers;
   Bytes local;
   size_t next = 0;
+  int64_t numExecuted = 0;
   State state = Ready;
   bool carry = false;
 };
@@ -61,10 +63,12 @@ public:
 
   /// Runs one warp for a while. Returns false once all threads are done.
   bool advance();
+  void addTo(LogEntry &entry) const;
 
 private:
   bool step(size_t first, size_t end);
   bool exchange(size_t first, size_t end);
+  void multiplyMatrices(const Instruction &in, Thread *lanes);
   void execute(const Instruction &in, Thread &thread);
   void move(const Instruction &in, Thread &thread);
   void access(const Instruction &in, Thread &thread);
@@ -77,6 +81,8 @@ private:
   std::vector<Thread> threads;
   /// What the present instruction has touched.
   std::vector<uint64_t> sectors;
+  /// All that the block has read, and written, if there is a log.
+  std::unordered_set<uint64_t> read, written;
 };
 } // namespace
 
@@ -172,6 +178,7 @@ void Block::move(const Instruction &in, Thread &thread) {
 
 void Block::execute(const Instruction &in, Thread &thread) {
   ++thread.next;
+  ++thread.numExecuted;
   if (!(thread.readDefined(in.guard) & 1))
     return;
   switch (in.opcode) {
@@ -188,6 +195,7 @@ void Block::execute(const Instruction &in, Thread &thread) {
   case Op::k_barrier:
     thread.state = Thread::AtBarrier;
     return;
+  case Op::k_mma:
   case Op::k_shfl:
   case Op::k_vote:
     thread.state = Thread::AtExchange;
@@ -236,7 +244,40 @@ void Block::execute(const Instruction &in, Thread &thread) {
 // Scheduling
 //===----------------------------------------------------------------------===//
 
-/// Completes a shuffle or a vote, which here takes every lane of a warp.
+/// `mma.m16n8k16`. Each group of four lanes holds a row of A and of C, another
+/// eight rows further on, and a column of B.
+void Block::multiplyMatrices(const Instruction &in, Thread *lanes) {
+  Type factor = in.types.at(1);
+  if (!in.has(M::k_m16n8k16) || in.types[0].width != 32 || factor.width != 16)
+    throw Fault("the simulator lacks " + in.text);
+  auto get = [&](unsigned operand, unsigned group, unsigned item, unsigned k) {
+    Word word = lanes[(4 * group) + (k % 8 / 2)].read(
+        in.operands.at(operand).items.at(item));
+    word.bits >>= 16 * (k % 2);
+    return word;
+  };
+  std::array<std::array<Word, 4>, kWarpSize> sums;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    for (unsigned i = 0; i < 4; ++i) {
+      Word &sum = sums[lane][i] = lanes[lane].read(in.operands.at(3).items.at(i));
+      std::array<std::pair<uint64_t, uint64_t>, 16> pairs;
+      for (unsigned k = 0; k < pairs.size(); ++k) {
+        Word x = get(1, lane / 4, (i / 2) + (k / 8 * 2), k);
+        Word y = get(2, (lane % 4 * 2) + (i % 2), k / 8, k);
+        pairs[k] = {x.bits, y.bits};
+        sum.isUndefined |= x.isUndefined || y.isUndefined;
+      }
+      sum.bits = addProducts(factor, pairs, sum.bits);
+    }
+  }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    for (unsigned i = 0; i < 4; ++i)
+      lanes[lane].write(in.operands[0].items.at(i), sums[lane][i]);
+    lanes[lane].state = Thread::Ready;
+  }
+}
+
+/// Completes an instruction that takes every lane of a warp.
 bool Block::exchange(size_t first, size_t end) {
   Thread *lanes = &threads[first];
   if (end - first != kWarpSize ||
@@ -244,6 +285,16 @@ bool Block::exchange(size_t first, size_t end) {
         return lane.state == Thread::AtExchange;
       }))
     return false;
+
+  if (const Instruction &in = kernel.code[lanes->next - 1];
+      in.opcode == Op::k_mma) {
+    if (std::any_of(lanes, lanes + kWarpSize, [&](const Thread &lane) {
+          return lane.next != lanes->next;
+        }))
+      throw Fault("the lanes of a warp are at different instructions");
+    multiplyMatrices(in, lanes);
+    return true;
+  }
 
   std::array<Word, kWarpSize> sent;
   uint64_t ballot = 0;
@@ -274,8 +325,11 @@ bool Block::exchange(size_t first, size_t end) {
 bool Block::step(size_t first, size_t end) {
   // Those who lag go first, and so catch up with the others.
   size_t size = end - first, start = device.random() % size, next = SIZE_MAX;
+  auto getLane = [&](size_t i) {
+    return first + start + i - (start + i < size ? 0 : size);
+  };
   for (size_t i = 0; i < size; ++i) {
-    const Thread &thread = threads[first + ((start + i) % size)];
+    const Thread &thread = threads[getLane(i)];
     if (thread.state == Thread::Ready &&
         (!device.splitsWarps || next == SIZE_MAX))
       next = std::min(next, thread.next);
@@ -290,7 +344,7 @@ bool Block::step(size_t first, size_t end) {
   sectors.clear();
   try {
     for (size_t i = 0; i < size; ++i) {
-      Thread &thread = threads[first + ((start + i) % size)];
+      Thread &thread = threads[getLane(i)];
       if (thread.state == Thread::Ready && thread.next == next &&
           (chosen >> i) & 1)
         execute(in, thread);
@@ -299,9 +353,30 @@ bool Block::step(size_t first, size_t end) {
     throw Fault(std::string(fault.what()) + ", in " + in.text);
   }
   std::sort(sectors.begin(), sectors.end());
-  device.counters.sectors +=
-      std::unique(sectors.begin(), sectors.end()) - sectors.begin();
+  sectors.erase(std::unique(sectors.begin(), sectors.end()), sectors.end());
+  device.counters.sectors += int64_t(sectors.size());
+  if (device.logText && in.opcode != Op::k_st)
+    read.insert(sectors.begin(), sectors.end());
+  if (device.logText && in.opcode != Op::k_ld)
+    written.insert(sectors.begin(), sectors.end());
   return true;
+}
+
+void Block::addTo(LogEntry &entry) const {
+  for (const Thread &thread : threads) {
+    entry.longest = std::max(entry.longest, thread.numExecuted);
+    entry.total += thread.numExecuted;
+  }
+  entry.sectors += int64_t(read.size() + written.size());
+}
+
+void Device::log(const LogEntry &entry) {
+  if (!logText)
+    return;
+  *logText += entry.name;
+  for (int64_t number : {entry.threads, entry.longest, entry.total, entry.sectors})
+    *logText += " " + std::to_string(number);
+  *logText += "\n";
 }
 
 bool Block::advance() {
@@ -337,6 +412,7 @@ void simulator::runKernel(Device &device, const Kernel &kernel, unsigned blocks,
   std::shuffle(waiting.begin(), waiting.end(), device.random);
   Bytes own = parameters;
   std::list<Block> resident;
+  LogEntry entry = {kernel.name, int64_t(blocks) * threads, 0, 0, 0};
   while (!waiting.empty() || !resident.empty()) {
     for (; !waiting.empty() && resident.size() < kResidentBlocks;
          waiting.pop_back())
@@ -344,7 +420,10 @@ void simulator::runKernel(Device &device, const Kernel &kernel, unsigned blocks,
                             threads);
     auto block = std::next(resident.begin(),
                            ptrdiff_t(device.random() % resident.size()));
-    if (!block->advance())
-      resident.erase(block);
+    if (block->advance())
+      continue;
+    block->addTo(entry);
+    resident.erase(block);
   }
+  device.log(entry);
 }

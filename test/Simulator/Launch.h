@@ -9,6 +9,7 @@
 
 #include "Program.h"
 
+#include <optional>
 #include <random>
 
 namespace simulator {
@@ -21,10 +22,24 @@ struct Counters {
   int64_t sectors = 0;
   /// Instructions of single threads.
   int64_t globalAtomics = 0, sharedAtomics = 0;
-  int64_t sorts = 0;
+  int64_t sorts = 0, driverCalls = 0;
+};
+
+/// One launch, fill or copy. test/python/support/device.py has the same fields.
+struct LogEntry {
+  std::string name;
+  /// The instructions of the thread that runs most, and those of all.
+  int64_t threads, longest, total;
+  /// The sectors that each block reads, and those that it writes, each counted
+  /// once for the block.
+  int64_t sectors;
 };
 
 struct Device {
+  void log(const LogEntry &entry);
+
+  /// Absent until a test asks for it.
+  std::optional<std::string> logText;
   Memory memory;
   Counters counters;
   /// Chooses the order of blocks, warps and lanes.

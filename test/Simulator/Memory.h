@@ -32,8 +32,11 @@ struct Word {
 class Bytes {
 public:
   explicit Bytes(size_t size) : data(size, 0xA5), defined(size) {}
+  /// All memory of the host, where an offset is an address.
+  static Bytes &getHost();
 
   size_t size() const { return data.size(); }
+  uint8_t *at(uint64_t offset) const;
   /// Throws unless the range lies within, and starts at a multiple of
   /// `alignment`.
   void verify(uint64_t offset, size_t size, size_t alignment = 1) const;
@@ -47,7 +50,10 @@ public:
   void copy(uint64_t offset, const Bytes &from, uint64_t source, size_t size);
 
 private:
-  std::vector<uint8_t> data, defined;
+  void define(uint64_t offset, size_t size, bool isDefined);
+
+  mutable std::vector<uint8_t> data, defined;
+  bool isHost = false;
 };
 
 struct Place {
@@ -59,15 +65,28 @@ struct Place {
 /// never reused.
 class Memory {
 public:
-  uint64_t allocate(size_t size);
+  uint64_t allocate(size_t size, int device);
+  /// Allocates memory of the host that kernels may use too.
+  void *allocatePinned(size_t size);
+  bool isPinned(uint64_t address) const;
   void free(uint64_t address);
   /// Throws if no allocation is near `address`.
   Place find(uint64_t address);
 
   size_t countAllocations() const { return allocations.size(); }
 
+  /// The device whose work is running. It may not use another's memory.
+  int currentDevice = 0;
+  bool sharesHost = false;
+
 private:
-  std::map<uint64_t, Bytes> allocations;
+  static constexpr int kPinned = -1;
+  struct Allocation {
+    Bytes bytes;
+    int device;
+  };
+
+  std::map<uint64_t, Allocation> allocations;
   uint64_t next = uint64_t(1) << 60;
 };
 

@@ -129,7 +129,7 @@ void Parser::parseVariable(const std::string &space, Kernel &kernel) {
     end = address + size;
     return expect(";");
   }
-  address = module.variables.emplace_back(memory.allocate(size));
+  address = module.variables.emplace_back(memory.allocate(size, memory.currentDevice));
   Bytes &bytes = memory.find(address).bytes;
   bytes.write(0, std::vector<char>(size).data(), size);
   for (size_t offset = 0; !accept(";");) {
@@ -240,7 +240,9 @@ void Parser::parseBody(Kernel &kernel) {
 }
 
 void Parser::parseKernel() {
-  Kernel &kernel = module.kernels[take()] = outside;
+  std::string name = take();
+  Kernel &kernel = *(module.kernels[name] = std::make_shared<Kernel>(outside));
+  kernel.name = name;
   registers = {{"%tid.x", ThreadId},
                {"%ctaid.x", BlockId},
                {"%ntid.x", BlockSize},
@@ -268,7 +270,9 @@ void Parser::parseModule() {
     std::string token = take();
     if (token == ".target")
       module.chip = std::stoul(take().substr(3));
-    else if (token == ".version" || token == ".address_size")
+    else if (token == ".version")
+      module.version = std::stoi(take().erase(1, 1));
+    else if (token == ".address_size")
       take();
     else if (token == ".entry")
       parseKernel();

@@ -9,6 +9,8 @@
 
 #include "Memory.h"
 
+#include <memory>
+
 namespace simulator {
 
 struct Type {
@@ -40,10 +42,10 @@ struct Operand {
 #define SIMULATOR_OPCODES(X)                                                   \
   X(abs) X(add) X(addc) X(and) X(atom) X(bar) X(barrier) X(bfe) X(bfi) X(bra)  \
   X(brev) X(clz) X(copysign) X(cos) X(cvt) X(cvta) X(div) X(ex2) X(exit)       \
-  X(fma) X(ld) X(lg2) X(mad) X(madc) X(max) X(min) X(mov) X(mul) X(neg) X(not) \
-  X(or) X(popc) X(prmt) X(rcp) X(red) X(rem) X(ret) X(rsqrt) X(selp) X(setp)   \
-  X(shf) X(shfl) X(shl) X(shr) X(sin) X(sqrt) X(st) X(sub) X(subc) X(tanh)     \
-  X(trap) X(vote) X(xor)
+  X(fma) X(ld) X(lg2) X(mad) X(madc) X(max) X(min) X(mma) X(mov) X(mul) X(neg) \
+  X(not) X(or) X(popc) X(prmt) X(rcp) X(red) X(rem) X(ret) X(rsqrt) X(selp)    \
+  X(setp) X(shf) X(shfl) X(shl) X(shr) X(sin) X(sqrt) X(st) X(sub) X(subc)     \
+  X(tanh) X(trap) X(vote) X(xor)
 
 #define SIMULATOR_MODIFIERS(X)                                                 \
   X(NaN) X(add) X(and) X(approx) X(ballot) X(bfly) X(cas) X(cc) X(clamp)       \
@@ -51,7 +53,8 @@ struct Operand {
   X(gt) X(gtu) X(hi) X(l) X(le) X(leu) X(lo) X(local) X(lt) X(ltu) X(max)      \
   X(min) X(nan) X(nc) X(ne) X(neu) X(noftz) X(num) X(or) X(param) X(r)         \
   X(relaxed) X(rm) X(rmi) X(rn) X(rni) X(rp) X(rpi) X(rz) X(rzi) X(sat)        \
-  X(shared) X(sync) X(to) X(uni) X(v2) X(v4) X(wide) X(wrap) X(xor)
+  X(shared) X(sync) X(to) X(uni) X(v2) X(v4) X(wide) X(wrap) X(xor)            \
+  X(aligned) X(col) X(m16n8k16) X(row)
 // clang-format on
 
 // The names are PTX's, behind a letter that keeps them from being keywords.
@@ -84,7 +87,9 @@ enum SpecialRegister : uint8_t {
   NumSpecialRegisters
 };
 
-struct Kernel {
+struct Kernel : std::enable_shared_from_this<Kernel> {
+  std::string name;
+  int device = 0;
   std::vector<Instruction> code;
   /// Each parameter's size. They lie 8 bytes apart.
   std::vector<size_t> parameters;
@@ -98,7 +103,9 @@ struct Module {
   Module(const std::string &ptx, Memory &memory);
 
   unsigned chip = 0;
-  std::map<std::string, Kernel> kernels;
+  /// 78 for PTX 7.8.
+  int version = 0;
+  std::map<std::string, std::shared_ptr<Kernel>> kernels;
   /// The addresses of its variables in global memory.
   std::vector<uint64_t> variables;
 };

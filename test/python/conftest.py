@@ -53,13 +53,18 @@ def simulator():
     """The simulated device, which must hold no more memory after the test than before."""
     from device import get_simulator
 
+    import indexed_update as iu
+
+    def count_allocations():
+        gc.collect()
+        iu.release_device_memory()
+        return device.take_counters().allocations
+
     device = get_simulator()
     device.seed(0)
-    gc.collect()
-    before = device.take_counters().allocations
+    before = count_allocations()
     yield device
-    gc.collect()
-    assert device.take_counters().allocations <= before
+    assert count_allocations() <= before
 
 
 @pytest.fixture

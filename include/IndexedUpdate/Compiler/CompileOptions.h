@@ -17,11 +17,11 @@ struct CompileOptions {
   /// Test `unique` and `sorted` at run time.
   bool checkPromises = false;
   /// The fewest elements worth a thread; 0 builds no threaded code. For CUDA,
-  /// the most that are left to one block.
+  /// four times the most that are left to one block.
   int64_t grain = kDefaultGrain;
   Target target = Target::CPU;
-  /// For CUDA, such as "sm_90". With none, an `Executable` is for this
-  /// machine's first GPU.
+  /// For CUDA, such as "sm_90". The default is "sm_80", which every later
+  /// chip runs too.
   std::vector<std::string> chips = {};
   /// Compute results in the buffers that a caller gives, where possible.
   /// Otherwise they are copied there.

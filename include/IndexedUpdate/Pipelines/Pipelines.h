@@ -115,6 +115,10 @@ struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
       llvm::cl::desc(
           "Have long loops on the host ask the runtime whether to stop"),
       llvm::cl::init(false)};
+  Option<bool> placeResults{
+      *this, "place-results",
+      llvm::cl::desc("Compute results in the caller's buffers"),
+      llvm::cl::init(false)};
   Option<PipelineStage> stopAfter{
       *this, "stop-after", llvm::cl::desc("The last stage to run"),
       llvm::cl::init(PipelineStage::Lower), StageValues()};

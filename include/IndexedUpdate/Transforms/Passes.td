@@ -803,6 +803,44 @@ def FormFoldsPass : Pass<"iu-form-folds"> {
     "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
+def BoxScalarsPass : Pass<"iu-box-scalars", "::mlir::ModuleOp"> {
+  let summary = "Pass scalars to and from public functions as tensors";
+  let description = [{
+    Code for CUDA takes and returns a scalar on the host, so a call waits for
+    the GPU to fetch one. This pass turns the chosen arguments and results into
+    tensors of rank 0, which stay on the GPU. It leaves tensors as they are. No
+    pipeline runs it, since it changes a function's type.
+
+    For example,
+
+    ```mlir
+    // --iu-box-scalars="arguments=0 results=0"
+    func.func @f(%x: f32) -> f32 {
+      %y = arith.negf %x : f32
+      return %y : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%arg0: tensor<f32>) -> tensor<f32> {
+      %x = tensor.extract %arg0[] : tensor<f32>
+      %y = arith.negf %x : f32
+      %boxed = tensor.from_elements %y : tensor<f32>
+      return %boxed : tensor<f32>
+    }
+    ```
+  }];
+  let options = [
+    ListOption<"arguments", "arguments", "unsigned",
+               "The numbers of the arguments to box">,
+    ListOption<"results", "results", "unsigned",
+               "The numbers of the results to box">
+  ];
+  let dependentDialects = ["::mlir::tensor::TensorDialect"];
+}
+
 def SplitReductionsPass : Pass<"iu-split-reductions"> {
   let summary = "Reduce many terms to few results in a tree";
   let description = [{

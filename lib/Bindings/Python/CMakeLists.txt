@@ -83,4 +83,10 @@ if(IU_NVCC)
   file(CREATE_LINK ${IU_CUB_LIBRARY} ${package}/libIndexedUpdateCUB.so SYMBOLIC)
   install(FILES ${IU_CUB_LIBRARY} DESTINATION indexed_update
     COMPONENT Python EXCLUDE_FROM_ALL)
+  # NVIDIA's licence lets a program carry libdevice, which has the math functions.
+  file(REAL_PATH ${IU_CUDA_HOME}/nvvm/libdevice/libdevice.10.bc libdevice)
+  install(FILES ${libdevice} DESTINATION indexed_update/cuda/nvvm/libdevice
+    COMPONENT Python EXCLUDE_FROM_ALL)
+  install(FILES ${PROJECT_SOURCE_DIR}/cmake/CUDA-NOTICE.txt
+    DESTINATION indexed_update/cuda COMPONENT Python EXCLUDE_FROM_ALL)
 endif()

@@ -7,14 +7,37 @@
 #include "Bindings/Python/DeviceArray.h"
 
 #include "Runtime/ABI/StridedArray.h"
-#include "Runtime/CUDA/Session.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 using namespace mlir::iu;
 using namespace mlir::iu::python;
+namespace cuda = runtime::cuda;
+
+void python::raiseIfFailed(const runtime::Status &status) {
+  if (!status.failed())
+    return;
+  // A signal handler may have ended the work.
+  if (!PyErr_Occurred())
+    PyErr_SetString(status.code == IuMemoryError ? PyExc_MemoryError
+                                                 : PyExc_RuntimeError,
+                    status.message.c_str());
+  nb::raise_python_error();
+}
+
+static cuda::Device &openDevice(int ordinal) {
+  cuda::Device *device = nullptr;
+  runtime::Status status;
+  {
+    nb::gil_scoped_release release;
+    status = cuda::Device::get(ordinal, device);
+  }
+  raiseIfFailed(status);
+  return *device;
+}
 
 DeviceArray::DeviceArray(runtime::Result source, nb::object type)
     : result(std::move(source)), dtype(std::move(type)),
@@ -42,7 +65,7 @@ struct VersionedTensor {
 /// Takes over the tensor of a capsule, which is then renamed to `usedName`.
 template <typename Managed>
 static DeviceArray takeTensor(const nb::capsule &capsule, const char *usedName,
-                              const nb::callable &getDtype) {
+                              const nb::callable &getDtype, cuda::StreamId home) {
   auto *managed = static_cast<Managed *>(capsule.data());
   const DLTensor &tensor = managed->dl_tensor;
   if (tensor.device.device_type != runtime::kCudaDeviceType ||
@@ -62,6 +85,7 @@ static DeviceArray takeTensor(const nb::capsule &capsule, const char *usedName,
                      std::nullopt,
                      tensor.device.device_id},
                     dtype);
+  array.result.history = std::make_shared<cuda::History>(owner, home);
   for (int axis = 0; tensor.strides && axis < tensor.ndim; ++axis)
     array.strides[axis] = tensor.strides[axis] * array.elementBytes;
   return array;
@@ -72,16 +96,19 @@ static char writableMark;
 
 /// Takes over a DLPack capsule. `getDtype` gets its type's code and bits.
 /// Before DLPack 1 a capsule has no read-only flag, so it is read-only unless
-/// `isWritable` or `writableMark` says otherwise.
+/// `isWritable` or `writableMark` says otherwise. `ownersStream` is the stream behind
+/// whose work the owner reuses the memory, if that is known.
 static DeviceArray importCapsule(const nb::capsule &capsule,
                                  const nb::callable &getDtype,
-                                 std::optional<bool> isWritable) {
+                                 std::optional<bool> isWritable, std::optional<uintptr_t> ownersStream) {
+  cuda::StreamId home = ownersStream ? cuda::identify(toStream(*ownersStream))
+                                     : cuda::StreamId::None;
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
     const auto *versioned = static_cast<VersionedTensor *>(capsule.data());
     if (versioned->major != 1)
       throw nb::type_error("expected a tensor of DLPack 1");
     DeviceArray array = takeTensor<VersionedTensor>(
-        capsule, "used_dltensor_versioned", getDtype);
+        capsule, "used_dltensor_versioned", getDtype, home);
     array.isReadOnly = (versioned->flags & VersionedTensor::kReadOnly) != 0 ||
                        !isWritable.value_or(true);
     return array;
@@ -89,7 +116,7 @@ static DeviceArray importCapsule(const nb::capsule &capsule,
   if (!PyCapsule_IsValid(capsule.ptr(), "dltensor"))
     throw nb::type_error("expected an unused DLPack capsule");
   DeviceArray array =
-      takeTensor<DLManagedTensor>(capsule, "used_dltensor", getDtype);
+      takeTensor<DLManagedTensor>(capsule, "used_dltensor", getDtype, home);
   array.isReadOnly = !isWritable.value_or(PyCapsule_GetContext(capsule.ptr()) ==
                                           &writableMark);
   return array;
@@ -117,15 +144,31 @@ static std::pair<DeviceArray, int64_t> getSpan(const DeviceArray &array) {
           offset / array.elementBytes};
 }
 
-/// Memory is freed on the default stream, so a consumer on another stream waits
-/// for the GPU when it releases the tensor.
+/// Has `stream` wait for the calls that use `array`. Returns memory that is not
+/// reused while the work of a consumer on that stream, or on any, may be queued.
+static runtime::Storage lend(const runtime::Result &array,
+                             std::optional<uintptr_t> stream, size_t bytes) {
+  cuda::Device &device = openDevice(array.device);
+  if (stream) {
+    cuda::ContextScope scope(device);
+    raiseIfFailed(device.driver.explain(
+        device.timeline.waitFor(*array.history, /*writes=*/true, toStream(*stream)),
+        "order two streams"));
+    if (cuda::identify(toStream(*stream)) == array.history->home)
+      return array.owner;
+  }
+  return {array.data, [&device, kept = array.owner, bytes](std::byte *) mutable {
+            device.pool.retire(std::move(kept), bytes);
+          }};
+}
+
 static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
-                                bool isForOtherStream) {
+                                std::optional<uintptr_t> stream) {
+  size_t bytes = array.elementBytes;
+  for (int64_t extent : array.result.shape)
+    bytes *= extent;
   runtime::Result shared = array.result;
-  if (isForOtherStream)
-    shared.owner = {shared.data, [kept = array.result](std::byte *) {
-                      runtime::cuda::waitForDevice(kept.device);
-                    }};
+  shared.owner = lend(array.result, stream, bytes);
   DLManagedTensor *managed =
       runtime::exportResult(shared, {code, uint8_t(8 * array.elementBytes), 1});
   for (size_t axis = 0; axis < array.strides.size(); ++axis)
@@ -144,14 +187,37 @@ static nb::object exportCapsule(const DeviceArray &array, uint8_t code,
   return capsule;
 }
 
+static void waitForArray(const DeviceArray &array, uintptr_t stream) {
+  runtime::Status status;
+  {
+    nb::gil_scoped_release release;
+    cuda::StreamScope scope(toStream(stream));
+    status = runtime::waitFor(array.getArgument());
+  }
+  raiseIfFailed(status);
+}
+
+static void releaseMemory() {
+  runtime::Status status;
+  {
+    nb::gil_scoped_release release;
+    status = cuda::Device::releaseUnusedMemory();
+  }
+  raiseIfFailed(status);
+}
+
 void python::bindDeviceArray(nb::module_ &module) {
+  module.def("choose_chip",
+             [](int ordinal) { return openDevice(ordinal).chooseChip(); });
+  module.def("release_device_memory", releaseMemory);
   nb::class_<DeviceArray>(module, "DeviceArray")
       .def(nb::init<const DeviceArray &>())
       .def_static("_import", importCapsule, nb::arg(), nb::arg(),
-                  nb::arg().none())
+                  nb::arg().none(), nb::arg().none())
       .def("_get_span", getSpan)
       .def_ro("_strides", &DeviceArray::strides)
-      .def("_export", exportCapsule)
+      .def("_export", exportCapsule, nb::arg(), nb::arg().none())
+      .def("_wait", waitForArray)
       .def_ro("dtype", &DeviceArray::dtype)
       .def_prop_ro("shape",
                    [](const DeviceArray &array) {

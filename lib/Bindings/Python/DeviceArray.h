@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_BINDINGS_PYTHON_DEVICEARRAY_H
 
 #include "Runtime/ABI/Function.h"
+#include "Runtime/CUDA/Session.h"
 
 #include <nanobind/nanobind.h>
 
@@ -23,9 +24,10 @@ struct DeviceArray {
 
   runtime::Argument getArgument() const {
     return {result.data, result.shape.data(), strides.data(),
-            isReadOnly,  /*isSwapped=*/false, result.device};
+            isReadOnly,  /*isSwapped=*/false, result.device, result.history.get()};
   }
 
+  /// It has a history.
   runtime::Result result;
   nb::object dtype;
   int64_t elementBytes;
@@ -33,6 +35,15 @@ struct DeviceArray {
   std::vector<int64_t> strides;
   bool isReadOnly = false;
 };
+
+/// Python names a stream by its handle, as an integer.
+inline CUstream_st *toStream(uintptr_t handle) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<CUstream_st *>(handle);
+}
+
+/// Raises the exception for a failure outside compiled code, if there is one.
+void raiseIfFailed(const runtime::Status &status);
 
 void bindDeviceArray(nb::module_ &module);
 

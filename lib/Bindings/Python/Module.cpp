@@ -120,7 +120,7 @@ static void bindSchemes(nb::module_ &module) {
 static void bindTrace(nb::module_ &module) {
   nb::class_<Trace> builder(module, "Builder");
   bindFunctionBuilder(module, builder);
-  builder.def(nb::init<const std::string &, bool>())
+  builder.def(nb::init<const std::string &>())
       .def("set_location", &Trace::setLocation)
       .def("finish", &Trace::finish)
       .def("scan", &Trace::scan)
@@ -132,6 +132,7 @@ static void bindTrace(nb::module_ &module) {
           },
           nb::arg().none())
       .def("split_backward", &Trace::splitBackward)
+      .def("target_cuda", &Trace::targetCuda)
       .def("place_results", &Trace::placeResults)
       .def("print", print)
       .def("compile", compile)

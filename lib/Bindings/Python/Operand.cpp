@@ -144,7 +144,7 @@ static bool hasTrait(const Operand &operand) {
 void Operand::addTo(CacheKey &key) const {
   unsigned traits = getTraits();
   key.add(type);
-  key.add(int64_t(getRank() << 8 | traits));
+  key.add(int64_t(getDevice() + 1) << 32 | int64_t(getRank() << 8 | traits));
   for (int64_t extent : llvm::ArrayRef(layout).take_front(getRank()))
     key.add(extent);
   if (traits & kStrided)
@@ -197,10 +197,12 @@ static nb::object toNumPy(runtime::Result &result, nb::handle dtype,
 
 static nb::object toDeviceArray(runtime::Result &result, nb::handle dtype,
                                 llvm::ArrayRef<Operand> operands) {
-  if (result.donor)
-    result.owner =
-        nb::inst_ptr<DeviceArray>(operands[*result.donor].getObject())
-            ->result.owner;
+  if (result.donor) {
+    const runtime::Result &donor =
+        nb::inst_ptr<DeviceArray>(operands[*result.donor].getObject())->result;
+    result.owner = donor.owner;
+    result.history = donor.history;
+  }
   return nb::cast(DeviceArray(std::move(result), nb::borrow(dtype)));
 }
 
@@ -212,7 +214,7 @@ nb::object python::wrapResult(runtime::Result &result, nb::handle dtype,
 }
 
 /// `device` is `kHost`, or the number of a GPU.
-static nb::object transfer(nb::object array, nb::handle dtype, int device) {
+static nb::object transfer(nb::object array, nb::handle dtype, int device, uintptr_t stream) {
   auto shape = nb::cast<std::vector<int64_t>>(array.attr("shape"));
   auto bits = uint8_t(8 * nb::cast<int>(dtype.attr("itemsize")));
   Operand operand(std::move(array), nb::none());
@@ -221,17 +223,11 @@ static nb::object transfer(nb::object array, nb::handle dtype, int device) {
   runtime::Status status;
   {
     nb::gil_scoped_release release;
+    runtime::cuda::StreamScope scope(toStream(stream));
     status = runtime::transfer(
         argument, {{kDLUInt, bits, 1}, false, false, shape}, device, copy);
   }
-  if (status.failed()) {
-    if (PyErr_Occurred())
-      nb::raise_python_error();
-    PyErr_SetString(status.code == IuMemoryError ? PyExc_MemoryError
-                                                 : PyExc_RuntimeError,
-                    status.message.c_str());
-    nb::raise_python_error();
-  }
+  raiseIfFailed(status);
   return wrapResult(copy, dtype, {});
 }
 
@@ -259,6 +255,7 @@ void python::bindOperands(nb::module_ &module) {
   module.def("digest", digest);
   nb::class_<Operand>(module, "Operand")
       .def(nb::init<nb::object, nb::handle, bool>())
+      .def_prop_ro("device", &Operand::getDevice)
       .def_prop_ro("value", &Operand::getObject)
       .def_prop_ro("is_scalar", hasTrait<Operand::kScalar>)
       .def_prop_ro("is_permuted", hasTrait<Operand::kPermuted>)

@@ -27,8 +27,8 @@ public:
     kStrided = 8,
   };
 
-  /// NumPy's number for the dtype, and the shape and the strides.
-  using Type = std::pair<int, llvm::SmallVector<int64_t, 8>>;
+  /// NumPy's number for the dtype, the device, and the shape and the strides.
+  using Type = std::tuple<int, int, llvm::SmallVector<int64_t, 8>>;
 
   /// If `leaf` is not an array or a number, `convert(leaf, isDonated)` makes it
   /// one.
@@ -37,14 +37,16 @@ public:
   void addTo(CacheKey &key) const;
   runtime::Argument getArgument();
   const nb::object &getObject() const { return object; }
+  int getDevice() const { return onDevice ? onDevice->result.device : runtime::kHost; }
   unsigned getTraits() const;
   /// Returns the strides of the `iu.layout` for a strided array. They say only
   /// which axis is contiguous and which are broadcast, so that few programs
   /// serve all views.
   llvm::SmallVector<int64_t, 8> getLayout() const;
-  Type getType() const { return {type, layout}; }
+  Type getType() const { return {type, getDevice(), layout}; }
   bool hasType(const Type &other) const {
-    return type == other.first && layout == other.second;
+    int device = getDevice();
+    return std::tie(type, device, layout) == other;
   }
 
 private:

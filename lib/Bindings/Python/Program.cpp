@@ -104,6 +104,9 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
       result.reset();
     spareResults = std::move(results);
   });
+  std::optional<runtime::cuda::StreamScope> stream;
+  if (code.function->kernels)
+    stream.emplace(toStream(nb::cast<uintptr_t>(handler.attr("get_stream")())));
   runtime::Status status;
   {
     nb::gil_scoped_release release;

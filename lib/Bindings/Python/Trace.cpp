@@ -11,7 +11,6 @@
 #include "Execution/JitModule.h"
 #include "IndexedUpdate/Autodiff/Passes.h"
 #include "IndexedUpdate/Pipelines/Pipelines.h"
-#include "IndexedUpdate/Transforms/Passes.h"
 #include "Pipelines/Copies.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -54,10 +53,9 @@ static DialectRegistry getRegistry() {
   return registry;
 }
 
-Trace::Trace(const std::string &name, bool isForCuda)
+Trace::Trace(const std::string &name)
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       module(ModuleOp::create(UnknownLoc::get(&context))), b(*module, name) {
-  options.target = isForCuda ? Target::CUDA : Target::CPU;
   options.placeResults = false;
   options.interruptible = true;
   context.printOpOnDiagnostic(false);
@@ -157,9 +155,25 @@ std::string Trace::print(const std::string &stage, bool showsLocations) {
   return *text;
 }
 
+void Trace::targetCuda(const std::string &chip,
+                       const std::vector<unsigned> &arguments,
+                       const std::vector<unsigned> &results) {
+  options.target = Target::CUDA;
+  options.chips.assign(chip.empty() ? 0 : 1, chip);
+  boxed = {{arguments.begin(), arguments.end()}, {results.begin(), results.end()}};
+}
+
 std::shared_ptr<const JitModule> Trace::compile() {
+  OwningOpRef<ModuleOp> copy;
+  if (options.target == Target::CUDA) {
+    copy = getProgram().clone();
+    PassManager pm(&context);
+    pm.addPass(createBoxScalarsPass(boxed));
+    if (failed(pm.run(*copy)))
+      throw takeCompileError();
+  }
   std::shared_ptr<const JitModule> compiled =
-      JitModule::compile(getProgram(), options);
+      JitModule::compile(copy ? *copy : getProgram(), options);
   if (!compiled)
     throw takeCompileError();
   return compiled;

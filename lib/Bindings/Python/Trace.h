@@ -9,6 +9,7 @@
 
 #include "IndexedUpdate/Execution/Executable.h"
 #include "IndexedUpdate/Frontend/FunctionBuilder.h"
+#include "IndexedUpdate/Transforms/Passes.h"
 #include "Transforms/Generalize/Scheme.h"
 
 // NOLINTBEGIN(readability-identifier-naming): these are nanobind's names.
@@ -57,7 +58,7 @@ struct LibraryRequest {
 /// Methods throw where MLIR would emit a diagnostic.
 class Trace {
 public:
-  Trace(const std::string &name, bool isForCuda);
+  explicit Trace(const std::string &name);
 
   frontend::FunctionBuilder &getBuilder() { return b; }
   StringRef getName() { return b.getFunction().getName(); }
@@ -74,6 +75,10 @@ public:
   std::pair<std::string, std::vector<std::string>>
   splitBackward(const std::vector<Value> &seeds, unsigned numOutputs);
   /// Has compiled code compute its results in the buffers that a caller gives.
+  /// Compiles for `chip`, or if that is empty for any GPU. The code takes and
+  /// gives the scalars of these numbers as tensors, which can stay on the GPU.
+  void targetCuda(const std::string &chip, const std::vector<unsigned> &arguments,
+                  const std::vector<unsigned> &results);
   void placeResults() { options.placeResults = true; }
 
   Sample scan() { return Sample::scan(*module, /*tellsLines=*/true); }
@@ -96,6 +101,7 @@ private:
   ModuleOp getProgram() { return general ? *general : *module; }
 
   CompileOptions options;
+  BoxScalarsPassOptions boxed;
   MLIRContext context;
   std::string diagnostics;
   OwningOpRef<ModuleOp> module, general;

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// One handler serves all functions. Its only attribute is the key of one. A
+// One handler serves all functions, on the CPU and on CUDA. Its only attribute is the key of one. A
 // call runs no Python code, and does not take the GIL.
 //
 //===----------------------------------------------------------------------===//
@@ -63,7 +63,7 @@ private:
 /// XLA's buffers, which are in row-major order.
 class Arrays {
 public:
-  Arrays(const xla::Buffers &buffers, llvm::ArrayRef<runtime::Parameter> types);
+  Arrays(const xla::Buffers &buffers, llvm::ArrayRef<runtime::Parameter> types, int device);
 
   const runtime::Argument *data() const { return arrays.data(); }
 
@@ -103,7 +103,7 @@ void XlaThreads::recruit(const std::shared_ptr<runtime::TaskBatch> &batch,
 }
 
 Arrays::Arrays(const xla::Buffers &buffers,
-               llvm::ArrayRef<runtime::Parameter> types)
+               llvm::ArrayRef<runtime::Parameter> types, int device)
     : strides(types.size()) {
   for (auto [buffer, type, steps] : llvm::zip_equal(
            llvm::ArrayRef(buffers.items, buffers.count), types, strides)) {
@@ -112,6 +112,7 @@ Arrays::Arrays(const xla::Buffers &buffers,
     for (int64_t axis = buffer->rank; axis-- > 0; stride *= buffer->shape[axis])
       steps[axis] = stride;
     arrays.push_back({buffer->data, buffer->shape, steps.data()});
+    arrays.back().device = device;
   }
 }
 
@@ -124,9 +125,18 @@ static runtime::Status run(const xla::Frame &frame) {
   if (!function)
     return {IuValueError, "this function of indexed_update was not compiled "
                           "in this process"};
-  Arrays arguments(frame.arguments, function->signature.arguments),
-      buffers(frame.results, function->signature.results);
-  XlaThreads threads(frame);
+  xla::StreamRequest stream = {{sizeof(stream)}, frame.context, nullptr};
+  xla::DeviceRequest device = {{sizeof(device)}, frame.context, runtime::kHost};
+  std::optional<XlaThreads> threads;
+  if (!function->kernels)
+    threads.emplace(frame);
+  else if (discard(frame, frame.functions->getStream(&stream)) ||
+           discard(frame, frame.functions->getDevice(&device)))
+    return {IuDeviceError, "XLA does not say which GPU and stream to use"};
+
+  Arrays arguments(frame.arguments, function->signature.arguments, device.ordinal),
+      buffers(frame.results, function->signature.results, device.ordinal);
+  runtime::cuda::StreamScope scope(stream.stream);
   DeferSignals deferral;
   std::vector<runtime::Result> results;
   return function->call(arguments.data(), results, buffers.data());

@@ -104,6 +104,18 @@ struct CountRequest {
   int64_t *count;
 };
 
+struct StreamRequest {
+  Header header;
+  Context *context;
+  void *stream;
+};
+
+struct DeviceRequest {
+  Header header;
+  Context *context;
+  int32_t ordinal;
+};
+
 /// A function that can fail returns null for success.
 struct Functions {
   Header header;
@@ -112,9 +124,13 @@ struct Functions {
   Error *(*createError)(ErrorRequest *);
   void *getMessage;
   void (*destroyError)(DestroyRequest *);
-  void *unused[8];
+  void *registerHandler;
+  Error *(*getStream)(StreamRequest *);
+  void *stateAndMemory[6];
   Error *(*schedule)(ScheduleRequest *);
   Error *(*countThreads)(CountRequest *);
+  void *futuresAndRun[4];
+  Error *(*getDevice)(DeviceRequest *);
 };
 
 struct Frame {

@@ -12,6 +12,7 @@
 #include "Codegen/CUDA/Atomics.h"
 
 #include "Analysis/Combiner.h"
+#include "Codegen/CUDA/Team.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -55,6 +56,21 @@ void cuda::buildReduction(IndexBuilder &b, StringRef instruction, Value address,
   buildAssembly(b, "red.relaxed.gpu.global." + instruction, address, operand);
 }
 
+/// Builds a relaxed atomic addition that returns the old value.
+static Value fetchAndAdd(IndexBuilder &b, Value address, Value term,
+                         bool isShared) {
+  Value pointer = LLVM::IntToPtrOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), isShared ? kSharedSpace : 1),
+      toWord(b, address));
+  return LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, pointer, term,
+                                   LLVM::AtomicOrdering::monotonic,
+                                   isShared ? "block" : "device");
+}
+
+Value cuda::buildIncrement(IndexBuilder &b, Value address) {
+  return b.toIndex(fetchAndAdd(b, address, buildI64(b, 1), /*isShared=*/false));
+}
+
 std::optional<Atomic> Atomic::match(ScatterOp op, unsigned chip) {
   Atomic atomic;
   atomic.chip = chip;
@@ -70,6 +86,13 @@ std::optional<Atomic> Atomic::match(ScatterOp op, unsigned chip) {
 bool Atomic::hasScalarForm() const {
   return llvm::is_contained({32U, 64U},
                             operand.getType().getIntOrFloatBitWidth());
+}
+
+bool Atomic::hasSharedForm() const {
+  return getIdentity() &&
+         (operand.getType().getIntOrFloatBitWidth() == 32 ||
+          isa<arith::AddIOp, arith::SubIOp, arith::AndIOp, arith::OrIOp,
+              arith::XOrIOp>(combiner));
 }
 
 int64_t Atomic::getMaxLanes() const {
@@ -178,9 +201,31 @@ void Atomic::apply(IndexBuilder &b, Value address, ValueRange operands) const {
                 address, pairs);
 }
 
-void Atomic::applyShared(IndexBuilder &b, Value pointer, Value operand) const {
-  buildAssembly(b, "red.relaxed.cta.shared." + getInstruction(), pointer,
-                toTerm(b, operand));
+/// Shared memory has no atomics of 64 bits, so each half gets one of 32. The
+/// thread whose addition wraps the low half carries into the high one.
+void Atomic::applyShared(IndexBuilder &b, Value address, Value operand) const {
+  std::string instruction = "red.relaxed.cta.shared." + getInstruction();
+  Value term = toTerm(b, operand);
+  if (!term.getType().isInteger(64))
+    return buildAssembly(b, instruction, address, term);
+
+  instruction.replace(instruction.size() - 2, 2, "32");
+  Type word = b.getI32Type();
+  Value low = arith::TruncIOp::create(b, word, term);
+  Value high = arith::TruncIOp::create(
+      b, word, arith::ShRUIOp::create(b, term, buildI64(b, 32)));
+  auto applyHigh = [&] {
+    buildAssembly(b, instruction, b.add(address, 4), high);
+  };
+  if (!isa<arith::AddIOp, arith::SubIOp>(combiner)) {
+    buildAssembly(b, instruction, address, low);
+    return applyHigh();
+  }
+  Value sum = b.add(fetchAndAdd(b, address, low, /*isShared=*/true), low);
+  Value carry = arith::ExtUIOp::create(b, word, b.inRange(sum, low));
+  high = b.add(high, carry);
+  Value zero = arith::ConstantIntOp::create(b, word, 0);
+  b.ifThen(b.ne(high, zero), applyHigh);
 }
 
 void Atomic::merge(IndexBuilder &b, Value address, Value partial) const {

@@ -25,6 +25,9 @@ public:
   /// Returns whether an instruction can update a single element. For 16-bit
   /// floats this class has only packed instructions, which update several.
   bool hasScalarForm() const;
+  /// Returns whether shared memory has atomics for the combiner that need no
+  /// compare-and-swap loop on 64 bits.
+  bool hasSharedForm() const;
   /// Returns the combiner's identity element, or null if PTX's `red`
   /// instruction cannot apply the combiner to a single element.
   TypedAttr getIdentity() const;
@@ -32,7 +35,7 @@ public:
   /// Combines `operands` into the elements from `address`, an `index`.
   void apply(IndexBuilder &b, Value address, ValueRange operands) const;
   /// As `apply`, for one element of shared memory.
-  void applyShared(IndexBuilder &b, Value pointer, Value operand) const;
+  void applyShared(IndexBuilder &b, Value address, Value operand) const;
   /// Combines a shared bin, which began as the identity, into global memory.
   void merge(IndexBuilder &b, Value address, Value partial) const;
 
@@ -50,6 +53,9 @@ private:
 /// Builds `red` on global memory. `instruction` is, for example, `max.u32`.
 void buildReduction(IndexBuilder &b, StringRef instruction, Value address,
                     Value operand);
+
+/// Adds 1 to the `index` at `address` in global memory, and returns the old one.
+Value buildIncrement(IndexBuilder &b, Value address);
 
 } // namespace mlir::iu::cuda
 

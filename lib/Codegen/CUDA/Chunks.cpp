@@ -78,6 +78,15 @@ Value Rows::buildDivides(int64_t lanes) {
   return divides;
 }
 
+void Rows::emitWithLanes(int64_t lanes,
+                                   function_ref<void(int64_t)> wide,
+                                   function_ref<void()> narrow) {
+  Value divides = lanes > 1 ? buildDivides(lanes) : b.boolean(false);
+  if (isZeroInteger(divides))
+    return narrow();
+  b.ifThen(divides, [&] { wide(lanes); }, narrow);
+}
+
 Value Rows::countRows() { return b.product(body.getExtents(indexLoops)); }
 
 Value Rows::countChunks(int64_t lanes) {
@@ -93,7 +102,7 @@ void Rows::bindRow(Value number, IRMapping &scope) {
 //===----------------------------------------------------------------------===//
 
 Chunk::Chunk(Rows &rows, int64_t lanes, Value number)
-    : rows(rows), b(rows.b), lanes(lanes) {
+    : rows(rows), b(rows.b), lanes(lanes), numberInRow(number) {
   SmallVector<Value> extents = rows.body.getExtents(rows.windowLoops);
   if (lanes > 1)
     extents.back() = b.div(extents.back(), lanes);
@@ -197,4 +206,10 @@ Chunk::Lanes Chunk::combine(const Lanes &old) {
         b.ifElse(b.all(rows.body.compute(b, conditions, own)), apply, element));
   }
   return elements;
+}
+
+Value Chunk::combineWith(Value old, ValueRange values, ValueRange known) const {
+  IRMapping own = scope;
+  own.map(values, known);
+  return rows.body.computeCombined(b, old, own);
 }

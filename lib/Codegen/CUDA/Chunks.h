@@ -29,6 +29,14 @@ public:
   /// each buffer that is accessed in vectors.
   Value buildDivides(int64_t lanes);
 
+  /// Builds `wide` if rows divide into chunks of `lanes`, and else `narrow`.
+  void emitWithLanes(int64_t lanes, function_ref<void(int64_t)> wide,
+                     function_ref<void()> narrow);
+  /// Builds `body` for the widest chunks that divide the rows.
+  void emitInChunks(function_ref<void(int64_t lanes)> body) {
+    emitWithLanes(getMaxLanes(), body, [&] { body(1); });
+  }
+
   Value countRows();
   Value countChunks(int64_t lanes);
   /// Gives the index loops the coordinates of the row `number`.
@@ -61,6 +69,8 @@ public:
 
   Chunk(Rows &rows, int64_t lanes, Value number);
 
+  /// Returns the number of the chunk in its row.
+  Value getNumber() const { return numberInRow; }
   void bindRow(Value number) { rows.bindRow(number, scope); }
   /// Builds `body` under those conditions that all lanes share.
   void ifSelected(function_ref<void()> body);
@@ -72,6 +82,17 @@ public:
   /// Applies the combiner, in the lanes that are selected.
   Lanes combine(const Lanes &old);
   void store(const Lanes &elements);
+  /// Applies the row to the destination.
+  void update() {
+    ifSelected([&] { store(combine(load())); });
+  }
+
+  /// With one lane, these compute values of the scatter's body, and supply them
+  /// in place of a row.
+  SmallVector<Value> computeAll(ValueRange values) {
+    return rows.body.compute(b, values, scope);
+  }
+  Value combineWith(Value old, ValueRange values, ValueRange known) const;
 
 private:
   SmallVector<IRMapping> getLaneScopes(ValueRange wanted);
@@ -80,6 +101,7 @@ private:
   Rows &rows;
   IndexBuilder &b;
   int64_t lanes;
+  Value numberInRow;
   /// With several lanes, `scope` omits the last coordinate; lane 0 has `first`.
   IRMapping scope;
   Value first;

@@ -108,8 +108,9 @@ void FunctionConverter::convertKernel(Operation *op, gpu::LaunchOp block) {
       llvm::TypeSwitch<Operation *, Plan>(op)
           .Case([&](ScatterOp op) { return emitScatter(mapper, op); })
           .Case([&](linalg::LinalgOp op) { return emitDense(mapper, op); })
-          .Case<ContractOp, FoldOp, ScanOp>(
-              [&](Operation *op) { return emitReductionKernel(mapper, op); })
+          .Case<FoldOp, ScanOp>(
+              [&](Operation *op) { return emitFoldOrScan(mapper, op); })
+          .Case([&](ContractOp op) { return emitProduct(mapper, op); })
           .Case([&](CompactOp op) { return reductions.emit(mapper, op); })
           .Case([&](ReduceOp op) { return reductions.emit(mapper, op, slot); })
           .DefaultUnreachable("not a kernel");
@@ -133,7 +134,7 @@ void FunctionConverter::convertToBlock(ArrayRef<Operation *> ops) {
   IndexBuilder b(ops.back());
   b.setInsertionPointAfter(ops.back());
   int64_t threads = countThreads(ops, target);
-  gpu::LaunchOp launch = buildLaunch(b, b.index(1), threads, [&](auto) {
+  gpu::LaunchOp launch = buildLaunch(b, "block", b.index(1), threads, [&](auto) {
     for (Operation *op : ops)
       op->moveBefore(&*b.getInsertionPoint());
   });
@@ -306,6 +307,7 @@ struct ConvertToGPUPass : iu::impl::ConvertToGPUPassBase<ConvertToGPUPass> {
         op.erase();
       });
       function.walk(simplifyAccesses);
+      function.walk([&](ScatterOp op) { splitOverlappingRows(op, target); });
       IRRewriter rewriter(function);
       memref::eraseDeadAllocAndStores(rewriter, function);
       FailureOr<Placement> placement = Placement::compute(function, target);

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders/LinalgBody.h"
-#include "Builders/SerialReduction.h"
 #include "Codegen/CUDA/Kernels.h"
 #include "Codegen/Common/Prepare.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -25,6 +24,7 @@ static SmallVector<Value> buildBody(IndexBuilder &b, linalg::LinalgOp op,
 Plan cuda::emitDense(ThreadMapper &mapper, linalg::LinalgOp op) {
   Plan plan = planDense({findSerialReason(op), !mapper.isGrid()});
   IndexBuilder &b = mapper.b;
+  mapper.strategy = plan.getFirst();
   SmallVector<Value> extents = buildExtents(op), point(extents.size());
   // Loads the outputs at `point`, and stores what `body` makes of them.
   auto modify = [&](function_ref<SmallVector<Value>(ValueRange)> body) {
@@ -73,14 +73,4 @@ Plan cuda::emitDense(ThreadMapper &mapper, linalg::LinalgOp op) {
     });
   });
   return plan;
-}
-
-Plan cuda::emitReductionKernel(ThreadMapper &mapper, Operation *op) {
-  IndexBuilder &b = mapper.b;
-  ReductionBody body(op);
-  SmallVector<Value> shape = body.getExtents(body.getKeptLoops());
-  mapper.forEach(b.product(shape), [&](Value number) {
-    reduceSerially(b, body, b.delinearize(number, shape), body.getDest());
-  });
-  return planDense({/*serialReason=*/"", !mapper.isGrid()});
 }

@@ -7,6 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_CODEGEN_CUDA_KERNELS_H
 #define INDEXEDUPDATE_LIB_CODEGEN_CUDA_KERNELS_H
 
+#include "Builders/ReductionBody.h"
 #include "Codegen/CUDA/Launch.h"
 #include "Codegen/CUDA/Plans.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -23,14 +24,21 @@ inline bool isSerial(Operation *op) { return !findSerialReason(op).empty(); }
 /// This comes before placement, since only the host can make those calls.
 Plan expandOrder(OrderOp op);
 
+/// If the rows of `op` may overlap in part, as in `x[ids[i, j], j]`, and are
+/// many, makes each element a row. This comes before placement too.
+void splitOverlappingRows(ScatterOp op, const TargetInfo &target);
+
 // Each `emit` function plans a bufferized op, builds its code with `mapper`,
 // and returns the plan. The caller erases the op.
 
 Plan emitScatter(ThreadMapper &mapper, ScatterOp op);
 /// For an op that reduces or has several results. The others become scatters.
 Plan emitDense(ThreadMapper &mapper, linalg::LinalgOp op);
-/// For an `iu.fold`, an `iu.scan` or an `iu.contract`.
-Plan emitReductionKernel(ThreadMapper &mapper, Operation *op);
+Plan emitFoldOrScan(ThreadMapper &mapper, Operation *op);
+Plan emitProduct(ThreadMapper &mapper, ContractOp op);
+
+/// Builds a fold, a scan or a contraction with a thread for each kept point.
+void emitThreadPerResult(ThreadMapper &mapper, const ReductionBody &body);
 
 /// Emits reductions, and the compactions whose counts they are.
 class ReductionEmitter {

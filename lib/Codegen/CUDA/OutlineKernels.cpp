@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A kernel's parameters are 64-bit words. The first is the address of the
-// call's `runtime::cuda::Record`, in which a check records its failure. A
-// memref takes one word for its address, and one for each dynamic offset, size
-// and stride.
+// A kernel's parameters are 64-bit words. The first two are addresses: of the
+// call's failure flag, and of the `runtime::cuda::Record` in which a check
+// describes its failure. A memref takes one word for its address, and one for
+// each dynamic offset, size and stride.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +16,7 @@
 #include "Codegen/Common/Checks.h"
 #include "Codegen/Common/Outline.h"
 #include "Codegen/Common/RuntimeCalls.h"
+#include "IR/Values.h"
 #include "IndexedUpdate/Codegen/Passes.h"
 #include "Runtime/CUDA/Format.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -26,6 +27,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::iu {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
@@ -152,7 +154,7 @@ static void narrowOffset(OpT op, OpOperand &buffer) {
   }
   int64_t size = type.getNumElements();
   buffer.set(memref::ReinterpretCastOp::create(
-      b, MemRefType::get({size}, type.getElementType()), buffer.get(),
+      b, MemRefType(MemRefType::Builder(type).setShape(size).setLayout({})), buffer.get(),
       /*offset=*/0, ArrayRef(size), /*strides=*/ArrayRef<int64_t>{1}));
   op.getIndicesMutable().assign(
       arith::IndexCastUIOp::create(b, b.getIndexType(), offset));
@@ -168,7 +170,8 @@ public:
 
 private:
   LogicalResult lowerLaunch(gpu::LaunchOp launch);
-  void lowerCheck(CheckOp op, Value record);
+  void lowerSharedMemory(gpu::LaunchOp launch);
+  void lowerCheck(CheckOp op, Value flag, Value record);
   void lowerLoad(memref::LoadOp op);
   void lowerGlobal(memref::GetGlobalOp op);
 
@@ -179,15 +182,31 @@ private:
 };
 } // namespace
 
-/// In a kernel, a failed check writes the number of its report and its format
-/// arguments to `record`, and ends the thread.
-void LaunchLowering::lowerCheck(CheckOp op, Value record) {
+/// Replaces each workgroup attribution with a global in shared memory.
+void LaunchLowering::lowerSharedMemory(gpu::LaunchOp launch) {
+  auto top = OpBuilder::atBlockBegin(module.getBody());
+  OpBuilder b(launch.getBody());
+  for (auto [i, buffer] : llvm::enumerate(launch.getWorkgroupAttributions())) {
+    auto type = cast<MemRefType>(buffer.getType());
+    std::string name = llvm::formatv("iu.shared.{0}.{1}", numKernels, i);
+    memref::GlobalOp::create(top, launch.getLoc(), name,
+                             b.getStringAttr("private"), type, b.getUnitAttr(),
+                             /*constant=*/false, b.getI64IntegerAttr(16));
+    Value(buffer).replaceAllUsesWith(
+        memref::GetGlobalOp::create(b, launch.getLoc(), type, name));
+  }
+}
+
+/// In a kernel, a failed check sets `flag`, writes the number of its report and
+/// its format arguments to `record`, and ends the thread.
+void LaunchLowering::lowerCheck(CheckOp op, Value flag, Value record) {
   IndexBuilder b(op);
   StringAttr entry = b.getStringAttr(encodeCheck(op));
   reports.insert(entry);
 
   b.ifThen(b.logicalNot(op.getCondition()), [&] {
     int64_t number = llvm::find(reports, entry) - reports.begin();
+    LLVM::StoreOp::create(b, buildI64(b, 1), flag);
     LLVM::StoreOp::create(b, buildI64(b, number + 1), record);
     for (auto [i, formatArg] : llvm::enumerate(
              op.getFormatArgs().take_front(format::kMaxFormatArgs))) {
@@ -211,9 +230,14 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   launch.getThreadIds().x.replaceAllUsesWith(
       toIndex(NVVM::ThreadIdXOp::create(device, host.getI32Type())));
 
+  lowerSharedMemory(launch);
+
   device.setInsertionPointToEnd(module.getBody());
   int64_t number = numKernels++;
-  auto kernel = func::FuncOp::create(device, format::getKernelName(number),
+  std::string name = "iu_kernel_" + std::to_string(number);
+  if (std::optional<StringRef> label = launch.getFunction())
+    name += "_" + label->str();
+  auto kernel = func::FuncOp::create(device, name,
                                      host.getFunctionType({}, {}));
   int64_t threads = *getConstantIntValue(launch.getBlockSizeX());
   kernel->setAttr(kThreadsAttrName,
@@ -223,8 +247,9 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   // Replace the parameters with words.
   Block *entry = &kernel.front();
   device.setInsertionPointToStart(entry);
-  Value record = entry->addArgument(
-      LLVM::LLVMPointerType::get(host.getContext()), launch.getLoc());
+  Type pointer = LLVM::LLVMPointerType::get(host.getContext());
+  Value flag = entry->addArgument(pointer, launch.getLoc());
+  Value record = entry->addArgument(pointer, launch.getLoc());
   Parameters parameters(host, device, converter);
   for (auto [i, capture] : llvm::enumerate(captures)) {
     Value inner = parameters.pass(capture);
@@ -233,20 +258,26 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
              << capture.getType() << " to a GPU kernel";
     entry->getArgument(i).replaceAllUsesWith(inner);
   }
-  if (parameters.words.size() >= kMaxWords)
+  if (parameters.words.size() + format::kReservedWords > kMaxWords)
     return emitError(launch.getLoc(),
                      "this uses more tensors than a GPU kernel can be given");
   entry->eraseArguments(0, captures.size());
   kernel.setType(host.getFunctionType(entry->getArgumentTypes(), {}));
 
-  // If an earlier kernel has failed a check, indices may be out of bounds.
-  Value failure = LLVM::LoadOp::create(device, host.getI64Type(), record);
-  device.ifThen(device.ne(failure, buildI64(device, 0)),
-                [&] { NVVM::Exit::create(device); });
+  // If an earlier kernel has failed a check, indices may be out of bounds. There
+  // is no flag while none can have.
+  Value none = LLVM::ZeroOp::create(device, pointer);
+  device.ifThen(
+      LLVM::ICmpOp::create(device, LLVM::ICmpPredicate::ne, flag, none), [&] {
+        Value failure = LLVM::LoadOp::create(device, host.getI64Type(), flag);
+        device.ifThen(device.ne(failure, buildI64(device, 0)),
+                      [&] { NVVM::Exit::create(device); });
+      });
 
+  bool mayFail = containsOp(kernel, llvm::IsaPred<CheckOp>);
   kernel.walk([&](Operation *op) {
     llvm::TypeSwitch<Operation *>(op)
-        .Case([&](CheckOp op) { lowerCheck(op, record); })
+        .Case([&](CheckOp op) { lowerCheck(op, flag, record); })
         .Case<memref::LoadOp, memref::StoreOp>(
             [](auto op) { narrowOffset(op, op.getMemrefMutable()); })
         .Case<vector::LoadOp, vector::StoreOp>(
@@ -256,13 +287,13 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
         });
   });
 
-  int64_t count = int64_t(parameters.words.size()) + 1;
+  int64_t count = int64_t(parameters.words.size() + format::kReservedWords);
   Value words = allocateInFrame(host, host.getI64Type(), count);
   for (auto [i, word] : llvm::enumerate(parameters.words))
-    LLVM::StoreOp::create(host, word, locateWord(host, words, i + 1));
+    LLVM::StoreOp::create(host, word, locateWord(host, words, i + format::kReservedWords));
   callRuntime(host, "iuCudaLaunch",
               {host.index(number), launch.getGridSizeX(), host.index(threads),
-               words, host.index(count)});
+               words, host.index(count), host.index(mayFail)});
   launch.erase();
   return success();
 }

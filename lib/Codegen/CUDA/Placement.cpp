@@ -184,13 +184,16 @@ int64_t cuda::countThreads(ArrayRef<Operation *> ops,
     op->walk([&](Operation *kernel) {
       if (!isKernel(kernel))
         return;
-      int64_t points = 1;
-      for (const Extent &extent : getExtents(kernel))
-        if (!extent.isSerial)
-          points =
-              std::min(points * getStaticValue(extent).value_or(kUnknownExtent),
-                       target.threadsPerBlock * kPerThread);
-      most = std::max(most, points);
+      constexpr int64_t kEnough = kBlockThreads * kPerThread;
+      int64_t points = 1, steps = 1;
+      for (const Extent &extent : getExtents(kernel)) {
+        int64_t size = getStaticValue(extent).value_or(kUnknownExtent);
+        int64_t &total = extent.isSerial ? steps : points;
+        total = std::min(total * std::min(size, kEnough), kEnough);
+      }
+      // Many steps take a whole team.
+      most = std::max(most, steps > target.maxLoopedRows && steps > 1 ? kEnough
+                                                                      : points);
     });
   }
   return most <= kPerThread

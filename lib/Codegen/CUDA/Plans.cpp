@@ -17,6 +17,15 @@ using llvm::formatv;
 static constexpr StringLiteral kFitsInBlock =
     "it is small enough for one block";
 
+static constexpr StringLiteral kHasNoTeam = "it is in a block of few threads";
+
+bool cuda::hasFewRows(StaticCount rows, StaticCount rowElements,
+                      const TargetInfo &target) {
+  bool areWide = rowElements >= target.minWideLoopedElements;
+  return rows &&
+         *rows <= (areWide ? target.maxWideLoopedRows : target.maxLoopedRows);
+}
+
 static void chooseStrategy(const ScatterFacts &facts, const TargetInfo &target,
                            Plan &plan) {
   if (!facts.serialReason.empty())
@@ -24,13 +33,14 @@ static void chooseStrategy(const ScatterFacts &facts, const TargetInfo &target,
   if (facts.rows == 1)
     return plan.add(Strategy::ThreadPerChunk,
                     "no two points write the same element");
-  if (facts.isInBlock)
-    return plan.add(Strategy::RowByRow, kFitsInBlock);
-  if (facts.rows && *facts.rows <= target.maxLoopedRows)
-    return plan.add(Strategy::RowByRow,
-                    formatv("it has at most {0} rows", target.maxLoopedRows));
-  if (!facts.hasKeys)
-    return plan.add(Strategy::RowByRow, "its rows may overlap in part");
+  if (!facts.hasKeys || hasFewRows(facts.rows, facts.rowElements, target))
+    return plan.add(Strategy::RowByRow, "it has few rows for their length");
+  if (!facts.hasTeams)
+    return plan.add(Strategy::RowByRow, kHasNoTeam);
+  std::string fitsInTeam =
+      formatv("it has at most {0} rows", target.maxThreadSteps);
+  if (facts.isInBlock || (facts.rows && *facts.rows <= target.maxThreadSteps))
+    return plan.add(Strategy::LinkedRows, fitsInTeam);
   if (facts.overwrites)
     return plan.add(Strategy::LastWriter,
                     "only the last update of an element matters");
@@ -47,6 +57,8 @@ static void chooseStrategy(const ScatterFacts &facts, const TargetInfo &target,
                     "the order of its updates cannot matter");
   if (!facts.canUseAtomics.has_value())
     plan.add(Strategy::Atomics, "its rows divide into packed atomics");
+  else if (!facts.rows)
+    plan.add(Strategy::LinkedRows, fitsInTeam);
   plan.add(Strategy::Sort, "its rows may collide, and atomics would change the "
                            "result or do not exist for its type");
 }
@@ -67,6 +79,11 @@ ScatterPlan cuda::planScatter(const ScatterFacts &facts,
             "at run time"
       : *plan.mapsThreadsToKeys ? "threads are mapped to positions"
                                 : "threads are mapped to rows");
+  plan.stagesLongRuns =
+      facts.canStage && (!facts.rows || *facts.rows > target.maxRunRows);
+  if (plan.stagesLongRuns)
+    plan.notes.push_back(formatv(
+        "a run of more than {0} rows is staged in shared memory", target.maxRunRows));
   return plan;
 }
 
@@ -74,6 +91,43 @@ Plan cuda::planDense(const KernelFacts &facts) {
   if (!facts.serialReason.empty())
     return {Strategy::OneThread, facts.serialReason};
   return {Strategy::ThreadPerResult, "it reduces, or has several results"};
+}
+
+Plan cuda::planFold(const FoldFacts &facts, const TargetInfo &target) {
+  std::string isShort =
+      formatv("it has at most {0} terms", target.maxSerialTerms);
+  if (facts.terms && *facts.terms <= target.maxSerialTerms)
+    return {Strategy::ThreadPerResult, isShort};
+  if (!facts.hasTeams)
+    return {Strategy::ThreadPerResult, kHasNoTeam};
+  if (!facts.canStage)
+    return {Strategy::ThreadPerResult,
+            "its running state is too large for shared memory"};
+  Plan plan;
+  if (!facts.terms)
+    plan.add(Strategy::ThreadPerResult, isShort);
+  if (facts.isOrdered)
+    plan.add(Strategy::StagedTerms, "its terms must be merged one by one");
+  else if (facts.isScan)
+    plan.add(Strategy::TreeScan, "the grouping of its terms cannot matter");
+  else
+    plan.add(Strategy::ThreadPerLane, "its terms can be merged in lanes");
+  return plan;
+}
+
+Plan cuda::planProduct(const ProductFacts &facts) {
+  Plan plan;
+  if (facts.isSmall != false)
+    plan.add(Strategy::ThreadPerResult, "it is too small to fill a tile");
+  if (facts.isSmall == true)
+    return plan;
+  if (!facts.hasTeams)
+    return {Strategy::ThreadPerResult, kHasNoTeam};
+  if (facts.hasHalves)
+    plan.add(Strategy::TensorCores, "its factors have 16 bits");
+  else
+    plan.add(Strategy::SharedTiles, "each factor serves many results");
+  return plan;
 }
 
 Plan cuda::planReduction(const ReductionFacts &facts) {
@@ -89,7 +143,9 @@ Plan cuda::planReduction(const ReductionFacts &facts) {
 }
 
 Plan cuda::planCompaction(const KernelFacts &facts) {
+  if (!facts.hasTeams)
+    return {Strategy::OneThread, kHasNoTeam};
   if (facts.isInBlock)
-    return {Strategy::OneThread, kFitsInBlock};
+    return {Strategy::ThreadPerPoint, kFitsInBlock};
   return {Strategy::TileScan, "it may be too large for one block"};
 }

@@ -11,6 +11,7 @@
 
 #include "Codegen/CUDA/Ptx.h"
 
+#include "Runtime/CUDA/Algorithms.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Config/Targets.h"
@@ -132,7 +133,9 @@ static bool callLibdevice(llvm::Module &module) {
 }
 
 static LogicalResult linkLibdevice(llvm::Module &module, Location loc) {
-  std::string homes[] = {llvm::sys::Process::GetEnv("CUDA_HOME").value_or(""),
+  // The Python package carries a copy.
+  std::string homes[] = {runtime::cuda::getOwnFolder() + "cuda",
+llvm::sys::Process::GetEnv("CUDA_HOME").value_or(""),
                          llvm::sys::Process::GetEnv("CUDA_PATH").value_or(""),
                          IU_CUDA_HOME, "/usr/local/cuda"};
   for (const std::string &home : homes) {

@@ -8,6 +8,7 @@
 #include "Builders/SerialReduction.h"
 #include "Codegen/CUDA/Atomics.h"
 #include "Codegen/CUDA/Kernels.h"
+#include "Codegen/CUDA/Team.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,8 +17,6 @@
 using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
-
-using Values = IndexBuilder::Values;
 
 //===----------------------------------------------------------------------===//
 // Warps
@@ -157,10 +156,11 @@ Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, ReduceOp op,
                                   Value output) {
   IndexBuilder &b = mapper.b;
   CompactOp compact = findCompaction(op);
-  Plan plan = planReduction({{/*serialReason=*/"", !mapper.isGrid()},
+  Plan plan = planReduction({{/*serialReason=*/"", !mapper.isGrid(), mapper.hasTeams()},
                              getStaticProduct(op.getExtents()),
                              mapper.hasWarps(),
                              /*countsForCompaction=*/bool(compact)});
+  mapper.strategy = plan.getFirst();
   if (output)
     callRuntime(b, "iuCudaClear",
                 {buildAddress(b, output), b.index(getElementBytes(output))});
@@ -210,42 +210,81 @@ static void compactSerially(IndexBuilder &b, CompactOp op) {
   b.forNest(op.getExtents(), b.index(0), step);
 }
 
-Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, CompactOp op) {
-  IndexBuilder &b = mapper.b;
-  Value sums = counts.lookup(op);
-  counts.erase(op);
-  Plan plan = planCompaction({/*serialReason=*/"", !mapper.isGrid()});
-  if (plan.getFirst() == Strategy::OneThread) {
-    mapper.forEach(1, [&](Value) { compactSerially(b, op); });
-    return plan;
-  }
-
-  Points points(mapper, op, op.getExtents());
-  Value tiles = points.countTiles();
-  if (!sums)
-    sums = points.sumTiles(/*total=*/nullptr);
-  callRuntime(b, "iuCudaScan", {buildAddress(b, sums), tiles});
-
-  auto countBits = [&](Value word) {
-    return widen(b, math::CtPopOp::create(b, word));
-  };
-  points.forEachTile([&](Value tile, Value lane) {
+namespace {
+/// The lanes of a warp whose points a compaction keeps.
+struct Ballot {
+  Ballot(IndexBuilder &b, Value lane, Value isKept) {
+    auto countBits = [&](Value word) {
+      return widen(b, math::CtPopOp::create(b, word));
+    };
     Value one = buildWord(b, 1);
     Value shift = arith::IndexCastUIOp::create(b, b.getI32Type(), lane);
     Value lowerLanes = b.sub(arith::ShLIOp::create(b, one, shift), one);
+    Value kept = NVVM::VoteSyncOp::create(b, b.getI32Type(), buildWord(b, -1),
+                                          isKept, NVVM::VoteSyncKind::ballot);
+    before = countBits(b.both(kept, lowerLanes));
+    all = countBits(kept);
+  }
+
+  /// How many there are below this lane, and in all.
+  Value before, all;
+};
+} // namespace
+
+/// There are no more points than threads.
+static void compactInTeam(Team &team, Points &points, Value dest) {
+  IndexBuilder &b = team.b;
+  Value warp = b.div(team.thread, kWarpSize);
+  Value lane = b.rem(team.thread, kWarpSize);
+  Value isKept = b.ne(points.computeFirst(team.thread), 0);
+  Ballot ballot(b, lane, isKept);
+  TupleArray counts(team, b.getIndexType(), kBlockThreads / kWarpSize);
+  b.ifThen(b.eq(lane, 0), [&] { counts.store(ballot.all, warp); });
+  team.synchronize();
+  b.ifThen(isKept, [&] {
+    Values offset =
+        b.forLoop(0, warp, ballot.before, [&](Value earlier, ValueRange sum) {
+          return Values{b.add(sum[0], counts.load(earlier)[0])};
+        });
+    memref::StoreOp::create(b, points.compute(1, team.thread), dest, offset);
+  });
+}
+
+/// `sums` has the count of each tile, and is freed.
+static void compactTiles(IndexBuilder &b, Points &points, Value sums,
+                         Value dest) {
+  callRuntime(b, "iuCudaScan", {buildAddress(b, sums), points.countTiles()});
+  points.forEachTile([&](Value tile, Value lane) {
     auto step = [&](Value number, Value next) {
       Value isKept = b.ne(points.computeFirst(number), 0);
-      Value kept = NVVM::VoteSyncOp::create(b, b.getI32Type(), buildWord(b, -1),
-                                            isKept, NVVM::VoteSyncKind::ballot);
+      Ballot ballot(b, lane, isKept);
       b.ifThen(isKept, [&] {
-        Value offset = b.add(next, countBits(b.both(kept, lowerLanes)));
-        memref::StoreOp::create(b, points.compute(1, number), op.getDest(),
-                                offset);
+        Value offset = b.add(next, ballot.before);
+        memref::StoreOp::create(b, points.compute(1, number), dest, offset);
       });
-      return b.add(next, countBits(kept));
+      return b.add(next, ballot.all);
     };
     points.foldTile(tile, lane, memref::LoadOp::create(b, sums, tile), step);
   });
   memref::DeallocOp::create(b, sums);
+}
+
+Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, CompactOp op) {
+  IndexBuilder &b = mapper.b;
+  Value sums = counts.lookup(op);
+  counts.erase(op);
+  Plan plan = planCompaction(
+      {/*serialReason=*/"", !mapper.isGrid(), mapper.hasTeams()});
+  mapper.strategy = plan.getFirst();
+  Points points(mapper, op, op.getExtents());
+  if (plan.getFirst() == Strategy::OneThread)
+    mapper.forEach(1, [&](Value) { compactSerially(b, op); });
+  else if (plan.getFirst() == Strategy::ThreadPerPoint)
+    mapper.forEachTeam(1, [&](Team &team, Value) {
+      compactInTeam(team, points, op.getDest());
+    });
+  else
+    compactTiles(b, points, sums ? sums : points.sumTiles(/*total=*/nullptr),
+                 op.getDest());
   return plan;
 }

@@ -10,12 +10,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CUDA/Atomics.h"
-#include "Codegen/CUDA/Chunks.h"
 #include "Codegen/CUDA/Kernels.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "Codegen/CUDA/Runs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
@@ -39,35 +36,17 @@ private:
   ScatterFacts getFacts();
   void emit(Strategy strategy);
 
-  /// Builds `wide` if rows divide into chunks of `lanes`, and else `narrow`.
-  void emitWithLanes(int64_t lanes, function_ref<void(int64_t)> wide,
-                     function_ref<void()> narrow);
-  void emitInChunks(function_ref<void(int64_t)> body) {
-    emitWithLanes(rows.getMaxLanes(), body, [&] { body(1); });
-  }
-  /// Gives each thread one chunk, and a number below `count`.
-  void forEachChunk(Value count, int64_t lanes,
-                    function_ref<void(Chunk &, Value)> body);
-
-  bool findKeys();
-  /// Returns the number of the row's position, or `numKeys` if it is dropped.
-  Value buildKey(Value row);
   int64_t getAtomicLanes();
+  bool overwrites() { return rows.combine.getBody().getArgument(0).use_empty(); }
 
   void emitOneThread();
   void emitRowByRow();
+  void emitLinkedRows();
+  void followLinks(const Chunk &unbound, Value first, Value links);
   void emitLastWriter();
   void emitAtomics();
   void emitSharedBins();
   void emitSort();
-
-  /// Maps an offset in the sequence of rows, sorted by key, to a key or a row.
-  using Lookup = function_ref<Value(Value)>;
-  void applyRun(const Chunk &unbound, Value begin,
-                function_ref<Value()> findEnd, Lookup getRow);
-  void emitRuns(Lookup getKey, Lookup getRow);
-  void emitRunsByKey(Lookup getKey, Lookup getRow);
-  void emitRunsByRow(Lookup getKey, Lookup getRow);
 
   ThreadMapper &mapper;
   IndexBuilder &b;
@@ -78,102 +57,112 @@ private:
   std::optional<Atomic> atomic;
   ScatterPlan plan;
 
-  /// The coordinates and the conditions that depend on the row alone.
-  SmallVector<Value> keyPosition, keyShape, keyConditions;
-  Value numRows, numKeys;
+  Value numRows;
+  /// Absent if rows may overlap in part.
+  std::optional<Keys> keys;
 };
 } // namespace
-
-static void update(Chunk &chunk) {
-  chunk.ifSelected([&] { chunk.store(chunk.combine(chunk.load())); });
-}
-
-void ScatterEmitter::emitWithLanes(int64_t lanes,
-                                   function_ref<void(int64_t)> wide,
-                                   function_ref<void()> narrow) {
-  Value divides = lanes > 1 ? rows.buildDivides(lanes) : b.boolean(false);
-  if (isZeroInteger(divides))
-    return narrow();
-  b.ifThen(divides, [&] { wide(lanes); }, narrow);
-}
-
-void ScatterEmitter::forEachChunk(Value count, int64_t lanes,
-                                  function_ref<void(Chunk &, Value)> body) {
-  Value numChunks = rows.countChunks(lanes);
-  mapper.forEach(b.mul(count, numChunks), [&](Value number) {
-    SmallVector<Value> pair = b.delinearize(number, {count, numChunks});
-    Chunk chunk(rows, lanes, pair[1]);
-    body(chunk, pair[0]);
-  });
-}
 
 /// The plain loop, in row-major order.
 void ScatterEmitter::emitOneThread() {
   mapper.forEach(1, [&](Value) {
     b.forLoop(0, rows.countChunks(1), 1, [&](Value number) {
       Chunk point(rows, /*lanes=*/1, number);
-      update(point);
+      point.update();
     });
   });
 }
 
 /// Each thread updates the same chunk of every row, in order.
 void ScatterEmitter::emitRowByRow() {
-  emitInChunks([&](int64_t lanes) {
+  rows.emitInChunks([&](int64_t lanes) {
     mapper.forEach(rows.countChunks(lanes), [&](Value number) {
       Chunk chunk(rows, lanes, number);
       b.forLoop(0, numRows, 1, [&](Value row) {
         chunk.bindRow(row);
-        update(chunk);
+        chunk.update();
       });
     });
   });
 }
 
 //===----------------------------------------------------------------------===//
-// Keys
+// Finding the rows of each key
 //===----------------------------------------------------------------------===//
 
-bool ScatterEmitter::findKeys() {
-  for (Value input : rows.combine->getOperands())
-    if (rows.variesByRow(input) && rows.variesInRow(input))
-      return false;
-  for (auto [axis, coordinate] : llvm::enumerate(rows.combine.getPosition())) {
-    if (!rows.variesByRow(coordinate))
-      continue;
-    keyPosition.push_back(coordinate);
-    keyShape.push_back(b.getSize(op.getDest(), axis));
-  }
-  keyConditions =
-      llvm::filter_to_vector(rows.combine.getConditions(),
-                             [&](Value x) { return rows.variesByRow(x); });
-  numKeys = b.product(keyShape);
-  return true;
+/// Each team compares all keys in shared memory, and links each row to the next
+/// with its key. The threads of a key's first row then follow the links.
+void ScatterEmitter::emitLinkedRows() {
+  constexpr int64_t kChunksPerTeam = 2 * kBlockThreads;
+  Value size = b.mul(numRows, rows.countChunks(rows.getMaxLanes()));
+  Value teams = mapper.isGrid() ? b.clamp(b.div(size, kChunksPerTeam), 1,
+                                          target.maxLoopingTeams)
+                                : b.index(1);
+  mapper.forEachTeam(teams, [&](Team &team, Value which) {
+    Type word = b.getI32Type();
+    Value table = team.allocate(getTypeFor(b, keys->count), kBlockThreads);
+    Value earlier = team.allocate(word, kBlockThreads);
+    Value later = team.allocate(word, kBlockThreads);
+    Value own = team.thread, isRow = b.lt(own, numRows);
+    b.ifThen(isRow, [&] { storeIndex(b, keys->build(own), table, own); });
+    team.synchronize();
+    b.ifThen(isRow, [&] {
+      // Each loop ends on the nearest row, or else leaves `numRows`.
+      Value key = loadIndex(b, table, own), last = b.sub(numRows, 1);
+      auto link = [&](Value links, Value end, function_ref<Value(Value)> at) {
+        auto visit = [&](Value step, ValueRange found) {
+          Value row = at(step), isSame = b.eq(loadIndex(b, table, row), key);
+          return Values{b.select(isSame, row, found[0])};
+        };
+        Values found =
+            buildUnrolledLoop(b, b.index(0), end, b.index(1), numRows, visit);
+        storeIndex(b, found[0], links, own);
+      };
+      link(later, b.sub(last, own), [&](Value i) { return b.sub(last, i); });
+      if (!overwrites())
+        link(earlier, own, [](Value i) { return i; });
+    });
+    team.synchronize();
+
+    rows.emitInChunks([&](int64_t lanes) {
+      Value numChunks = rows.countChunks(lanes);
+      Value first = b.add(b.mul(which, kBlockThreads), team.thread);
+      Value end = b.mul(numRows, numChunks);
+      b.forLoop(first, end, b.mul(teams, kBlockThreads), [&](Value number) {
+        Values pair = b.delinearize(number, {numRows, numChunks});
+        Chunk unbound(rows, lanes, pair[1]);
+        // If rows overwrite, only the last of a key matters.
+        Value link = loadIndex(b, overwrites() ? later : earlier, pair[0]);
+        b.ifThen(b.eq(link, numRows),
+                 [&] { followLinks(unbound, pair[0], later); });
+      });
+    });
+  });
 }
 
-Value ScatterEmitter::buildKey(Value row) {
-  IRMapping scope;
-  rows.bindRow(row, scope);
-  Value key = b.linearize(rows.body.compute(b, keyPosition, scope), keyShape);
-  return b.select(b.all(rows.body.compute(b, keyConditions, scope)), key,
-                  numKeys);
-}
-
-static void storeIndex(IndexBuilder &b, Value index, Value buffer,
-                       Value offset) {
-  memref::StoreOp::create(
-      b, arith::IndexCastUIOp::create(b, getElementTypeOrSelf(buffer), index),
-      buffer, offset);
-}
-
-static Value loadIndex(IndexBuilder &b, Value buffer, Value offset) {
-  return arith::IndexCastUIOp::create(
-      b, b.getIndexType(), memref::LoadOp::create(b, buffer, offset));
-}
-
-/// Returns an integer type that holds the numbers up to `limit`.
-static Type getTypeFor(IndexBuilder &b, Value limit) {
-  return b.getIntegerType(isKnownTrue(b.inRange(limit, UINT32_MAX)) ? 32 : 64);
+void ScatterEmitter::followLinks(const Chunk &unbound, Value first,
+                                 Value links) {
+  Chunk head = unbound;
+  head.bindRow(first);
+  if (overwrites())
+    return head.update();
+  head.ifSelected([&] {
+    Values inits = head.load();
+    inits.push_back(first);
+    auto apply = [&](OpBuilder &, Location, ValueRange state) {
+      Chunk chunk = unbound;
+      chunk.bindRow(state.back());
+      Values next = chunk.combine(state.drop_back());
+      next.push_back(loadIndex(b, links, state.back()));
+      scf::ConditionOp::create(b, b.ne(next.back(), numRows), next);
+    };
+    auto loop = scf::WhileOp::create(
+        b, ValueRange(inits).getTypes(), inits, apply,
+        [&](OpBuilder &, Location, ValueRange state) {
+          scf::YieldOp::create(b, state);
+        });
+    head.store(loop.getResults().drop_back());
+  });
 }
 
 /// Rows are numbered in 32 bits.
@@ -187,10 +176,10 @@ static void checkRowCount(IndexBuilder &b, Value count) {
 /// of which only the entries for keys that occur are initialized.
 void ScatterEmitter::emitLastWriter() {
   checkRowCount(b, numRows);
-  Value lastRows = buildScratch(b, numKeys, b.getI32Type());
+  Value lastRows = buildScratch(b, keys->count, b.getI32Type());
   auto ifKept = [&](Value row, function_ref<void(Value)> body) {
-    Value key = buildKey(row);
-    b.ifThen(keyConditions.empty() ? b.boolean(true) : b.ne(key, numKeys),
+    Value key = keys->build(row);
+    b.ifThen(keys->mayDropRows() ? b.ne(key, keys->count) : b.boolean(true),
              [&] { body(key); });
   };
   mapper.forEach(numRows, [&](Value row) {
@@ -203,12 +192,12 @@ void ScatterEmitter::emitLastWriter() {
                      arith::IndexCastUIOp::create(b, b.getI32Type(), row));
     });
   });
-  emitInChunks([&](int64_t lanes) {
-    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value row) {
+  rows.emitInChunks([&](int64_t lanes) {
+    forEachChunk(mapper, rows, numRows, lanes, [&](Chunk &chunk, Value row) {
       ifKept(row, [&](Value key) {
         b.ifThen(b.eq(loadIndex(b, lastRows, key), row), [&] {
           chunk.bindRow(row);
-          update(chunk);
+          chunk.update();
         });
       });
     });
@@ -216,145 +205,25 @@ void ScatterEmitter::emitLastWriter() {
   memref::DeallocOp::create(b, lastRows);
 }
 
-//===----------------------------------------------------------------------===//
-// Runs
-//===----------------------------------------------------------------------===//
-
-/// Finds the first offset after `begin` that `isInRun` rejects, by an
-/// exponential search.
-static Value findEndOfRun(IndexBuilder &b, Value begin, Value limit,
-                          function_ref<Value(Value)> isInRun) {
-  SmallVector<Value> inits = {begin, b.index(1), b.boolean(true)};
-  auto search = scf::WhileOp::create(
-      b, ValueRange(inits).getTypes(), inits,
-      [&](OpBuilder &, Location, ValueRange state) {
-        scf::ConditionOp::create(b, b.ne(state[1], 0), state);
-      },
-      [&](OpBuilder &, Location, ValueRange state) {
-        Value last = state[0], step = state[1], probe = b.add(last, step);
-        Value isInside = b.lt(probe, limit);
-        Value hits = b.ifElse(
-            isInside, [&] { return isInRun(probe); }, b.boolean(false));
-        Value grows = b.both(state[2], hits), doubled = b.mul(step, 2);
-        Value next = b.select(grows, doubled, b.div(step, 2));
-        scf::YieldOp::create(
-            b, ValueRange{b.select(hits, probe, last), next, grows});
-      });
-  return b.add(search.getResult(0), 1);
-}
-
-/// Asks LLVM to unroll `loop`, unless its body is so long that it would spill.
-static void requestUnrolling(scf::ForOp loop, int32_t count) {
-  int64_t budget = 128;
-  loop.walk([&](Operation *op) {
-    budget -= isa<math::MathDialect>(op->getDialect()) ? 32 : 1;
-  });
-  if (budget < 0)
-    return;
-  Builder b(loop);
-  auto unroll = b.getAttr<LLVM::LoopUnrollAttr>(
-      /*disable=*/nullptr, b.getI32IntegerAttr(count), nullptr, nullptr,
-      nullptr, nullptr, nullptr);
-  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
-                                       b.getContext(), {}, {}, {}, unroll, {},
-                                       {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
-}
-
-/// Keeps a chunk in registers through a run of equal keys. The run's end is
-/// found first, so that the loop can be unrolled and its loads overlap.
-void ScatterEmitter::applyRun(const Chunk &unbound, Value begin,
-                              function_ref<Value()> findEnd, Lookup getRow) {
-  Chunk head = unbound;
-  head.bindRow(getRow(begin));
-  head.ifSelected([&] {
-    Value end = findEnd();
-    Chunk::Lanes elements =
-        b.forLoop(begin, end, head.load(), [&](Value offset, ValueRange old) {
-          Chunk next = unbound;
-          next.bindRow(getRow(offset));
-          return next.combine(old);
-        });
-    if (auto loop = elements.front().getDefiningOp<scf::ForOp>())
-      requestUnrolling(loop, target.runUnrollFactor);
-    head.store(elements);
-  });
-}
-
-/// Maps threads to rows. The threads of a run's first row apply the whole run.
-void ScatterEmitter::emitRunsByRow(Lookup getKey, Lookup getRow) {
-  emitInChunks([&](int64_t lanes) {
-    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value offset) {
-      Value key = getKey(offset);
-      auto findEnd = [&] {
-        return findEndOfRun(b, offset, numRows, [&](Value probe) {
-          return b.eq(getKey(probe), key);
-        });
-      };
-      Value differs = b.ne(getKey(b.max(b.sub(offset, 1), 0)), key);
-      b.ifThen(b.either(b.eq(offset, 0), differs),
-               [&] { applyRun(chunk, offset, findEnd, getRow); });
-    });
-  });
-}
-
-/// Maps threads to keys, after filling a table with the bounds of each key's
-/// run.
-void ScatterEmitter::emitRunsByKey(Lookup getKey, Lookup getRow) {
-  Value size = b.mul(b.add(numKeys, 1), 2);
-  Value bounds = buildScratch(b, size, getTypeFor(b, numRows));
-  callRuntime(b, "iuCudaClear",
-              {buildAddress(b, bounds), b.mul(size, getElementBytes(bounds))});
-  auto beginOf = [&](Value key) { return b.mul(key, 2); };
-  auto endOf = [&](Value key) { return b.add(beginOf(key), 1); };
-  mapper.forEach(numRows, [&](Value offset) {
-    Value key = getKey(offset), before = getKey(b.max(b.sub(offset, 1), 0));
-    b.ifThen(b.ne(key, before), [&] {
-      storeIndex(b, offset, bounds, beginOf(key));
-      storeIndex(b, offset, bounds, endOf(before));
-    });
-    b.ifThen(b.eq(b.add(offset, 1), numRows),
-             [&] { storeIndex(b, numRows, bounds, endOf(key)); });
-  });
-
-  emitInChunks([&](int64_t lanes) {
-    forEachChunk(numKeys, lanes, [&](Chunk &chunk, Value key) {
-      Value begin = loadIndex(b, bounds, beginOf(key));
-      Value end = loadIndex(b, bounds, endOf(key));
-      b.ifThen(b.lt(begin, end),
-               [&] { applyRun(chunk, begin, [&] { return end; }, getRow); });
-    });
-  });
-  memref::DeallocOp::create(b, bounds);
-}
-
-void ScatterEmitter::emitRuns(Lookup getKey, Lookup getRow) {
-  if (std::optional<bool> byKey = plan.mapsThreadsToKeys)
-    return *byKey ? emitRunsByKey(getKey, getRow)
-                  : emitRunsByRow(getKey, getRow);
-  b.ifThen(
-      b.le(numKeys, numRows), [&] { emitRunsByKey(getKey, getRow); },
-      [&] { emitRunsByRow(getKey, getRow); });
-}
-
 /// A stable sort by key keeps the rows of each position in order.
 void ScatterEmitter::emitSort() {
   checkRowCount(b, numRows);
-  Type keyType = getTypeFor(b, numKeys);
+  Type keyType = getTypeFor(b, keys->count);
   // The keys and the row numbers, before and after sorting.
   SmallVector<Value> buffers;
   for (Type type :
        {keyType, Type(b.getI32Type()), keyType, Type(b.getI32Type())})
     buffers.push_back(buildScratch(b, numRows, type));
   mapper.forEach(numRows, [&](Value row) {
-    storeIndex(b, buildKey(row), buffers[0], row);
+    storeIndex(b, keys->build(row), buffers[0], row);
     storeIndex(b, row, buffers[1], row);
   });
 
   SmallVector<Value> operands = llvm::map_to_vector(
       buffers, [&](Value buffer) { return buildAddress(b, buffer); });
-  operands.append({numRows, b.index(getElementBytes(buffers[0])), numKeys});
+  operands.append({numRows, b.index(getElementBytes(buffers[0])), keys->count});
   callRuntime(b, "iuCudaSort", operands);
-  emitRuns([&](Value offset) { return loadIndex(b, buffers[2], offset); },
+  emitRuns(mapper, *keys, plan, [&](Value offset) { return loadIndex(b, buffers[2], offset); },
            [&](Value offset) { return loadIndex(b, buffers[3], offset); });
   for (Value buffer : buffers)
     memref::DeallocOp::create(b, buffer);
@@ -376,7 +245,7 @@ int64_t ScatterEmitter::getAtomicLanes() {
 
 void ScatterEmitter::emitAtomics() {
   auto apply = [&](int64_t lanes) {
-    forEachChunk(numRows, lanes, [&](Chunk &chunk, Value row) {
+    forEachChunk(mapper, rows, numRows, lanes, [&](Chunk &chunk, Value row) {
       chunk.bindRow(row);
       chunk.ifSelected([&] {
         Value address = buildAddress(b, op.getDest(), chunk.computePosition());
@@ -384,9 +253,11 @@ void ScatterEmitter::emitAtomics() {
       });
     });
   };
-  emitWithLanes(getAtomicLanes(), apply, [&] {
-    plan.getLast() == Strategy::Sort ? emitSort() : apply(1);
-  });
+  // The plan has tested the rows if there is no instruction for one element.
+  if (atomic->hasScalarForm())
+    rows.emitWithLanes(getAtomicLanes(), apply, [&] { apply(1); });
+  else
+    apply(getAtomicLanes());
 }
 
 /// Each block accumulates its updates in a copy of the tensor in shared memory.
@@ -394,41 +265,29 @@ void ScatterEmitter::emitSharedBins() {
   auto type = cast<MemRefType>(op.getDest().getType());
   Type element = type.getElementType();
   int64_t size = type.getNumElements();
-  OpBuilder detached(b.getContext());
-  constexpr unsigned kShared = 3;
-  auto bins = LLVM::GlobalOp::create(
-      detached, b.getLoc(), LLVM::LLVMArrayType::get(element, size),
-      /*isConstant=*/false, LLVM::Linkage::Internal, "iu.bins", Attribute(),
-      /*alignment=*/8, kShared);
-  auto module = op->getParentOfType<ModuleOp>();
-  SymbolTable(module).insert(bins, module.getBody()->begin());
 
   Value numChunks = rows.countChunks(1), total = b.mul(numRows, numChunks);
   SmallVector<Value> shape = b.getSizes(op.getDest());
   auto body = [&](gpu::LaunchOp launch, Value first, Value stride) {
-    Value base = LLVM::AddressOfOp::create(b, bins);
+    Value bins = Team(b, launch).allocate(element, size);
     Value identity = arith::ConstantOp::create(b, atomic->getIdentity());
-    auto locate = [&](Value bin) -> Value {
-      return LLVM::GEPOp::create(
-          b, base.getType(), element, base,
-          ValueRange{arith::IndexCastOp::create(b, b.getI32Type(), bin)});
-    };
     ThreadMapper block(b, target, launch);
     block.forEach(size, [&](Value bin) {
-      LLVM::StoreOp::create(b, identity, locate(bin));
+      memref::StoreOp::create(b, identity, bins, bin);
     });
     b.forLoop(first, total, stride, [&](Value number) {
       SmallVector<Value> pair = b.delinearize(number, {numRows, numChunks});
       Chunk chunk(rows, /*lanes=*/1, pair[1]);
       chunk.bindRow(pair[0]);
       chunk.ifSelected([&] {
-        Value bin = locate(b.linearize(chunk.computePosition(), shape));
+        Value bin =
+            buildAddress(b, bins, b.linearize(chunk.computePosition(), shape));
         atomic->applyShared(b, bin,
                             chunk.compute(atomic->getOperand()).front());
       });
     });
     block.forEach(size, [&](Value bin) {
-      Value partial = LLVM::LoadOp::create(b, element, locate(bin));
+      Value partial = memref::LoadOp::create(b, bins, bin);
       Type bits = b.getIntegerType(element.getIntOrFloatBitWidth());
       Value found = b.createOrFold<arith::BitcastOp>(bits, partial);
       b.ifThen(
@@ -450,16 +309,20 @@ ScatterFacts ScatterEmitter::getFacts() {
   ScatterFacts facts;
   facts.serialReason = serialReason;
   facts.isInBlock = !mapper.isGrid();
+  facts.hasTeams = mapper.hasTeams();
   facts.rows = getConstantIntValue(numRows);
-  facts.hasKeys = findKeys();
-  if (facts.hasKeys)
-    facts.keys = getConstantIntValue(numKeys);
+  facts.rowElements = getConstantIntValue(rows.countChunks(1));
+  facts.hasKeys = Keys::exist(rows);
+  if (facts.hasKeys) {
+    facts.keys = getConstantIntValue(keys.emplace(rows).count);
+    facts.isSorted = bitEnumContainsAny(op.getFlags(), Flags::Sorted) &&
+                     !keys->mayDropRows();
+  }
   if (StaticCount size = getStaticSize(op.getDest()))
     facts.destBytes = llvm::checkedMul(*size, getElementBytes(op.getDest()));
-  facts.isSorted =
-      bitEnumContainsAny(op.getFlags(), Flags::Sorted) && keyConditions.empty();
-  facts.overwrites = rows.combine.getBody().getArgument(0).use_empty();
-  facts.canUseSharedAtomics = atomic && atomic->getIdentity();
+  facts.overwrites = overwrites();
+  facts.canStage = canStageRuns(rows);
+  facts.canUseSharedAtomics = atomic && atomic->hasSharedForm();
   facts.canUseAtomics = atomic && atomic->hasScalarForm();
   if (atomic && !atomic->hasScalarForm() && getAtomicLanes() > 1) {
     Value divides = rows.buildDivides(getAtomicLanes());
@@ -481,13 +344,15 @@ void ScatterEmitter::emit(Strategy strategy) {
   case Strategy::ThreadPerChunk:
   case Strategy::RowByRow:
     return emitRowByRow();
+  case Strategy::LinkedRows:
+    return ifNotEmpty([&] { emitLinkedRows(); });
   case Strategy::LastWriter:
     return ifNotEmpty([&] { emitLastWriter(); });
   case Strategy::SharedBins:
     return ifNotEmpty([&] { emitSharedBins(); });
   case Strategy::SortedRuns:
     return ifNotEmpty([&] {
-      emitRuns([&](Value row) { return buildKey(row); },
+      emitRuns(mapper, *keys, plan, [&](Value row) { return keys->build(row); },
                [](Value row) { return row; });
     });
   case Strategy::Atomics:
@@ -501,10 +366,30 @@ void ScatterEmitter::emit(Strategy strategy) {
 
 Plan ScatterEmitter::run() {
   plan = planScatter(getFacts(), target);
-  emit(plan.getFirst());
+  auto takesFirst = [&] {
+    return plan.getFirst() == Strategy::LinkedRows
+               ? b.le(numRows, target.maxThreadSteps)
+               : rows.buildDivides(getAtomicLanes());
+  };
+  mapper.follow(plan, takesFirst, [&](Strategy strategy) { emit(strategy); });
   return plan;
 }
 
 Plan cuda::emitScatter(ThreadMapper &mapper, ScatterOp op) {
   return ScatterEmitter(mapper, op).run();
+}
+
+void cuda::splitOverlappingRows(ScatterOp op, const TargetInfo &target) {
+  if (isSerial(op) || bitEnumContainsAny(op.getFlags(), Flags::Unique))
+    return;
+  IndexBuilder b(op);
+  Rows rows(b, op, /*isUnique=*/false);
+  if (Keys::exist(rows))
+    return;
+  StaticCount numRows = getConstantIntValue(rows.countRows());
+  if (numRows == 1 ||
+      hasFewRows(numRows, getConstantIntValue(rows.countChunks(1)), target))
+    return;
+  op.setIndexLoops(llvm::to_vector(llvm::seq(int64_t(op.getExtents().size()))));
+  op.setFlags(bitEnumClear(op.getFlags(), Flags::Sorted));
 }

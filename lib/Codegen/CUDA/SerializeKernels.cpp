@@ -84,6 +84,9 @@ struct SerializeKernelsPass
       names.push_back("sm_80");
 
     runtime::cuda::KernelImage image;
+    for (auto function : kernels->getOps<LLVM::LLVMFuncOp>())
+      if (function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+        image.names.push_back(function.getName().str());
     for (StringRef name : names) {
       FailureOr<unsigned> chip = parseChip(name, module.getLoc());
       if (failed(chip))

@@ -52,6 +52,8 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "thread-per-chunk";
   case Strategy::RowByRow:
     return "row-by-row";
+  case Strategy::LinkedRows:
+    return "linked-rows";
   case Strategy::LastWriter:
     return "last-writer";
   case Strategy::SharedBins:
@@ -64,6 +66,18 @@ StringRef iu::stringifyStrategy(Strategy strategy) {
     return "sort";
   case Strategy::ThreadPerResult:
     return "thread-per-result";
+  case Strategy::ThreadPerLane:
+    return "thread-per-lane";
+  case Strategy::StagedTerms:
+    return "staged-terms";
+  case Strategy::TreeScan:
+    return "tree-scan";
+  case Strategy::SharedTiles:
+    return "shared-tiles";
+  case Strategy::TensorCores:
+    return "tensor-cores";
+  case Strategy::ThreadPerPoint:
+    return "thread-per-point";
   case Strategy::WarpReduction:
     return "warp-reduction";
   case Strategy::GridReduction:

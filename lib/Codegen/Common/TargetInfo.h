@@ -145,21 +145,30 @@ public:
   // The GPU.
   /// The oldest chip that the code must run on: 80 for sm_80.
   unsigned chip;
-  int64_t threadsPerBlock = 256;
   /// A kernel runs in a single block, together with its neighbours, if it has
-  /// so few points, and no thread has more than so many steps to take in order.
-  int64_t maxBlockPoints = grain;
-  int64_t maxThreadSteps = std::max<int64_t>(grain / 128, 1);
+  /// so few points, and no result or position has more than so many steps. One
+  /// thread of the block stands for each step.
+  int64_t maxBlockPoints = llvm::divideCeilSigned(grain, 4);
+  int64_t maxThreadSteps = std::clamp<int64_t>(grain / 128, 1, 256);
   /// Bounds the parameters and the compile time of such a block.
   int64_t maxOpsPerBlock = 96;
-  /// The most rows of a scatter that each thread of a grid visits in order.
-  int64_t maxLoopedRows = grain / 1024;
+  /// The most rows of a scatter that each thread visits in order. It may visit
+  /// more if the rows are so wide that they keep the GPU busy.
+  int64_t maxLoopedRows = std::min<int64_t>(grain / 8, 4);
+  int64_t maxWideLoopedRows = std::max(grain / 1024, maxLoopedRows);
+  int64_t minWideLoopedElements = 32768;
+  /// The most terms of a result, and rows of a run of equal indices, that one
+  /// thread loads by itself.
+  int64_t maxSerialTerms = scale(32), maxRunRows = scale(64);
+  /// Lines are cut into pieces, and the terms of a product are shared out, if
+  /// there would be fewer teams than this.
+  int64_t minTeams = 512, minProductTiles = 256;
+  /// The most teams in a launch in which each takes many turns.
+  int64_t maxLoopingTeams = 1024;
   /// The shared memory for bins, which leaves room for several blocks at once.
   int64_t maxSharedBinBytes = 16 << 10;
   /// The most blocks in a launch whose blocks or warps end with global atomics.
   int64_t maxBinBlocks = 512, maxReductionBlocks = 1024;
-  /// How many rows of a run of equal indices are loaded at once.
-  int32_t runUnrollFactor = 8;
   /// How many points each lane of a warp counts and compacts.
   int64_t tilePointsPerLane = 16;
 };

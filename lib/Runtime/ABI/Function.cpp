@@ -8,7 +8,7 @@
 
 #include "Runtime/ABI/ResultBuffers.h"
 #include "Runtime/ABI/StridedArray.h"
-#include "Runtime/CUDA/Session.h"
+#include "Runtime/CUDA/Packing.h"
 #include "Runtime/FloatMode.h"
 
 #include <algorithm>
@@ -74,30 +74,7 @@ static std::byte *copyInLayout(Call &call, Argument argument,
   return copyOnHost(call, argument, type);
 }
 
-/// Returns the elements of an argument in row-major order, on the host, or
-/// null.
-static Storage gather(Call &call, Argument argument, const Parameter &type) {
-  StridedArray array(argument, type);
-  if (argument.device == kHost && array.isNative())
-    return {Storage(), argument.data};
-
-  Storage span, packed = allocateStorage(array.countBytes());
-  if (argument.device != kHost && !array.isEmpty()) {
-    auto [begin, end] = array.getBounds();
-    size_t offset = reinterpret_cast<uintptr_t>(argument.data) - begin;
-    span = allocateStorage(end - begin);
-    if (!span)
-      return nullptr;
-    call.session->download(span.get(), argument.data - offset, end - begin);
-    call.session->wait();
-    argument.data = span.get() + offset;
-  }
-  if (packed && !call.status.failed())
-    array.copyTo(packed.get());
-  return packed;
-}
-
-/// Returns a copy on the device, or null.
+/// Returns a copy in row-major order on the device, or null.
 static std::byte *copyToDevice(Call &call, const Argument &argument,
                                const Parameter &type) {
   StridedArray array(argument, type);
@@ -105,15 +82,37 @@ static std::byte *copyToDevice(Call &call, const Argument &argument,
   auto *copy = static_cast<std::byte *>(call.allocate(bytes));
   if (!copy || bytes == 0)
     return copy;
-  if (argument.device != kHost && array.isNative()) {
-    call.session->copy(copy, argument.data, bytes);
-    return copy;
-  }
-  Storage packed = gather(call, argument, type);
-  if (!packed)
+  if (array.isNative()) {
+    if (argument.device == kHost)
+      call.session->upload(copy, argument.data, bytes);
+    else
+      call.session->copy(copy, argument.data, bytes);
+  } else if (argument.device != kHost) {
+    std::vector<cuda::Axis> axes(type.shape.size());
+    for (size_t axis = 0; axis < axes.size(); ++axis)
+      axes[axis] = {argument.shape[axis], argument.strides[axis]};
+    cuda::pack(*call.session, copy, argument.data, axes, type.getElementBytes());
+  } else if (Storage packed = allocateStorage(bytes)) {
+    array.copyTo(packed.get());
+    call.session->upload(copy, packed.get(), bytes);
+  } else {
     return nullptr;
-  // `packed` may be freed on return: the driver copies pageable memory first.
-  call.session->upload(copy, packed.get(), bytes);
+  }
+  return copy;
+}
+
+/// Returns the elements of an argument on the device in row-major order, on the
+/// host, or null.
+static Storage copyToHost(Call &call, const Argument &argument,
+                          const Parameter &type) {
+  StridedArray array(argument, type);
+  std::byte *packed =
+      array.isNative() ? argument.data : copyToDevice(call, argument, type);
+  Storage copy = allocateStorage(array.countBytes());
+  if (!copy || (!packed && !array.isEmpty()))
+    return nullptr;
+  call.session->download(copy.get(), packed, array.countBytes());
+  call.session->wait();
   return copy;
 }
 
@@ -129,14 +128,30 @@ Status mlir::iu::runtime::transfer(const Argument &array, const Parameter &type,
   call.openDevice(device == kHost ? array.device : device, /*library=*/nullptr);
   if (call.status.failed())
     return call.status;
-  Storage owner = device == kHost ? gather(call, array, type)
+  if (array.history)
+    call.session->use(*array.history, /*writes=*/false);
+  Storage owner = device == kHost ? copyToHost(call, array, type)
                                   : call.share(copyToDevice(call, array, type));
   noteInterrupt(call);
-  call.session->wait();
+  if (device != kHost)
+    call.session->wait();
   if (!owner && !call.status.failed())
     return Status::whileRunning(IuMemoryError,
                                 "cannot allocate a copy of the array");
   copy = {owner.get(), type.shape, owner, std::nullopt, device};
+  if (device != kHost)
+    copy.history =
+        std::make_shared<cuda::History>(owner, call.session->getStreamId());
+  return call.status;
+}
+
+Status mlir::iu::runtime::waitFor(const Argument &array) {
+  Call call;
+  call.openDevice(array.device, /*library=*/nullptr);
+  if (call.status.failed())
+    return call.status;
+  call.session->use(*array.history, /*writes=*/true);
+  call.session->wait();
   return call.status;
 }
 
@@ -306,14 +321,16 @@ static Status findDevice(const Function &function, const Argument *arguments,
                          int &device) {
   for (size_t i = 0; i < function.signature.arguments.size(); ++i) {
     int own = arguments[i].device;
-    if (own == kHost)
+    if (own == kHost || own == device)
       continue;
-    if (!function.kernels || (device != kHost && device != own))
-      return {IuTypeError,
-              "argument " + std::to_string(i) + " of @" + function.name +
-                  (function.kernels
-                       ? " is not on the same GPU as those before it"
-                       : " is on a GPU, but the code is for the CPU")};
+    std::string which =
+        "argument " + std::to_string(i) + " of @" + function.name + " is on ";
+    if (!function.kernels)
+      return {IuTypeError, which + "a GPU, but the code is for the CPU"};
+    if (device != kHost)
+      return {IuTypeError, which + "GPU " + std::to_string(own) +
+                               ", but an earlier one is on GPU " +
+                               std::to_string(device)};
     device = own;
   }
   return {};
@@ -326,8 +343,14 @@ static bool passArgument(Call &call, const Signature &signature,
   const Parameter &type = signature.arguments[number];
   std::byte *data = argument.data;
   Storage scalar;
+  if (argument.history)
+    call.session->use(*argument.history, /*writes=*/type.isDonated);
   if (call.session && type.isScalar) {
-    scalar = gather(call, argument, type);
+    StridedArray array(argument, type);
+    if (argument.device != kHost)
+      scalar = copyToHost(call, argument, type);
+    else if ((scalar = allocateStorage(array.countBytes())))
+      array.copyTo(scalar.get());
     data = scalar.get();
   } else if (call.session) {
     // Kernels assume that buffers are 16-byte aligned.
@@ -346,6 +369,23 @@ static bool passArgument(Call &call, const Signature &signature,
   if (data)
     pass(data, argument.shape, type, slot);
   return data;
+}
+
+/// Ends a call's work on the GPU. New arrays get histories if an argument has
+/// one.
+static void finishOnDevice(cuda::Session &session, const Argument *arguments,
+                           size_t numArguments, std::vector<Result> &results) {
+  bool keepsHistories =
+      std::any_of(arguments, arguments + numArguments,
+                  [](const Argument &argument) { return argument.history; });
+  for (Result &result : results) {
+    if (!keepsHistories || result.device == kHost || !result.owner)
+      continue;
+    result.history =
+        std::make_shared<cuda::History>(result.owner, session.getStreamId());
+    session.use(*result.history, /*writes=*/true);
+  }
+  session.finish();
 }
 
 Status Function::call(const Argument *arguments, std::vector<Result> &results,
@@ -374,6 +414,8 @@ Status Function::call(const Argument *arguments, std::vector<Result> &results,
   int device = kHost;
   if (Status status = findDevice(*this, arguments, device); status.failed())
     return status;
+  if (kernels && buffers && numArguments == 0 && !signature.results.empty())
+    device = buffers[0].device;
   bool hasLayouts = false;
   for (const Parameter &type : signature.arguments)
     hasLayouts |= !kernels && !type.layout.empty();
@@ -388,7 +430,7 @@ Status Function::call(const Argument *arguments, std::vector<Result> &results,
   Call call;
   if (kernels)
     call.openDevice(device == kHost ? 0 : device, kernels.get());
-  else if (buffers)
+  if (buffers)
     given.lend(call, arguments);
   auto lackMemory = [&](const char *what, size_t number) {
     if (!call.status.failed())
@@ -404,8 +446,8 @@ Status Function::call(const Argument *arguments, std::vector<Result> &results,
     entryPoint(slots, slots + numArguments);
   noteInterrupt(call);
   // Detect a failed kernel before copying its undefined results.
-  if (call.session && device == kHost)
-    call.session->wait();
+  if (call.session && (device == kHost || given.hasAnyOnHost()))
+    call.session->waitForChecks();
 
   results.resize(signature.results.size());
   for (Result &result : results)
@@ -422,6 +464,6 @@ Status Function::call(const Argument *arguments, std::vector<Result> &results,
   if (hasLayouts && !call.status.failed())
     noteInterrupt(call);
   if (call.session)
-    call.session->wait();
+    finishOnDevice(*call.session, arguments, numArguments, results);
   return call.status;
 }

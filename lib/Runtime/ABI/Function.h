@@ -62,6 +62,8 @@ struct Argument {
   /// Whether the elements are in the other byte order.
   bool isSwapped = false;
   int device = kHost;
+  /// For an array on a GPU, if the caller keeps one.
+  cuda::History *history = nullptr;
 };
 
 /// An array in row-major order, or else a donated argument that has a layout.
@@ -74,6 +76,8 @@ struct Result {
   int device = kHost;
   /// In bytes. Empty for row-major order.
   std::vector<int64_t> strides = {};
+  /// For a new array on a GPU, if an argument has one.
+  std::shared_ptr<cuda::History> history = nullptr;
 
   /// Keeps the capacity of the shape, for a caller that reuses its results.
   void reset() {
@@ -83,6 +87,7 @@ struct Result {
     donor.reset();
     device = kHost;
     strides.clear();
+    history.reset();
   }
 };
 
@@ -100,7 +105,7 @@ struct Function {
   /// first if it does not have its parameter's layout, or if it is donated but
   /// is read-only, or overlaps itself or another. Code for CUDA takes every
   /// argument in row-major order, and leaves its tensors on the GPU if any
-  /// argument is there. `buffers`, if given, receive the results. They are in
+  /// argument is there. Its work may then still be queued. `buffers`, if given, receive the results. They are in
   /// row-major order, and do not overlap one another.
   Status call(const Argument *arguments, std::vector<Result> &results,
               const Argument *buffers = nullptr) const;
@@ -115,9 +120,13 @@ struct Function {
                   const DLTensor *buffers, size_t numBuffers) const;
 };
 
-/// Copies an array from the host to a GPU, or from a GPU to the host.
+/// Copies an array from the host to a GPU, or from a GPU to the host, and waits.
 Status transfer(const Argument &array, const Parameter &type, int device,
                 Result &copy);
+
+/// Waits until no call that the history of `array` knows of uses it, and until
+/// the work on this thread's stream is done.
+Status waitFor(const Argument &array);
 
 /// Hands a result over in DLPack's form.
 DLManagedTensor *exportResult(Result result, DLDataType element);

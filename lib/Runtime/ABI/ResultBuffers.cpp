@@ -31,12 +31,22 @@ Status ResultBuffers::verify(int device) const {
   return {};
 }
 
+bool ResultBuffers::hasAnyOnHost() const {
+  return buffers &&
+         std::any_of(buffers, buffers + types.size(),
+                     [](const Argument &one) { return one.device == kHost; });
+}
+
 void ResultBuffers::lend(Call &call, const Argument *arguments) const {
   const std::vector<Parameter> &parameters = function.signature.arguments;
   call.loans.resize(types.size());
   for (size_t i = 0; i < types.size(); ++i) {
     StridedArray buffer(buffers[i], types[i]);
-    bool isApart = !buffer.isEmpty();
+    // Kernels assume that buffers are 16-byte aligned.
+    bool isUsable = !function.kernels ||
+                    (buffers[i].device != kHost &&
+                     cuda::toAddress(buffers[i].data) % 16 == 0);
+    bool isApart = isUsable && !buffer.isEmpty();
     for (size_t j = 0; j < parameters.size() && isApart; ++j)
       isApart = !buffer.overlaps({arguments[j], parameters[j]});
     if (isApart)

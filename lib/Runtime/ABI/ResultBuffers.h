@@ -22,6 +22,8 @@ public:
   /// and on the host or on `device`, which is that of the arguments.
   Status verify(int device) const;
 
+  bool hasAnyOnHost() const;
+
   /// Lets `call` compute results in the buffers that overlap no argument.
   void lend(Call &call, const Argument *arguments) const;
 

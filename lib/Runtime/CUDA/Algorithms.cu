@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Implements `Algorithms` of Driver.h. CUB needs the CUDA runtime, which only
-// this library links, and which uses the caller's current context.
+// Implements Algorithms.h. CUB needs the CUDA runtime, which only this library
+// links, and which uses the caller's current context.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,6 +17,8 @@
 static const char *explain(cudaError_t error) {
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
 }
+
+extern "C" int iuCubGetCudaVersion() { return CUDART_VERSION; }
 
 extern "C" const char *iuCubSort(void *scratch, size_t *scratchBytes,
                                  const void *keys, const uint32_t *values,

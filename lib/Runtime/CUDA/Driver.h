@@ -15,54 +15,97 @@
 #include "Runtime/Runtime.h"
 
 struct CUctx_st;
+struct CUevent_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphNode_st;
 struct CUmemPoolHandle_st;
+struct CUmemPoolProps_st;
 struct CUmod_st;
 struct CUstream_st;
+struct CUuserObject_st;
 
 namespace mlir::iu::runtime::cuda {
 
 using Address = unsigned long long;
 using Context = CUctx_st *;
+using Event = CUevent_st *;
+using Graph = CUgraph_st *;
 using Kernel = CUfunc_st *;
 using MemoryPool = CUmemPoolHandle_st *;
 using Module = CUmod_st *;
 using Stream = CUstream_st *;
+using UserObject = CUuserObject_st *;
 
-// `CUresult`, `CUdevice_attribute` and `CUmemPool_attribute`.
-inline constexpr int kOutOfMemory = 2, kNoDevice = 100;
+inline Address toAddress(const void *pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+// Enumerators and flags of cuda.h.
+inline constexpr int kOutOfMemory = 2, kNoDevice = 100, kPtxTooNew = 222,
+                     kNotReady = 600;
 inline constexpr int kChipMajor = 75, kChipMinor = 76;
-inline constexpr int kReleaseThreshold = 4;
+inline constexpr int kReleaseThreshold = 4, kMemoryType = 2;
+inline constexpr int kRelaxedCapture = 2;
+inline constexpr unsigned kMappedEverywhere = 3, kNoTiming = 2,
+                          kNonBlocking = 1, kNoDestructorSync = 1,
+                          kMoveToGraph = 1;
 
-/// X(member, symbol, parameters). Each function returns a `CUresult`.
-#define IU_CUDA_FUNCTIONS(X)                                                   \
-  X(init, cuInit, (unsigned))                                                  \
-  X(getErrorString, cuGetErrorString, (int, const char **))                    \
-  X(getDevice, cuDeviceGet, (int *, int))                                      \
-  X(getAttribute, cuDeviceGetAttribute, (int *, int, int))                     \
-  X(getTotalMemory, cuDeviceTotalMem_v2, (size_t *, int))                      \
-  X(retainContext, cuDevicePrimaryCtxRetain, (Context *, int))                 \
-  X(pushContext, cuCtxPushCurrent_v2, (Context))                               \
-  X(popContext, cuCtxPopCurrent_v2, (Context *))                               \
-  X(getPool, cuDeviceGetDefaultMemPool, (MemoryPool *, int))                   \
-  X(getPoolAttribute, cuMemPoolGetAttribute, (MemoryPool, int, void *))        \
-  X(setPoolAttribute, cuMemPoolSetAttribute, (MemoryPool, int, void *))        \
-  X(allocate, cuMemAllocAsync, (Address *, size_t, Stream))                    \
-  X(free, cuMemFreeAsync, (Address, Stream))                                   \
-  X(fill, cuMemsetD8Async, (Address, unsigned char, size_t, Stream))           \
-  X(upload, cuMemcpyHtoDAsync_v2, (Address, const void *, size_t, Stream))     \
-  X(download, cuMemcpyDtoHAsync_v2, (void *, Address, size_t, Stream))         \
-  X(copy, cuMemcpyDtoDAsync_v2, (Address, Address, size_t, Stream))            \
-  X(synchronize, cuStreamSynchronize, (Stream))                                \
-  X(synchronizeAll, cuCtxSynchronize, ())                                      \
-  X(loadModule, cuModuleLoadData, (Module *, const void *))                    \
-  X(unloadModule, cuModuleUnload, (Module))                                    \
-  X(getKernel, cuModuleGetFunction, (Kernel *, Module, const char *))          \
-  X(launch, cuLaunchKernel,                                                    \
-    (Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
+/// `CUmemPoolProps`, for memory on a device.
+struct PoolProperties {
+  int allocationType = 1, handleTypes = 0, locationType = 1, device = 0;
+  void *reserved[9] = {};
+};
+
+/// X(member, symbol, parameters). Each function returns a `CUresult`, and every
+/// driver of CUDA 12 has it.
+#define IU_CUDA_FUNCTIONS(X) \
+  X(init, cuInit, (unsigned)) \
+  X(getErrorString, cuGetErrorString, (int, const char **)) \
+  X(getVersion, cuDriverGetVersion, (int *)) \
+  X(countDevices, cuDeviceGetCount, (int *)) \
+  X(getDevice, cuDeviceGet, (int *, int)) \
+  X(getAttribute, cuDeviceGetAttribute, (int *, int, int)) \
+  X(getTotalMemory, cuDeviceTotalMem_v2, (size_t *, int)) \
+  X(retainContext, cuDevicePrimaryCtxRetain, (Context *, int)) \
+  X(getContext, cuCtxGetCurrent, (Context *)) \
+  X(pushContext, cuCtxPushCurrent_v2, (Context)) \
+  X(popContext, cuCtxPopCurrent_v2, (Context *)) \
+  X(createPool, cuMemPoolCreate, (MemoryPool *, const CUmemPoolProps_st *)) \
+  X(setPoolAttribute, cuMemPoolSetAttribute, (MemoryPool, int, void *)) \
+  X(trimPool, cuMemPoolTrimTo, (MemoryPool, size_t)) \
+  X(allocate, cuMemAllocFromPoolAsync, (Address *, size_t, MemoryPool, Stream)) \
+  X(allocateNow, cuMemAlloc_v2, (Address *, size_t)) \
+  X(free, cuMemFreeAsync, (Address, Stream)) \
+  X(allocateOnHost, cuMemHostAlloc, (void **, size_t, unsigned)) \
+  X(freeOnHost, cuMemFreeHost, (void *)) \
+  X(describePointer, cuPointerGetAttribute, (void *, int, Address)) \
+  X(fill, cuMemsetD8Async, (Address, unsigned char, size_t, Stream)) \
+  X(upload, cuMemcpyHtoDAsync_v2, (Address, const void *, size_t, Stream)) \
+  X(download, cuMemcpyDtoHAsync_v2, (void *, Address, size_t, Stream)) \
+  X(copy, cuMemcpyDtoDAsync_v2, (Address, Address, size_t, Stream)) \
+  X(createStream, cuStreamCreate, (Stream *, unsigned)) \
+  X(synchronize, cuStreamSynchronize, (Stream)) \
+  X(synchronizeAll, cuCtxSynchronize, ()) \
+  X(createEvent, cuEventCreate, (Event *, unsigned)) \
+  X(recordEvent, cuEventRecord, (Event, Stream)) \
+  X(queryEvent, cuEventQuery, (Event)) \
+  X(waitForEvent, cuStreamWaitEvent, (Stream, Event, unsigned)) \
+  X(describeCapture, cuStreamGetCaptureInfo_v2, (Stream, int *, uint64_t *, Graph *, CUgraphNode_st *const **, size_t *)) \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, (int *)) \
+  X(createUserObject, cuUserObjectCreate, (UserObject *, void *, void (*)(void *), unsigned, unsigned)) \
+  X(giveToGraph, cuGraphRetainUserObject, (Graph, UserObject, unsigned, unsigned)) \
+  X(loadModule, cuModuleLoadData, (Module *, const void *)) \
+  X(unloadModule, cuModuleUnload, (Module)) \
+  X(getKernel, cuModuleGetFunction, (Kernel *, Module, const char *)) \
+  X(launch, cuLaunchKernel, \
+    (Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
      unsigned, Stream, void **, void **))
 
 struct Driver {
+  /// Loads the driver, or says why that cannot be done.
+  static Status get(const Driver *&driver);
+
   // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator.
 #define IU_DECLARE(member, symbol, parameters) int(*member) parameters;
   IU_CUDA_FUNCTIONS(IU_DECLARE)
@@ -70,55 +113,16 @@ struct Driver {
 
   /// Turns a `CUresult` into a status that names what was being done.
   Status explain(int result, const char *action) const;
+
+  /// The latest CUDA that it supports: 12040 for 12.4.
+  int version;
 };
 
-/// A GPU and its primary context, which other frameworks share.
-struct Device {
-  /// Loads the driver and opens the device, or says why that cannot be done.
-  static Status get(int ordinal, const Device *&device);
+/// Spells 12040 as "12.4".
+std::string formatVersion(int version);
 
-  const Driver &driver;
-  int ordinal;
-  /// 80 for sm_80.
-  unsigned chip;
-  Context context;
-};
-
-/// Makes a device's context current on this thread, while this lives.
-class ContextScope {
-public:
-  explicit ContextScope(const Device &device)
-      : driver(device.driver), result(driver.pushContext(device.context)) {}
-  ~ContextScope() {
-    Context popped = nullptr;
-    if (result == 0)
-      driver.popContext(&popped);
-  }
-  ContextScope(const ContextScope &) = delete;
-  ContextScope &operator=(const ContextScope &) = delete;
-
-  Status getStatus() const { return driver.explain(result, "use the GPU"); }
-
-private:
-  const Driver &driver;
-  int result;
-};
-
-/// CUB's algorithms, from a separate library. Each returns null or an error.
-/// With no `scratch`, it only sets `scratchBytes`.
-struct Algorithms {
-  static Status get(const Algorithms *&algorithms);
-
-  /// A stable sort of 32-bit values, by the low `bits` of keys of `keyBytes`.
-  const char *(*sort)(Address scratch, size_t *scratchBytes, Address keys,
-                      Address values, Address sortedKeys, Address sortedValues,
-                      int64_t count, int keyBytes, int bits, Stream stream);
-  /// An exclusive sum of 64-bit integers, in place.
-  const char *(*scan)(Address scratch, size_t *scratchBytes, Address numbers,
-                      int64_t count, Stream stream);
-};
-
-inline constexpr const char *kAlgorithmsLibrary = "libIndexedUpdateCUB.so";
+/// Returns the status for a machine that lacks something.
+Status refuse(const std::string &reason);
 
 } // namespace mlir::iu::runtime::cuda
 

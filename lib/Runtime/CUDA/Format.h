@@ -16,6 +16,10 @@ namespace mlir::iu::runtime::cuda {
 
 inline constexpr size_t kMaxFormatArgs = 31;
 
+/// A kernel's first parameters are the addresses of its call's failure flag, or
+/// null, and of its `Record`.
+inline constexpr size_t kReservedWords = 2;
+
 /// Where the kernels of a call note a failed check.
 struct Record {
   /// 1 + the check's index in `reports`, or 0.
@@ -23,19 +27,17 @@ struct Record {
   int64_t formatArgs[kMaxFormatArgs];
 };
 
-inline std::string getKernelName(int64_t number) {
-  return "iu_kernel_" + std::to_string(number);
-}
-
 /// The device's part of a compiled module.
 struct KernelImage {
   /// By chip: 80 is sm_80.
   std::map<unsigned, std::string> ptx;
+  /// By the kernels' numbers.
+  std::vector<std::string> names;
   /// The checks of the kernels, each from `encodeCheck`.
   std::vector<std::string> reports;
 
   /// Encodes (key, value) pairs of C strings, ended by an empty string. A key
-  /// is a chip's number, or 0 for a report.
+  /// is a chip's number, 0 for a report, or 1 for a name.
   std::string encode() const {
     std::string text;
     auto add = [&](unsigned key, const std::string &value) {
@@ -47,6 +49,8 @@ struct KernelImage {
       add(chip, code);
     for (const std::string &report : reports)
       add(0, report);
+    for (const std::string &name : names)
+      add(1, name);
     return text + '\0';
   }
 
@@ -58,8 +62,11 @@ struct KernelImage {
     };
     KernelImage image;
     while (*text) {
-      unsigned chip = std::stoul(take());
-      (chip ? image.ptx[chip] : image.reports.emplace_back()) = take();
+      unsigned key = std::stoul(take());
+      if (key > 1)
+        image.ptx[key] = take();
+      else
+        (key == 0 ? image.reports : image.names).push_back(take());
     }
     return image;
   }

@@ -6,59 +6,52 @@
 
 #include "Runtime/CUDA/Session.h"
 
+#include "Runtime/CUDA/Algorithms.h"
 #include "Runtime/CheckFormat.h"
 
-#include <algorithm>
 #include <new>
+#include <utility>
 
 using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::cuda;
 
-/// A loop on the host learns of a failed check within this many launches.
-static constexpr int64_t kLaunchesPerWait = 1024;
+static constexpr const char *kFetching = "to bring a result or a size to the host";
 
 static thread_local Stream chosenStream = nullptr;
 
-void cuda::setStream(void *stream) {
-  chosenStream = static_cast<Stream>(stream);
+void *cuda::setStream(void *stream) {
+  return std::exchange(chosenStream, static_cast<Stream>(stream));
 }
 
-void cuda::waitForDevice(int ordinal) {
-  const Device *device = nullptr;
-  if (Device::get(ordinal, device).failed())
-    return;
-  ContextScope scope(*device);
-  device->driver.synchronizeAll();
-}
-
-static Address toAddress(const void *pointer) {
-  return reinterpret_cast<uintptr_t>(pointer);
-}
-
-// Errors are ignored: unloading and freeing fail once the driver has shut down
-// at exit.
-
-KernelLibrary::~KernelLibrary() {
-  for (auto &[device, own] : loaded) {
-    ContextScope scope(*device);
-    if (own.module)
-      device->driver.unloadModule(own.module);
-  }
-}
-
-Session::Session(const Device &device, KernelLibrary *library, Status &status)
-    : device(device), driver(device.driver), scope(device), library(library),
-      status(status), stream(chosenStream),
-      freeingStream(std::make_shared<Stream>(stream)) {
+Session::Session(Device &device, KernelLibrary *library, Status &status)
+    : library(library), device(device), driver(device.driver), scope(device),
+      status(status), stream(chosenStream) {
   fail(scope.getStatus());
+  // The default stream cannot be captured.
+  if (!status.failed() && getStreamId() != StreamId::Default)
+    beginCapture();
+  if (status.failed() || captured)
+    return;
+  device.timeline.collect();
+  device.pool.shrink(stream, /*mayWait=*/true);
 }
 
 Session::~Session() {
-  record.reset();
-  // The caller may free its arguments next, and may destroy its stream.
-  if (status.failed())
+  if (outerCaptureMode) {
+    driver.exchangeCaptureMode(&*outerCaptureMode);
+    return;
+  }
+  // After a failure, the caller may free its arguments at once.
+  if ((isBusy && status.failed()) || isArmed)
     driver.synchronize(stream);
-  *freeingStream = nullptr;
+  if (alarm.record && alarm.record->failure != 0) {
+    alarm.record->failure = 0;
+    if (driver.fill(toAddress(alarm.flag.get()), 0, sizeof(int64_t), stream) ||
+        driver.synchronize(stream))
+      return;
+  }
+  if (alarm.record)
+    device.giveBack(std::move(alarm));
 }
 
 void Session::fail(Status failure) {
@@ -72,56 +65,142 @@ bool Session::check(int result, const char *action) {
 }
 
 //===----------------------------------------------------------------------===//
+// Capture
+//===----------------------------------------------------------------------===//
+
+/// Memory is allocated at once, and not by nodes of the graph, which could be
+/// launched again only if each result had been freed.
+void Session::beginCapture() {
+  int isCapturing = 0;
+  Graph graph = nullptr;
+  if (!check(driver.describeCapture(stream, &isCapturing, nullptr, &graph,
+                                    nullptr, nullptr),
+             "use the stream") ||
+      !isCapturing)
+    return;
+
+  // By default, a capture forbids its thread to allocate and to load code.
+  int mode = kRelaxedCapture;
+  if (!check(driver.exchangeCaptureMode(&mode), "capture a call"))
+    return;
+  outerCaptureMode = mode;
+
+  using Blocks = std::remove_pointer_t<decltype(captured)>;
+  auto blocks = std::make_unique<Blocks>();
+  auto destroy = [](void *all) { delete static_cast<Blocks *>(all); };
+  UserObject object = nullptr;
+  if (!check(driver.createUserObject(&object, blocks.get(), destroy,
+                                     /*references=*/1, kNoDestructorSync),
+             "capture a call"))
+    return;
+  captured = blocks.release();
+  check(driver.giveToGraph(graph, object, /*references=*/1, kMoveToGraph),
+        "capture a call");
+}
+
+bool Session::mayWait(const char *purpose) {
+  if (captured)
+    fail(Status::whileRunning(
+        IuDeviceError,
+        std::string("cannot capture this call in a CUDA graph, since it must "
+                    "wait for the GPU ") +
+            purpose));
+  return !status.failed();
+}
+
+//===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//
 
 Storage Session::allocate(size_t bytes) {
   if (status.failed())
     return nullptr;
-  Address address = 0;
+  if (captured)
+    for (const auto &[block, size] : *captured)
+      if (size == bytes && block.use_count() == 1)
+        return block;
+
+  Storage storage;
+  int result = captured ? device.pool.allocateIdle(bytes, stream, storage)
+                        : device.pool.allocate(bytes, stream, storage);
   // The caller reports a lack of memory, with its own location.
-  int result = driver.allocate(&address, std::max<size_t>(bytes, 1), stream);
   if (result == kOutOfMemory || !check(result, "allocate on the GPU"))
     return nullptr;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives an integer.
-  return {reinterpret_cast<std::byte *>(address),
-          [&device = device, stream = freeingStream](std::byte *freed) {
-            ContextScope scope(device);
-            device.driver.free(toAddress(freed), *stream);
-          }};
+  if (captured)
+    captured->emplace_back(storage, bytes);
+  return storage;
 }
 
 void Session::upload(void *to, const void *from, size_t bytes) {
-  if (!status.failed() && bytes != 0)
-    check(driver.upload(toAddress(to), from, bytes, stream), "copy to the GPU");
+  if (status.failed() || bytes == 0)
+    return;
+  if (captured) {
+    // The graph keeps the bytes as they are now. No request has their size.
+    Storage snapshot;
+    fail(uploadAside(device, from, bytes, stream, snapshot));
+    captured->emplace_back(snapshot, SIZE_MAX);
+    return copy(to, snapshot.get(), bytes);
+  }
+  // The driver reads pageable memory at once, and knows only the other kind.
+  unsigned kind = 0;
+  usesHost |= driver.describePointer(&kind, kMemoryType, toAddress(from)) == 0;
+  isBusy = true;
+  check(driver.upload(toAddress(to), from, bytes, stream), "copy to the GPU");
 }
 
 void Session::copy(void *to, const void *from, size_t bytes) {
-  if (!status.failed() && bytes != 0)
-    check(driver.copy(toAddress(to), toAddress(from), bytes, stream),
-          "copy on the GPU");
+  if (status.failed() || bytes == 0)
+    return;
+  isBusy = true;
+  check(driver.copy(toAddress(to), toAddress(from), bytes, stream),
+        "copy on the GPU");
 }
 
 void Session::clear(void *address, size_t bytes) {
-  if (!status.failed())
-    check(driver.fill(toAddress(address), 0, bytes, stream),
-          "clear GPU memory");
+  if (status.failed())
+    return;
+  isBusy = true;
+  check(driver.fill(toAddress(address), 0, bytes, stream), "clear GPU memory");
 }
 
 void Session::download(void *to, const void *from, size_t bytes) {
-  if (!status.failed() && bytes != 0)
-    check(driver.download(to, toAddress(from), bytes, stream),
-          "copy from the GPU");
+  if (bytes == 0 || !mayWait(kFetching))
+    return;
+  isBusy = usesHost = true;
+  check(driver.download(to, toAddress(from), bytes, stream),
+        "copy from the GPU");
+}
+
+void *Session::getConstant(const void *global, size_t bytes) {
+  void *copy = nullptr;
+  if (!status.failed())
+    fail(library->getConstant(device, global, bytes, copy));
+  if (captured)
+    library->pin();
+  return copy;
+}
+
+//===----------------------------------------------------------------------===//
+// Waiting
+//===----------------------------------------------------------------------===//
+
+/// A graph cannot wait for what came before its capture.
+void Session::use(History &history, bool writes) {
+  if (status.failed() || captured)
+    return;
+  uses.emplace_back(&history, writes);
+  check(device.timeline.waitFor(history, writes, stream), "order two streams");
 }
 
 void Session::wait() {
-  Record found = {};
-  if (record)
-    download(&found, record.get(), sizeof(found));
-  if (!check(driver.synchronize(stream), "run on the GPU") ||
-      found.failure == 0)
+  if (!mayWait(kFetching) ||
+      !check(driver.synchronize(stream), "run on the GPU"))
+    return;
+  isBusy = usesHost = false;
+  if (!std::exchange(isArmed, false) || alarm.record->failure == 0)
     return;
 
+  const Record &found = *alarm.record;
   size_t next = 0;
   fail(decodeCheck(library->image.reports.at(found.failure - 1), [&] {
     return next < kMaxFormatArgs ? std::optional(found.formatArgs[next++])
@@ -129,95 +208,84 @@ void Session::wait() {
   }));
 }
 
-void *Session::getConstant(const void *global, size_t bytes) {
-  std::scoped_lock lock(library->mutex);
-  Storage &constant = library->loaded[&device].constants[global];
-  if (constant)
-    return constant.get();
-  Storage copy = allocate(bytes);
-  if (!copy)
-    fail(Status::whileRunning(IuMemoryError,
-                              "cannot allocate a constant on the GPU"));
-  upload(copy.get(), global, bytes);
-  // Calls on other streams may use it as soon as the lock is free.
-  wait();
-  if (!status.failed())
-    constant = copy;
-  return constant.get();
+void Session::waitForChecks() {
+  if (isArmed)
+    wait();
+}
+
+void Session::finish() {
+  if (isArmed || usesHost)
+    wait();
+  SharedMark mark;
+  if (status.failed() || !isBusy || uses.empty() ||
+      !check(device.timeline.mark(stream, mark), "record an event"))
+    return;
+  for (auto [history, writes] : uses)
+    device.timeline.note(*history, writes, mark);
 }
 
 //===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//
 
-/// The caller holds the library's lock.
-KernelLibrary::Loaded *Session::load() {
-  KernelLibrary::Loaded &loaded = library->loaded[&device];
-  if (loaded.module)
-    return &loaded;
-  // The driver compiles PTX for its own chip and any later one.
-  const std::map<unsigned, std::string> &ptx = library->image.ptx;
-  auto newer = ptx.upper_bound(device.chip);
-  if (newer == ptx.begin()) {
-    fail(Status::whileRunning(IuDeviceError, "the code is for sm_" +
-                                                 std::to_string(newer->first) +
-                                                 ", but the GPU is sm_" +
-                                                 std::to_string(device.chip)));
-    return nullptr;
+bool Session::arm() {
+  if (!mayWait("to check indices or divisors. Give each index a mode that "
+               "cannot fail, such as 'clip'"))
+    return false;
+  if (!alarm.record)
+    alarm = device.takeAlarm();
+  if (!alarm.record) {
+    void *record = nullptr;
+    if (!check(driver.allocateOnHost(&record, sizeof(Record), kMappedEverywhere),
+               "allocate for the GPU"))
+      return false;
+    Alarm made = {nullptr, {new (record) Record(), driver.freeOnHost}};
+    fail(uploadAside(device, record, sizeof(int64_t), device.sideStream,
+                     made.flag));
+    if (status.failed())
+      return false;
+    alarm = made;
   }
-  return check(driver.loadModule(&loaded.module,
-                                 std::prev(newer)->second.c_str()),
-               "load kernels")
-             ? &loaded
-             : nullptr;
+  isArmed = true;
+  return true;
 }
 
-void Session::launch(int64_t number, int64_t blocks, int64_t threads,
-                     int64_t *words, int64_t count) {
+void Session::launch(KernelLibrary &kernels, int64_t number, int64_t blocks,
+                     int64_t threads, int64_t *words, int64_t count,
+                     bool mayFail) {
+  // A loop on the host ends soon after a kernel has failed.
+  if (isArmed && __atomic_load_n(&alarm.record->failure, __ATOMIC_RELAXED) != 0)
+    wait();
   if (status.failed() || blocks == 0)
     return;
   if (blocks < 0 || blocks > INT32_MAX)
     return fail(Status::whileRunning(IuMemoryError,
                                      "too many elements for one GPU kernel"));
-  if (!record) {
-    record = allocate(sizeof(Record));
-    if (!record)
-      return fail(
-          Status::whileRunning(IuMemoryError, "the GPU is out of memory"));
-    clear(record.get(), sizeof(Record));
-  }
-
   Kernel kernel = nullptr;
-  {
-    std::scoped_lock lock(library->mutex);
-    KernelLibrary::Loaded *loaded = load();
-    if (!loaded)
-      return;
-    Kernel &known = loaded->kernels[number];
-    if (!known && !check(driver.getKernel(&known, loaded->module,
-                                          getKernelName(number).c_str()),
-                         "find a kernel"))
-      return;
-    kernel = known;
-  }
+  fail(kernels.getKernel(device, number, kernel));
+  if (status.failed() || (mayFail && !arm()))
+    return;
+  if (captured)
+    kernels.pin();
 
-  words[0] = int64_t(toAddress(record.get()));
+  words[0] = isArmed ? int64_t(toAddress(alarm.flag.get())) : 0;
+  words[1] = int64_t(toAddress(alarm.record.get()));
   std::vector<void *> parameters(count);
   for (int64_t i = 0; i < count; ++i)
     parameters[i] = &words[i];
+  isBusy = true;
   check(driver.launch(kernel, blocks, 1, 1, threads, 1, 1, /*shared memory=*/0,
                       stream, parameters.data(), nullptr),
         "launch a kernel");
-  if (++numLaunches % kLaunchesPerWait == 0)
-    wait();
 }
 
 template <typename Run>
 void Session::runAlgorithm(const char *action, Run run) {
   const Algorithms *algorithms = nullptr;
-  fail(Algorithms::get(algorithms));
+  fail(Algorithms::get(driver, algorithms));
   if (status.failed())
     return;
+  isBusy = true;
   size_t bytes = 0;
   const char *error = run(*algorithms, 0, &bytes, stream);
   Storage scratch = error ? nullptr : allocate(bytes);
@@ -247,9 +315,9 @@ static void withSession(Body body) noexcept {
 }
 
 void iuCudaLaunch(int64_t kernel, int64_t blocks, int64_t threads,
-                  int64_t *words, int64_t count) noexcept {
+                  int64_t *words, int64_t count, int64_t mayFail) noexcept {
   withSession([&](Session &session) {
-    session.launch(kernel, blocks, threads, words, count);
+    session.launch(*session.library, kernel, blocks, threads, words, count, mayFail);
   });
 }
 

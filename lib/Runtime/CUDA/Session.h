@@ -7,85 +7,92 @@
 #ifndef INDEXEDUPDATE_LIB_RUNTIME_CUDA_SESSION_H
 #define INDEXEDUPDATE_LIB_RUNTIME_CUDA_SESSION_H
 
-#include "Runtime/CUDA/Driver.h"
-#include "Runtime/CUDA/Format.h"
+#include "Runtime/CUDA/KernelLibrary.h"
 
-#include <mutex>
+#include <optional>
 
 namespace mlir::iu::runtime::cuda {
 
-/// The kernels and constants of a compiled module, which each device loads when
-/// it first needs them. Many threads may share this.
-class KernelLibrary {
+/// Sets the stream of this thread's later calls, and returns the one before.
+/// Null is the default stream.
+void *setStream(void *stream);
+
+/// Sets this thread's stream while this lives.
+class StreamScope {
 public:
-  explicit KernelLibrary(const char *image)
-      : image(KernelImage::decode(image)) {}
-  ~KernelLibrary();
+  explicit StreamScope(void *stream) : outer(setStream(stream)) {}
+  ~StreamScope() { setStream(outer); }
+  StreamScope(const StreamScope &) = delete;
+  StreamScope &operator=(const StreamScope &) = delete;
 
 private:
-  friend class Session;
-  struct Loaded {
-    Module module = nullptr;
-    std::map<int64_t, Kernel> kernels;
-    std::map<const void *, Storage> constants;
-  };
-
-  const KernelImage image;
-  std::mutex mutex;
-  std::map<const Device *, Loaded> loaded;
+  void *outer;
 };
 
-/// Sets the stream of this thread's later calls. Null is the default stream.
-void setStream(void *stream);
-
-/// Waits for all streams of a GPU. The next call reports any fault.
-void waitForDevice(int ordinal);
-
 /// Queues work on this thread's stream. Once `status` has failed, nothing more
-/// is queued, so compiled code need not test it after each step.
+/// is queued, so compiled code need not test it after each step. While the
+/// stream is being captured in a graph, whatever would wait fails.
 class Session {
 public:
-  /// `library` may be null, if no kernel is to run.
-  Session(const Device &device, KernelLibrary *library, Status &status);
+  /// `library` may be null, if compiled code is not to run.
+  Session(Device &device, KernelLibrary *library, Status &status);
   ~Session();
 
   int getOrdinal() const { return device.ordinal; }
+  StreamId getStreamId() const { return identify(stream); }
 
   /// Returns device memory that is aligned to 256 bytes, or null.
   Storage allocate(size_t bytes);
+  /// `from` may change once `finish` has returned, and at once if it is pageable.
   void upload(void *to, const void *from, size_t bytes);
   void copy(void *to, const void *from, size_t bytes);
   void clear(void *address, size_t bytes);
-  /// `to` holds the bytes after the next `wait`.
+  /// `to` holds the bytes after the next `wait`, or after `finish`.
   void download(void *to, const void *from, size_t bytes);
+
+  /// Queues the rest of the call behind the earlier uses of an array.
+  void use(History &history, bool writes);
   /// Waits for all that is queued, and reports a check that failed.
   void wait();
+  /// Does so only if a kernel that can fail has been launched since.
+  void waitForChecks();
+  /// Waits only if the host needs something of the device. Otherwise notes the
+  /// call in the histories that it uses.
+  void finish();
 
-  /// Overwrites `words[0]` with the address of the `Record`.
-  void launch(int64_t kernel, int64_t blocks, int64_t threads, int64_t *words,
-              int64_t count);
+  /// Overwrites the first `kReservedWords` of `words`.
+  void launch(KernelLibrary &kernels, int64_t number, int64_t blocks,
+              int64_t threads, int64_t *words, int64_t count, bool mayFail);
   /// Returns the device's copy of a global.
   void *getConstant(const void *global, size_t bytes);
   /// Calls an algorithm to size its scratch memory, and then to run.
   template <typename Run>
   void runAlgorithm(const char *action, Run run);
 
+  KernelLibrary *const library;
+
 private:
   bool check(int result, const char *action);
   void fail(Status failure);
-  KernelLibrary::Loaded *load();
+  void beginCapture();
+  bool mayWait(const char *purpose);
+  bool arm();
 
-  const Device &device;
+  Device &device;
   const Driver &driver;
   ContextScope scope;
-  KernelLibrary *library;
   Status &status;
   Stream stream;
-  /// The stream on which memory is freed. It outlives the session.
-  std::shared_ptr<Stream> freeingStream;
-  /// The `Record`, once a kernel needs it.
-  Storage record;
-  int64_t numLaunches = 0;
+
+  Alarm alarm;
+  /// Since the last wait: whether a kernel may have failed, whether the host's
+  /// memory is in use, and whether anything has been queued.
+  bool isArmed = false, usesHost = false, isBusy = false;
+  std::vector<std::pair<History *, bool>> uses;
+
+  /// During a capture, the call's memory. It lasts as long as the graph.
+  std::vector<std::pair<Storage, size_t>> *captured = nullptr;
+  std::optional<int> outerCaptureMode;
 };
 
 } // namespace mlir::iu::runtime::cuda
@@ -93,7 +100,7 @@ private:
 // Compiled code calls these, on the thread of its `Call`.
 extern "C" {
 void iuCudaLaunch(int64_t kernel, int64_t blocks, int64_t threads,
-                  int64_t *words, int64_t count) noexcept;
+                  int64_t *words, int64_t count, int64_t mayFail) noexcept;
 void iuCudaFetch(void *to, const void *from, int64_t bytes) noexcept;
 void iuCudaClear(void *address, int64_t bytes) noexcept;
 void *iuCudaGetConstant(const void *global, int64_t bytes) noexcept;

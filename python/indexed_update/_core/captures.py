@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _native
+from .device import fetch, is_on_device, to_device_array
 from .dtypes import HostArray, to_dtype, to_host_array
 from .guards import CALL, Guards, get_owner
 from .layout import Layout
@@ -37,7 +38,7 @@ def _identify(array: Any) -> Hashable:
 
 def _digest(array: Any) -> object:
     try:
-        return _native.digest(to_host_array(array.detach() if hasattr(array, "detach") else array))
+        return _native.digest(fetch(array.detach() if hasattr(array, "detach") else array))
     except (TypeError, ValueError):
         return object()
 
@@ -71,7 +72,8 @@ class _SharedArray:
 
     def __init__(self, captures: "Captures", array: Any, tracer: Tracer) -> None:
         self.array, self.tracer, self._captures = array, tracer, captures
-        self.digest = None if captures.is_outside(array) else _digest(array)
+        is_live = captures.is_outside(array) or is_on_device(array)
+        self.digest = None if is_live else _digest(array)
         tracer.buffer.verify_source = self._verify
 
     @property
@@ -121,7 +123,11 @@ class Captures:
 
     def must_be_traced(self, array: Any) -> bool:
         """Returns whether `array` must be traced, rather than read now."""
-        return self.is_outside(array) or any(_overlap(array, x.array) for x in self._written)
+        return (
+            self.is_outside(array)
+            or any(_overlap(array, x.array) for x in self._written)
+            or is_on_device(array)
+        )
 
     def read(self, given: Any) -> Tracer:
         """Returns the elements of a NumPy array or a tensor."""
@@ -137,6 +143,8 @@ class Captures:
                     )
                 return share.tracer
 
+        if is_on_device(given):
+            return self._read_on_device(given, key)
         array, builder = to_host_array(given), emit()
         dtype = to_dtype(array.dtype)
         if key not in self._live and self.is_outside(given) and not self._has_changed(given):
@@ -151,6 +159,16 @@ class Captures:
         else:
             tracer = Tracer(self._trace.add_constant(array), dtype)
         return tracer.as_array(_get_layout(array))
+
+    def _read_on_device(self, given: Any, key: Hashable) -> Tracer:
+        """An array on a GPU never becomes a constant, which would have to be fetched."""
+        emit()
+        array = to_device_array(given)
+        if key not in self._live:
+            operand = _native.Operand(array, lambda leaf, _: leaf, False)
+            self._live[key] = given, self._trace.add_argument(operand, array.dtype, "captured"), []
+            self._trace.captured.append(given)
+        return Tracer(self._live[key][1], array.dtype).as_array()
 
     def share(self, given: Any) -> Tracer:
         """As `read`, for a result that the function may assign to."""

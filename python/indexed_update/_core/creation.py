@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from .. import _native
 from .captures import is_array
-from .dtypes import INT64, DType, get_element, to_dtype, to_host_array
+from .device import DeviceArray, to_any_array
+from .dtypes import INT64, DType, get_element, to_dtype
 from .scalars import Scalar
 from .trace import emit, get_trace, is_tracing, require
 from .tracer import Tracer, to_extents
@@ -17,8 +18,13 @@ from .values import cast, get_dtype, holds_tracer, promote, to_operand, to_trace
 def asarray(a: Any, dtype: DTypeLike | None = None) -> Any:
     """As `numpy.asarray`. Inside `jit` the result is traced, and `a` may hold traced values."""
     if not is_tracing() and not holds_tracer(a):
-        return np.asarray(to_host_array(a) if hasattr(a, "__dlpack__") else a, dtype)
-    if is_array(a) and (dtype is None or to_host_array(a).dtype == dtype):
+        array = to_any_array(a) if hasattr(a, "__dlpack__") else a
+        if not isinstance(array, DeviceArray):
+            return np.asarray(array, dtype)
+        if dtype is not None and array.dtype != dtype:
+            raise TypeError(f"only inside `jit` can an array on a GPU be converted to {dtype}")
+        return array
+    if is_array(a) and (dtype is None or to_any_array(a).dtype == dtype):
         return get_trace().captures.share(a)
     if dtype is None:
         array = to_tracer(a if holds_tracer(a) else np.asarray(a))

@@ -12,7 +12,7 @@ from .. import _native
 _IMMUTABLE = ("jax", "jaxlib", "tensorflow")
 
 
-def _is_torch(tensor: Any) -> bool:
+def is_torch(tensor: Any) -> bool:
     return isinstance(tensor, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
@@ -23,12 +23,12 @@ def resolve(tensor: Any) -> tuple[Any, bool | None]:
     # PyTorch may keep a negation pending, and does not export it.
     if hasattr(tensor, "resolve_neg") and (resolved := tensor.resolve_neg()) is not tensor:
         return resolved, False
-    return tensor, True if _is_torch(tensor) else None
+    return tensor, True if is_torch(tensor) else None
 
 
 def announce_write(tensor: Any) -> None:
     """Bumps a PyTorch tensor's version, so that autograd refuses a value it saved before."""
-    if _is_torch(tensor) and not tensor.is_inference():
+    if is_torch(tensor) and not tensor.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
@@ -41,7 +41,7 @@ def make_read_only(array: NDArray[Any]) -> NDArray[Any]:
 def _view_bfloat16(tensor: Any) -> NDArray[Any]:
     import ml_dtypes  # Needed only by those who use the dtype.
 
-    if _is_torch(tensor) and not tensor.requires_grad:
+    if is_torch(tensor) and not tensor.requires_grad:
         bits = tensor.view(sys.modules["torch"].int16).numpy()
     else:
         bits = _native.view_bfloat16(tensor)

@@ -16,6 +16,7 @@ import numpy as np
 
 from .. import _native
 from .bytecode import get_bytecode, is_result_dropped
+from .device import HOST
 from .dtypes import INT64, DType, HostArray, get_element, to_dtype
 from .loop_state import Loop
 
@@ -128,9 +129,12 @@ class Trace:
 
     captures: "Captures"
 
-    def __init__(self, name: str, root: FrameType, target: str) -> None:
-        self.builder = _native.Builder(name, target == "cuda")
+    def __init__(self, name: str, root: FrameType, target: str | None) -> None:
+        self.builder = _native.Builder(name)
         self._target = target
+        # The GPU that holds arguments, if one does, and those arguments, with their names.
+        self.device: int | None = None
+        self.on_device: list[tuple[_native.Value, str]] = []
         self.scope = Scope(self, "function")
         # The arrays that are passed after the function's own arguments.
         self.captured: list[Any] = []
@@ -188,11 +192,31 @@ class Trace:
 
         On the CPU, a strided one is used where it lies.
         """
-        shape = [None if i in unknown else n for i, n in enumerate(np.shape(operand.value))]
+        shape = [
+            None if i in unknown else n for i, n in enumerate(getattr(operand.value, "shape", ()))
+        ]
         value = self.builder.add_argument(get_element(dtype), shape, operand.is_writable, name)
-        if operand.layout and self._target == "cpu":
+        if operand.layout and self._target != "cuda":
             self.builder.set_layout(value, operand.layout)
+        if operand.device != HOST:
+            self._note_device(operand.device, value, name)
         return value
+
+    def _note_device(self, device: int, value: _native.Value, name: str) -> None:
+        name = "an array that the function closes over" if name == "captured" else name
+        if self._target == "cpu":
+            raise TypeError(f"{name} is on a GPU, but the function's target is 'cpu'")
+        if self.device not in (None, device):
+            raise TypeError(
+                f"{name} is on GPU {device}, but {self.on_device[0][1]} is on GPU {self.device}; "
+                "move one of them with `iu.device_put`"
+            )
+        self.device = device
+        self.on_device.append((value, name))
+
+    @property
+    def is_for_cuda(self) -> bool:
+        return self._target == "cuda" or self.device is not None
 
     def add_constant(self, array: HostArray) -> _native.Value:
         """Adds a snapshot of `array` to the IR."""

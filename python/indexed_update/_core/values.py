@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _native
 from .captures import is_array
+from .device import to_any_array
 from .dtypes import (
     FLOAT64,
     WEAK_DTYPES,
@@ -16,7 +17,6 @@ from .dtypes import (
     get_element,
     get_kind,
     get_part_dtype,
-    to_host_array,
 )
 from .layout import Layout, follow_elementwise
 from .scalars import Scalar
@@ -36,12 +36,15 @@ def is_captured(value: Any) -> bool:
 
 
 def to_operand(value: Any) -> Any:
-    """Returns a traced array, a NumPy array or one of Python's numbers."""
+    """Returns a traced array, a NumPy array or one of Python's numbers.
+
+    Outside a trace it may also be a `DeviceArray`.
+    """
     if isinstance(value, Tracer) or type(value) in WEAK_DTYPES:
         return value
     if holds_tracer(value):
         return np.stack([to_tracer(item) for item in value]).copy()
-    return get_trace().captures.read(value) if is_captured(value) else to_host_array(value)
+    return get_trace().captures.read(value) if is_captured(value) else to_any_array(value)
 
 
 def to_tracer(given: Any) -> Tracer:

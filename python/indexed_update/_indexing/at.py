@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike
 
 from .. import _native
 from .._core.bytecode import is_result_dropped
-from .._core.dtypes import to_dtype, to_host_array
+from .._core.device import to_any_array
+from .._core.dtypes import to_dtype
 from .._core.errors import naming_user_line
 from .._core.keys import Unpacked, Window, to_items
 from .._core.trace import is_library, is_tracing, locate, warn_dropped
@@ -157,7 +158,7 @@ class Selection:
             return _access(method, to_tracer(self._array), self._key, value, settings)
 
         with naming_user_line, _native.DefaultFloatMode():
-            array = to_host_array(self._array)
+            array = to_any_array(self._array)
             dtype = to_dtype(array.dtype)
             form, numbers = _split_key(self._key)
             fill_value = None if fill_value is None else to_fill(fill_value, dtype)

@@ -31,7 +31,11 @@ def to_index(item: Any) -> Any:
         if array.dtype == object and array.ndim == 0 and hasattr(item, "__index__"):
             return to_index(operator.index(item))
     if not hasattr(array, "dtype") or array.dtype.kind not in "biu":
-        found = f"an array of {array.dtype}" if np.ndim(array) else getattr(item, "dtype", item)
+        found = (
+            f"an array of {array.dtype}"
+            if getattr(array, "ndim", 0)
+            else getattr(item, "dtype", item)
+        )
         raise IndexError(
             "only integers, slices, `...`, None, `iu.ds` and arrays of integers or booleans are "
             f"valid indices, but found {found!r}"

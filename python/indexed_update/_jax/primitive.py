@@ -12,6 +12,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .. import _native
+from .._core.device import fetch
 from .._core.shape_dtype import ShapeDtype
 from .._core.tracer import Tracer
 from .._transforms.derivable import Derivable, Static, Wanted
@@ -20,7 +21,9 @@ from .._transforms.jit import Jitted
 from .._transforms.lowered import Lowered
 
 _TARGET = "indexed_update"
-jax.ffi.register_ffi_target(_TARGET, _native.xla_handler, platform="cpu")
+# JAX keeps a handler for CUDA aside until that platform starts, if it ever does.
+for _platform in ("cpu", "CUDA"):
+    jax.ffi.register_ffi_target(_TARGET, _native.xla_handler, platform=_platform)
 
 _primitive = Primitive(_TARGET)
 _primitive.multiple_results = True
@@ -66,13 +69,22 @@ def _describe(lowered: Lowered) -> list[Any]:
     return [jax.core.ShapedArray(result.shape, result.dtype) for result in results]
 
 
-def _lower(ctx: Any, *values: Any, call: Call) -> Any:
+def freeze(lowered: Lowered) -> None:
+    """The arrays that the function closes over become constants of XLA's."""
+    lowered._freeze(lambda array: fetch(array).copy())
+
+
+def _lower(ctx: Any, *values: Any, call: Call, is_for_cuda: bool = False) -> Any:
     lowered = call.lower(ctx.avals_in, list(call.aliases))
-    lowered._freeze()
+    freeze(lowered)
     builder = lowered._trace.builder
     builder.place_results()
+    if is_for_cuda:
+        # XLA keeps scalars on the GPU too.
+        count = len(values) + len(lowered._trace.captured)
+        builder.target_cuda("", [*range(count)], [*range(len(ctx.avals_out))])
     # The same program gets the same key, also in an executable from JAX's disk cache.
-    text = lowered.as_text(debug_info=True).encode()
+    text = lowered.as_text(debug_info=True).encode() + bytes([is_for_cuda])
     key = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 1
     _native.register_with_xla(key, builder.compile())
 
@@ -145,6 +157,7 @@ def _run(*leaves: Any, call: Call) -> Any:
 
 _primitive.def_abstract_eval(lambda *types, call: _describe(call.lower(types)))
 mlir.register_lowering(_primitive, _lower, platform="cpu")
+mlir.register_lowering(_primitive, functools.partial(_lower, is_for_cuda=True), platform="cuda")
 ad.primitive_jvps[_primitive] = _jvp
 ad.primitive_transposes[_primitive] = _transpose
 batching.primitive_batchers[_primitive] = _batch

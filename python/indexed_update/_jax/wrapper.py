@@ -15,7 +15,7 @@ from .._core.values import cast
 from .._transforms.derivable import Convention, Derivable, Static, call_with
 from .._transforms.jit import Jitted
 from .._transforms.lowered import Lowered, leaf_to_tracer
-from .primitive import Call
+from .primitive import Call, freeze
 
 jax.tree_util.register_static(Static)
 
@@ -78,7 +78,7 @@ def wrap(jitted: Jitted) -> Callable[..., Any]:
         operands = [ShapeDtype(x.shape, x.dtype) for x in types]
         # The function runs only now, so that its derivatives see the same globals as its results.
         lowered = Jitted(functools.partial(adapter.call, fun)).lower(operands)
-        lowered._freeze()
+        freeze(lowered)
         owners = (path[1].key if path[0].idx else path[1].idx for path, _ in places)
         donated = [i for i, which in enumerate(owners) if which in jitted._donated]
         function = Derivable(lowered._replay, Convention())

@@ -10,7 +10,7 @@ import torch
 from .. import _native
 from .._core.captures import guard_elements
 from .._transforms.derivable import Backward, Derivable, Static, Surroundings, Wanted
-from .tensors import call_on_threads, to_array, to_tensor
+from .tensors import call_on_threads, find_gpu, to_array, to_tensor
 
 # A *ticket* is a tensor whose memory keeps alive what a forward pass has saved. So PyTorch frees
 # that when it would free saved tensors, and a compiled graph need not know how many there are.
@@ -69,14 +69,16 @@ class Call:
         # Only a call that may be differentiated has one, since it hashes arrays.
         self.stamp: Stamp | None = None
 
-    def _take_results(self, results: Any) -> list[torch.Tensor]:
+    def _take_results(self, results: Any, operands: Sequence[Any]) -> list[torch.Tensor]:
         leaves, self.result_tree = _native.flatten(results)
-        return list(map(to_tensor, leaves))
+        tensors, gpu = list(map(to_tensor, leaves)), find_gpu(operands)
+        # One of Python's own numbers comes from the host.
+        return [x.to(gpu) for x in tensors] if gpu else tensors
 
     def run(self, leaves: Sequence[Any]) -> list[torch.Tensor]:
         operands = self.tree.unflatten(_to_arrays(leaves))
         self.surroundings, results = call_on_threads(self.function.run, operands).popitem()
-        return self._take_results(results)
+        return self._take_results(results, leaves)
 
     def run_forward(self, leaves: Sequence[Any], numbers: Sequence[int]) -> list[torch.Tensor]:
         """Appends a ticket for the gradients of the operands `numbers`."""
@@ -87,7 +89,7 @@ class Call:
         saved.stamp = self.stamp = Stamp(saved.backward)
         ticket = torch.from_numpy(saved)
         _saved_by_address[ticket.data_ptr()] = saved
-        return [*self._take_results(results), ticket]
+        return [*self._take_results(results, leaves), ticket]
 
     def verify_repeatable(self) -> None:
         if self.stamp:

@@ -7,7 +7,7 @@ from torch.fx import Graph, Node
 
 from .region import Region
 from .rewrites import ASSIGN
-from .selection import is_free, is_taken
+from .selection import get_device, is_free, is_taken
 
 
 class _Grouper:
@@ -45,7 +45,12 @@ class _Grouper:
         self._emit(set(self._waiting) if any(x.target is ASSIGN for x in found) else found)
 
     def _emit(self, members: set[Node]) -> None:
+        """No node that is taken joins two devices, so each device's nodes can run alone."""
         self._waiting -= members
+        for device in dict.fromkeys(map(get_device, sorted(members))):
+            self._emit_region({x for x in members if get_device(x) == device})
+
+    def _emit_region(self, members: set[Node]) -> None:
         inside = members | self._free
         nodes = sorted(members | self._free.intersection(self._reach(members, forward=False)))
         outputs = [

@@ -18,7 +18,7 @@ from .._core.shape_dtype import ShapeDtype
 from .._transforms.lowered import Lowered
 from .calls import Call
 from .sizes import get_hint, get_static
-from .tensors import DTYPES, TORCH_DTYPES, verify_tensor
+from .tensors import DTYPES, TORCH_DTYPES, find_gpu, verify_tensor
 
 LIBRARY = torch.library.Library("indexed_update", "DEF")
 LIBRARY.define("call(str key, Tensor[] operands, SymInt[] extents) -> Tensor[]")
@@ -160,7 +160,12 @@ def verify_results(key: str, results: list[torch.Tensor], extents: list[int]) ->
         )
 
 
-@functools.partial(LIBRARY.impl, "call", dispatch_key="CPU")
+def _implement(name: str) -> Callable[[Callable[..., Any]], Any]:
+    qualified = f"indexed_update::{name}"
+    return functools.partial(torch.library.impl, qualified, ("cpu", "cuda"), lib=LIBRARY)
+
+
+@_implement("call")
 def _call(key: str, operands: list[torch.Tensor], extents: list[int]) -> list[torch.Tensor]:
     call, leaves = look_up(key, operands)
     results = call.run(leaves)
@@ -168,7 +173,7 @@ def _call(key: str, operands: list[torch.Tensor], extents: list[int]) -> list[to
     return results
 
 
-@functools.partial(LIBRARY.impl, "forward", dispatch_key="CPU")
+@_implement("forward")
 def _forward(
     key: str, operands: list[torch.Tensor], extents: list[int], numbers: list[int]
 ) -> list[torch.Tensor]:
@@ -178,7 +183,7 @@ def _forward(
     return results
 
 
-@functools.partial(LIBRARY.impl, "backward", dispatch_key="CPU")
+@_implement("backward")
 def _backward(
     key: str,
     operands: list[torch.Tensor],
@@ -191,14 +196,15 @@ def _backward(
     return call.run_backward(leaves, numbers, dict(zip(results, cotangents, strict=True)), ticket)
 
 
-def _make_fakes(key: str, _: list[torch.Tensor], extents: list[Any]) -> list[torch.Tensor]:
+def _make_fakes(key: str, operands: list[torch.Tensor], extents: list[Any]) -> list[torch.Tensor]:
     def to_size(extent: Any) -> Any:
         is_unknown = isinstance(extent, int) and extent == _UNKNOWN
         return torch.library.get_ctx().new_dynamic_size() if is_unknown else extent
 
+    device = find_gpu(operands) or "cpu"
     sizes: Iterator[Any] = map(to_size, extents)
     return [
-        torch.empty([*itertools.islice(sizes, rank)], dtype=dtype, device="cpu")
+        torch.empty([*itertools.islice(sizes, rank)], dtype=dtype, device=device)
         for dtype, rank in _entries[key].results
     ]
 

@@ -24,7 +24,7 @@ from .report import locate
 from .rewrites import ASSIGN
 from .rules import RULES, get_sample, is_tensor
 from .sizes import get_hint, get_static, is_positive
-from .tensors import DTYPES, call_on_threads, to_array, to_tensor
+from .tensors import DTYPES, call_on_threads, find_gpu, to_array, to_tensor
 
 
 def _order_axes(sample: torch.Tensor) -> list[int]:
@@ -51,7 +51,7 @@ class _ForAllSizes(Jitted):
 
     def __init__(self, function: Callable[..., Any], inputs: Sequence[Node]) -> None:
         super().__init__(function, donate_argnums=0, dynamic=False)
-        self._unknown = list(map(_find_unknown_axes, inputs))
+        self._unknown = [*map(_find_unknown_axes, inputs), []]
         self._shared: dict[Any, _native.Program] = {}
 
     def _trace(self, args: Any, kwargs: Any, _: Any) -> Lowered:
@@ -64,9 +64,15 @@ class _ForAllSizes(Jitted):
 
     def _compile(self, args: Any, kwargs: Any, operands: Any, is_stale: bool) -> _native.Program:
         def describe(operand: _native.Operand, unknown: list[int]) -> Any:
-            array = np.asarray(operand.value)
+            array: Any = np.asarray(operand.value) if operand.is_scalar else operand.value
             shape = (None if i in unknown else n for i, n in enumerate(array.shape))
-            return array.dtype, tuple(shape), tuple(operand.layout), operand.is_writable
+            return (
+                array.dtype,
+                tuple(shape),
+                tuple(operand.layout),
+                operand.is_writable,
+                operand.device,
+            )
 
         key = tuple(map(describe, operands, self._unknown))
         if key not in self._shared:
@@ -134,6 +140,10 @@ class Region:
         # Each result has PyTorch's layout, which later views rely on.
         self._orders = [_order_axes(get_sample(x)) for x in outputs]
         self._inverses = [None if x == sorted(x) else np.argsort(x).tolist() for x in self._orders]
+        # A call runs where its arrays lie, so a region that takes none brings an empty one.
+        self._gpu = None
+        if not any(map(is_tensor, self.inputs)):
+            self._gpu = find_gpu(map(get_sample, nodes))
         self._is_refused = False
         # FX names the function that it calls.
         self.__name__ = "region"
@@ -142,7 +152,7 @@ class Region:
     def compiled(self) -> Jitted:
         return _ForAllSizes(self.compute, self.inputs)
 
-    def compute(self, buffers: list[Any], others: list[Any]) -> list[Any]:
+    def compute(self, buffers: list[Any], others: list[Any], *_: Any) -> list[Any]:
         values = _Values(dict(zip(self.inputs, map(alias, buffers + others), strict=True)))
         assigned = []
         for node in self._nodes:
@@ -185,7 +195,8 @@ class Region:
         count = self._num_buffers
         for buffer in values[:count]:
             announce_write(buffer)
-        results = call_on_threads(self.compiled, given[:count], given[count:])
+        anchors = [to_array(torch.empty(0, device=self._gpu))] if self._gpu else []
+        results = call_on_threads(self.compiled, given[:count], given[count:], *anchors)
         return [
             to_tensor(result).permute(inverse) if inverse else to_tensor(result)
             for result, inverse in zip(results, self._inverses, strict=True)

@@ -13,6 +13,7 @@ from torch.utils._sympy.reference import PythonReferenceAnalysis
 from .rules import get_argument, get_sample, is_backward
 from .selection import is_free, is_taken, take
 from .sizes import get_hint
+from .tensors import explain_refusal
 
 aten = torch.ops.aten
 ASSIGN = aten.copy_.default
@@ -23,7 +24,11 @@ _GATHERS = aten.embedding.default, aten.gather.default, aten.index.Tensor, aten.
 def detach_constants(graph: Graph) -> None:
     """`x.new_zeros(shape)` needs only the dtype of `x`, so `x` need not be stored for it."""
     for node in graph.nodes:
-        if node.op == "call_function" and node.target in _FILLS and get_sample(node).is_cpu:
+        if (
+            node.op == "call_function"
+            and node.target in _FILLS
+            and not explain_refusal(get_sample(node))
+        ):
             sample, value = get_sample(node), _FILLS[node.target]
             value = get_argument(node, "fill_value") if value is None else value
             node.args = get_argument(node, "size"), value

@@ -11,14 +11,20 @@ from torch.utils import _pytree as pytree
 from . import dense_rules, embedding_rules, indexing_rules  # noqa: F401 (these fill the table)
 from .report import Op, locate
 from .rules import RULES, Kind, get_sample, is_backward
-from .tensors import explain_refusal
+from .tensors import explain_refusal, find_gpu
 
 # A key of `Node.meta`, which stays with a node when the graph is cut into its two passes.
 _TAKEN = "indexed_update_takes"
+_PRODUCTS = torch.ops.aten.addmm.default, torch.ops.aten.mm.default
 
 
 def _get_tensors(node: Node) -> list[torch.Tensor]:
     return [x for x in pytree.tree_leaves(get_sample(node)) if isinstance(x, torch.Tensor)]
+
+
+def get_device(node: Node) -> torch.device:
+    """Returns the device of a node that is taken."""
+    return _get_tensors(node)[0].device
 
 
 def _explain_refusal(node: Node) -> str | None:
@@ -26,11 +32,16 @@ def _explain_refusal(node: Node) -> str | None:
     rule = RULES.get(node.target)
     if rule is None:
         return "the back end has no rule for it"
-    for tensor in (x for source in (node, *node.all_input_nodes) for x in _get_tensors(source)):
+    tensors = [x for source in (node, *node.all_input_nodes) for x in _get_tensors(source)]
+    for tensor in tensors:
         if reason := explain_refusal(tensor):
             return f"of one of its tensors, {reason}"
         if tensor.is_complex():
             return "it is complex"
+    if len({tensor.device for tensor in tensors}) > 1:
+        return "its tensors lie on several devices"
+    if node.target in _PRODUCTS and find_gpu(tensors):
+        return "on a GPU, matrix products are left to cuBLAS"
     # Later views have been traced for PyTorch's own layout.
     if rule.kind != Kind.FREE and not all(map(_is_packed, _get_tensors(node))):
         return "its result has gaps in memory"

@@ -3,14 +3,15 @@
 import ctypes
 import functools
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import torch
 
 from .. import _native
-from .._core.dtypes import DType, HostArray, from_element
+from .._core.device import DeviceArray, to_device_array
+from .._core.dtypes import DType, from_element
 
 _NAMES = [
     *("bool", "float16", "float32", "float64", "complex64", "complex128"),
@@ -24,8 +25,8 @@ TORCH_DTYPES = {own: theirs for theirs, own in DTYPES.items()}
 
 def explain_refusal(tensor: torch.Tensor) -> str | None:
     """Says why compiled code cannot take `tensor`, if it cannot."""
-    if not tensor.is_cpu:
-        return f"it is on the device {tensor.device}, and not on the CPU"
+    if not tensor.is_cpu and not (tensor.is_cuda and torch.version.hip is None):
+        return f"it is on the device {tensor.device}, and not on the CPU or an NVIDIA GPU"
     if tensor.layout != torch.strided or tensor.is_nested:
         return "it is sparse or nested"
     if tensor.dtype not in DTYPES:
@@ -39,9 +40,24 @@ def verify_tensor(tensor: torch.Tensor) -> None:
         raise TypeError(f"cannot take a tensor, since {reason}")
 
 
-def to_array(tensor: torch.Tensor) -> HostArray:
+def is_on_gpu(tensor: torch.Tensor) -> bool:
+    return bool(tensor.is_cuda)
+
+
+def find_gpu(leaves: Iterable[Any]) -> torch.device | None:
+    """Returns the GPU that holds some of the tensors, if one does."""
+    for leaf in leaves:
+        if isinstance(leaf, torch.Tensor) and is_on_gpu(leaf):
+            return leaf.device
+    return None
+
+
+def to_array(tensor: torch.Tensor) -> Any:
     """Returns a view, unless the tensor has a conjugation or a negation pending."""
-    array: HostArray
+    if is_on_gpu(tensor):
+        verify_tensor(tensor)
+        plain = tensor.clone() if tensor._is_zerotensor() else tensor
+        return to_device_array(plain.detach().resolve_conj())
     if tensor.dtype is torch.bfloat16:
         verify_tensor(tensor)
         array = to_array(tensor.resolve_neg().view(torch.int16))
@@ -56,6 +72,8 @@ def to_array(tensor: torch.Tensor) -> HostArray:
 
 
 def to_tensor(result: Any) -> torch.Tensor:
+    if isinstance(result, DeviceArray):
+        return torch.from_dlpack(result)
     array = np.asarray(result)
     if array.dtype.kind == "V":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)

@@ -14,7 +14,7 @@ from .._transforms.derivable import Convention, Derivable, Static, call_with
 from .._transforms.jit import Jitted, select_arguments
 from .autograd import apply
 from .calls import Call
-from .tensors import to_tensor
+from .tensors import find_gpu, to_tensor
 
 # What stands for each kind of leaf that PyTorch would not understand, or we would not.
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {
@@ -37,6 +37,17 @@ def _tracing() -> Iterator[None]:
         raise TypeError(
             "the function closes over a tensor that requires grad; pass that as an argument"
         ) from error
+
+
+def _bring(leaf: Any, gpu: torch.device) -> Any:
+    """As in PyTorch, only indices and scalars may come from the CPU to meet tensors on a GPU."""
+    if isinstance(leaf, np.ndarray):
+        return to_tensor(leaf.copy()).to(gpu)
+    if not isinstance(leaf, torch.Tensor) or leaf.device == gpu:
+        return leaf
+    if not leaf.is_cpu or (leaf.ndim and (leaf.is_floating_point() or leaf.is_complex())):
+        raise TypeError(f"expected all tensors on one device, but found {gpu} and {leaf.device}")
+    return leaf
 
 
 def _find_leaves(args: Any, kwargs: Any, chosen: frozenset[int | str]) -> list[int]:
@@ -70,6 +81,8 @@ def wrap(jitted: Jitted, sparse_argnums: int | Iterable[int]) -> Callable[..., A
             args = [hide(*pair) for pair in enumerate(args)]
             kwargs = {name: hide(name, x) for name, x in kwargs.items()}
         leaves, tree = _native.flatten((args, kwargs))
+        if gpu := find_gpu(leaves):
+            leaves = [_bring(leaf, gpu) for leaf in leaves]
         if not _CONVERSIONS.keys().isdisjoint(map(type, leaves)):
             leaves = [_CONVERSIONS[type(x)](x) if type(x) in _CONVERSIONS else x for x in leaves]
         call = Call(function, tree, _find_leaves(args, kwargs, sparse) if sparse else ())

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._core.device import DeviceArray, is_on_device, to_device_array
+from .._core.device import is_on_device, to_device_array, wrap
 from .._core.dtypes import WEAK_DTYPES, to_host_array
 from .._core.frameworks import announce_write, make_read_only
 from .._core.shape_dtype import ShapeDtype
+from .._core.streams import get_stream
 from .._core.trace import CAUSES, Location, find_user_frame, locate
 
 # By `IuStatusCode`.
@@ -52,10 +53,13 @@ def to_leaf(value: Any, is_donated: bool = False) -> Any:
 class Handler:
     """The Python side of a `Program`. `assignments` pairs assigned arguments with their results."""
 
-    wrap = DeviceArray
+    wrap = staticmethod(wrap)
 
-    def __init__(self, assignments: list[tuple[int, int]]) -> None:
-        self._assignments = assignments
+    def __init__(self, assignments: list[tuple[int, int]], device: int) -> None:
+        self._assignments, self._device = assignments, device
+
+    def get_stream(self) -> int:
+        return get_stream(self._device)
 
     def make_exception(
         self,

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -52,15 +53,16 @@ def _to_argument(number: int | tuple[list[int], bytes]) -> Any:
 class CodeCache:
     def __init__(self, dynamic: bool | None) -> None:
         self.dynamic = dynamic
-        self._families: collections.OrderedDict[str, _Family] = collections.OrderedDict()
+        self._families: collections.OrderedDict[Hashable, _Family] = collections.OrderedDict()
 
     def clear(self) -> None:
         self._families.clear()
 
-    def find(self, builder: _native.Builder, sample: _native.Sample) -> Match:
+    def find(self, builder: _native.Builder, sample: _native.Sample, target: Hashable) -> Match:
         """Returns code for the function of `builder`, which `sample` describes."""
-        family = self._families.pop(sample.structure, None) or _Family()
-        self._families[sample.structure] = family
+        key = sample.structure, target
+        family = self._families.pop(key, None) or _Family()
+        self._families[key] = family
         if len(self._families) > _MAX_FAMILIES:
             self._families.popitem(last=False)
 

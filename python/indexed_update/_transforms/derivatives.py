@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._core.dtypes import get_kind, to_host_array, verify_same_kind
+from .._core.device import snapshot
+from .._core.dtypes import get_kind, verify_same_kind
 from .._core.trace import emit, get_trace, is_tracing
 from .._core.tracer import Tracer
 from .._core.values import cast, copy_argument, imitate, to_tracer
@@ -204,7 +205,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
         (output, aux), pull_back = outlined.call(), outlined.pull_back
     else:
         # The caller may change its arrays before it pulls back.
-        kept = _map_leaves(lambda x: to_host_array(x).copy() if is_array_like(x) else x, primals)
+        kept = _map_leaves(lambda x: snapshot(x) if is_array_like(x) else x, primals)
         # `fun` runs once: the next time, it might draw other numbers or see other globals.
         lowered = Jitted(lambda *x: Outlined(get_name(fun), fun, x, has_aux).call()).lower(*kept)
         lowered._freeze()

@@ -11,7 +11,8 @@ def _scatter(span: Any, source: Any, start: int, axes: tuple[tuple[int, int], ..
     positions: Any = start
     for axis, (extent, stride) in enumerate(axes):
         positions = positions + arange(extent)[(..., *[None] * (len(axes) - axis - 1))] * stride
-    return span.at[positions].set(source.reshape([extent for extent, _ in axes]), inplace=True)
+    source = source.reshape([extent for extent, _ in axes])
+    return span.at[positions].set(source, mode="promise_in_bounds", inplace=True)
 
 
 copy = jit_for_all(lambda array: array, target="cuda")

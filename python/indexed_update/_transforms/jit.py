@@ -68,14 +68,14 @@ class Jitted(_native.Dispatcher):
         static_argnames: str | Iterable[str] = (),
         donate_argnums: int | Iterable[int] = (),
         donate_argnames: str | Iterable[str] = (),
-        target: str = "cpu",
+        target: str | None = None,
         dynamic: bool | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"expected a function, but found {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        if target not in ("cpu", "cuda"):
+        if target not in (None, "cpu", "cuda"):
             raise ValueError(f"expected the target 'cpu' or 'cuda', but found {target!r}")
         self._target = target
         self._static = select_arguments(function, static_argnums, static_argnames)
@@ -199,7 +199,7 @@ class Jitted(_native.Dispatcher):
         rest = iter(operands)
         lowered = self._trace(args, kwargs, lambda _, which: add_argument(next(rest), which))
         sample = lowered._trace.builder.scan()
-        match = self._code.find(lowered._trace.builder, sample)
+        match = self._code.find(lowered._trace.builder, sample, lowered._choose_target())
         self._log.total += match.is_new
         if match.is_new and match.is_special:
             self._log.add(dict((*enumerate(args), *kwargs.items())), self._static, operands, sample)
@@ -272,7 +272,7 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
-    target: str = "cpu",
+    target: str | None = None,
     dynamic: bool | None = None,
 ) -> Jitted: ...
 @overload
@@ -282,10 +282,12 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
-    target: str = "cpu",
+    target: str | None = None,
     dynamic: bool | None = None,
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
-def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **options: Any) -> Any:
+def jit(
+    fun: Callable[..., Any] | None = None, /, *, target: str | None = None, **options: Any
+) -> Any:
     """Traces `fun` once for each set of dtypes, shapes, layouts and static arguments.
 
     Traces that differ only in extents and constants share compiled code. By default an extent is
@@ -293,6 +295,8 @@ def jit(fun: Callable[..., Any] | None = None, /, *, target: str = "cpu", **opti
 
     A static argument is passed as it is, and must be hashable. Every assignment to a donated
     array reaches the caller's, and a result may reuse its memory. No other argument is written.
+
+    Without a `target`, the function runs on the GPU that holds any of its arrays, or else the CPU.
     """
     if fun is None:
         return functools.partial(Jitted, target=target, **options)

@@ -6,9 +6,8 @@ import uuid
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from .. import _native
+from .._core.device import fetch
 from .._core.dtypes import to_dtype
 from .._core.trace import Trace
 
@@ -45,7 +44,7 @@ def save_library(
         prefix = prefix.encode("ascii", "replace").decode()
     elif not (prefix.isascii() and prefix.isidentifier()):
         raise ValueError(f"expected a C identifier as the prefix, but found {prefix!r}")
-    constants = [x.astype(to_dtype(x.dtype)).tobytes() for x in map(np.asarray, trace.captured)]
+    constants = [x.astype(to_dtype(x.dtype)).tobytes() for x in map(fetch, trace.captured)]
     contents = trace.builder.build_library(
         os.fsencode(path), os.fsencode(RUNTIME), cpu, prefix, constants
     )

@@ -5,14 +5,15 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .._core.captures import Captures, is_array
-from .._core.dtypes import from_element, get_element, to_dtype, to_host_array
+from .._core.device import DeviceArray, snapshot
+from .._core.dtypes import from_element, get_element, to_dtype
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
@@ -95,7 +96,7 @@ class Lowered:
         function: Callable[..., Any],
         call: Callable[[Arguments], Any],
         statics: list[Any],
-        target: str,
+        target: str | None,
         is_watched: bool,
     ) -> None:
         """`call` adds the arguments, and calls `function` with them.
@@ -132,6 +133,8 @@ class Lowered:
         self._shapes = [result.static_shape for result in results[: len(leaves)]]
         self._results = values[: len(leaves)]
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
+        if trace.is_for_cuda:
+            trace.builder.target_cuda("", [], [])
 
     def as_text(self, stage: str = "iu", *, debug_info: bool = False) -> str:
         """Returns the program as traced ("iu"), or after a stage such as "fuse" or "bufferize".
@@ -167,14 +170,31 @@ class Lowered:
     def _describe_results(self) -> Any:
         return self._tree.unflatten(list(map(ShapeDtype, self._shapes, self._dtypes)))
 
-    def _freeze(self) -> None:
+    def _choose_target(self) -> Hashable:
+        """Opens the GPU that the function is about to run on, if any. Returns a key for the choice.
+
+        Scalars that lie on the GPU stay there, but Python's own numbers are on the host.
+        """
+        trace = self._trace
+        if not trace.is_for_cuda:
+            return None
+        chip = _native.choose_chip(trace.device or 0)
+        arguments = [value.argument_number for value, _ in trace.on_device if not value.shape]
+        results = [i for i in range(len(self._dtypes)) if i not in self._numbers]
+        trace.builder.target_cuda(chip, arguments, results)
+        return chip, tuple(arguments), tuple(results)
+
+    def _freeze(self, copy: Callable[[Any], Any] = snapshot) -> None:
         """Snapshots the arrays that the function closes over."""
-        self._trace.captured = [to_host_array(x).copy() for x in self._trace.captured]
+        self._trace.captured = list(map(copy, self._trace.captured))
 
     def _replay(self, *args: Any) -> Any:
         """Adds the frozen program to the current trace, without running the function again."""
         trace, leaves = get_trace(), _native.flatten(args)[0]
-        operands = [*(x.use() for x in leaves), *map(trace.add_constant, self._trace.captured)]
+        operands = [x.use() for x in leaves] + [
+            to_tracer(x).use() if isinstance(x, DeviceArray) else trace.add_constant(x)
+            for x in self._trace.captured
+        ]
         values = emit().replay(self.as_text(debug_info=True), operands)
         results = list(map(Tracer, values, self._dtypes))
         for i in self._numbers:
@@ -208,5 +228,5 @@ class Lowered:
             self._tree,
             self._dtypes,
             self._numbers,
-            Handler(self._assignments),
+            Handler(self._assignments, self._trace.device or 0),
         )

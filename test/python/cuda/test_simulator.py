@@ -3,11 +3,11 @@
 import ctypes
 import errno
 import sys
-from ctypes import byref, c_char_p, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_size_t, c_uint64, c_void_p
 
 import numpy as np
 import pytest
-from device import SIMULATOR
+from device import SIMULATOR, FaultError
 from tools import run
 
 # %i is the thread's number, and %q points to its word of the buffer at %p.
@@ -34,20 +34,10 @@ NAMES = {"%i": "%r0", "%v": "%r3", "[%p": "[%rd0", "[%q": "[%rd1"}
 WORDS = 128
 
 
-class FaultError(Exception):
-    pass
-
-
 @pytest.fixture
 def launch(simulator):
     """Runs a kernel on a buffer of zeros, and returns the buffer."""
-    library, context = simulator.library, c_void_p()
-
-    def call(name, *arguments):
-        if result := getattr(library, name)(*arguments):
-            text = c_char_p()
-            library.cuGetErrorString(result, byref(text))
-            raise FaultError(text.value.decode())
+    call, context = simulator.call, c_void_p()
 
     def launch(body, blocks=2, threads=64, clears=True):
         for name, register in NAMES.items():
@@ -56,7 +46,7 @@ def launch(simulator):
         words, size = np.empty(WORDS, np.uint32), c_size_t(4 * WORDS)
         call("cuModuleLoadData", byref(module), KERNEL.replace("BODY", body).encode())
         call("cuModuleGetFunction", byref(kernel), module, b"planted")
-        call("cuMemAllocAsync", byref(buffer), size, None)
+        call("cuMemAlloc_v2", byref(buffer), size)
         try:
             if clears:
                 call("cuMemsetD8Async", buffer, 0, size, None)
@@ -145,7 +135,7 @@ cuda = ctypes.CDLL("{SIMULATOR}/libcuda.so.1")
 context, address = ctypes.c_void_p(), ctypes.c_void_p()
 cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
 cuda.cuCtxPushCurrent_v2(context)
-assert cuda.cuMemAllocAsync(ctypes.byref(address), ctypes.c_size_t(8), None) == 0
+assert cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(8)) == 0
 print(ctypes.CDLL(None, use_errno=True).write(os.pipe()[1], address, 8), ctypes.get_errno())
 """
     assert run(sys.executable, "-c", script).split() == ["-1", str(errno.EFAULT)]

@@ -5,6 +5,7 @@ import functools
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from tools import BUILD, run, tool
@@ -19,9 +20,23 @@ class Counters(ctypes.Structure):
         (name, ctypes.c_int64)
         for name in (
             *("launches", "synchronizations", "allocations", "sectors"),
-            *("global_atomics", "shared_atomics", "sorts"),
+            *("global_atomics", "shared_atomics", "sorts", "driver_calls"),
         )
     )
+
+
+class LogEntry(NamedTuple):
+    """As in test/Simulator/Launch.h."""
+
+    name: str
+    threads: int
+    longest: int
+    total: int
+    sectors: int
+
+
+class FaultError(Exception):
+    pass
 
 
 class Simulator:
@@ -30,23 +45,47 @@ class Simulator:
     def __init__(self):
         self.library = ctypes.CDLL(SIMULATOR / "libcuda.so.1")
         ctypes.CDLL(SIMULATOR / "libIndexedUpdateCUB.so")
+        self.library.iuSimulatorRunAll.restype = ctypes.c_char_p
+        self.library.iuSimulatorTakeLog.restype = ctypes.c_char_p
+        self.library.iuSimulatorGetStream.restype = ctypes.c_void_p
+
+    def call(self, name, *arguments):
+        """Calls a function of the driver."""
+        if result := getattr(self.library, name)(*arguments):
+            text = ctypes.c_char_p()
+            self.library.cuGetErrorString(result, ctypes.byref(text))
+            raise FaultError(text.value.decode())
 
     def seed(self, number):
         self.library.iuSimulatorSeed(ctypes.c_int64(number))
 
+    def run_all(self):
+        if fault := self.library.iuSimulatorRunAll():
+            raise FaultError(fault.decode())
+
     def take_counters(self):
+        self.run_all()
         counters = Counters()
         self.library.iuSimulatorTakeCounters(ctypes.byref(counters))
         return counters
+
+    def take_log(self):
+        self.run_all()
+        lines = map(str.split, self.library.iuSimulatorTakeLog().decode().splitlines())
+        return [LogEntry(name, *map(int, numbers)) for name, *numbers in lines]
 
 
 get_simulator = functools.cache(Simulator)
 
 
-def get_environment(seed=0, chip=90):
-    """Returns what makes another process use the simulator."""
-    settings = {"LD_LIBRARY_PATH": SIMULATOR, "IU_SIMULATOR_SEED": seed, "IU_SIMULATOR_CHIP": chip}
-    return os.environ | {name: str(value) for name, value in settings.items()}
+def get_environment(seed=0, chip=90, memory=0, **others):
+    """Returns what makes another process use the simulator.
+
+    A runtime that is told of no memory keeps no block for reuse, so each new one is uninitialized.
+    """
+    settings = {"seed": seed, "chip": chip, "memory": memory, **others}
+    named = {f"IU_SIMULATOR_{name.upper()}": str(value) for name, value in settings.items()}
+    return os.environ | named | {"LD_LIBRARY_PATH": str(SIMULATOR)}
 
 
 def get_schedules(seed):
