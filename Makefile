@@ -102,9 +102,9 @@ bench-threads: all
 bench-memory: all
 	PYTHONPATH=build/python python benchmarks/memory.py $(ARGS)
 
-gpu-kit: cuda all
+gpu-kit: wheel all
 	rm -rf build/gpu-kit
-	PYTHONPATH=build/python:benchmarks:test/python/support python test/kit/assemble.py build/gpu-kit $(ARGS)
+	PYTHONPATH=build/python:test/python/support python test/kit/assemble.py build/gpu-kit build/dist/*.whl $(ARGS)
 
 docs: configure
 	$(BUILD) --target iu-docs

@@ -28,7 +28,7 @@ typedef struct IuModule IuModule;
 enum {
   /// Test `unique` and `sorted` at run time.
   IuCheckPromises = 1,
-  /// Compile for this machine's first NVIDIA GPU.
+  /// Compile for NVIDIA GPUs. This needs none.
   IuTargetCuda = 2
 };
 
@@ -71,7 +71,8 @@ IuStatus iuModuleCallInto(const IuModule *module, const char *function,
 IuStatus iuSetNumThreads(int64_t count);
 
 /// Sets the `cudaStream_t` of this thread's later calls of code for CUDA. Null
-/// is the default stream. A call returns when its work on the stream is done.
+/// is the default stream. A call may return while its work is still queued
+/// there.
 void iuSetCudaStream(void *stream);
 
 #ifdef __cplusplus

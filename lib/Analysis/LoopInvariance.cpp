@@ -28,6 +28,13 @@ static bool isOnlyName(Value buffer) {
   return buffer.getDefiningOp<memref::AllocOp>();
 }
 
+bool LoopInvariance::contains(Operation *op) const {
+  if (loop == last)
+    return loop->isAncestor(op);
+  Operation *own = loop->getBlock()->findAncestorOpInBlock(*op);
+  return own && !own->isBeforeInBlock(loop) && !last->isBeforeInBlock(own);
+}
+
 /// Returns whether the loop can write neither `buffer` nor a view of it.
 bool LoopInvariance::isOnlyRead(Value buffer) const {
   return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
@@ -41,7 +48,7 @@ bool LoopInvariance::isOnlyRead(Value buffer) const {
     if (llvm::any_of(receiver->getResults(), isBuffer) ||
         isa<RegionBranchOpInterface>(receiver) || user->getNumSuccessors() != 0)
       return false;
-    return !loop->isAncestor(user) || isa<memref::PrefetchOp>(user) ||
+    return !contains(user) || isa<memref::PrefetchOp>(user) ||
            !(mightHaveEffect<MemoryEffects::Write>(user, buffer) ||
              mightHaveEffect<MemoryEffects::Free>(user, buffer));
   });

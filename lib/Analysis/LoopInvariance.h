@@ -18,19 +18,22 @@ namespace mlir::iu {
 /// be computed early: a load may rely on a check that comes before it.
 class LoopInvariance {
 public:
-  explicit LoopInvariance(Operation *loop) : loop(loop) {}
+  explicit LoopInvariance(Operation *loop) : loop(loop), last(loop) {}
+  /// Takes the ops from `first` to `last` of a block for the loop.
+  LoopInvariance(Operation *first, Operation *last) : loop(first), last(last) {}
 
   Operation *getLoop() const { return loop; }
   bool isDefinedOutside(Value value) const {
-    return !loop->isAncestor(value.getParentBlock()->getParentOp());
+    return !contains(value.getParentBlock()->getParentOp());
   }
   bool isInvariant(Value value);
 
 private:
+  bool contains(Operation *op) const;
   bool analyze(Value value);
   bool isOnlyRead(Value buffer) const;
 
-  Operation *loop;
+  Operation *loop, *last;
   DenseMap<Value, bool> known;
 };
 

@@ -61,6 +61,7 @@ iu_add_library(IUCodegen
   CUDA/Products.cpp
   CUDA/Ptx.cpp
   CUDA/Reductions.cpp
+  CUDA/Reuse.cpp
   CUDA/Runs.cpp
   CUDA/Scatters.cpp
   CUDA/SerializeKernels.cpp

@@ -48,9 +48,10 @@ static constexpr StringLiteral kPreamble = R"(//
 
 static constexpr StringLiteral kCudaNote = R"(
 // The functions run on an NVIDIA GPU. If any argument is there, so are the
-// results that are tensors; otherwise all are copied there and back. A call
-// returns when its work is done. One that sorts or scans needs
-// libIndexedUpdateCUB.so, beside this library or on the library path.
+// results that are tensors; otherwise all are copied there and back. A call with
+// results on the GPU may return while its work is still queued on the stream.
+// One that sorts or scans needs libIndexedUpdateCUB.so, beside this library or
+// on the library path.
 //
 // This sets the cudaStream_t of the thread's later calls. Null is the default.
 )";

@@ -251,7 +251,7 @@ void iu::buildLowerToCUDAPipeline(OpPassManager &pm,
   addStages(pm, options.stopAfter,
             {Config::CUDA, options.checkPromises, options.grain,
              OnFailure::Status, options.interruptible, chips, /*vectorBits=*/0,
- /*vectorMath=*/false, options.placeResults});
+             /*vectorMath=*/false, options.placeResults});
 }
 
 void iu::registerPassesAndPipelines() {

@@ -224,8 +224,7 @@ LogicalResult iu::runProgram(const RunOptions &options) {
     return ::report(
         deliver(evaluate(*function, *arguments, options.compile.checkPromises),
                 options));
-  FailureOr<Executable> executable =
-      Executable::compile(module, forDevice);
+  FailureOr<Executable> executable = Executable::compile(module, forDevice);
   if (failed(executable))
     return failure();
   return ::report(runCompiled(*executable, *function, *arguments, options));

@@ -92,6 +92,5 @@ const char *iuCubScan(Address scratch, size_t *scratchBytes, Address numbers,
   };
   return scratch && enqueue(stream, work) ? lastFault.c_str() : nullptr;
 }
-
 }
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)

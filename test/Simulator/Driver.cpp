@@ -6,8 +6,8 @@
 //
 // IU_SIMULATOR_SEED chooses the schedule; an odd one lets the threads of a warp
 // drift apart. IU_SIMULATOR_CHIP is 90 by default, or 0 for no device at all.
-// IU_SIMULATOR_DEVICES, IU_SIMULATOR_VERSION and IU_SIMULATOR_MEMORY are what the
-// driver reports: how many devices there are, 12040 for CUDA 12.4, and each
+// IU_SIMULATOR_DEVICES, IU_SIMULATOR_VERSION and IU_SIMULATOR_MEMORY are what
+// the driver reports: how many devices there are, 12040 for CUDA 12.4, and each
 // device's bytes.
 //
 //===----------------------------------------------------------------------===//
@@ -244,7 +244,8 @@ int cuModuleLoadData(Module **loaded, const char *ptx) {
     if (module->chip > state.chip)
       throw Fault("the PTX is for a later chip");
     // CUDA 12.1 has PTX 8.1, and so on.
-    if (module->version > (state.version / 1000 * 10) - 40 + (state.version % 1000 / 10))
+    if (module->version >
+        (state.version / 1000 * 10) - 40 + (state.version % 1000 / 10))
       return fail(PtxTooNew, "the PTX is of a later version");
     for (auto &[name, kernel] : module->kernels)
       kernel->device = contexts.back();

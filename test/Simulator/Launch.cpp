@@ -259,7 +259,8 @@ void Block::multiplyMatrices(const Instruction &in, Thread *lanes) {
   std::array<std::array<Word, 4>, kWarpSize> sums;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     for (unsigned i = 0; i < 4; ++i) {
-      Word &sum = sums[lane][i] = lanes[lane].read(in.operands.at(3).items.at(i));
+      Word &sum = sums[lane][i] =
+          lanes[lane].read(in.operands.at(3).items.at(i));
       std::array<std::pair<uint64_t, uint64_t>, 16> pairs;
       for (unsigned k = 0; k < pairs.size(); ++k) {
         Word x = get(1, lane / 4, (i / 2) + (k / 8 * 2), k);
@@ -374,7 +375,8 @@ void Device::log(const LogEntry &entry) {
   if (!logText)
     return;
   *logText += entry.name;
-  for (int64_t number : {entry.threads, entry.longest, entry.total, entry.sectors})
+  for (int64_t number :
+       {entry.threads, entry.longest, entry.total, entry.sectors})
     *logText += " " + std::to_string(number);
   *logText += "\n";
 }

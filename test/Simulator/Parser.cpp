@@ -129,7 +129,8 @@ void Parser::parseVariable(const std::string &space, Kernel &kernel) {
     end = address + size;
     return expect(";");
   }
-  address = module.variables.emplace_back(memory.allocate(size, memory.currentDevice));
+  address = module.variables.emplace_back(
+      memory.allocate(size, memory.currentDevice));
   Bytes &bytes = memory.find(address).bytes;
   bytes.write(0, std::vector<char>(size).data(), size);
   for (size_t offset = 0; !accept(";");) {

@@ -103,7 +103,10 @@ int simulator::enqueue(void *stream, Work work) {
       queue.capture->work.push_back(onDevice);
     else
       queue.waiting.push_back(onDevice);
-    if (queue.waiting.size() > kQueueLength)
+    // A framework on the CPU knows of no stream, and reuses its memory at once.
+    if (state.device.memory.sharesHost)
+      state.run(queue, queue.getEnd());
+    else if (queue.waiting.size() > kQueueLength)
       state.run(queue, queue.numDone + 1);
     return Success;
   });

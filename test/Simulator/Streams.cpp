@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Work is queued, and runs only when the host or another stream waits for it, so
-// a result that is read too soon is wrong. A fault is reported once, by that wait.
+// Work is queued, and runs only when the host or another stream waits for it,
+// so a result that is read too soon is wrong. A fault is reported once, by that
+// wait.
 //
 //===----------------------------------------------------------------------===//
 
@@ -106,10 +107,11 @@ int cuEventQuery(void *event) {
 int cuStreamWaitEvent(void *stream, void *event, unsigned) {
   return withState(CaptureUnsupported, [&](State &state) {
     getLiveQueue(state, stream)
-        .waiting.emplace_back([&state, mark = *static_cast<Event *>(event)](Device &) {
-          if (mark.queue)
-            state.run(*mark.queue, mark.end);
-        });
+        .waiting.emplace_back(
+            [&state, mark = *static_cast<Event *>(event)](Device &) {
+              if (mark.queue)
+                state.run(*mark.queue, mark.end);
+            });
     return Success;
   });
 }

@@ -1,4 +1,4 @@
-"""Calls the functions of a library that `iu-compile` made, and compares what they give."""
+"""Calls the functions of a library that `iu-compile` made, and compares arrays."""
 
 import ctypes
 
@@ -12,24 +12,17 @@ class Library:
     def __init__(self, path):
         self.library = ctypes.CDLL(str(path))
 
-    def bind(self, name, tensors, num_results):
-        """Returns a call on DLPack tensors. Whoever makes it frees the results."""
-        function = getattr(self.library, f"kit_{name}")
-        function.restype = Status
-        results = [Result() for _ in range(num_results)]
-        arguments = [ctypes.byref(x) for x in (*tensors, *results)]
-
-        def call():
-            function(*arguments).check()
-            return results
-
-        return call
-
     def run(self, name, inputs, num_results):
         """Returns the results for copies of NumPy arrays, or the code of the failure."""
         copies = [np.array(array) for array in inputs]
+        function, results = (
+            getattr(self.library, f"kit_{name}"),
+            [Result() for _ in range(num_results)],
+        )
+        function.restype = Status
         try:
-            return list(map(take, self.bind(name, map(describe, copies), num_results)()))
+            function(*map(ctypes.byref, (*map(describe, copies), *results))).check()
+            return list(map(take, results))
         except StatusError as error:
             if error.args[0] == DEVICE_ERROR:
                 raise
@@ -44,7 +37,7 @@ def to_reals(array):
     return array.view(array.real.dtype)
 
 
-def assert_agree(found, wanted, ulps):
+def assert_agree(found, wanted, ulps, label=""):
     """With no `ulps` all bits must be the same, but for those of NaNs."""
     assert (found.shape, found.itemsize) == (wanted.shape, wanted.itemsize)
     is_bfloat = wanted.dtype.kind == "V"
@@ -57,4 +50,12 @@ def assert_agree(found, wanted, ulps):
     bits = f"u{wanted.itemsize}"
     with np.errstate(invalid="ignore"):
         same = (found.view(bits) == wanted.view(bits)) | ((found != found) & (wanted != wanted))
-    assert same.all(), f"found {found[~same][:5]}, but wanted {wanted[~same][:5]}"
+    assert same.all(), f"{label}: found {found[~same][:5]}, but wanted {wanted[~same][:5]}"
+
+
+def assert_all_agree(found, wanted, ulps=0):
+    """Takes arrays on any device, or sequences of them."""
+    if not isinstance(wanted, tuple | list):
+        found, wanted = [found], [wanted]
+    for pair in zip(found, wanted, strict=True):
+        assert_agree(*map(np.asarray, pair), ulps)

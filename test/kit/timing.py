@@ -1,154 +1,123 @@
-"""Times the workloads on the GPU, with their inputs already there.
+"""Times a workload on the GPU, with its inputs already there, after checking its result.
 
-A call is timed on the host, until its work is done, and a donated argument is restored outside
-the clock. The figure is the median of up to 31 calls.
+A call is timed on the host, until its work is done, and the donated arguments are restored outside
+the clock. A figure is the median of up to 31 calls. In a rehearsal the peers run on the CPU.
 """
 
-import ctypes
-import os
 import statistics
 import time
 
 import numpy as np
 import torch
-from dlpack import StatusError, describe
-from library import Library, assert_agree
+from library import assert_all_agree
+from ordering import ORDERING
 from pytorch import SPELLINGS
+from pytorch_programs import PROGRAM_SPELLINGS
+from scenarios import draw_inputs
 from traffic import TRAFFIC
+from whole_programs import PROGRAMS
 from workloads import WORKLOADS, bind
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-try:
-    import jax
-except ImportError:
-    jax = None
-else:
-    jax.config.update("jax_enable_x64", True)
+import indexed_update as iu
 
-COLUMNS = ("iu", "iu, unordered", "PyTorch", "PyTorch, deterministic", "JAX")
+UNORDERED = {
+    "embedding_add": lambda x, i, v: x.at[i].add(v, unordered=True),
+    "random_scatter": lambda x, i, v: x.at[i].add(v, unordered=True),
+    "message_passing": lambda x, s, t, w: (
+        np.zeros_like(x).at[t].add(x[s] * w[:, None], unordered=True)
+    ),
+}
+# `torch.compile` takes many seconds, so it gets only what it could fuse.
+FUSED = {"bilinear_splat", "embedding_step", "message_passing", "mlm_set_grad"}
+FUSED.update(work.name for work in PROGRAMS)
 # Of results that are summed in another order, or come from a math library.
 ULPS = 4096
 
 
-def measure(call, prepare=lambda: None):
-    """Returns milliseconds. The first call may compile, and is not counted."""
-    times, deadline = [], float("inf")
-    while len(times) < 4 or (len(times) < 32 and time.perf_counter() < deadline):
-        prepare()
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-        deadline = min(deadline, time.perf_counter() + 0.5)
-    return 1e3 * statistics.median(times[1:])
-
-
 class Bench:
-    def __init__(self, folder, chip):
-        self.cpu = Library(folder / "workloads_cpu.so")
-        self.library = Library(folder / f"workloads_{chip}.so")
-        self.is_gpu = chip != "cpu"
-        self.device = "cuda" if self.is_gpu else "cpu"
-        self.wait = torch.cuda.synchronize if self.is_gpu else lambda: None
+    def __init__(self, work, inputs, is_rehearsal):
+        self.work, self.inputs, self.is_rehearsal = work, inputs, is_rehearsal
+        self.program = bind(work.program, np, iu, iu, iu.grad)
+        self.wanted = iu.jit(self.program)(*inputs)
 
-    def measure_bandwidth(self):
-        """Returns the bytes that a copy reads and writes in a millisecond."""
-        source, target = torch.ones((2, 2**28 if self.is_gpu else 2**20), device=self.device)
-        return 2 * source.nbytes / measure(lambda: (target.copy_(source), self.wait()))
+    def measure(self, function, arguments, copy, wait):
+        """Returns milliseconds. The first call may compile, and is not counted."""
+        times, deadline, donates = [], float("inf"), self.work.donates
+        least, most = (2, 2) if self.is_rehearsal else (4, 32)
+        while len(times) < least or (len(times) < most and time.perf_counter() < deadline):
+            fresh = wait([copy(x) for x in arguments[:donates]])
+            start = time.perf_counter()
+            wait(function(*fresh, *arguments[donates:]))
+            times.append(time.perf_counter() - start)
+            deadline = min(deadline, time.perf_counter() + 0.5)
+        return 1e3 * statistics.median(times[1:])
 
-    def upload(self, inputs):
-        """Returns tensors, and a function that restores the first."""
-        tensors = [torch.tensor(array, device=self.device) for array in inputs]
-        first = tensors[0].clone()
-        return tensors, lambda: (tensors[0].copy_(first), self.wait())
+    def wait_for_torch(self, results):
+        if not self.is_rehearsal:
+            torch.cuda.synchronize()
+        return results
 
-    def download(self, result, like):
-        found = result.contents.tensor
-        array = np.empty(found.shape[: found.ndim], like.dtype)
-        address = (found.data or 0) + found.byte_offset
-        if self.is_gpu and found.device_type == 2:
-            # PyTorch has made the context current.
-            words = map(ctypes.c_uint64, (array.ctypes.data, address, array.nbytes))
-            assert ctypes.CDLL("libcuda.so.1").cuMemcpyDtoH_v2(*words) == 0
-        else:
-            ctypes.memmove(array.ctypes.data, address, array.nbytes)
-        result.contents.deleter(result)
-        return array
+    def time_copy(self):
+        """Returns the bytes that a copy on the device reads and writes in a millisecond."""
+        source, target = torch.rand((2, 2**20 if self.is_rehearsal else 2**28))
+        copy = lambda *_: target.copy_(source)  # noqa: E731
+        return 2 * source.nbytes / self.measure(copy, [], None, self.wait_for_torch)
 
-    def time_iu(self, name, inputs, wanted, ulps):
-        tensors, restore = self.upload(inputs)
-        described = [
-            describe(np.asarray(array, order="C"), data=x.data_ptr(), device_type=1 + self.is_gpu)
-            for array, x in zip(inputs, tensors, strict=True)
-        ]
-        call = self.library.bind(name, described, len(wanted))
-        restore()
-        for result, array in zip(call(), wanted, strict=True):
-            assert_agree(self.download(result, array), array, ulps)
-        return measure(lambda: [x.contents.deleter(x) for x in call()], restore)
+    def time_iu(self, program, ulps):
+        def wait(results):
+            for result in results[:1] if isinstance(results, tuple | list) else [results]:
+                result.block_until_ready()
+            return results
 
-    def time_torch(self, function, inputs, is_deterministic):
-        tensors, restore = self.upload(inputs)
+        function = iu.jit(program, donate_argnums=range(self.work.donates))
+        assert_all_agree(function(*iu.device_put(self.inputs)), self.wanted, ulps)
+        return self.measure(function, iu.device_put(self.inputs), iu.jit(np.copy), wait)
+
+    def time_torch(self, function, is_deterministic=False):
+        tensors = list(map(torch.tensor, self.inputs))
         torch.use_deterministic_algorithms(is_deterministic)
         # The filling is an aid to debugging, and would count against PyTorch.
         torch.utils.deterministic.fill_uninitialized_memory = False
         try:
-            return measure(lambda: (function(*tensors), self.wait()), restore)
-        except RuntimeError as error:
-            if "deterministic" not in str(error):
-                raise
-            return None
+            return self.measure(function, tensors, torch.clone, self.wait_for_torch)
         finally:
             torch.use_deterministic_algorithms(False)
 
-    def time_jax(self, work, inputs):
-        if not jax or not work.jax or (jax.default_backend() == "cpu") == self.is_gpu:
-            return None
-        spelling = work.jax if callable(work.jax) else work.program
+    def time_jax(self):
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+        assert self.is_rehearsal or jax.default_backend() == "gpu"
+        spelling = self.work.jax if callable(self.work.jax) else self.work.program
         program = bind(spelling, jax.numpy, jax.numpy, jax.lax, jax.grad)
-        function = jax.jit(program, donate_argnums=(0,) * work.donates)
-        arrays = [jax.numpy.array(array) for array in inputs]
-        first = arrays[0]
-
-        def restore():
-            arrays[0] = jax.numpy.copy(first).block_until_ready()
-
-        return measure(lambda: jax.block_until_ready(function(*arrays)), restore)
-
-    def time_all(self, work, inputs, entries):
-        """Returns a time or None for each of the columns."""
-        wanted = self.cpu.run(work.name, inputs, entries[work.name]["results"])
-        unordered, spelling = f"{work.name}_unordered", SPELLINGS.get(work.name)
-        return [
-            self.time_iu(work.name, inputs, wanted, 0 if work.is_exact else ULPS),
-            self.time_iu(unordered, inputs, wanted, ULPS) if unordered in entries else None,
-            *(spelling and self.time_torch(spelling, inputs, mode) for mode in (False, True)),
-            self.time_jax(work, inputs),
-        ]
+        function = jax.jit(program, donate_argnums=range(self.work.donates))
+        arrays = list(map(jax.numpy.array, self.inputs))
+        return self.measure(function, arrays, jax.numpy.copy, jax.block_until_ready)
 
 
-def time_workloads(folder, entries, names, chip, deadline):
-    """Prints a table, and returns the number of workloads that failed."""
-    bench, failures = Bench(folder, chip), 0
-    bandwidth = bench.measure_bandwidth()
-    machine = torch.cuda.get_device_name() if bench.is_gpu else "A rehearsal on the CPU"
-    print(f"{machine}; PyTorch {torch.__version__}; a copy moves {bandwidth / 1e6:.0f} GB/s; ms\n")
-    header = ("Workload", *COLUMNS, "Of a copy's bandwidth")
-    print(f"| {' | '.join(header)} |\n{'| --- ' * len(header)}|")
-    for work in WORKLOADS:
-        if names and work.name not in names:
-            continue
-        if time.monotonic() > deadline:
-            print(f"| `{work.name}` | not run, for lack of time |")
-            continue
-        inputs = work.inputs(np.random.default_rng(0), entries[work.name]["scale"])
+def time_workload(name, scale, is_rehearsal):
+    """Prints each figure as it comes."""
+    work = next(x for x in (*WORKLOADS, *PROGRAMS, *ORDERING) if x.name == name)
+    bench = Bench(work, draw_inputs(work, scale), is_rehearsal)
+    torch.set_default_device("cpu" if is_rehearsal else "cuda")
+    own = bench.time_iu(bench.program, 0 if work.is_exact else ULPS)
+    print(f"iu {own:.3g} ms")
+    if name in UNORDERED:
+        print(f"unordered {bench.time_iu(UNORDERED[name], ULPS):.3g} ms")
+    if name in TRAFFIC:
+        print(f"{TRAFFIC[name](*bench.inputs) / own / bench.time_copy():.0%} of a copy's bandwidth")
+    iu.release_device_memory()
+
+    spelling = (SPELLINGS | PROGRAM_SPELLINGS)[name]
+    peers = {
+        "PyTorch": lambda: bench.time_torch(spelling),
+        "deterministic": lambda: bench.time_torch(spelling, is_deterministic=True),
+        "JAX": work.jax and bench.time_jax,
+        "torch.compile": name in FUSED and (lambda: bench.time_torch(torch.compile(spelling))),
+    }
+    for peer, measure in peers.items():
         try:
-            times = bench.time_all(work, inputs, entries)
-        except (AssertionError, RuntimeError, StatusError) as error:
-            print(f"| `{work.name}` | FAILED: {error} |", flush=True)
-            failures += 1
-            continue
-        cells = [f"{figure:.3g}" if figure else "" for figure in times]
-        traffic = TRAFFIC.get(work.name)
-        share = f"{traffic(*inputs) / times[0] / bandwidth:.0%}" if traffic else ""
-        print(f"| `{work.name}` | {' | '.join(cells)} | {share} |", flush=True)
-    return failures
+            if figure := measure and measure():
+                print(f"{peer} {figure:.3g} ms ({figure / own:.2f}x)")
+        except RuntimeError as error:
+            print(f"{peer} failed ({str(error).splitlines()[0][:60]})")

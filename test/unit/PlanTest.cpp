@@ -189,7 +189,8 @@ TEST(CPUPlanTest, FewPositionsOfALongLineAreSelected) {
 /// Each fact that is added selects a strategy of higher priority.
 TEST(GPUPlanTest, ScatterStrategiesHaveAnOrder) {
   cuda::ScatterFacts facts;
-  facts.rows = 33;
+  EXPECT_EQ(choose(facts), "linked-rows or sort");
+  facts.rows = 257;
   EXPECT_EQ(choose(facts), "sort");
   facts.canUseAtomics.reset();
   EXPECT_EQ(choose(facts), "atomics or sort");
@@ -203,6 +204,8 @@ TEST(GPUPlanTest, ScatterStrategiesHaveAnOrder) {
   facts.overwrites = true;
   EXPECT_EQ(choose(facts), "last-writer");
   facts.rows = 32;
+  EXPECT_EQ(choose(facts), "linked-rows");
+  facts.rowElements = 32768;
   EXPECT_EQ(choose(facts), "row-by-row");
   EXPECT_EQ(choose(facts, TargetInfo(0)), "last-writer");
   facts.rows = 1;
@@ -231,9 +234,36 @@ TEST(GPUPlanTest, ReductionsFollowTheirPlacement) {
   EXPECT_EQ(cuda::planReduction(facts).getName(), "tile-counts");
   facts.isInBlock = true;
   EXPECT_EQ(cuda::planReduction(facts).getName(), "warp-reduction");
+  EXPECT_EQ(cuda::planCompaction(facts).getName(), "thread-per-point");
+  facts.hasWarps = facts.hasTeams = false;
   EXPECT_EQ(cuda::planCompaction(facts).getName(), "one-thread");
-  facts.hasWarps = false;
   EXPECT_EQ(cuda::planReduction(facts).getName(), "one-thread");
+}
+
+TEST(GPUPlanTest, LongFoldsAndScansGetTeams) {
+  cuda::FoldFacts facts;
+  auto choose = [&] { return cuda::planFold(facts, TargetInfo()).getName(); };
+  EXPECT_EQ(choose(), "thread-per-result or thread-per-lane");
+  facts.terms = 32;
+  EXPECT_EQ(choose(), "thread-per-result");
+  facts.terms = 33;
+  facts.isScan = true;
+  EXPECT_EQ(choose(), "tree-scan");
+  facts.isOrdered = true;
+  EXPECT_EQ(choose(), "staged-terms");
+  facts.canStage = false;
+  EXPECT_EQ(choose(), "thread-per-result");
+}
+
+TEST(GPUPlanTest, ProductsAreTiledUnlessSmall) {
+  cuda::ProductFacts facts;
+  EXPECT_EQ(cuda::planProduct(facts).getName(),
+            "thread-per-result or shared-tiles");
+  facts.hasHalves = true;
+  facts.isSmall = false;
+  EXPECT_EQ(cuda::planProduct(facts).getName(), "tensor-cores");
+  facts.isSmall = true;
+  EXPECT_EQ(cuda::planProduct(facts).getName(), "thread-per-result");
 }
 
 TEST(CPUPlanTest, AFoldRunsAlongMemory) {

@@ -897,7 +897,8 @@ def ConvertToGPUPass : Pass<"convert-iu-to-gpu", "::mlir::ModuleOp"> {
     launch or several, with a strategy that keeps the order of the updates to
     each position. Consecutive small ops and checks, and whole loops of them,
     become one launch of a single thread block. `iu-report-kernels` shows the
-    strategy of each kernel.
+    strategy of each kernel. Indices that stay the same are sorted, and checked,
+    only once.
 
     A scalar passes from one launch to the next in device memory. The host loads
     it only if a size, or the host's own control flow, depends on it.
@@ -917,7 +918,7 @@ def ConvertToGPUPass : Pass<"convert-iu-to-gpu", "::mlir::ModuleOp"> {
     ```mlir
     func.func @f(%arg0: memref<9xf32>, %arg1: memref<9xf32>, %arg2: index) {
       ...
-      gpu.launch blocks(...) in (...) threads(...) in (...) {
+      gpu.launch blocks(...) in (...) threads(...) in (...) function(@block) {
         %0 = memref.load %arg0[%arg2] : memref<9xf32>
         memref.store %0, %arg1[%arg2] : memref<9xf32>
         gpu.terminator
@@ -930,7 +931,7 @@ def ConvertToGPUPass : Pass<"convert-iu-to-gpu", "::mlir::ModuleOp"> {
     Option<"chip", "chip", "std::string", [{"sm_80"}],
            "The oldest chip that the code must run on">,
     Option<"grain", "grain", "int64_t", "::mlir::iu::kDefaultGrain",
-           "The most elements that are left to one block">
+           "Four times the most elements that are left to one block">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
@@ -945,10 +946,12 @@ def OutlineKernelsPass : Pass<"iu-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Make each gpu.launch an NVVM kernel and a call of the runtime";
   let description = [{
     Outlines the body of each `gpu.launch` into a function of NVVM ops, and
-    calls the runtime's `iuCudaLaunch` in its place. The kernel's first
-    parameter points to the call's failure record in device memory. A failed
-    `iu.check` writes its number and the values for its message there, and every
-    later kernel then exits at once.
+    calls the runtime's `iuCudaLaunch` in its place. The kernel's first two
+    parameters point to the call's failure flag and to its failure record. A
+    failed `iu.check` sets the flag, so that every later kernel exits at once,
+    and writes its number and the values for its message to the record. A
+    launch's `function` ends the kernel's name, and its workgroup attributions
+    become globals in shared memory.
 
     Accesses of a static buffer of fewer than 2^31 elements get 32-bit offsets.
     The host's own loads, and its uses of globals, become calls of the runtime
@@ -977,8 +980,8 @@ def OutlineKernelsPass : Pass<"iu-outline-kernels", "::mlir::ModuleOp"> {
       call @iuCudaLaunch(...) ...
       return
     }
-    func.func @iu_kernel_0(%arg0: !llvm.ptr, %arg1: i64, %arg2: !llvm.ptr)
-        attributes {...} {
+    func.func @iu_kernel_0(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: i64,
+        %arg3: !llvm.ptr) attributes {...} {
       ...
       %7 = llvm.load %arg0 : !llvm.ptr -> i64
       ...

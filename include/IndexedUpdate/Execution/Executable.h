@@ -56,7 +56,8 @@ private:
 llvm::Error setNumThreads(int64_t count);
 
 /// Sets the `cudaStream_t` of this thread's later calls of code for CUDA. Null
-/// is the default stream. A call returns when its work on the stream is done.
+/// is the default stream. A call may return while its work is still queued
+/// there.
 void setCudaStream(void *stream);
 
 /// Describes elements in row-major order. The result refers to `shape`.

@@ -105,7 +105,7 @@ struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
       llvm::cl::init(false)};
   Option<int64_t> grain{
       *this, "grain",
-      llvm::cl::desc("The most elements that are left to one block"),
+      llvm::cl::desc("Four times the most elements that are left to one block"),
       llvm::cl::init(kDefaultGrain)};
   ListOption<std::string> chips{
       *this, "chip",

@@ -65,7 +65,8 @@ struct VersionedTensor {
 /// Takes over the tensor of a capsule, which is then renamed to `usedName`.
 template <typename Managed>
 static DeviceArray takeTensor(const nb::capsule &capsule, const char *usedName,
-                              const nb::callable &getDtype, cuda::StreamId home) {
+                              const nb::callable &getDtype,
+                              cuda::StreamId home) {
   auto *managed = static_cast<Managed *>(capsule.data());
   const DLTensor &tensor = managed->dl_tensor;
   if (tensor.device.device_type != runtime::kCudaDeviceType ||
@@ -96,11 +97,12 @@ static char writableMark;
 
 /// Takes over a DLPack capsule. `getDtype` gets its type's code and bits.
 /// Before DLPack 1 a capsule has no read-only flag, so it is read-only unless
-/// `isWritable` or `writableMark` says otherwise. `ownersStream` is the stream behind
-/// whose work the owner reuses the memory, if that is known.
+/// `isWritable` or `writableMark` says otherwise. `ownersStream` is the stream
+/// behind whose work the owner reuses the memory, if that is known.
 static DeviceArray importCapsule(const nb::capsule &capsule,
                                  const nb::callable &getDtype,
-                                 std::optional<bool> isWritable, std::optional<uintptr_t> ownersStream) {
+                                 std::optional<bool> isWritable,
+                                 std::optional<uintptr_t> ownersStream) {
   cuda::StreamId home = ownersStream ? cuda::identify(toStream(*ownersStream))
                                      : cuda::StreamId::None;
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
@@ -145,19 +147,22 @@ static std::pair<DeviceArray, int64_t> getSpan(const DeviceArray &array) {
 }
 
 /// Has `stream` wait for the calls that use `array`. Returns memory that is not
-/// reused while the work of a consumer on that stream, or on any, may be queued.
+/// reused while the work of a consumer on that stream, or on any, may be
+/// queued.
 static runtime::Storage lend(const runtime::Result &array,
                              std::optional<uintptr_t> stream, size_t bytes) {
   cuda::Device &device = openDevice(array.device);
   if (stream) {
     cuda::ContextScope scope(device);
     raiseIfFailed(device.driver.explain(
-        device.timeline.waitFor(*array.history, /*writes=*/true, toStream(*stream)),
+        device.timeline.waitFor(*array.history, /*writes=*/true,
+                                toStream(*stream)),
         "order two streams"));
     if (cuda::identify(toStream(*stream)) == array.history->home)
       return array.owner;
   }
-  return {array.data, [&device, kept = array.owner, bytes](std::byte *) mutable {
+  return {array.data,
+          [&device, kept = array.owner, bytes](std::byte *) mutable {
             device.pool.retire(std::move(kept), bytes);
           }};
 }

@@ -23,8 +23,9 @@ struct DeviceArray {
   DeviceArray(runtime::Result result, nb::object dtype);
 
   runtime::Argument getArgument() const {
-    return {result.data, result.shape.data(), strides.data(),
-            isReadOnly,  /*isSwapped=*/false, result.device, result.history.get()};
+    return {result.data,         result.shape.data(), strides.data(),
+            isReadOnly,          /*isSwapped=*/false, result.device,
+            result.history.get()};
   }
 
   /// It has a history.

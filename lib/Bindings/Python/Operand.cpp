@@ -214,7 +214,8 @@ nb::object python::wrapResult(runtime::Result &result, nb::handle dtype,
 }
 
 /// `device` is `kHost`, or the number of a GPU.
-static nb::object transfer(nb::object array, nb::handle dtype, int device, uintptr_t stream) {
+static nb::object transfer(nb::object array, nb::handle dtype, int device,
+                           uintptr_t stream) {
   auto shape = nb::cast<std::vector<int64_t>>(array.attr("shape"));
   auto bits = uint8_t(8 * nb::cast<int>(dtype.attr("itemsize")));
   Operand operand(std::move(array), nb::none());

@@ -37,7 +37,9 @@ public:
   void addTo(CacheKey &key) const;
   runtime::Argument getArgument();
   const nb::object &getObject() const { return object; }
-  int getDevice() const { return onDevice ? onDevice->result.device : runtime::kHost; }
+  int getDevice() const {
+    return onDevice ? onDevice->result.device : runtime::kHost;
+  }
   unsigned getTraits() const;
   /// Returns the strides of the `iu.layout` for a strided array. They say only
   /// which axis is contiguous and which are broadcast, so that few programs

@@ -160,7 +160,8 @@ void Trace::targetCuda(const std::string &chip,
                        const std::vector<unsigned> &results) {
   options.target = Target::CUDA;
   options.chips.assign(chip.empty() ? 0 : 1, chip);
-  boxed = {{arguments.begin(), arguments.end()}, {results.begin(), results.end()}};
+  boxed = {{arguments.begin(), arguments.end()},
+           {results.begin(), results.end()}};
 }
 
 std::shared_ptr<const JitModule> Trace::compile() {

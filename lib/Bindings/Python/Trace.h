@@ -77,7 +77,8 @@ public:
   /// Has compiled code compute its results in the buffers that a caller gives.
   /// Compiles for `chip`, or if that is empty for any GPU. The code takes and
   /// gives the scalars of these numbers as tensors, which can stay on the GPU.
-  void targetCuda(const std::string &chip, const std::vector<unsigned> &arguments,
+  void targetCuda(const std::string &chip,
+                  const std::vector<unsigned> &arguments,
                   const std::vector<unsigned> &results);
   void placeResults() { options.placeResults = true; }
 

@@ -307,9 +307,12 @@ findArgumentExtent(Value result, int64_t axis) {
 
 void python::bindFunctionBuilder(nb::module_ &module,
                                  nb::class_<Trace> &builder) {
-  nb::class_<Value>(module, "Value").def_prop_ro("shape", [](Value array) {
-    return getExtents(getShape(array));
-  }).def_prop_ro("argument_number", [](Value argument) { return cast<BlockArgument>(argument).getArgNumber(); });
+  nb::class_<Value>(module, "Value")
+      .def_prop_ro("shape",
+                   [](Value array) { return getExtents(getShape(array)); })
+      .def_prop_ro("argument_number", [](Value argument) {
+        return cast<BlockArgument>(argument).getArgNumber();
+      });
   nb::class_<IndexedArray>(module, "Access").def("__init__", initAccess);
   [[maybe_unused]] nb::class_<Closure> closure(module, "Outlined");
   module.def("depends_on", dependsOn);

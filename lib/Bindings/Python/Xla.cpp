@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// One handler serves all functions, on the CPU and on CUDA. Its only attribute is the key of one. A
-// call runs no Python code, and does not take the GIL.
+// One handler serves all functions, on the CPU and on CUDA. Its only attribute
+// is the key of one. A call runs no Python code, and does not take the GIL.
 //
 //===----------------------------------------------------------------------===//
 
@@ -63,7 +63,8 @@ private:
 /// XLA's buffers, which are in row-major order.
 class Arrays {
 public:
-  Arrays(const xla::Buffers &buffers, llvm::ArrayRef<runtime::Parameter> types, int device);
+  Arrays(const xla::Buffers &buffers, llvm::ArrayRef<runtime::Parameter> types,
+         int device);
 
   const runtime::Argument *data() const { return arrays.data(); }
 
@@ -134,7 +135,8 @@ static runtime::Status run(const xla::Frame &frame) {
            discard(frame, frame.functions->getDevice(&device)))
     return {IuDeviceError, "XLA does not say which GPU and stream to use"};
 
-  Arrays arguments(frame.arguments, function->signature.arguments, device.ordinal),
+  Arrays arguments(frame.arguments, function->signature.arguments,
+                   device.ordinal),
       buffers(frame.results, function->signature.results, device.ordinal);
   runtime::cuda::StreamScope scope(stream.stream);
   DeferSignals deferral;

@@ -60,7 +60,8 @@ void cuda::buildReduction(IndexBuilder &b, StringRef instruction, Value address,
 static Value fetchAndAdd(IndexBuilder &b, Value address, Value term,
                          bool isShared) {
   Value pointer = LLVM::IntToPtrOp::create(
-      b, LLVM::LLVMPointerType::get(b.getContext(), isShared ? kSharedSpace : 1),
+      b,
+      LLVM::LLVMPointerType::get(b.getContext(), isShared ? kSharedSpace : 1),
       toWord(b, address));
   return LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, pointer, term,
                                    LLVM::AtomicOrdering::monotonic,
@@ -89,10 +90,9 @@ bool Atomic::hasScalarForm() const {
 }
 
 bool Atomic::hasSharedForm() const {
-  return getIdentity() &&
-         (operand.getType().getIntOrFloatBitWidth() == 32 ||
-          isa<arith::AddIOp, arith::SubIOp, arith::AndIOp, arith::OrIOp,
-              arith::XOrIOp>(combiner));
+  return getIdentity() && (operand.getType().getIntOrFloatBitWidth() == 32 ||
+                           isa<arith::AddIOp, arith::SubIOp, arith::AndIOp,
+                               arith::OrIOp, arith::XOrIOp>(combiner));
 }
 
 int64_t Atomic::getMaxLanes() const {

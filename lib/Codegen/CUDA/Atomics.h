@@ -54,7 +54,8 @@ private:
 void buildReduction(IndexBuilder &b, StringRef instruction, Value address,
                     Value operand);
 
-/// Adds 1 to the `index` at `address` in global memory, and returns the old one.
+/// Adds 1 to the `index` at `address` in global memory, and returns the old
+/// one.
 Value buildIncrement(IndexBuilder &b, Value address);
 
 } // namespace mlir::iu::cuda

@@ -78,9 +78,8 @@ Value Rows::buildDivides(int64_t lanes) {
   return divides;
 }
 
-void Rows::emitWithLanes(int64_t lanes,
-                                   function_ref<void(int64_t)> wide,
-                                   function_ref<void()> narrow) {
+void Rows::emitWithLanes(int64_t lanes, function_ref<void(int64_t)> wide,
+                         function_ref<void()> narrow) {
   Value divides = lanes > 1 ? buildDivides(lanes) : b.boolean(false);
   if (isZeroInteger(divides))
     return narrow();
@@ -212,4 +211,11 @@ Value Chunk::combineWith(Value old, ValueRange values, ValueRange known) const {
   IRMapping own = scope;
   own.map(values, known);
   return rows.body.computeCombined(b, old, own);
+}
+
+SmallVector<Value> Chunk::computeAll(ValueRange values) {
+  SmallVector<Value> all;
+  for (IRMapping &own : getLaneScopes(values))
+    all.append(rows.body.compute(b, values, own));
+  return all;
 }

@@ -87,11 +87,9 @@ public:
     ifSelected([&] { store(combine(load())); });
   }
 
-  /// With one lane, these compute values of the scatter's body, and supply them
-  /// in place of a row.
-  SmallVector<Value> computeAll(ValueRange values) {
-    return rows.body.compute(b, values, scope);
-  }
+  /// Computes values of the scatter's body: those of each lane in turn.
+  SmallVector<Value> computeAll(ValueRange values);
+  /// With one lane, applies the combiner to a row that has these `values`.
   Value combineWith(Value old, ValueRange values, ValueRange known) const;
 
 private:

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Codegen/CUDA/Placement.h"
 #include "Codegen/CUDA/Ptx.h"
+#include "Codegen/CUDA/Reuse.h"
 #include "Codegen/Common/Checks.h"
 #include "Codegen/Common/Prepare.h"
 #include "IR/Values.h"
@@ -39,7 +39,7 @@ public:
   FunctionConverter(func::FuncOp function, const Placement &placement,
                     const TargetInfo &target, const PlanObserver &observer)
       : function(function), placement(placement), target(target),
-        observer(observer) {}
+        observer(observer), reuse(function, placement) {}
 
   void run();
 
@@ -58,6 +58,7 @@ private:
   const Placement &placement;
   const TargetInfo &target;
   const PlanObserver &observer;
+  Reuse reuse;
   ReductionEmitter reductions;
 
   memref::AllocOp frame;
@@ -104,15 +105,18 @@ void FunctionConverter::convertKernel(Operation *op, gpu::LaunchOp block) {
   ThreadMapper mapper(b, target, block);
   Value slot =
       !block && isa<ReduceOp>(op) ? addSlot(b.getIndexType()) : nullptr;
+  Memo *memo = block ? nullptr : reuse.find(op);
   Plan plan =
       llvm::TypeSwitch<Operation *, Plan>(op)
-          .Case([&](ScatterOp op) { return emitScatter(mapper, op); })
+          .Case([&](ScatterOp op) { return emitScatter(mapper, op, memo); })
           .Case([&](linalg::LinalgOp op) { return emitDense(mapper, op); })
           .Case<FoldOp, ScanOp>(
               [&](Operation *op) { return emitFoldOrScan(mapper, op); })
           .Case([&](ContractOp op) { return emitProduct(mapper, op); })
           .Case([&](CompactOp op) { return reductions.emit(mapper, op); })
-          .Case([&](ReduceOp op) { return reductions.emit(mapper, op, slot); })
+          .Case([&](ReduceOp op) {
+            return reductions.emit(mapper, op, slot, memo);
+          })
           .DefaultUnreachable("not a kernel");
   if (slot)
     op->getResult(0).replaceAllUsesWith(loadSlot(b, slot, op->getResult(0)));
@@ -134,10 +138,11 @@ void FunctionConverter::convertToBlock(ArrayRef<Operation *> ops) {
   IndexBuilder b(ops.back());
   b.setInsertionPointAfter(ops.back());
   int64_t threads = countThreads(ops, target);
-  gpu::LaunchOp launch = buildLaunch(b, "block", b.index(1), threads, [&](auto) {
-    for (Operation *op : ops)
-      op->moveBefore(&*b.getInsertionPoint());
-  });
+  gpu::LaunchOp launch =
+      buildLaunch(b, "block", b.index(1), threads, [&](auto) {
+        for (Operation *op : ops)
+          op->moveBefore(&*b.getInsertionPoint());
+      });
 
   IndexBuilder inner(launch.getBody().front().getTerminator());
   auto isOutside = [&](OpOperand &use) {
@@ -307,6 +312,7 @@ struct ConvertToGPUPass : iu::impl::ConvertToGPUPassBase<ConvertToGPUPass> {
         op.erase();
       });
       function.walk(simplifyAccesses);
+      eraseRepeatedChecks(function);
       function.walk([&](ScatterOp op) { splitOverlappingRows(op, target); });
       IRRewriter rewriter(function);
       memref::eraseDeadAllocAndStores(rewriter, function);

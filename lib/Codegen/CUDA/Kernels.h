@@ -14,6 +14,8 @@
 
 namespace mlir::iu::cuda {
 
+class Memo;
+
 /// Returns whether `op` is one of the ops below.
 bool isKernel(Operation *op);
 /// Returns why the points of `kernel` must run in order on one thread, or "".
@@ -29,9 +31,9 @@ Plan expandOrder(OrderOp op);
 void splitOverlappingRows(ScatterOp op, const TargetInfo &target);
 
 // Each `emit` function plans a bufferized op, builds its code with `mapper`,
-// and returns the plan. The caller erases the op.
+// and returns the plan. The caller erases the op. A `memo` may be null.
 
-Plan emitScatter(ThreadMapper &mapper, ScatterOp op);
+Plan emitScatter(ThreadMapper &mapper, ScatterOp op, Memo *memo);
 /// For an op that reduces or has several results. The others become scatters.
 Plan emitDense(ThreadMapper &mapper, linalg::LinalgOp op);
 Plan emitFoldOrScan(ThreadMapper &mapper, Operation *op);
@@ -45,7 +47,7 @@ class ReductionEmitter {
 public:
   /// In a block, this replaces the result of `op`. In a grid, it stores the
   /// result in `output`, a buffer of rank 0.
-  Plan emit(ThreadMapper &mapper, ReduceOp op, Value output);
+  Plan emit(ThreadMapper &mapper, ReduceOp op, Value output, Memo *memo);
   Plan emit(ThreadMapper &mapper, CompactOp op);
 
 private:

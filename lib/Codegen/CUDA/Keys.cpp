@@ -52,7 +52,7 @@ void cuda::forEachChunk(ThreadMapper &mapper, Rows &rows, Value count,
 }
 
 void cuda::storeIndex(IndexBuilder &b, Value index, Value buffer,
-                       Value offset) {
+                      Value offset) {
   memref::StoreOp::create(
       b, arith::IndexCastUIOp::create(b, getElementTypeOrSelf(buffer), index),
       buffer, offset);

@@ -27,8 +27,6 @@ public:
 
   Rows &rows;
   Value count, numRows;
-
-private:
   /// The coordinates and the conditions that depend on the row alone.
   Values position, shape, conditions;
 };

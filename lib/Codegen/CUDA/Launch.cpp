@@ -15,7 +15,8 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
 
-gpu::LaunchOp cuda::buildLaunch(IndexBuilder &b, StringRef name, Value blocks, int64_t threads,
+gpu::LaunchOp cuda::buildLaunch(IndexBuilder &b, StringRef name, Value blocks,
+                                int64_t threads,
                                 function_ref<void(gpu::LaunchOp)> body) {
   Value one = b.index(1);
   auto launch =
@@ -106,9 +107,9 @@ void ThreadMapper::forEach(IndexBuilder::Operand count,
                            function_ref<void(Value)> body) {
   if (isGrid()) {
     launchGrid(b.ceilDiv(count, kBlockThreads), [&](gpu::LaunchOp launch) {
-                  Value number = buildThreadNumber(launch);
-                  b.ifThen(b.inRange(number, count), [&] { body(number); });
-                });
+      Value number = buildThreadNumber(launch);
+      b.ifThen(b.inRange(number, count), [&] { body(number); });
+    });
     return;
   }
 

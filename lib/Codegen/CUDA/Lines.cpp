@@ -63,9 +63,9 @@ Lines Lines::get(IndexBuilder &b, const ReductionBody &body) {
 
 PowerOfTwo cuda::chooseWidth(IndexBuilder &b, Value count,
                              bool areTermsAdjacent) {
-  constexpr int64_t kSectorExponent = 3, kTeamsExponent = 9;
+  constexpr int64_t kNarrowestExponent = 4, kTeamsExponent = 7;
   Value all = PowerOfTwo::findExponent(b, count);
-  Value least = b.min(all, areTermsAdjacent ? 0 : kSectorExponent);
+  Value least = b.min(all, areTermsAdjacent ? 0 : kNarrowestExponent);
   return {b, b.clamp(b.sub(all, kTeamsExponent), least, kMaxColumnsExponent)};
 }
 
@@ -73,8 +73,7 @@ namespace {
 /// Numbers the chunks of all lines, in the order of memory.
 struct Chunks {
   Chunks(IndexBuilder &b, const Lines &lines, Value size)
-      : b(b), lines(lines), size(size),
-        perLine(b.ceilDiv(lines.length, size)),
+      : b(b), lines(lines), size(size), perLine(b.ceilDiv(lines.length, size)),
         count(b.mul(perLine, lines.count)) {}
 
   /// Returns the line, and the chunk's number in it.

@@ -39,7 +39,7 @@ bool isAdjacentAlong(const ReductionBody &body, ValueRange values,
                      ArrayRef<unsigned> along, ArrayRef<unsigned> across);
 
 /// Returns how many of `count` lines one team is to take. They are few if the
-/// teams would be, but fill a sector of memory.
+/// teams would be, but fill whole sectors of memory.
 PowerOfTwo chooseWidth(IndexBuilder &b, Value count, bool areTermsAdjacent);
 
 /// Builds the kernels that merge each *chunk* of each line into one state.

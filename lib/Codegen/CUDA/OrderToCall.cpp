@@ -13,11 +13,22 @@ using namespace mlir;
 using namespace mlir::iu;
 using namespace mlir::iu::cuda;
 
-/// Returns a buffer of `count` point numbers, in the stable order of their
-/// keys. `getNumber` gives the number at an offset before the sort.
-static Value sortNumbers(IndexBuilder &b, Value count, Type keyType,
-                         Value maxKey, function_ref<Value(Value)> getNumber,
-                         function_ref<Value(Value)> getKey) {
+namespace {
+/// Buffers of keys in their stable order, and of the numbers of their points.
+struct Sorted {
+  void free(IndexBuilder &b) const {
+    for (Value buffer : {keys, numbers})
+      memref::DeallocOp::create(b, buffer);
+  }
+
+  Value keys, numbers;
+};
+} // namespace
+
+/// `getNumber` gives the number at an offset before the sort.
+static Sorted sortNumbers(IndexBuilder &b, Value count, Type keyType,
+                          Value maxKey, function_ref<Value(Value)> getNumber,
+                          function_ref<Value(Value)> getKey) {
   Value keys = buildScratch(b, count, keyType);
   Value numbers = buildScratch(b, count, b.getI32Type());
   Value sortedKeys = buildScratch(b, count, keyType);
@@ -30,9 +41,21 @@ static Value sortNumbers(IndexBuilder &b, Value count, Type keyType,
               {buildAddress(b, keys), buildAddress(b, numbers),
                buildAddress(b, sortedKeys), buildAddress(b, sortedNumbers),
                count, b.index(getElementBytes(keys)), maxKey});
-  for (Value buffer : {keys, numbers, sortedKeys})
-    memref::DeallocOp::create(b, buffer);
-  return sortedNumbers;
+  Sorted{keys, numbers}.free(b);
+  return {sortedKeys, sortedNumbers};
+}
+
+/// Returns the part of the destination that is specified.
+static Value getKeptPart(IndexBuilder &b, OrderOp op) {
+  Value dest = op.getDest();
+  if (!op.getKeep())
+    return dest;
+  SmallVector<OpFoldResult> sizes = memref::getMixedSizes(b, b.getLoc(), dest);
+  sizes.back() =
+      getAsOpFoldResult(b.min(op.getExtents().back(), *op.getKeep()));
+  SmallVector<OpFoldResult> zeros(sizes.size(), b.getIndexAttr(0)),
+      ones(sizes.size(), b.getIndexAttr(1));
+  return memref::SubViewOp::create(b, dest, zeros, sizes, ones);
 }
 
 /// Sorts the points of all lines by key, and then by line.
@@ -48,34 +71,36 @@ static void sortLines(IndexBuilder &b, OrderOp op, Value count) {
   auto getKey = [&](Value number) {
     return KernelBody(op).computeYielded(b, b.delinearize(number, extents))[0];
   };
-  Value numbers = sortNumbers(
+  Sorted sorted = sortNumbers(
       b, count, keyType,
       b.index(llvm::maxUIntN(keyType.getIntOrFloatBitWidth())),
       [](Value offset) { return offset; }, getKey);
-  if (!isKnownTrue(b.eq(lines, 1))) {
-    Value byKey = numbers;
-    numbers = sortNumbers(
+  bool isOneLine = isKnownTrue(b.eq(lines, 1));
+  if (!isOneLine) {
+    Sorted byKey = sorted;
+    sorted = sortNumbers(
         b, count, b.getI32Type(), b.sub(lines, 1),
-        [&](Value offset) { return load(byKey, offset); },
+        [&](Value offset) { return load(byKey.numbers, offset); },
         [&](Value number) -> Value {
           return arith::IndexCastUIOp::create(b, b.getI32Type(),
                                               b.div(number, length));
         });
-    memref::DeallocOp::create(b, byKey);
+    byKey.free(b);
   }
-  buildFill(b, op.getDest(), [&](ValueRange position) -> Value {
-    Value number =
-        load(numbers, b.linearize(position.take_back(extents.size()), extents));
+  buildFill(b, getKeptPart(b, op), [&](ValueRange position) -> Value {
+    Value offset = b.linearize(position.take_back(extents.size()), extents);
+    Value number = load(sorted.numbers, offset);
     Value source =
         arith::IndexCastOp::create(b, b.getI64Type(), b.rem(number, length));
     if (!op.getWithKeys())
       return source;
-    Value key = getKey(number);
+    Value key = isOneLine ? memref::LoadOp::create(b, sorted.keys, offset)
+                          : getKey(number);
     if (keyType != source.getType())
       key = arith::ExtUIOp::create(b, source.getType(), key);
     return b.select(b.eq(position.front(), 0), source, key);
   });
-  memref::DeallocOp::create(b, numbers);
+  sorted.free(b);
 }
 
 Plan cuda::expandOrder(OrderOp op) {

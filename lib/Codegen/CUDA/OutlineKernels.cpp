@@ -154,7 +154,8 @@ static void narrowOffset(OpT op, OpOperand &buffer) {
   }
   int64_t size = type.getNumElements();
   buffer.set(memref::ReinterpretCastOp::create(
-      b, MemRefType(MemRefType::Builder(type).setShape(size).setLayout({})), buffer.get(),
+      b, MemRefType(MemRefType::Builder(type).setShape(size).setLayout({})),
+      buffer.get(),
       /*offset=*/0, ArrayRef(size), /*strides=*/ArrayRef<int64_t>{1}));
   op.getIndicesMutable().assign(
       arith::IndexCastUIOp::create(b, b.getIndexType(), offset));
@@ -237,8 +238,8 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   std::string name = "iu_kernel_" + std::to_string(number);
   if (std::optional<StringRef> label = launch.getFunction())
     name += "_" + label->str();
-  auto kernel = func::FuncOp::create(device, name,
-                                     host.getFunctionType({}, {}));
+  auto kernel =
+      func::FuncOp::create(device, name, host.getFunctionType({}, {}));
   int64_t threads = *getConstantIntValue(launch.getBlockSizeX());
   kernel->setAttr(kThreadsAttrName,
                   host.getDenseI32ArrayAttr({int32_t(threads), 1, 1}));
@@ -264,8 +265,8 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   entry->eraseArguments(0, captures.size());
   kernel.setType(host.getFunctionType(entry->getArgumentTypes(), {}));
 
-  // If an earlier kernel has failed a check, indices may be out of bounds. There
-  // is no flag while none can have.
+  // If an earlier kernel has failed a check, indices may be out of bounds.
+  // There is no flag while none can have.
   Value none = LLVM::ZeroOp::create(device, pointer);
   device.ifThen(
       LLVM::ICmpOp::create(device, LLVM::ICmpPredicate::ne, flag, none), [&] {
@@ -290,7 +291,8 @@ LogicalResult LaunchLowering::lowerLaunch(gpu::LaunchOp launch) {
   int64_t count = int64_t(parameters.words.size() + format::kReservedWords);
   Value words = allocateInFrame(host, host.getI64Type(), count);
   for (auto [i, word] : llvm::enumerate(parameters.words))
-    LLVM::StoreOp::create(host, word, locateWord(host, words, i + format::kReservedWords));
+    LLVM::StoreOp::create(host, word,
+                          locateWord(host, words, i + format::kReservedWords));
   callRuntime(host, "iuCudaLaunch",
               {host.index(number), launch.getGridSizeX(), host.index(threads),
                words, host.index(count), host.index(mayFail)});

@@ -151,7 +151,11 @@ static Value buildIsSmall(Operation *op, const TargetInfo &target) {
   op->walk([&](Operation *kernel) {
     if (!isKernel(kernel) || isSerial(kernel))
       return;
-    Value points = b.index(1), steps = points;
+    // A body with a loop, such as a binary search, takes many turns.
+    constexpr int64_t kTurns = 16;
+    Value steps = b.index(1);
+    Value points = b.index(
+        containsOp(kernel, llvm::IsaPred<LoopLikeOpInterface>) ? kTurns : 1);
     for (const Extent &extent : getExtents(kernel)) {
       Value size = extent.value;
       if (std::optional<int64_t> known = getStaticValue(extent))

@@ -82,8 +82,9 @@ ScatterPlan cuda::planScatter(const ScatterFacts &facts,
   plan.stagesLongRuns =
       facts.canStage && (!facts.rows || *facts.rows > target.maxRunRows);
   if (plan.stagesLongRuns)
-    plan.notes.push_back(formatv(
-        "a run of more than {0} rows is staged in shared memory", target.maxRunRows));
+    plan.notes.push_back(
+        formatv("a run of more than {0} rows is staged in shared memory",
+                target.maxRunRows));
   return plan;
 }
 

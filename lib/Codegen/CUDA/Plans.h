@@ -70,8 +70,8 @@ struct FoldFacts : KernelFacts {
 Plan planFold(const FoldFacts &facts, const TargetInfo &target);
 
 /// A product is *small* if it has fewer terms than this, or else fewer results
-/// for each batch and only one block of terms. These decide whether tensor cores
-/// round its sums, so they are not tuned for a target.
+/// for each batch and only one block of terms. These decide whether tensor
+/// cores round its sums, so they are not tuned for a target.
 inline constexpr int64_t kMinTiledTerms = 16, kMinTiledResults = 64;
 
 /// Describes an `iu.contract`.

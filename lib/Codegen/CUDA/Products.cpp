@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // A team sums one *tile* of the result. It moves the factors to shared memory a
-// *slice* of terms at a time, so whatever is fused into a factor is computed once
-// for each tile. Without tensor cores, each sum keeps the CPU's order.
+// *slice* of terms at a time, so whatever is fused into a factor is computed
+// once for each tile. Without tensor cores, each sum keeps the CPU's order.
 //
 //===----------------------------------------------------------------------===//
 
@@ -158,8 +158,8 @@ Values ProductEmitter::sumTile(Team &team, const TileEngine &engine,
       }
     });
     team.synchronize();
-    Values next =
-        loadSlice(team, engine, tile, b.mul(b.add(slice, 1), engine.sliceTerms));
+    Values next = loadSlice(team, engine, tile,
+                            b.mul(b.add(slice, 1), engine.sliceTerms));
     return join(engine.multiply(carried.take_front(engine.numSums)), next);
   };
 
@@ -214,7 +214,8 @@ void ProductEmitter::writeTile(Team &team, const TileEngine &engine,
       body.bindNumber(b, factor.loops, position, scope);
     }
     b.ifThen(exists, [&] {
-      Value result = b.linearize(body.getPosition(scope), body.getExtents(kept));
+      Value result =
+          b.linearize(body.getPosition(scope), body.getExtents(kept));
       write(result, staged.load(locate(row, column)).front());
     });
   });
@@ -232,7 +233,8 @@ void ProductEmitter::emitTiles(bool usesTensorCores) {
                     ? b.lt(b.product(grid), mapper.target.minProductTiles)
                     : b.boolean(false);
   Value partTerms = b.select(isCut, ContractOp::kBlockTerms, numTerms);
-  Value parts = b.select(isCut, b.ceilDiv(numTerms, ContractOp::kBlockTerms), 1);
+  Value parts =
+      b.select(isCut, b.ceilDiv(numTerms, ContractOp::kBlockTerms), 1);
   grid.insert(grid.begin(), parts);
 
   auto sumParts = [&](LineMerger::Receiver receive) {
@@ -246,8 +248,9 @@ void ProductEmitter::emitTiles(bool usesTensorCores) {
                     b.mul(place[3], factors[1].tileExtent)},
                    begin,
                    b.min(b.add(begin, partTerms), numTerms)};
-      writeTile(team, *engine, tile, sumTile(team, *engine, tile),
-                [&](Value result, Value sum) { receive(result, place[0], sum); });
+      writeTile(
+          team, *engine, tile, sumTile(team, *engine, tile),
+          [&](Value result, Value sum) { receive(result, place[0], sum); });
     });
   };
   Merger merger = {{sumType},

@@ -135,7 +135,7 @@ static bool callLibdevice(llvm::Module &module) {
 static LogicalResult linkLibdevice(llvm::Module &module, Location loc) {
   // The Python package carries a copy.
   std::string homes[] = {runtime::cuda::getOwnFolder() + "cuda",
-llvm::sys::Process::GetEnv("CUDA_HOME").value_or(""),
+                         llvm::sys::Process::GetEnv("CUDA_HOME").value_or(""),
                          llvm::sys::Process::GetEnv("CUDA_PATH").value_or(""),
                          IU_CUDA_HOME, "/usr/local/cuda"};
   for (const std::string &home : homes) {

@@ -7,8 +7,7 @@
 #include "Builders/KernelBody.h"
 #include "Builders/SerialReduction.h"
 #include "Codegen/CUDA/Atomics.h"
-#include "Codegen/CUDA/Kernels.h"
-#include "Codegen/CUDA/Team.h"
+#include "Codegen/CUDA/Reuse.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -153,17 +152,19 @@ static CompactOp findCompaction(ReduceOp op) {
 }
 
 Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, ReduceOp op,
-                                  Value output) {
+                                  Value output, Memo *memo) {
   IndexBuilder &b = mapper.b;
   CompactOp compact = findCompaction(op);
-  Plan plan = planReduction({{/*serialReason=*/"", !mapper.isGrid(), mapper.hasTeams()},
-                             getStaticProduct(op.getExtents()),
-                             mapper.hasWarps(),
-                             /*countsForCompaction=*/bool(compact)});
+  Plan plan =
+      planReduction({{/*serialReason=*/"", !mapper.isGrid(), mapper.hasTeams()},
+                     getStaticProduct(op.getExtents()),
+                     mapper.hasWarps(),
+                     /*countsForCompaction=*/bool(compact)});
   mapper.strategy = plan.getFirst();
-  if (output)
+  auto clearOutput = [&] {
     callRuntime(b, "iuCudaClear",
                 {buildAddress(b, output), b.index(getElementBytes(output))});
+  };
   Points points(mapper, op, op.getExtents());
   auto reduceInGrid = [&](gpu::LaunchOp, Value first, Value stride) {
     Value result = points.reduce(op, first, stride);
@@ -186,12 +187,23 @@ Plan cuda::ReductionEmitter::emit(ThreadMapper &mapper, ReduceOp op,
     break;
   }
   case Strategy::TileCounts:
+    clearOutput();
     counts[compact] = points.sumTiles(output);
     break;
-  case Strategy::GridReduction:
-    mapper.launchStrided(points.getCount(), mapper.target.maxReductionBlocks,
-                         reduceInGrid);
+  case Strategy::GridReduction: {
+    auto reduce = [&] {
+      clearOutput();
+      mapper.launchStrided(points.getCount(), mapper.target.maxReductionBlocks,
+                           reduceInGrid);
+    };
+    if (memo) {
+      memo->once(b, reduce);
+      plan.notes.emplace_back("it runs only in the first turn of its loop");
+    } else {
+      reduce();
+    }
     break;
+  }
   default:
     llvm_unreachable("not a strategy for a reduction on the GPU");
   }

@@ -31,9 +31,9 @@ namespace {
 class RunEmitter {
 public:
   RunEmitter(ThreadMapper &mapper, const Keys &keys, Lookup getKey,
-             Lookup getRow)
+             Lookup getRow, Value bounds)
       : mapper(mapper), b(mapper.b), keys(keys), rows(keys.rows),
-        numRows(keys.numRows), getKey(getKey), getRow(getRow) {}
+        numRows(keys.numRows), getKey(getKey), getRow(getRow), bounds(bounds) {}
 
   void run(const ScatterPlan &plan);
 
@@ -43,7 +43,7 @@ private:
   void emitByRow();
   void emitByKey();
   void applyLongRun(Team &team, Value begin, const Sheet &sheet, Value first);
-  void emitLongRuns(Value capacity);
+  void emitLongRuns(int64_t lanes);
 
   ThreadMapper &mapper;
   IndexBuilder &b;
@@ -51,6 +51,7 @@ private:
   Rows &rows;
   Value numRows;
   Lookup getKey, getRow;
+  Value bounds;
   /// How many runs are left to teams, and then the bounds of each. Null if none
   /// is.
   Value longRuns;
@@ -126,34 +127,47 @@ void RunEmitter::emitByRow() {
   });
 }
 
-/// Maps threads to keys, after filling a table with the bounds of each key's
-/// run.
-void RunEmitter::emitByKey() {
-  Value size = b.mul(b.add(keys.count, 1), 2);
-  Value bounds = buildScratch(b, size, getTypeFor(b, numRows));
-  callRuntime(b, "iuCudaClear",
-              {buildAddress(b, bounds), b.mul(size, getElementBytes(bounds))});
-  auto beginOf = [&](Value key) { return b.mul(key, 2); };
-  auto endOf = [&](Value key) { return b.add(beginOf(key), 1); };
-  mapper.forEach(numRows, [&](Value offset) {
+Value cuda::allocateBounds(IndexBuilder &b, Value numRows, Value numKeys) {
+  Value size = b.mul(b.add(numKeys, 1), 2);
+  return buildScratch(b, b.select(b.le(numKeys, numRows), size, 0),
+                      getTypeFor(b, numRows));
+}
+
+static Value locateBegin(IndexBuilder &b, Value key) { return b.mul(key, 2); }
+static Value locateEnd(IndexBuilder &b, Value key) {
+  return b.add(locateBegin(b, key), 1);
+}
+
+void cuda::findBounds(ThreadMapper &mapper, const Keys &keys,
+                      const ScatterPlan &plan, Lookup getKey, Value bounds) {
+  if (plan.mapsThreadsToKeys == false)
+    return;
+  IndexBuilder &b = mapper.b;
+  auto visit = [&](Value offset) {
     Value key = getKey(offset), before = getKey(b.max(b.sub(offset, 1), 0));
     b.ifThen(b.ne(key, before), [&] {
-      storeIndex(b, offset, bounds, beginOf(key));
-      storeIndex(b, offset, bounds, endOf(before));
+      storeIndex(b, offset, bounds, locateBegin(b, key));
+      storeIndex(b, offset, bounds, locateEnd(b, before));
     });
-    b.ifThen(b.eq(b.add(offset, 1), numRows),
-             [&] { storeIndex(b, numRows, bounds, endOf(key)); });
+    b.ifThen(b.eq(b.add(offset, 1), keys.numRows),
+             [&] { storeIndex(b, keys.numRows, bounds, locateEnd(b, key)); });
+  };
+  b.ifThen(b.le(keys.count, keys.numRows), [&] {
+    Value bytes = b.mul(b.getSize(bounds, 0), getElementBytes(bounds));
+    callRuntime(b, "iuCudaClear", {buildAddress(b, bounds), bytes});
+    mapper.forEach(keys.numRows, visit);
   });
+}
 
+void RunEmitter::emitByKey() {
   rows.emitInChunks([&](int64_t lanes) {
     forEachChunk(mapper, rows, keys.count, lanes, [&](Chunk &chunk, Value key) {
-      Value begin = loadIndex(b, bounds, beginOf(key));
-      Value end = loadIndex(b, bounds, endOf(key));
+      Value begin = loadIndex(b, bounds, locateBegin(b, key));
+      Value end = loadIndex(b, bounds, locateEnd(b, key));
       b.ifThen(b.lt(begin, end),
                [&] { applyRun(chunk, begin, [&] { return end; }); });
     });
   });
-  memref::DeallocOp::create(b, bounds);
 }
 
 /// The columns of `sheet` are the elements of a row, from `first` on.
@@ -161,9 +175,9 @@ void RunEmitter::applyLongRun(Team &team, Value begin, const Sheet &sheet,
                               Value first) {
   Values values = getRowValues(rows);
   auto read = [&](Value step, Value column) {
-    Chunk element(rows, /*lanes=*/1, b.add(first, column));
-    element.bindRow(getRow(b.add(begin, step)));
-    return element.computeAll(values);
+    Chunk chunk(rows, sheet.lanes, b.div(b.add(first, column), sheet.lanes));
+    chunk.bindRow(getRow(b.add(begin, step)));
+    return chunk.computeAll(values);
   };
   Value column = b.min(team.thread, b.sub(sheet.numColumns, 1));
   Chunk own(rows, /*lanes=*/1, b.add(first, column));
@@ -180,40 +194,51 @@ void RunEmitter::applyLongRun(Team &team, Value begin, const Sheet &sheet,
   b.ifThen(b.lt(team.thread, sheet.numColumns), [&] { own.store(last); });
 }
 
-/// A team takes one sector of the rows of a long run at a time, so that many
-/// teams load even a single run. The host does not know how many runs there are.
-void RunEmitter::emitLongRuns(Value capacity) {
-  constexpr int64_t kSectorBytes = 32;
+/// A team takes one *slice* of the rows of a long run at a time. The longest
+/// runs have slices of one sector, so that many teams load them. The host does
+/// not know how many runs there are.
+void RunEmitter::emitLongRuns(int64_t lanes) {
+  constexpr int64_t kSectorBytes = 32, kElementsPerTeam = 16384;
   Value elements = rows.countChunks(1);
-  int64_t perSector =
-      llvm::divideCeilSigned(kSectorBytes, getElementBytes(rows.op.getDest()));
-  PowerOfTwo width(b, PowerOfTwo::findExponent(b, b.min(elements, perSector)));
-  Value slices = width.ceilDiv(elements);
-  Value teams = b.min(b.mul(capacity, slices), mapper.target.maxLoopingTeams);
+  auto getExponent = [&](int64_t most) {
+    return PowerOfTwo::findExponent(b, b.min(elements, most));
+  };
+  Value wide = getExponent(1 << kMaxColumnsExponent);
+  Value narrow = getExponent(
+      llvm::divideCeilSigned(kSectorBytes, getElementBytes(rows.op.getDest())));
+  Value maxSlices = PowerOfTwo(b, narrow).ceilDiv(elements);
+  Value teams = b.min(b.ceilDiv(b.mul(numRows, elements), kElementsPerTeam),
+                      mapper.target.maxLoopingTeams);
 
   llvm::SaveAndRestore name(mapper.strategy, Strategy::StagedTerms);
   mapper.forEachTeam(teams, [&](Team &team, Value which) {
     auto load = [&](Value offset) -> Value {
       return memref::LoadOp::create(b, longRuns, offset);
     };
-    b.forLoop(which, b.mul(load(b.index(0)), slices), teams, [&](Value task) {
-      Values place = b.delinearize(task, {capacity, slices});
-      Value entry = b.mul(place[0], 2), begin = load(b.add(entry, 1));
-      Value first = width.mul(place[1]);
-      Sheet sheet = {width, b.min(b.sub(elements, first), width.get()),
-                     b.sub(load(b.add(entry, 2)), begin),
-                     /*areStepsAdjacent=*/false};
-      applyLongRun(team, begin, sheet, first);
+    Value count = load(b.index(0));
+    b.forLoop(which, b.mul(count, maxSlices), teams, [&](Value task) {
+      Values place = b.delinearize(task, {maxSlices, count});
+      Value entry = b.mul(place[1], 2), begin = load(b.add(entry, 1));
+      Value length = b.sub(load(b.add(entry, 2)), begin);
+      PowerOfTwo width(b, b.select(b.le(length, mapper.target.maxWideRunRows),
+                                   wide, narrow));
+      Value first = width.mul(place[0]);
+      b.ifThen(b.lt(first, elements), [&] {
+        Sheet sheet = {width, b.min(b.sub(elements, first), width.get()),
+                       length, /*areStepsAdjacent=*/false, lanes};
+        applyLongRun(team, begin, sheet, first);
+      });
     });
   });
 }
 
 void RunEmitter::run(const ScatterPlan &plan) {
-  Value capacity = b.div(numRows, mapper.target.maxRunRows + 1);
   if (plan.stagesLongRuns) {
+    Value capacity = b.div(numRows, mapper.target.maxRunRows + 1);
     longRuns = buildScratch(b, b.add(b.mul(capacity, 2), 1), b.getIndexType());
-    callRuntime(b, "iuCudaClear",
-                {buildAddress(b, longRuns), b.index(getElementBytes(longRuns))});
+    callRuntime(
+        b, "iuCudaClear",
+        {buildAddress(b, longRuns), b.index(getElementBytes(longRuns))});
   }
   if (std::optional<bool> byKey = plan.mapsThreadsToKeys)
     *byKey ? emitByKey() : emitByRow();
@@ -221,12 +246,17 @@ void RunEmitter::run(const ScatterPlan &plan) {
     b.ifThen(
         b.le(keys.count, numRows), [&] { emitByKey(); }, [&] { emitByRow(); });
   if (longRuns) {
-    emitLongRuns(capacity);
+    int64_t depth = chooseDepth(ValueRange(getRowValues(rows)).getTypes());
+    int64_t lanes = rows.getMaxLanes();
+    rows.emitWithLanes(
+        depth % lanes == 0 ? lanes : 1, [&](int64_t own) { emitLongRuns(own); },
+        [&] { emitLongRuns(/*lanes=*/1); });
     memref::DeallocOp::create(b, longRuns);
   }
 }
 
 void cuda::emitRuns(ThreadMapper &mapper, const Keys &keys,
-                    const ScatterPlan &plan, Lookup getKey, Lookup getRow) {
-  RunEmitter(mapper, keys, getKey, getRow).run(plan);
+                    const ScatterPlan &plan, Lookup getKey, Lookup getRow,
+                    Value bounds) {
+  RunEmitter(mapper, keys, getKey, getRow, bounds).run(plan);
 }

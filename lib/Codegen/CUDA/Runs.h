@@ -18,9 +18,15 @@ using Lookup = function_ref<Value(Value)>;
 /// Returns whether a team can load the values of a run for one thread to apply.
 bool canStageRuns(const Rows &rows);
 
+/// Allocates the bounds of each key's run. They are needed only if threads are
+/// mapped to keys, which is where there are no more keys than rows.
+Value allocateBounds(IndexBuilder &b, Value numRows, Value numKeys);
+void findBounds(ThreadMapper &mapper, const Keys &keys, const ScatterPlan &plan,
+                Lookup getKey, Value bounds);
+
 /// Applies each *run* of rows with equal keys in order, and stores it once.
 void emitRuns(ThreadMapper &mapper, const Keys &keys, const ScatterPlan &plan,
-              Lookup getKey, Lookup getRow);
+              Lookup getKey, Lookup getRow, Value bounds);
 
 } // namespace mlir::iu::cuda
 

@@ -10,7 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/CUDA/Atomics.h"
-#include "Codegen/CUDA/Kernels.h"
+#include "Codegen/CUDA/Reuse.h"
 #include "Codegen/CUDA/Runs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -22,8 +22,8 @@ using namespace mlir::iu::cuda;
 namespace {
 class ScatterEmitter {
 public:
-  ScatterEmitter(ThreadMapper &mapper, ScatterOp op)
-      : mapper(mapper), b(mapper.b), op(op), target(mapper.target),
+  ScatterEmitter(ThreadMapper &mapper, ScatterOp op, Memo *memo)
+      : mapper(mapper), b(mapper.b), op(op), memo(memo), target(mapper.target),
         serialReason(findSerialReason(op)),
         rows(b, op,
              !serialReason.empty() ||
@@ -37,7 +37,9 @@ private:
   void emit(Strategy strategy);
 
   int64_t getAtomicLanes();
-  bool overwrites() { return rows.combine.getBody().getArgument(0).use_empty(); }
+  bool overwrites() {
+    return rows.combine.getBody().getArgument(0).use_empty();
+  }
 
   void emitOneThread();
   void emitRowByRow();
@@ -46,11 +48,13 @@ private:
   void emitLastWriter();
   void emitAtomics();
   void emitSharedBins();
+  void emitSortedRuns();
   void emitSort();
 
   ThreadMapper &mapper;
   IndexBuilder &b;
   ScatterOp op;
+  Memo *memo;
   const TargetInfo &target;
   StringRef serialReason;
   Rows rows;
@@ -156,11 +160,11 @@ void ScatterEmitter::followLinks(const Chunk &unbound, Value first,
       next.push_back(loadIndex(b, links, state.back()));
       scf::ConditionOp::create(b, b.ne(next.back(), numRows), next);
     };
-    auto loop = scf::WhileOp::create(
-        b, ValueRange(inits).getTypes(), inits, apply,
-        [&](OpBuilder &, Location, ValueRange state) {
-          scf::YieldOp::create(b, state);
-        });
+    auto loop =
+        scf::WhileOp::create(b, ValueRange(inits).getTypes(), inits, apply,
+                             [&](OpBuilder &, Location, ValueRange state) {
+                               scf::YieldOp::create(b, state);
+                             });
     head.store(loop.getResults().drop_back());
   });
 }
@@ -205,27 +209,54 @@ void ScatterEmitter::emitLastWriter() {
   memref::DeallocOp::create(b, lastRows);
 }
 
+void ScatterEmitter::emitSortedRuns() {
+  auto getKey = [&](Value row) { return keys->build(row); };
+  Value bounds = allocateBounds(b, numRows, keys->count);
+  findBounds(mapper, *keys, plan, getKey, bounds);
+  emitRuns(mapper, *keys, plan, getKey, [](Value row) { return row; }, bounds);
+  memref::DeallocOp::create(b, bounds);
+}
+
 /// A stable sort by key keeps the rows of each position in order.
 void ScatterEmitter::emitSort() {
   checkRowCount(b, numRows);
-  Type keyType = getTypeFor(b, keys->count);
-  // The keys and the row numbers, before and after sorting.
-  SmallVector<Value> buffers;
-  for (Type type :
-       {keyType, Type(b.getI32Type()), keyType, Type(b.getI32Type())})
-    buffers.push_back(buildScratch(b, numRows, type));
-  mapper.forEach(numRows, [&](Value row) {
-    storeIndex(b, keys->build(row), buffers[0], row);
-    storeIndex(b, row, buffers[1], row);
-  });
+  auto allocate = [](IndexBuilder &b, Value numRows, Value numKeys) -> Values {
+    return {buildScratch(b, numRows, getTypeFor(b, numKeys)),
+            buildScratch(b, numRows, b.getI32Type()),
+            allocateBounds(b, numRows, numKeys)};
+  };
+  Values sorted =
+      memo ? memo->getBuffers(allocate) : allocate(b, numRows, keys->count);
+  Value sortedKeys = sorted[0], sortedRows = sorted[1], bounds = sorted[2];
+  auto getKey = [&](Value offset) { return loadIndex(b, sortedKeys, offset); };
+  auto getRow = [&](Value offset) { return loadIndex(b, sortedRows, offset); };
 
-  SmallVector<Value> operands = llvm::map_to_vector(
-      buffers, [&](Value buffer) { return buildAddress(b, buffer); });
-  operands.append({numRows, b.index(getElementBytes(buffers[0])), keys->count});
-  callRuntime(b, "iuCudaSort", operands);
-  emitRuns(mapper, *keys, plan, [&](Value offset) { return loadIndex(b, buffers[2], offset); },
-           [&](Value offset) { return loadIndex(b, buffers[3], offset); });
-  for (Value buffer : buffers)
+  auto sort = [&] {
+    Value ownKeys = buildScratch(b, numRows, getElementTypeOrSelf(sortedKeys));
+    Value ownRows = buildScratch(b, numRows, b.getI32Type());
+    mapper.forEach(numRows, [&](Value row) {
+      storeIndex(b, keys->build(row), ownKeys, row);
+      storeIndex(b, row, ownRows, row);
+    });
+    callRuntime(b, "iuCudaSort",
+                {buildAddress(b, ownKeys), buildAddress(b, ownRows),
+                 buildAddress(b, sortedKeys), buildAddress(b, sortedRows),
+                 numRows, b.index(getElementBytes(ownKeys)), keys->count});
+    for (Value buffer : {ownKeys, ownRows})
+      memref::DeallocOp::create(b, buffer);
+    findBounds(mapper, *keys, plan, getKey, bounds);
+  };
+  if (memo) {
+    memo->once(b, sort);
+    plan.notes.emplace_back(
+        "its indices are sorted only once, for all turns of "
+        "a loop or for several updates");
+  } else {
+    sort();
+  }
+  mapper.strategy = Strategy::SortedRuns;
+  emitRuns(mapper, *keys, plan, getKey, getRow, bounds);
+  for (Value buffer : memo ? Values() : sorted)
     memref::DeallocOp::create(b, buffer);
 }
 
@@ -351,10 +382,7 @@ void ScatterEmitter::emit(Strategy strategy) {
   case Strategy::SharedBins:
     return ifNotEmpty([&] { emitSharedBins(); });
   case Strategy::SortedRuns:
-    return ifNotEmpty([&] {
-      emitRuns(mapper, *keys, plan, [&](Value row) { return keys->build(row); },
-               [](Value row) { return row; });
-    });
+    return ifNotEmpty([&] { emitSortedRuns(); });
   case Strategy::Atomics:
     return ifNotEmpty([&] { emitAtomics(); });
   case Strategy::Sort:
@@ -375,8 +403,8 @@ Plan ScatterEmitter::run() {
   return plan;
 }
 
-Plan cuda::emitScatter(ThreadMapper &mapper, ScatterOp op) {
-  return ScatterEmitter(mapper, op).run();
+Plan cuda::emitScatter(ThreadMapper &mapper, ScatterOp op, Memo *memo) {
+  return ScatterEmitter(mapper, op, memo).run();
 }
 
 void cuda::splitOverlappingRows(ScatterOp op, const TargetInfo &target) {

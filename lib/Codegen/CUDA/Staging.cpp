@@ -53,7 +53,7 @@ void Tiles::store(ValueRange tuple, Value tile, Value step,
 void Tiles::forEachShare(Value mover,
                          function_ref<void(Value, Value)> body) const {
   auto visit = [&](Value round, ValueRange) {
-    Value slot = b.add(b.mul(round, movers), mover);
+    Value slot = b.mul(b.add(b.mul(round, movers), mover), sheet.lanes);
     if (sheet.areStepsAdjacent) {
       Value column = b.div(sheet.width.mul(slot), movers * depth);
       body(b.sub(slot, b.mul(column, stepsPerTile)), column);
@@ -62,7 +62,8 @@ void Tiles::forEachShare(Value mover,
     }
     return Values();
   };
-  buildUnrolledLoop(b, b.index(0), b.index(depth), b.index(1), {}, visit);
+  buildUnrolledLoop(b, b.index(0), b.index(depth / sheet.lanes), b.index(1), {},
+                    visit);
 }
 
 /// Past the edge of the sheet, this repeats the last term. A branch there would
@@ -70,10 +71,14 @@ void Tiles::forEachShare(Value mover,
 void Tiles::fill(Value tile, Value mover, TermReader read) const {
   Value first = b.mul(tile, stepsPerTile);
   Value lastStep = b.sub(sheet.numSteps, 1);
-  Value lastColumn = b.sub(sheet.numColumns, 1);
+  Value lastColumn = b.sub(sheet.numColumns, sheet.lanes);
   forEachShare(mover, [&](Value step, Value column) {
     Value nearest = b.min(b.add(first, step), lastStep);
-    store(read(nearest, b.min(column, lastColumn)), tile, step, column);
+    Values terms = read(nearest, b.min(column, lastColumn));
+    size_t size = terms.size() / sheet.lanes;
+    for (int64_t lane : llvm::seq(sheet.lanes))
+      store(ArrayRef(terms).slice(lane * size, size), tile, step,
+            b.add(column, lane));
   });
 }
 

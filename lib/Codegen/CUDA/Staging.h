@@ -27,6 +27,9 @@ struct Sheet {
   Value numColumns, numSteps;
   /// Whether the terms of a column lie side by side, and not those of a step.
   bool areStepsAdjacent;
+  /// The neighbouring columns of a step that a `TermReader` gives at once. They
+  /// divide the width, the columns and the depth.
+  int64_t lanes = 1;
 };
 
 using TermReader = function_ref<Values(Value step, Value column)>;

@@ -80,8 +80,8 @@ void TupleArray::free() const {
 }
 
 Value PowerOfTwo::findExponent(IndexBuilder &b, Value number) {
-  Value below = b.createOrFold<arith::IndexCastOp>(
-      b.getI64Type(), b.sub(b.max(number, 1), 1));
+  Value below = b.createOrFold<arith::IndexCastOp>(b.getI64Type(),
+                                                   b.sub(b.max(number, 1), 1));
   return b.sub(64, b.toIndex(b.createOrFold<math::CountLeadingZerosOp>(below)));
 }
 

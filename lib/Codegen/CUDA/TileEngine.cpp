@@ -79,10 +79,10 @@ public:
   Values multiply(ValueRange sums) const override;
   std::pair<Value, Value> locateSum(int64_t number) const override {
     int64_t fragment = number / 4, part = number % 4;
-    return {b.add(b.add(getFirst(0), getGroup()),
-                  (fragment / 2 * 16) + (part / 2 * 8)),
-            b.add(b.add(getFirst(1), getPair()),
-                  (fragment % 2 * 8) + (part % 2))};
+    return {
+        b.add(b.add(getFirst(0), getGroup()),
+              (fragment / 2 * 16) + (part / 2 * 8)),
+        b.add(b.add(getFirst(1), getPair()), (fragment % 2 * 8) + (part % 2))};
   }
 
 private:

@@ -160,6 +160,8 @@ public:
   /// The most terms of a result, and rows of a run of equal indices, that one
   /// thread loads by itself.
   int64_t maxSerialTerms = scale(32), maxRunRows = scale(64);
+  /// A longer run is divided among more teams, at the cost of more loads.
+  int64_t maxWideRunRows = scale(2048);
   /// Lines are cut into pieces, and the terms of a product are shared out, if
   /// there would be fewer teams than this.
   int64_t minTeams = 512, minProductTiles = 256;

@@ -91,7 +91,8 @@ static std::byte *copyToDevice(Call &call, const Argument &argument,
     std::vector<cuda::Axis> axes(type.shape.size());
     for (size_t axis = 0; axis < axes.size(); ++axis)
       axes[axis] = {argument.shape[axis], argument.strides[axis]};
-    cuda::pack(*call.session, copy, argument.data, axes, type.getElementBytes());
+    cuda::pack(*call.session, copy, argument.data, axes,
+               type.getElementBytes());
   } else if (Storage packed = allocateStorage(bytes)) {
     array.copyTo(packed.get());
     call.session->upload(copy, packed.get(), bytes);

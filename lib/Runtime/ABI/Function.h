@@ -105,8 +105,9 @@ struct Function {
   /// first if it does not have its parameter's layout, or if it is donated but
   /// is read-only, or overlaps itself or another. Code for CUDA takes every
   /// argument in row-major order, and leaves its tensors on the GPU if any
-  /// argument is there. Its work may then still be queued. `buffers`, if given, receive the results. They are in
-  /// row-major order, and do not overlap one another.
+  /// argument is there. Its work may then still be queued. `buffers`, if given,
+  /// receive the results. They are in row-major order, and do not overlap one
+  /// another.
   Status call(const Argument *arguments, std::vector<Result> &results,
               const Argument *buffers = nullptr) const;
 
@@ -120,7 +121,8 @@ struct Function {
                   const DLTensor *buffers, size_t numBuffers) const;
 };
 
-/// Copies an array from the host to a GPU, or from a GPU to the host, and waits.
+/// Copies an array from the host to a GPU, or from a GPU to the host, and
+/// waits.
 Status transfer(const Argument &array, const Parameter &type, int device,
                 Result &copy);
 

@@ -43,9 +43,9 @@ void ResultBuffers::lend(Call &call, const Argument *arguments) const {
   for (size_t i = 0; i < types.size(); ++i) {
     StridedArray buffer(buffers[i], types[i]);
     // Kernels assume that buffers are 16-byte aligned.
-    bool isUsable = !function.kernels ||
-                    (buffers[i].device != kHost &&
-                     cuda::toAddress(buffers[i].data) % 16 == 0);
+    bool isUsable =
+        !function.kernels || (buffers[i].device != kHost &&
+                              cuda::toAddress(buffers[i].data) % 16 == 0);
     bool isApart = isUsable && !buffer.isEmpty();
     for (size_t j = 0; j < parameters.size() && isApart; ++j)
       isApart = !buffer.overlaps({arguments[j], parameters[j]});

@@ -45,8 +45,9 @@ static Status load(Driver &driver) {
             : "the NVIDIA driver cannot be loaded: " + reason);
   }
   const char *missing = nullptr;
-#define IU_BIND(member, symbol, parameters) \
-  driver.member = reinterpret_cast<decltype(driver.member)>(dlsym(library, #symbol)); \
+#define IU_BIND(member, symbol, parameters)                                    \
+  driver.member =                                                              \
+      reinterpret_cast<decltype(driver.member)>(dlsym(library, #symbol));      \
   missing = driver.member ? missing : #symbol;
   IU_CUDA_FUNCTIONS(IU_BIND)
 #undef IU_BIND

@@ -59,47 +59,51 @@ struct PoolProperties {
 
 /// X(member, symbol, parameters). Each function returns a `CUresult`, and every
 /// driver of CUDA 12 has it.
-#define IU_CUDA_FUNCTIONS(X) \
-  X(init, cuInit, (unsigned)) \
-  X(getErrorString, cuGetErrorString, (int, const char **)) \
-  X(getVersion, cuDriverGetVersion, (int *)) \
-  X(countDevices, cuDeviceGetCount, (int *)) \
-  X(getDevice, cuDeviceGet, (int *, int)) \
-  X(getAttribute, cuDeviceGetAttribute, (int *, int, int)) \
-  X(getTotalMemory, cuDeviceTotalMem_v2, (size_t *, int)) \
-  X(retainContext, cuDevicePrimaryCtxRetain, (Context *, int)) \
-  X(getContext, cuCtxGetCurrent, (Context *)) \
-  X(pushContext, cuCtxPushCurrent_v2, (Context)) \
-  X(popContext, cuCtxPopCurrent_v2, (Context *)) \
-  X(createPool, cuMemPoolCreate, (MemoryPool *, const CUmemPoolProps_st *)) \
-  X(setPoolAttribute, cuMemPoolSetAttribute, (MemoryPool, int, void *)) \
-  X(trimPool, cuMemPoolTrimTo, (MemoryPool, size_t)) \
-  X(allocate, cuMemAllocFromPoolAsync, (Address *, size_t, MemoryPool, Stream)) \
-  X(allocateNow, cuMemAlloc_v2, (Address *, size_t)) \
-  X(free, cuMemFreeAsync, (Address, Stream)) \
-  X(allocateOnHost, cuMemHostAlloc, (void **, size_t, unsigned)) \
-  X(freeOnHost, cuMemFreeHost, (void *)) \
-  X(describePointer, cuPointerGetAttribute, (void *, int, Address)) \
-  X(fill, cuMemsetD8Async, (Address, unsigned char, size_t, Stream)) \
-  X(upload, cuMemcpyHtoDAsync_v2, (Address, const void *, size_t, Stream)) \
-  X(download, cuMemcpyDtoHAsync_v2, (void *, Address, size_t, Stream)) \
-  X(copy, cuMemcpyDtoDAsync_v2, (Address, Address, size_t, Stream)) \
-  X(createStream, cuStreamCreate, (Stream *, unsigned)) \
-  X(synchronize, cuStreamSynchronize, (Stream)) \
-  X(synchronizeAll, cuCtxSynchronize, ()) \
-  X(createEvent, cuEventCreate, (Event *, unsigned)) \
-  X(recordEvent, cuEventRecord, (Event, Stream)) \
-  X(queryEvent, cuEventQuery, (Event)) \
-  X(waitForEvent, cuStreamWaitEvent, (Stream, Event, unsigned)) \
-  X(describeCapture, cuStreamGetCaptureInfo_v2, (Stream, int *, uint64_t *, Graph *, CUgraphNode_st *const **, size_t *)) \
-  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, (int *)) \
-  X(createUserObject, cuUserObjectCreate, (UserObject *, void *, void (*)(void *), unsigned, unsigned)) \
-  X(giveToGraph, cuGraphRetainUserObject, (Graph, UserObject, unsigned, unsigned)) \
-  X(loadModule, cuModuleLoadData, (Module *, const void *)) \
-  X(unloadModule, cuModuleUnload, (Module)) \
-  X(getKernel, cuModuleGetFunction, (Kernel *, Module, const char *)) \
-  X(launch, cuLaunchKernel, \
-    (Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+#define IU_CUDA_FUNCTIONS(X)                                                   \
+  X(init, cuInit, (unsigned))                                                  \
+  X(getErrorString, cuGetErrorString, (int, const char **))                    \
+  X(getVersion, cuDriverGetVersion, (int *))                                   \
+  X(countDevices, cuDeviceGetCount, (int *))                                   \
+  X(getDevice, cuDeviceGet, (int *, int))                                      \
+  X(getAttribute, cuDeviceGetAttribute, (int *, int, int))                     \
+  X(getTotalMemory, cuDeviceTotalMem_v2, (size_t *, int))                      \
+  X(retainContext, cuDevicePrimaryCtxRetain, (Context *, int))                 \
+  X(getContext, cuCtxGetCurrent, (Context *))                                  \
+  X(pushContext, cuCtxPushCurrent_v2, (Context))                               \
+  X(popContext, cuCtxPopCurrent_v2, (Context *))                               \
+  X(createPool, cuMemPoolCreate, (MemoryPool *, const CUmemPoolProps_st *))    \
+  X(setPoolAttribute, cuMemPoolSetAttribute, (MemoryPool, int, void *))        \
+  X(trimPool, cuMemPoolTrimTo, (MemoryPool, size_t))                           \
+  X(allocate, cuMemAllocFromPoolAsync,                                         \
+    (Address *, size_t, MemoryPool, Stream))                                   \
+  X(allocateNow, cuMemAlloc_v2, (Address *, size_t))                           \
+  X(free, cuMemFreeAsync, (Address, Stream))                                   \
+  X(allocateOnHost, cuMemHostAlloc, (void **, size_t, unsigned))               \
+  X(freeOnHost, cuMemFreeHost, (void *))                                       \
+  X(describePointer, cuPointerGetAttribute, (void *, int, Address))            \
+  X(fill, cuMemsetD8Async, (Address, unsigned char, size_t, Stream))           \
+  X(upload, cuMemcpyHtoDAsync_v2, (Address, const void *, size_t, Stream))     \
+  X(download, cuMemcpyDtoHAsync_v2, (void *, Address, size_t, Stream))         \
+  X(copy, cuMemcpyDtoDAsync_v2, (Address, Address, size_t, Stream))            \
+  X(createStream, cuStreamCreate, (Stream *, unsigned))                        \
+  X(synchronize, cuStreamSynchronize, (Stream))                                \
+  X(synchronizeAll, cuCtxSynchronize, ())                                      \
+  X(createEvent, cuEventCreate, (Event *, unsigned))                           \
+  X(recordEvent, cuEventRecord, (Event, Stream))                               \
+  X(queryEvent, cuEventQuery, (Event))                                         \
+  X(waitForEvent, cuStreamWaitEvent, (Stream, Event, unsigned))                \
+  X(describeCapture, cuStreamGetCaptureInfo_v2,                                \
+    (Stream, int *, uint64_t *, Graph *, CUgraphNode_st *const **, size_t *))  \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, (int *))           \
+  X(createUserObject, cuUserObjectCreate,                                      \
+    (UserObject *, void *, void (*)(void *), unsigned, unsigned))              \
+  X(giveToGraph, cuGraphRetainUserObject,                                      \
+    (Graph, UserObject, unsigned, unsigned))                                   \
+  X(loadModule, cuModuleLoadData, (Module *, const void *))                    \
+  X(unloadModule, cuModuleUnload, (Module))                                    \
+  X(getKernel, cuModuleGetFunction, (Kernel *, Module, const char *))          \
+  X(launch, cuLaunchKernel,                                                    \
+    (Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
      unsigned, Stream, void **, void **))
 
 struct Driver {

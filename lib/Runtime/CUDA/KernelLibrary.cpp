@@ -6,8 +6,6 @@
 
 #include "Runtime/CUDA/KernelLibrary.h"
 
-#include <set>
-
 using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::cuda;
 
@@ -34,13 +32,6 @@ KernelLibrary::~KernelLibrary() {
   }
 }
 
-void KernelLibrary::pin() {
-  static std::mutex pinning;
-  static auto *pinned = new std::set<std::shared_ptr<KernelLibrary>>;
-  std::scoped_lock lock(pinning);
-  pinned->insert(shared_from_this());
-}
-
 KernelLibrary::Loaded &KernelLibrary::getLoaded(Device &device) {
   std::shared_ptr<Loaded> &own = loaded[&device];
   if (!own)
@@ -53,9 +44,10 @@ KernelLibrary::Loaded &KernelLibrary::getLoaded(Device &device) {
 Status KernelLibrary::load(Device &device, Module &module) const {
   auto code = image.ptx.upper_bound(device.chip);
   if (code == image.ptx.begin())
-    return Status::whileRunning(
-        IuDeviceError, "the code is for sm_" + std::to_string(code->first) +
-                           ", but the GPU is sm_" + std::to_string(device.chip));
+    return Status::whileRunning(IuDeviceError, "the code is for sm_" +
+                                                   std::to_string(code->first) +
+                                                   ", but the GPU is sm_" +
+                                                   std::to_string(device.chip));
   int result = kPtxTooNew;
   while (result == kPtxTooNew && code != image.ptx.begin())
     result = device.driver.loadModule(&module, (--code)->second.c_str());
@@ -88,7 +80,8 @@ Status cuda::uploadAside(Device &device, const void *from, size_t bytes,
   Storage made;
   int result = device.pool.allocateIdle(bytes, stream, made);
   if (result == 0 && bytes != 0)
-    result = driver.upload(toAddress(made.get()), from, bytes, device.sideStream);
+    result =
+        driver.upload(toAddress(made.get()), from, bytes, device.sideStream);
   if (result == 0)
     result = driver.synchronize(device.sideStream);
   if (result == 0)

@@ -18,6 +18,7 @@ public:
   explicit KernelLibrary(KernelImage image) : image(std::move(image)) {}
   explicit KernelLibrary(const char *encoded)
       : KernelLibrary(KernelImage::decode(encoded)) {}
+  /// Does not call the driver, so a graph's destructor may run it.
   ~KernelLibrary();
 
   /// The device's context must be current for these two.
@@ -25,9 +26,6 @@ public:
   /// Gives the device's copy of a global.
   Status getConstant(Device &device, const void *global, size_t bytes,
                      void *&copy);
-
-  /// Keeps this loaded for good, since a CUDA graph refers to it.
-  void pin();
 
   const KernelImage image;
 

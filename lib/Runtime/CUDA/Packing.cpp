@@ -19,8 +19,8 @@ static constexpr size_t kKernelAxes = 6;
 static constexpr int64_t kThreads = 256, kMaxUnitBytes = 8;
 
 /// Returns a kernel in which each thread copies one *unit*. Its parameters are
-/// the reserved words, the two addresses, the number of units, and an extent and
-/// a stride for each axis, from the last to the first.
+/// the reserved words, the two addresses, the number of units, and an extent
+/// and a stride for each axis, from the last to the first.
 static std::string writeKernel(const std::string &name, int64_t unitBytes) {
   auto load = [&](const char *target, size_t word) {
     return std::string("ld.param.u64 ") + target + ", [" + name + "_" +
@@ -39,9 +39,11 @@ mov.u32 %size, %ntid.x;
 mov.u32 %thread, %tid.x;
 cvt.u64.u32 %number, %thread;
 mad.wide.u32 %number, %block, %size, %number;
-)" + load("%to", 0) + load("%from", 1) + load("%extent", 2) +
+)" + load("%to", 0) +
+         load("%from", 1) + load("%extent", 2) +
          "setp.ge.u64 %isDone, %number, %extent;\n@%isDone ret;\n"
-         "mad.lo.u64 %to, %number, " + std::to_string(unitBytes) + ", %to;\n";
+         "mad.lo.u64 %to, %number, " +
+         std::to_string(unitBytes) + ", %to;\n";
   for (size_t axis = 0; axis < kKernelAxes; ++axis)
     ptx += load("%extent", 3 + (2 * axis)) + load("%stride", 4 + (2 * axis)) +
            R"(div.u64 %rest, %number, %extent;
@@ -64,9 +66,9 @@ static KernelLibrary &getKernels() {
     for (int64_t bytes = 1; bytes <= kMaxUnitBytes; bytes *= 2)
       ptx += writeKernel(
           image.names.emplace_back("iu_pack_" + std::to_string(bytes)), bytes);
-    return new std::shared_ptr(std::make_shared<KernelLibrary>(image));
+    return new KernelLibrary(image);
   }();
-  return **kernels;
+  return *kernels;
 }
 
 /// `axes` go from the last to the first, and count units.

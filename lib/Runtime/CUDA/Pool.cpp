@@ -117,6 +117,7 @@ void Pool::freeBlocks(StreamId owner, Stream stream) {
 /// What other threads release after the wait has begun may still be in use, and
 /// is left alone.
 int Pool::freeAll() {
+  device.timeline.collect();
   std::unique_lock lock(mutex);
   std::vector<std::shared_ptr<void>> resources = std::exchange(retired, {});
   retiredBytes = 0;
@@ -124,7 +125,6 @@ int Pool::freeAll() {
   if (!resources.empty())
     device.driver.synchronizeAll();
   resources.clear();
-  device.timeline.collect();
 
   lock.lock();
   auto all = std::exchange(blocks, {});

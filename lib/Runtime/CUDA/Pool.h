@@ -41,8 +41,9 @@ public:
   /// the whole device.
   void retire(std::shared_ptr<void> resource, size_t bytes);
 
-  /// If more is kept than the budget allows, frees the blocks of `stream`, which
-  /// must exist. With `mayWait`, it then frees all if that was not enough.
+  /// If more is kept than the budget allows, frees the blocks of `stream`,
+  /// which must exist. With `mayWait`, it then frees all if that was not
+  /// enough.
   void shrink(Stream stream, bool mayWait);
   /// Waits for the device, and gives all unused memory back to the system.
   int releaseAll();

@@ -15,13 +15,22 @@
 using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::cuda;
 
-static constexpr const char *kFetching = "to bring a result or a size to the host";
+static constexpr const char *kFetching =
+    "to bring a result or a size to the host";
 
 static thread_local Stream chosenStream = nullptr;
 
 void *cuda::setStream(void *stream) {
   return std::exchange(chosenStream, static_cast<Stream>(stream));
 }
+
+/// What a graph needs of a call that it has captured.
+struct Session::Captured {
+  /// With their sizes.
+  std::vector<std::pair<Storage, size_t>> blocks;
+  std::vector<Storage> snapshots;
+  std::shared_ptr<KernelLibrary> library;
+};
 
 Session::Session(Device &device, KernelLibrary *library, Status &status)
     : library(library), device(device), driver(device.driver), scope(device),
@@ -85,15 +94,16 @@ void Session::beginCapture() {
     return;
   outerCaptureMode = mode;
 
-  using Blocks = std::remove_pointer_t<decltype(captured)>;
-  auto blocks = std::make_unique<Blocks>();
-  auto destroy = [](void *all) { delete static_cast<Blocks *>(all); };
+  auto needs = std::make_unique<Captured>();
+  if (library)
+    needs->library = library->shared_from_this();
+  auto destroy = [](void *all) { delete static_cast<Captured *>(all); };
   UserObject object = nullptr;
-  if (!check(driver.createUserObject(&object, blocks.get(), destroy,
+  if (!check(driver.createUserObject(&object, needs.get(), destroy,
                                      /*references=*/1, kNoDestructorSync),
              "capture a call"))
     return;
-  captured = blocks.release();
+  captured = needs.release();
   check(driver.giveToGraph(graph, object, /*references=*/1, kMoveToGraph),
         "capture a call");
 }
@@ -116,7 +126,7 @@ Storage Session::allocate(size_t bytes) {
   if (status.failed())
     return nullptr;
   if (captured)
-    for (const auto &[block, size] : *captured)
+    for (const auto &[block, size] : captured->blocks)
       if (size == bytes && block.use_count() == 1)
         return block;
 
@@ -127,7 +137,7 @@ Storage Session::allocate(size_t bytes) {
   if (result == kOutOfMemory || !check(result, "allocate on the GPU"))
     return nullptr;
   if (captured)
-    captured->emplace_back(storage, bytes);
+    captured->blocks.emplace_back(storage, bytes);
   return storage;
 }
 
@@ -135,10 +145,10 @@ void Session::upload(void *to, const void *from, size_t bytes) {
   if (status.failed() || bytes == 0)
     return;
   if (captured) {
-    // The graph keeps the bytes as they are now. No request has their size.
+    // The graph keeps the bytes as they are now.
     Storage snapshot;
     fail(uploadAside(device, from, bytes, stream, snapshot));
-    captured->emplace_back(snapshot, SIZE_MAX);
+    captured->snapshots.push_back(snapshot);
     return copy(to, snapshot.get(), bytes);
   }
   // The driver reads pageable memory at once, and knows only the other kind.
@@ -175,8 +185,6 @@ void *Session::getConstant(const void *global, size_t bytes) {
   void *copy = nullptr;
   if (!status.failed())
     fail(library->getConstant(device, global, bytes, copy));
-  if (captured)
-    library->pin();
   return copy;
 }
 
@@ -236,12 +244,15 @@ bool Session::arm() {
     alarm = device.takeAlarm();
   if (!alarm.record) {
     void *record = nullptr;
-    if (!check(driver.allocateOnHost(&record, sizeof(Record), kMappedEverywhere),
-               "allocate for the GPU"))
+    if (!check(
+            driver.allocateOnHost(&record, sizeof(Record), kMappedEverywhere),
+            "allocate for the GPU"))
       return false;
-    Alarm made = {nullptr, {new (record) Record(), driver.freeOnHost}};
-    fail(uploadAside(device, record, sizeof(int64_t), device.sideStream,
-                     made.flag));
+    Alarm made = {allocate(sizeof(int64_t)),
+                  {new (record) Record(), driver.freeOnHost}};
+    if (!made.flag)
+      fail(Status::whileRunning(IuMemoryError, "the GPU is out of memory"));
+    clear(made.flag.get(), sizeof(int64_t));
     if (status.failed())
       return false;
     alarm = made;
@@ -265,8 +276,6 @@ void Session::launch(KernelLibrary &kernels, int64_t number, int64_t blocks,
   fail(kernels.getKernel(device, number, kernel));
   if (status.failed() || (mayFail && !arm()))
     return;
-  if (captured)
-    kernels.pin();
 
   words[0] = isArmed ? int64_t(toAddress(alarm.flag.get())) : 0;
   words[1] = int64_t(toAddress(alarm.record.get()));
@@ -317,7 +326,8 @@ static void withSession(Body body) noexcept {
 void iuCudaLaunch(int64_t kernel, int64_t blocks, int64_t threads,
                   int64_t *words, int64_t count, int64_t mayFail) noexcept {
   withSession([&](Session &session) {
-    session.launch(*session.library, kernel, blocks, threads, words, count, mayFail);
+    session.launch(*session.library, kernel, blocks, threads, words, count,
+                   mayFail);
   });
 }
 

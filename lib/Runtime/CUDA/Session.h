@@ -43,7 +43,8 @@ public:
 
   /// Returns device memory that is aligned to 256 bytes, or null.
   Storage allocate(size_t bytes);
-  /// `from` may change once `finish` has returned, and at once if it is pageable.
+  /// `from` may change once `finish` has returned, and at once if it is
+  /// pageable.
   void upload(void *to, const void *from, size_t bytes);
   void copy(void *to, const void *from, size_t bytes);
   void clear(void *address, size_t bytes);
@@ -72,6 +73,8 @@ public:
   KernelLibrary *const library;
 
 private:
+  struct Captured;
+
   bool check(int result, const char *action);
   void fail(Status failure);
   void beginCapture();
@@ -90,8 +93,8 @@ private:
   bool isArmed = false, usesHost = false, isBusy = false;
   std::vector<std::pair<History *, bool>> uses;
 
-  /// During a capture, the call's memory. It lasts as long as the graph.
-  std::vector<std::pair<Storage, size_t>> *captured = nullptr;
+  /// Null unless the stream is being captured. The graph owns it.
+  Captured *captured = nullptr;
   std::optional<int> outerCaptureMode;
 };
 

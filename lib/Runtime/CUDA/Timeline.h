@@ -19,8 +19,8 @@ struct Mark {
 using SharedMark = std::shared_ptr<const Mark>;
 
 /// The calls that may still be using an array. An array with a history can go
-/// from stream to stream, and be dropped at any time. For any other, both are up
-/// to the caller. Views of one array share their history.
+/// from stream to stream, and be dropped at any time. For any other, both are
+/// up to the caller. Views of one array share their history.
 struct History {
   History(Storage memory, StreamId home)
       : memory(std::move(memory)), home(home) {}

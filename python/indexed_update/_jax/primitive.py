@@ -74,20 +74,23 @@ def freeze(lowered: Lowered) -> None:
     lowered._freeze(lambda array: fetch(array).copy())
 
 
-def _lower(ctx: Any, *values: Any, call: Call, is_for_cuda: bool = False) -> Any:
-    lowered = call.lower(ctx.avals_in, list(call.aliases))
-    freeze(lowered)
+def compile_for_xla(lowered: Lowered, is_for_cuda: bool) -> int:
+    """Returns the key under which the handler finds the code."""
     builder = lowered._trace.builder
     builder.place_results()
     if is_for_cuda:
-        # XLA keeps scalars on the GPU too.
-        count = len(values) + len(lowered._trace.captured)
-        builder.target_cuda("", [*range(count)], [*range(len(ctx.avals_out))])
+        lowered._keep_scalars_on_gpu()
     # The same program gets the same key, also in an executable from JAX's disk cache.
     text = lowered.as_text(debug_info=True).encode() + bytes([is_for_cuda])
     key = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 1
     _native.register_with_xla(key, builder.compile())
+    return key
 
+
+def _lower(ctx: Any, *values: Any, call: Call, is_for_cuda: bool = False) -> Any:
+    lowered = call.lower(ctx.avals_in, list(call.aliases))
+    freeze(lowered)
+    key = compile_for_xla(lowered, is_for_cuda)
     custom_call = jax.ffi.ffi_call(_TARGET, ctx.avals_out, input_output_aliases=call.aliases)
     return mlir.lower_fun(
         lambda *leaves: custom_call(*leaves, *lowered._trace.captured, key=np.uint64(key))

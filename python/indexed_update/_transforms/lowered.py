@@ -129,6 +129,7 @@ class Lowered:
             trace.builder.finish(values)
         del trace.captures
         self._guards = guards.to_list()
+        self._num_arguments = len(arguments.leaves)
         self._dtypes = tuple(result.dtype for result in results)
         self._shapes = [result.static_shape for result in results[: len(leaves)]]
         self._results = values[: len(leaves)]
@@ -183,6 +184,11 @@ class Lowered:
         results = [i for i in range(len(self._dtypes)) if i not in self._numbers]
         trace.builder.target_cuda(chip, arguments, results)
         return chip, tuple(arguments), tuple(results)
+
+    def _keep_scalars_on_gpu(self) -> None:
+        """Compiles for any GPU, and for a caller that has all arguments and results there."""
+        count = self._num_arguments + len(self._trace.captured)
+        self._trace.builder.target_cuda("", [*range(count)], [*range(len(self._dtypes))])
 
     def _freeze(self, copy: Callable[[Any], Any] = snapshot) -> None:
         """Snapshots the arrays that the function closes over."""

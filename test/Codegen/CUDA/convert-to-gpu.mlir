@@ -11,8 +11,8 @@
 
 // OUTLINED-LABEL: func @loop(
 // OUTLINED:         call @iuCudaLaunch
-// OUTLINED:       func @iu_kernel_0(%[[RECORD:[a-z0-9]*]]: !llvm.ptr
-// OUTLINED:         llvm.load %[[RECORD]]
+// OUTLINED:       func @iu_kernel_0_block(%[[FLAG:[a-z0-9]*]]: !llvm.ptr, %[[RECORD:[a-z0-9]*]]: !llvm.ptr
+// OUTLINED:         llvm.load %[[FLAG]]
 // OUTLINED:         nvvm.exit
 // OUTLINED:         scf.for
 // OUTLINED:           llvm.store {{.*}}, %[[RECORD]]

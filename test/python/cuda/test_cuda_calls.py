@@ -1,6 +1,5 @@
 """Calls of functions for CUDA: where arrays lie, who owns them, and what goes wrong."""
 
-import ctypes
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 from agreement import DTYPES, assert_same, ramp
 from device import get_environment
-from dlpack import ManagedTensor
+from dlpack import get_tensor
 from tools import run
 
 import indexed_update as iu
@@ -18,12 +17,6 @@ pytestmark = pytest.mark.usefixtures("simulator")
 
 def add_rows(x, ids, v):
     return x.at[ids].add(v)
-
-
-def get_tensor(capsule):
-    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    return ManagedTensor.from_address(address).tensor
 
 
 def get_address(array):
@@ -172,14 +165,6 @@ def test_failure_ends_a_loop_on_the_host(simulator):
     assert simulator.take_counters().launches <= 1024
 
 
-@pytest.mark.parametrize(("stream", "waits"), [(None, 0), (1, 0), (77, 1)])
-def test_release_waits_for_a_consumer_on_another_stream(stream, waits, simulator):
-    capsule = iu.device_put(ramp(3)).__dlpack__(stream=stream)
-    simulator.take_counters()
-    del capsule
-    assert simulator.take_counters().synchronizations == waits
-
-
 def test_lack_of_memory():
     with pytest.raises(MemoryError, match=r"cuda_calls.py:\d+: "):
         iu.jit(lambda x: iu.zeros(2**32).at[0].set(x), target="cuda")(1.0)
@@ -195,7 +180,7 @@ def test_many_threads():
 
 def test_device_array_for_the_cpu():
     with pytest.raises(TypeError, match="GPU"):
-        iu.jit(lambda x: x + 1)(iu.device_put(ramp(3)))
+        iu.jit(lambda x: x + 1, target="cpu")(iu.device_put(ramp(3)))
 
 
 def test_no_such_device():

@@ -37,6 +37,19 @@ def test_scenario(name, simulator, tmp_path):
     assert {x for x in limits if getattr(counters, x) > limits[x]} == set(scenario.uses.split())
 
 
+@pytest.mark.parametrize(
+    "name",
+    [x for x in SCENARIOS if x.startswith(("cumsum", "hot", "linked", "product", "sum", "shared"))],
+)
+def test_scenario_has_the_same_bits_for_any_size(name, simulator):
+    scenario = SCENARIOS[name]
+    static, general = (
+        iu.jit(scenario.function, target="cuda", dynamic=dynamic)(*scenario.inputs)
+        for dynamic in (False, True)
+    )
+    assert_same(general, static)
+
+
 def run_workload(name, scale, simulator):
     work = next(work for work in WORKLOADS if work.name == name)
     inputs = work.inputs(np.random.default_rng(0), scale)
@@ -60,10 +73,12 @@ def test_row_workloads_move_little_more_than_they_must(name, simulator):
     assert counters.synchronizations == 1
 
 
-@pytest.mark.parametrize("name", ["element_loop", "guarded_loop", "row_swaps"])
-def test_loop_of_small_updates_is_one_kernel(name, simulator):
+@pytest.mark.parametrize(
+    ("name", "waits"), [("element_loop", 1), ("guarded_loop", 0), ("row_swaps", 1)]
+)
+def test_loop_of_small_updates_is_one_kernel(name, waits, simulator):
     _, counters = run_workload(name, 0.02, simulator)
-    assert (counters.launches, counters.synchronizations) == (1, 1)
+    assert (counters.launches, counters.synchronizations) == (1, waits)
 
 
 def test_checks_wait_for_the_end_of_the_function(simulator):

@@ -78,8 +78,17 @@ def take(result):
     return array
 
 
-def compile_module(api, text):
+def compile_module(api, text, options=0):
     module, source = c_void_p(), text.encode()
     size = ctypes.c_size_t(len(source))
-    api.iuModuleCompile(source, size, b"p.mlir", 0, ctypes.byref(module)).check()
+    api.iuModuleCompile(source, size, b"p.mlir", options, ctypes.byref(module)).check()
     return module
+
+
+def get_pointer(capsule, name):
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+
+
+def get_tensor(capsule):
+    return ManagedTensor.from_address(get_pointer(capsule, b"dltensor")).tensor

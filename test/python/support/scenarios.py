@@ -14,12 +14,24 @@ class Scenario:
     inputs: tuple
     # Which of sorts, global atomics and shared atomics do its work, on sm_90.
     uses: str = ""
-    # In units of the last place of the largest result. Dense sums and libdevice need some.
+    # In units of the last place of the largest result. Tensor cores and libdevice need some.
     ulps: int = 0
 
 
 RNG = np.random.default_rng(0)
 COUNT = 3000
+
+
+def draw_inputs(work, scale):
+    """A workload's inputs. At the scales of the simulator, its largest matrices shrink too."""
+    inputs = work.inputs(np.random.default_rng(0), scale)
+    if scale < 0.1 and work.name == "mlm_head":
+        hidden, w, positions, labels = inputs
+        return hidden, w[:, :512].copy(), positions, labels % 512
+    if scale < 0.1 and work.name == "experts":
+        x, scores, w = inputs
+        return x[:, :64].copy(), scores, w[:, :64, :64].copy()
+    return inputs
 
 
 def normal(*shape, dtype=np.float32):
@@ -46,6 +58,36 @@ def update(method, make, shape, dtype, uses, index=None, **flags):
 
 def odd(*shape, dtype):
     return (2 * RNG.integers(-9, 9, shape) + 1).astype(dtype)
+
+
+def any_bits(*shape, dtype):
+    """`iu-run` takes only those unsigned numbers that a signed type holds."""
+    bits = RNG.integers(0, 2**64, shape, np.uint64).astype(dtype)
+    return bits >> 1 if bits.dtype.kind == "u" else bits
+
+
+def skewed(size):
+    """Returns indices of which one takes most places, and a few others many."""
+    return RNG.permutation(np.r_[[3] * 2200, RNG.zipf(1.5, COUNT - 2200) % size])
+
+
+def toggle(x, index, bits):
+    x = x.copy()
+    np.bitwise_xor.at(x, index, bits)
+    return x
+
+
+def pass_messages(x, sources, targets):
+    """Both layers, and all turns of the loop, share one sort."""
+
+    def spread(_, x):
+        return 0.25 * x.at[targets].add(x[sources])
+
+    return iu.fori_loop(0, 3, spread, spread(0, x))
+
+
+def scatter_columns(x, index, values):
+    return x.at[index, np.arange(x.shape[1])].add(values)
 
 
 def special(*shape, dtype):
@@ -78,7 +120,7 @@ def recur(x):
     return iu.fori_loop(1, len(x), lambda i, x: x.at[i].set(np.tanh(x[i - 1]) * x[i]), x).sum()
 
 
-F16, BF16, F32, F64 = np.float16, ml_dtypes.bfloat16, np.float32, np.float64
+F16, BF16, F32, F64, I64 = np.float16, ml_dtypes.bfloat16, np.float32, np.float64, np.int64
 ROWS, BINS, ATOMICS = (700, 16), "shared_atomics global_atomics", "global_atomics"
 SORTED, DISTINCT = np.sort(RNG.integers(0, 700, COUNT)), RNG.permutation(2 * COUNT)[:COUNT]
 
@@ -99,10 +141,28 @@ SCENARIOS = {
     "sort_complex": update("multiply", normal, ROWS, np.complex64, "sorts"),
     "sort_narrow": update("add", odd, ROWS, np.int16, "sorts"),
     "sort_wide_sum": update("add", normal, (9, 16), BF16, f"sorts {ATOMICS}", accumulate=F32),
-    "bins": update("add", odd, (256,), np.int32, BINS),
-    "bins_unsigned": update(
-        "max", lambda *x, dtype: abs(odd(*x, dtype=int)).astype(dtype), (20, 9), np.uint64, BINS
+    "hot_rows": update("add", normal, (700, 44), F32, "sorts", skewed(700)),
+    "hot_elements": update("add", normal, (4000,), F64, "sorts", skewed(4000)),
+    "hot_and_sorted": update(
+        "add", normal, ROWS, F16, "", np.sort(skewed(700)), indices_are_sorted=True
     ),
+    "shared_sort": Scenario(
+        pass_messages, (normal(700, 4), ids(700), skewed(700)), f"sorts {ATOMICS}"
+    ),
+    "overlapping_rows": Scenario(
+        scatter_columns, (normal(90, 8), ids(90, (400, 8)), normal(400, 8)), "sorts"
+    ),
+    "linked": update("add", normal, (90, 200), F32, "", ids(90, 256)),
+    "linked_in_block": update("multiply", normal, (9, 3), F64, "", ids(12, 200), mode="drop"),
+    "linked_winners": update("set", normal, (90, 201), F16, "", ids(99, 100), mode="drop"),
+    "bins": update("add", odd, (256,), np.int32, BINS),
+    "bins_unsigned": update("max", any_bits, (20, 9), np.uint32, BINS),
+    "bins_with_carries": update("add", any_bits, (20, 9), np.int64, BINS),
+    "bins_with_borrows": update("subtract", odd, (20,), np.int64, BINS),
+    "bins_of_bits": Scenario(
+        toggle, (any_bits(9, dtype=I64), ids(9), any_bits(COUNT, dtype=I64)), BINS
+    ),
+    "no_bins_for_long_maxima": update("max", any_bits, (20, 9), np.uint64, ATOMICS),
     "bins_unordered": update("subtract", whole, (256,), F32, BINS, unordered=True),
     "atomic_add": update("add", odd, ROWS, np.int64, ATOMICS),
     "atomic_min": update("min", odd, ROWS, np.int32, ATOMICS),
@@ -123,10 +183,37 @@ SCENARIOS = {
     "mask_set": Scenario(lambda x: x.at[x < 0].set(0), (normal(50_000),)),
     "mask_spread": Scenario(lambda x: x.at[x < 0].set(-x[x < 0][::-1]), (normal(20_000),)),
     "stencil": Scenario(lambda x: x.at[1:-1].set(x[:-2] + x[2:]), (normal(200, 100),)),
-    "sum": Scenario(lambda x: (x.sum(), x.max(), x.argmin()), (normal(300_001) + 1,), ulps=4),
-    "sum_axes": Scenario(lambda x: (x.sum(0), x.mean(1)), (normal(1100, 30) + 1,), ulps=4),
-    "product": Scenario(lambda x, y: x @ y, (normal(40, 1100), normal(1100, 8)), ulps=16),
-    "cumsum": Scenario(lambda x: x.cumsum(1), (odd(200, 100, dtype=np.int64),)),
+    "select_few": Scenario(lambda x: x[x > 0], (normal(250),)),
+    "sum": Scenario(lambda x: (x.sum(), x.max(), x.argmin()), (normal(150_001) + 1,)),
+    "sum_axes": Scenario(lambda x: (x.sum(0), x.mean(1), x.argmax(0)), (normal(2100, 35) + 1,)),
+    "sum_complex": Scenario(
+        lambda x: (x.sum(0), x.sum(1)), (normal(100, 200, dtype=F64).view(np.complex128),)
+    ),
+    "sum_masked_rows": Scenario(lambda x: x[x[:, 0] > 0].sum(0), (normal(5000, 12),)),
+    "sum_in_block": Scenario(lambda x: (x.sum(0), x.sum(1), x.argmax(1)), (normal(70, 50),)),
+    "times_vector": Scenario(lambda x, y: (x @ y[:90], y @ x), (normal(2100, 90), normal(2100))),
+    "long_product": Scenario(lambda x: (1 + x / 64).prod(), (normal(20_000),), ulps=256),
+    "product": Scenario(lambda x, y: x @ y, (normal(40, 1100), normal(1100, 8))),
+    "product_batches": Scenario(
+        lambda x, y: x.transpose(0, 2, 1) @ y,
+        (normal(2, 37, 70, dtype=F64), normal(2, 37, 65, dtype=F64)),
+    ),
+    "product_gathered": Scenario(
+        lambda x, i, y: np.maximum(x[i] @ y.T, 0), (normal(50, 300), ids(50, 20), normal(30, 300))
+    ),
+    "product_in_block": Scenario(lambda x: x @ x, (normal(18, 18),)),
+    **{
+        f"product_{np.dtype(dtype).name}": Scenario(
+            lambda x, y: x @ y, (normal(70, 270, dtype=dtype), normal(270, 35, dtype=dtype)), ulps=1
+        )
+        for dtype in (F16, BF16)
+    },
+    "cumsum": Scenario(lambda x: (x.cumsum(0), x.cumsum(1)), (odd(200, 100, dtype=I64),)),
+    "cumsum_long": Scenario(lambda x: (x.cumsum(), x.cumsum(0)), (odd(4001, 5, dtype=I64),)),
+    "cumsum_floats": Scenario(
+        lambda x: (x.cumsum(), x.cumsum(0), x[:, ::-1].cumsum(1)), (normal(300, 41),)
+    ),
+    "running_maximum": Scenario(lambda x: np.maximum.accumulate(x), (normal(9000),)),
     "argsort": Scenario(
         lambda x: (np.argsort(x), *iu.top_k(x, 5, axis=0)), (special(40, 500, dtype=F32),), "sorts"
     ),
