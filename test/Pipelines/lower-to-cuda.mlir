@@ -81,7 +81,7 @@ func.func @winners(%x: tensor<999x64xi8> {iu.donate}, %i: tensor<999xi32>, %v: t
 // Shared memory has no atomics of 64 bits.
 // CHECK:     .entry iu_kernel_11_shared_bins(
 // CHECK-NOT: cas
-// CHECK:     atom.relaxed.cta.shared.add.u32
+// CHECK:     atom.shared.add.u32
 // CHECK:     red.relaxed.cta.shared.add.u32
 // CHECK:     red.relaxed.gpu.global.add.u64
 func.func @wide_bins(%x: tensor<256xi64> {iu.donate}, %i: tensor<9999xi32>, %v: i64) -> tensor<256xi64> {

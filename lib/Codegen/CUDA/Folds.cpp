@@ -92,7 +92,8 @@ private:
 
   void write(Value line, Value step, ValueRange state);
   std::pair<Values, Values> scanSegments(Team &team, PowerOfTwo width,
-                                         const TupleArray &totals, Values own);
+                                         const TupleArray &totals,
+                                         ValueRange own);
   void scanPiece(Team &team, const Sheet &sheet, const TupleArray &totals,
                  Value firstLine, Value firstStep, ValueRange carry);
 
@@ -134,7 +135,7 @@ void ScanEmitter::emitInOrder() {
 std::pair<Values, Values> ScanEmitter::scanSegments(Team &team,
                                                     PowerOfTwo width,
                                                     const TupleArray &totals,
-                                                    Values own) {
+                                                    ValueRange own) {
   auto loadEarlier = [&](Value distance) {
     Value source = b.sub(team.thread, distance);
     Values found = totals.load(b.max(source, 0)), none = merger.buildNeutral();

@@ -88,12 +88,6 @@ ScatterPlan cuda::planScatter(const ScatterFacts &facts,
   return plan;
 }
 
-Plan cuda::planDense(const KernelFacts &facts) {
-  if (!facts.serialReason.empty())
-    return {Strategy::OneThread, facts.serialReason};
-  return {Strategy::ThreadPerResult, "it reduces, or has several results"};
-}
-
 Plan cuda::planFold(const FoldFacts &facts, const TargetInfo &target) {
   std::string isShort =
       formatv("it has at most {0} terms", target.maxSerialTerms);
@@ -103,7 +97,7 @@ Plan cuda::planFold(const FoldFacts &facts, const TargetInfo &target) {
     return {Strategy::ThreadPerResult, kHasNoTeam};
   if (!facts.canStage)
     return {Strategy::ThreadPerResult,
-            "its running state is too large for shared memory"};
+            "its terms cannot be passed through shared memory"};
   Plan plan;
   if (!facts.terms)
     plan.add(Strategy::ThreadPerResult, isShort);

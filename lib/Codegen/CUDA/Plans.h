@@ -54,16 +54,13 @@ bool hasFewRows(StaticCount rows, StaticCount rowElements,
 
 ScatterPlan planScatter(const ScatterFacts &facts, const TargetInfo &target);
 
-/// For a `linalg` op that reduces or has several results.
-Plan planDense(const KernelFacts &facts);
-
-/// Describes an `iu.fold` or an `iu.scan`.
+/// Describes an `iu.fold`, an `iu.scan`, or a `linalg` op that reduces.
 struct FoldFacts : KernelFacts {
   StaticCount terms;
   bool isScan = false;
   /// Whether terms must be merged one by one, and not in lanes or in a tree.
   bool isOrdered = false;
-  /// Whether a state is small enough for shared memory.
+  /// Whether its terms can be passed through shared memory.
   bool canStage = true;
 };
 

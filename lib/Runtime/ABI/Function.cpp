@@ -348,9 +348,10 @@ static bool passArgument(Call &call, const Signature &signature,
     call.session->use(*argument.history, /*writes=*/type.isDonated);
   if (call.session && type.isScalar) {
     StridedArray array(argument, type);
-    if (argument.device != kHost)
-      scalar = copyToHost(call, argument, type);
-    else if ((scalar = allocateStorage(array.countBytes())))
+    bool isOnHost = argument.device == kHost;
+    scalar = isOnHost ? allocateStorage(array.countBytes())
+                      : copyToHost(call, argument, type);
+    if (scalar && isOnHost)
       array.copyTo(scalar.get());
     data = scalar.get();
   } else if (call.session) {

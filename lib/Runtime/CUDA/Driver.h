@@ -20,7 +20,7 @@ struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUmemPoolHandle_st;
-struct CUmemPoolProps_st;
+struct CUmemPoolProps_st; // NOLINT(readability-identifier-naming)
 struct CUmod_st;
 struct CUstream_st;
 struct CUuserObject_st;

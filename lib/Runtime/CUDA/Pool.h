@@ -17,6 +17,7 @@ class Device;
 
 /// Tells streams apart, as their handles do not: the default stream has two,
 /// and the streams that each thread has by default share one.
+// NOLINTNEXTLINE(performance-enum-size): any handle is a value too.
 enum class StreamId : uintptr_t { None, Default };
 StreamId identify(Stream stream);
 

@@ -6,8 +6,6 @@
 
 #include "Runtime/CUDA/Timeline.h"
 
-#include <algorithm>
-
 using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::cuda;
 
@@ -39,18 +37,17 @@ int Timeline::waitFor(const History &history, bool writes, Stream stream) {
   };
   wait(history.write);
   if (writes)
-    std::for_each(history.reads.begin(), history.reads.end(), wait);
+    for (const SharedMark &read : history.reads)
+      wait(read);
   return result;
 }
 
 void Timeline::note(History &history, bool writes, const SharedMark &mark) {
   std::scoped_lock lock(mutex);
   std::vector<SharedMark> &reads = history.reads;
-  auto isCovered = [&](const SharedMark &read) {
-    return writes || read->stream == mark->stream;
-  };
-  reads.erase(std::remove_if(reads.begin(), reads.end(), isCovered),
-              reads.end());
+  for (size_t i = reads.size(); i-- > 0;)
+    if (writes || reads[i]->stream == mark->stream)
+      reads.erase(reads.begin() + ptrdiff_t(i));
   (writes ? history.write : reads.emplace_back()) = mark;
 
   if (history.home == mark->stream)
@@ -64,9 +61,7 @@ void Timeline::collect() {
   // Another library's deleter must not run under the lock.
   decltype(kept) ended;
   std::scoped_lock lock(mutex);
-  auto end = std::find_if(kept.begin(), kept.end(), [&](const auto &entry) {
-    return driver.queryEvent(entry.first->event) == kNotReady;
-  });
-  std::move(kept.begin(), end, std::back_inserter(ended));
-  kept.erase(kept.begin(), end);
+  while (!kept.empty() &&
+         driver.queryEvent(kept.front().first->event) != kNotReady)
+    ended.splice(ended.end(), kept, kept.begin());
 }

@@ -9,6 +9,8 @@
 
 #include "Runtime/CUDA/Pool.h"
 
+#include <list>
+
 namespace mlir::iu::runtime::cuda {
 
 /// The end of a call that has not waited: an event on its stream.
@@ -53,7 +55,7 @@ private:
   /// Guards the histories too. A mark that is dropped takes it.
   std::recursive_mutex mutex;
   std::vector<Event> spareEvents;
-  std::vector<std::pair<SharedMark, std::vector<Storage>>> kept;
+  std::list<std::pair<SharedMark, std::vector<Storage>>> kept;
 };
 
 } // namespace mlir::iu::runtime::cuda

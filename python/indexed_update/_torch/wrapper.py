@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -32,7 +33,7 @@ def _tracing() -> Iterator[None]:
         with _disable_current_modes(), torch.enable_grad():
             yield
     except TypeError as error:
-        if "requires grad" not in str(error.__cause__):
+        if not re.search("requires? grad", str(error.__cause__)):
             raise
         raise TypeError(
             "the function closes over a tensor that requires grad; pass that as an argument"

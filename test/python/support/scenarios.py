@@ -192,6 +192,9 @@ SCENARIOS = {
     "sum_masked_rows": Scenario(lambda x: x[x[:, 0] > 0].sum(0), (normal(5000, 12),)),
     "sum_in_block": Scenario(lambda x: (x.sum(0), x.sum(1), x.argmax(1)), (normal(70, 50),)),
     "times_vector": Scenario(lambda x, y: (x @ y[:90], y @ x), (normal(2100, 90), normal(2100))),
+    "sum_by_another_op": Scenario(
+        lambda x: (np.nanmax(x), np.fmin.reduce(x, 0), np.subtract.reduce(x, 1)), (normal(300, 45),)
+    ),
     "long_product": Scenario(lambda x: (1 + x / 64).prod(), (normal(20_000),), ulps=256),
     "product": Scenario(lambda x, y: x @ y, (normal(40, 1100), normal(1100, 8))),
     "product_batches": Scenario(
