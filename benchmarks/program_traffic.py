@@ -32,7 +32,7 @@ def gcn_step(w1: Array, w2: Array, x: Array, src: Array, dst: Array, labels: Arr
         return pick(dst.size, src.itemsize) + src.size * 4 * width + 2 * len(x) * 4 * width
 
     softmax = 4 * len(x) * 4 * w2.shape[1] + labels.nbytes
-    return 2 * (spread(w1.shape[1]) + spread(w2.shape[1])) + softmax + dst.nbytes
+    return int(2 * (spread(w1.shape[1]) + spread(w2.shape[1])) + softmax + dst.nbytes)
 
 
 def gat_grad(h: Array, a_src: Array, a_dst: Array, src: Array, dst: Array) -> int:
@@ -73,7 +73,7 @@ def experts(x: Array, scores: Array, w: Array) -> int:
 
 def paged_attention(query: Array, keys: Array, values: Array, pages: Array, lengths: Array) -> int:
     scores = keys.nbytes // keys.shape[-1]
-    return keys.nbytes + values.nbytes + 4 * scores + 2 * query.nbytes + 2 * pages.nbytes
+    return int(keys.nbytes + values.nbytes + 4 * scores + 2 * query.nbytes + 2 * pages.nbytes)
 
 
 def kmeans_step(centres: Array, x: Array) -> int:

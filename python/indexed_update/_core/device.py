@@ -47,6 +47,16 @@ class DeviceArray(_native.DeviceArray):
         """Copies the sole element to the host."""
         return np.asarray(self).item()
 
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
+
+    def __eq__(self, other: object) -> bool:
+        # Python would compare identities, and the bool that it returns is a valid mask.
+        raise TypeError(
+            "a DeviceArray has no operators; pass it to a compiled function as an argument, "
+            "or fetch it with `numpy.asarray`"
+        )
+
     def __dlpack__(
         self,
         *,

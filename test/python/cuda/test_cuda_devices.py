@@ -176,3 +176,20 @@ def test_compiling_opens_no_device():
 def test_older_drivers(settings, outcome):
     script = 'attempt(iu.jit(np.argsort, target="cuda"), np.ones(40))'
     assert outcome in run_script(script, **settings)[0]
+
+
+def test_identity_is_no_mask():
+    labels = iu.device_put(np.array([0, 1, 0]))
+    for compare in (lambda: labels == 0, lambda: labels != 0):
+        with pytest.raises(TypeError, match="has no operators"):
+            compare()
+    with pytest.raises(TypeError, match="has no operators"):
+        iu.jit(lambda x: x * (labels != 0))(np.ones(3))
+    assert iu.device_put(np.array(2)) == 2
+
+
+def test_truth_is_numpys():
+    assert iu.device_put(np.array([True]))
+    assert not iu.device_put(np.array([False]))
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(iu.device_put(np.zeros(2)))
