@@ -54,7 +54,8 @@ def test_tools_print_alike(lowered, stage):
 
 def test_stages_for_cuda(lowered):
     program = lowered.as_text()
-    text = tool("iu-opt", "--iu-lower-to-cuda=stop-after=emit", input=program).strip()
+    pipeline = "--iu-lower-to-cuda=place-results stop-after=emit"
+    text = tool("iu-opt", pipeline, input=program).strip()
     assert "gpu.launch" in text
     for name in TOOLS[1:]:
         assert tool(name, "-", "--target=cuda", "--print-stage=emit", input=program).strip() == text
