@@ -155,21 +155,34 @@ static std::string getStreamSetter(StringRef prefix) {
   return makeIdentifier(prefix) + "_set_stream";
 }
 
-LogicalResult iu::defineStreamSetter(ArrayRef<Export> exports, StringRef prefix,
-                                     llvm::Module &module) {
-  std::string symbol = getStreamSetter(prefix);
-  if (module.getNamedValue(symbol))
-    return emitError(exports.front().function->getParentOp()->getLoc())
-           << "the C name '" << symbol << "' is needed for setting the stream";
+static std::string getMemoryReleaser(StringRef prefix) {
+  return makeIdentifier(prefix) + "_release_device_memory";
+}
+
+LogicalResult iu::defineDeviceControls(ArrayRef<Export> exports,
+                                       StringRef prefix, llvm::Module &module) {
   llvm::IRBuilder<> b(module.getContext());
-  auto *type = llvm::FunctionType::get(b.getVoidTy(), b.getPtrTy(), false);
-  llvm::Function *function = llvm::Function::Create(
-      type, llvm::Function::ExternalLinkage, symbol, module);
-  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", function));
-  b.CreateCall(module.getOrInsertFunction("iuCudaSetStream", type),
-               function->getArg(0));
-  b.CreateRetVoid();
-  return success();
+  auto forward = [&](const std::string &symbol, StringRef callee,
+                     ArrayRef<llvm::Type *> inputs,
+                     StringRef purpose) -> LogicalResult {
+    if (module.getNamedValue(symbol))
+      return emitError(exports.front().function->getParentOp()->getLoc())
+             << "the C name '" << symbol << "' is needed for " << purpose;
+    auto *type = llvm::FunctionType::get(b.getVoidTy(), inputs, false);
+    llvm::Function *function = llvm::Function::Create(
+        type, llvm::Function::ExternalLinkage, symbol, module);
+    b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", function));
+    b.CreateCall(module.getOrInsertFunction(callee, type),
+                 llvm::to_vector_of<llvm::Value *>(
+                     llvm::make_pointer_range(function->args())));
+    b.CreateRetVoid();
+    return success();
+  };
+  if (failed(forward(getStreamSetter(prefix), "iuCudaSetStream", {b.getPtrTy()},
+                     "setting the stream")))
+    return failure();
+  return forward(getMemoryReleaser(prefix), "iuCudaReleaseMemory", {},
+                 "releasing device memory");
 }
 
 static void declareExport(const Export &exported, llvm::raw_ostream &os) {
@@ -205,8 +218,10 @@ void iu::writeHeader(ArrayRef<Export> exports, StringRef prefix, StringRef cpu,
   os << "#ifndef " << guard << "\n#define " << guard << "\n\n"
      << "#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
   if (isCuda)
-    os << kCudaNote << "void " << getStreamSetter(prefix)
-       << "(void *stream);\n";
+    os << kCudaNote << "void " << getStreamSetter(prefix) << "(void *stream);\n"
+       << "\n// Waits for the GPUs, and frees the memory kept for later "
+          "calls.\n"
+       << "void " << getMemoryReleaser(prefix) << "(void);\n";
   for (const Export &exported : exports)
     declareExport(exported, os);
   os << "\n#ifdef __cplusplus\n}\n#endif\n\n#endif // " << guard << '\n';

@@ -39,9 +39,10 @@ LogicalResult defineExport(const Export &exported, llvm::Module &module);
 void writeHeader(ArrayRef<Export> exports, StringRef prefix, StringRef cpu,
                  bool isCuda, llvm::raw_ostream &os);
 
-/// Defines `<prefix>_set_stream`, for a library that runs on CUDA.
-LogicalResult defineStreamSetter(ArrayRef<Export> exports, StringRef prefix,
-                                 llvm::Module &module);
+/// Defines `<prefix>_set_stream` and `<prefix>_release_device_memory`, for a
+/// library that runs on CUDA.
+LogicalResult defineDeviceControls(ArrayRef<Export> exports, StringRef prefix,
+                                   llvm::Module &module);
 
 } // namespace mlir::iu
 

@@ -6,6 +6,7 @@
 
 #include "Runtime/ABI/CInterface.h"
 
+#include "Runtime/CUDA/Device.h"
 #include "Runtime/CUDA/Session.h"
 
 using namespace mlir::iu::runtime;
@@ -33,6 +34,8 @@ static std::shared_ptr<cuda::KernelLibrary> getLibrary(const char *kernels) {
 }
 
 void iuCudaSetStream(void *stream) { cuda::setStream(stream); }
+
+void iuCudaReleaseMemory() { (void)cuda::Device::releaseUnusedMemory(); }
 
 static Status refuseNull(const Function &function, const char *noun,
                          size_t number) {

@@ -46,4 +46,7 @@ iuCallEntryPointInto(const char *name, const int64_t *signature,
 /// Implements a compiled library's stream setter.
 extern "C" void iuCudaSetStream(void *stream);
 
+/// Frees the device memory that is kept for later calls, where it can.
+extern "C" void iuCudaReleaseMemory();
+
 #endif // INDEXEDUPDATE_LIB_RUNTIME_ABI_CINTERFACE_H

@@ -109,16 +109,19 @@ def test_library_for_several_chips(compile_in, tmp_path, simulator):
         arrays[0][:] = 1
         library.prog_scale_rows(*map(ctypes.byref, arguments)).check()
         assert take(result)[:, 0].tolist() == [3, 1, 9]
-        assert simulator.library.iuSimulatorGetStream() == stream
+        assert simulator.library.iuSimulatorGetStream() == (stream or None)
+    library.prog_release_device_memory()
 
 
 def test_code_for_a_later_chip(compile_in, tmp_path, simulator):
     compile_in("-o", "liblater.so", "--target=cuda", "--chip=sm_100", "--prefix=later")
-    function = ctypes.CDLL(tmp_path / "liblater.so").later_scale_rows
+    library = ctypes.CDLL(tmp_path / "liblater.so")
+    function = library.later_scale_rows
     function.restype = Status
     arrays = np.ones((3, 64), np.float16), np.zeros(1, np.int32), np.array(3, np.float16)
     with pytest.raises(StatusError, match="the code is for sm_100, but the GPU is sm_90"):
         function(*map(ctypes.byref, [*map(describe, arrays), Result()])).check()
+    library.later_release_device_memory()
 
 
 def test_missing_linker(compile_in):
