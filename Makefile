@@ -9,7 +9,7 @@ SHELL := /bin/bash
 PRESET := default
 BUILD := cmake --build --preset $(PRESET)
 
-.PHONY: all configure cuda demo wheel test test-frameworks test-imperative test-packaging test-aarch64 sanitize fuzz lint format bench bench-dense bench-frameworks bench-sweep bench-scaling bench-ragged bench-compile bench-threads bench-memory gpu-kit docs clean
+.PHONY: all configure cuda mpi demo wheel test test-frameworks test-imperative test-sharding test-packaging test-aarch64 sanitize fuzz lint format bench bench-dense bench-frameworks bench-sweep bench-scaling bench-ragged bench-compile bench-sharding bench-threads bench-memory gpu-kit docs clean
 .NOTPARALLEL:
 
 all: configure
@@ -30,7 +30,10 @@ wheel: cuda
 cuda:
 	scripts/setup.sh cuda
 
-test: cuda all
+mpi:
+	scripts/setup.sh python mpi
+
+test: cuda mpi all
 	$(BUILD) --target check-iu
 
 test-frameworks: all
@@ -39,6 +42,9 @@ test-frameworks: all
 
 test-imperative: all
 	IU_BUILD_DIR=build PYTHONPATH=build/python:test/python/support python test/python/differential/test_imperative.py 5000
+
+test-sharding: mpi all
+	PYTHONPATH=build/python python -m pytest --quiet test/python/mpi --cases 2500 --large
 
 test-packaging: wheel
 	scripts/setup.sh python peers
@@ -95,6 +101,10 @@ bench-ragged: all
 bench-compile: all
 	scripts/setup.sh peers
 	PYTHONPATH=build/python build/peers/bin/python benchmarks/compile_time.py $(ARGS)
+
+bench-sharding: mpi all
+	scripts/setup.sh torchrec
+	PYTHONPATH=build/python build/peers/bin/python benchmarks/sharding.py $(ARGS)
 
 bench-threads: all
 	PYTHONPATH=build/python python benchmarks/thread_work.py

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each of the named parts: build, python, cuda, lint, sanitizers, peers,
-# frameworks, specialists, wheel, aarch64.
+# Installs what is missing for each of the named parts: build, python, cuda, mpi, lint, sanitizers,
+# peers, frameworks, specialists, torchrec, wheel, aarch64.
 # System tools come from Debian's packages; Python packages go under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -108,6 +108,16 @@ setup_cuda() {
     nvidia-{cuda-nvcc,cuda-cccl,cuda-crt,cuda-runtime,nvvm}=='13.0.*'
 }
 
+# The wheel of mpi4py looks for MPICH under its upstream name, which Debian has changed.
+setup_mpi() {
+  need 'mpich libmpich-dev' command -v mpiexec
+  install_packages
+  local library
+  for library in /usr/lib/*/libmpich.so.12; do
+    [ ! -e "$library" ] || ln -sf "$library" build/venv/lib/libmpi.so.12
+  done
+}
+
 setup_lint() {
   need clang-format-22 has_version_22 clang-format
   need clang-tidy-22 has_version_22 clang-tidy
@@ -146,14 +156,28 @@ setup_frameworks() {
   cp $list build/peers/frameworks.txt
 }
 
+# FBGEMM and TorchRec 1.5 go with PyTorch 2.10, and each later release with the next.
+install_beside_torch() {
+  local minor
+  minor=$(build/peers/bin/python -c 'import torch; print(torch.__version__.split(".")[1])')
+  build/peers/bin/python -m pip install --quiet --no-deps "${@/%/==1.$((minor - 5)).*}"
+}
+
 setup_specialists() {
   setup_peers
-  local pip=(build/peers/bin/python -m pip install --quiet --no-deps) minor
-  # FBGEMM 1.5 goes with PyTorch 2.10, and each later release with the next.
-  minor=$(build/peers/bin/python -c 'import torch; print(torch.__version__.split(".")[1])')
   echo "Installing FBGEMM and torch_scatter into build/peers; the second takes minutes to compile"
-  "${pip[@]}" "fbgemm-gpu-cpu==1.$((minor - 5)).*"
-  FORCE_ONLY_CPU=1 "${pip[@]}" --no-build-isolation torch-scatter
+  install_beside_torch fbgemm-gpu-cpu
+  FORCE_ONLY_CPU=1 build/peers/bin/python -m pip install --quiet --no-deps --no-build-isolation \
+    torch-scatter
+}
+
+setup_torchrec() {
+  setup_peers
+  echo "Installing TorchRec into build/peers"
+  install_beside_torch fbgemm-gpu-cpu torchrec
+  # Naming PyTorch's version keeps pip from replacing it.
+  build/peers/bin/python -m pip install --quiet iopath pyre-extensions tensordict torchmetrics \
+    "torch==$(build/peers/bin/python -c 'import torch; print(torch.__version__.split("+")[0])')"
 }
 
 # The wheel is built with the oldest Python whose stable ABI it uses.

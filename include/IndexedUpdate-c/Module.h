@@ -75,6 +75,11 @@ IuStatus iuSetNumThreads(int64_t count);
 /// there.
 void iuSetCudaStream(void *stream);
 
+/// Sets the MPI communicator of this thread's later calls of functions that
+/// have sharded arguments or sum over ranks. Pass `MPI_Comm_c2f(comm)`. The
+/// default is `MPI_COMM_WORLD`.
+void iuSetCommunicator(int communicator);
+
 #ifdef __cplusplus
 }
 #endif

@@ -80,7 +80,7 @@ typedef enum {
   IuTypeError = 4,
   /// The program is not valid, or cannot be compiled.
   IuCompileError = 5,
-  /// There is no usable GPU, or its driver has reported an error.
+  /// There is no usable GPU or MPI, or the GPU's driver has reported an error.
   IuDeviceError = 6
 } IuStatusCode;
 

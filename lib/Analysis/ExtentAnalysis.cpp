@@ -71,6 +71,18 @@ static std::optional<Origin> stepFromSelection(IndexedOpInterface op,
   return std::nullopt;
 }
 
+/// For the result of an `iu.fetch` or an `iu.send`.
+static std::optional<Origin> stepFromRows(OpResult result, int64_t axis) {
+  Operation *op = result.getOwner();
+  Value source = op->getOperand(0), owners = op->getOperands().back();
+  auto send = dyn_cast<SendOp>(op);
+  bool isList = send && !send.getBack();
+  if (size_t(axis) < (isList ? 1 : getStaticShape(owners).size()))
+    return isList ? std::nullopt : ifDynamic(owners, axis);
+  return ifDynamic(source, int64_t(axis + getStaticShape(source).size() -
+                                   getStaticShape(result).size()));
+}
+
 static std::optional<Origin> stepFromResult(OpResult result, int64_t axis) {
   Operation *op = result.getOwner();
   if (auto empty = dyn_cast<tensor::EmptyOp>(op))
@@ -92,7 +104,9 @@ static std::optional<Origin> stepFromResult(OpResult result, int64_t axis) {
   }
   if (auto read = dyn_cast<AtOp>(op))
     return stepFromSelection(read, axis);
-  if (isa<ArgsortOp, CumsumOp, CumulateOp, GuardOp, StopGradientOp,
+  if (isa<FetchOp, SendOp>(op))
+    return stepFromRows(result, axis);
+  if (isa<AllSumOp, ArgsortOp, CumsumOp, CumulateOp, GuardOp, StopGradientOp,
           UpdateOpInterface, tensor::CastOp>(op))
     return ifDynamic(op->getOperand(0), axis);
   if (auto search = dyn_cast<SearchSortedOp>(op))
@@ -154,6 +168,12 @@ std::optional<Origin> ExtentAnalysis::stepThroughRegions(Origin extent) {
                                           : std::nullopt;
 }
 
+bool ExtentAnalysis::mayPrecedePremise(Operation *op) {
+  return isa<arith::CmpIOp, arith::IndexCastOp, cf::AssertOp, NumRowsOp,
+             tensor::DimOp>(op) ||
+         op->hasTrait<OpTrait::ConstantLike>();
+}
+
 void ExtentAnalysis::readPremises(Block *entry) {
   if (!isa<func::FuncOp>(entry->getParentOp()) || !entry->isEntryBlock() ||
       !entries.insert(entry).second)
@@ -164,9 +184,7 @@ void ExtentAnalysis::readPremises(Block *entry) {
     return extent && isa<BlockArgument>(extent->first) ? extent : std::nullopt;
   };
   for (Operation &op : *entry) {
-    if (!isa<arith::CmpIOp, arith::ConstantOp, arith::IndexCastOp, cf::AssertOp,
-             tensor::DimOp>(op) &&
-        !op.hasTrait<OpTrait::ConstantLike>())
+    if (!mayPrecedePremise(&op))
       return;
     auto test = isa<cf::AssertOp>(op)
                     ? op.getOperand(0).getDefiningOp<arith::CmpIOp>()

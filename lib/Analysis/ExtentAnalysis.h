@@ -36,6 +36,7 @@ public:
   /// A *premise* compares an extent of a function's arguments with another, or
   /// with 0, and is asserted before the function touches any element.
   bool isPremise(Operation *op);
+  static bool mayPrecedePremise(Operation *op);
 
 private:
   std::optional<Origin> step(Origin extent);

@@ -19,6 +19,7 @@ iu_add_library(IUAutodiff
   Rules/Func.cpp
   Rules/Indexed.cpp
   Rules/Linalg.cpp
+  Rules/Ranks.cpp
   Rules/Rules.cpp
   Rules/Scalar.cpp
   Rules/Scans.cpp

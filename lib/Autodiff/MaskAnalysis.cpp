@@ -68,6 +68,10 @@ static bool overwrites(Operation *op) {
 }
 
 static bool mayDrop(Operation *op) {
+  if (auto fetch = dyn_cast<FetchOp>(op))
+    return fetch.getDrops();
+  if (isa<SendOp>(op))
+    return true;
   auto indexed = dyn_cast<IndexedOpInterface>(op);
   return indexed && indexed.getOob() == OobMode::Drop &&
          !IndexAnalysis(indexed).isInBounds();
@@ -372,7 +376,7 @@ void Implications::addReverse(Operation *op, const Activity &activity) {
           {{input, branch.thenBlock()}, {input, branch.elseBlock()}});
     return;
   }
-  if (isSelectLike(op) || isa<func::CallOp>(op) ||
+  if (isSelectLike(op) || isa<FetchOp, func::CallOp, SendOp>(op) ||
       (isRead(op) && !readsAll(op)) ||
       (isa<tensor::SplatOp>(op) &&
        !survivesBroadcast(op->getOperand(0), getStaticShape(op->getResult(0)))))

@@ -132,4 +132,6 @@ IuStatus iuSetNumThreads(int64_t count) {
       [&] { return runtime::setThreadCount(count, "the number of threads"); });
 }
 
+void iuSetCommunicator(int communicator) { iuMpiSetCommunicator(communicator); }
+
 void iuSetCudaStream(void *stream) { iuCudaSetStream(stream); }

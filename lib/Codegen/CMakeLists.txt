@@ -1,6 +1,7 @@
 iu_add_library(IUCodegen
   CPU/ConvertToLoops.cpp
   CPU/DeferChecks.cpp
+  CPU/ExchangesToCalls.cpp
   CPU/ExpandConfine.cpp
   CPU/FollowLayouts.cpp
   CPU/Frame.cpp
@@ -9,6 +10,7 @@ iu_add_library(IUCodegen
   CPU/Plans.cpp
   CPU/Prefetch.cpp
   CPU/PrefetchLoops.cpp
+  CPU/SaveRows.cpp
   CPU/ShareKernels.cpp
   CPU/SplitLongBlocks.cpp
 

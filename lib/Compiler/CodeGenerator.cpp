@@ -13,6 +13,7 @@
 #include "IR/Layout.h"
 #include "Runtime/CUDA/Format.h"
 #include "Runtime/FloatMode.h"
+#include "Transforms/Sharding/Ranks.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -54,6 +55,30 @@ static runtime::Parameter getParameter(Type type, bool isDonated = false,
           tensor && isDonated, std::move(shape), std::move(strides)};
 }
 
+/// Marks the shards among the arguments and the results. Only the pass that
+/// partitions can tell which results are. If it fails, so does the compilation,
+/// which then says why.
+static void markShards(func::FuncOp function, runtime::Signature &signature) {
+  auto mark = [](runtime::Parameter &type) {
+    type.shardedRows = std::exchange(type.shape.front(), runtime::kDynamic);
+  };
+  for (auto [i, type] : llvm::enumerate(signature.arguments))
+    if (isSharded(function, i))
+      mark(type);
+
+  MLIRContext *context = function.getContext();
+  ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+  OwningOpRef<ModuleOp> copy = function->getParentOfType<ModuleOp>().clone();
+  PassManager pm(context);
+  buildPartitionPipeline(pm);
+  if (failed(pm.run(*copy)))
+    return;
+  auto partitioned = copy->lookupSymbol<func::FuncOp>(function.getName());
+  for (auto [i, type] : llvm::enumerate(signature.results))
+    if (partitioned.getResultAttr(i, kShardAttrName))
+      mark(type);
+}
+
 std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
   if (!llvm::all_of(function.getArgumentTypes(), isHostType) ||
       !llvm::all_of(function.getResultTypes(), isHostType))
@@ -64,6 +89,9 @@ std::optional<runtime::Signature> iu::getSignature(func::FuncOp function) {
                                                getArgumentLayout(function, i)));
   for (Type type : function.getResultTypes())
     signature.results.push_back(getParameter(type));
+  signature.isCollective = isCollective(function);
+  if (signature.isCollective)
+    markShards(function, signature);
   return signature;
 }
 

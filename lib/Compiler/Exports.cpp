@@ -56,6 +56,15 @@ static constexpr StringLiteral kCudaNote = R"(
 // This sets the cudaStream_t of the thread's later calls. Null is the default.
 )";
 
+static constexpr StringLiteral kMpiNote = R"(
+// All ranks of an MPI communicator call a function together if it has a sharded
+// argument or sums over ranks. Of P ranks, rank r passes and receives the rows
+// r, r + P and so on of a sharded tensor. If one rank fails, all do.
+//
+// This sets the communicator of the thread's later calls. Pass
+// MPI_Comm_c2f(comm). The default is MPI_COMM_WORLD.
+)";
+
 std::string iu::makeIdentifier(StringRef name) {
   std::string identifier = name.str();
   llvm::transform(identifier, identifier.begin(),
@@ -159,8 +168,18 @@ static std::string getMemoryReleaser(StringRef prefix) {
   return makeIdentifier(prefix) + "_release_device_memory";
 }
 
-LogicalResult iu::defineDeviceControls(ArrayRef<Export> exports,
-                                       StringRef prefix, llvm::Module &module) {
+static std::string getCommunicatorSetter(StringRef prefix) {
+  return makeIdentifier(prefix) + "_set_communicator";
+}
+
+static bool hasCollective(ArrayRef<Export> exports) {
+  return llvm::any_of(exports, [](const Export &exported) {
+    return exported.signature.isCollective;
+  });
+}
+
+LogicalResult iu::defineControls(ArrayRef<Export> exports, StringRef prefix,
+                                 bool isCuda, llvm::Module &module) {
   llvm::IRBuilder<> b(module.getContext());
   auto forward = [&](const std::string &symbol, StringRef callee,
                      ArrayRef<llvm::Type *> inputs,
@@ -178,6 +197,11 @@ LogicalResult iu::defineDeviceControls(ArrayRef<Export> exports,
     b.CreateRetVoid();
     return success();
   };
+  if (hasCollective(exports))
+    return forward(getCommunicatorSetter(prefix), "iuMpiSetCommunicator",
+                   {b.getInt32Ty()}, "setting the communicator");
+  if (!isCuda)
+    return success();
   if (failed(forward(getStreamSetter(prefix), "iuCudaSetStream", {b.getPtrTy()},
                      "setting the stream")))
     return failure();
@@ -191,14 +215,19 @@ static void declareExport(const Export &exported, llvm::raw_ostream &os) {
   os << "\n// The function " << FlatSymbolRefAttr::get(function)
      << (exported.takesBuffers ? ", into the caller's buffers.\n" : ".\n");
   llvm::raw_ostream &types = exported.takesBuffers ? llvm::nulls() : os;
+  auto describe = [](const runtime::Parameter &type) {
+    return std::string(type.shardedRows ? ", sharded" : "") +
+           (type.isDonated ? ", donated\n" : "\n");
+  };
   SmallVector<std::string> parameters;
   for (auto [i, type] : llvm::enumerate(function.getArgumentTypes())) {
     types << "//   argument" << i << ": " << type
-          << (exported.signature.arguments[i].isDonated ? ", donated\n" : "\n");
+          << describe(exported.signature.arguments[i]);
     parameters.push_back(llvm::formatv("\n    const DLTensor *argument{0}", i));
   }
   for (auto [i, type] : llvm::enumerate(function.getResultTypes())) {
-    types << "//   result" << i << ": " << type << "\n";
+    types << "//   result" << i << ": " << type
+          << describe(exported.signature.results[i]);
     parameters.push_back(llvm::formatv(
         "\n    {0}result{1}",
         exported.takesBuffers ? "const DLTensor *" : "DLManagedTensor **", i));
@@ -222,6 +251,9 @@ void iu::writeHeader(ArrayRef<Export> exports, StringRef prefix, StringRef cpu,
        << "\n// Waits for the GPUs, and frees the memory kept for later "
           "calls.\n"
        << "void " << getMemoryReleaser(prefix) << "(void);\n";
+  if (hasCollective(exports))
+    os << kMpiNote << "void " << getCommunicatorSetter(prefix)
+       << "(int communicator);\n";
   for (const Export &exported : exports)
     declareExport(exported, os);
   os << "\n#ifdef __cplusplus\n}\n#endif\n\n#endif // " << guard << '\n';

@@ -40,9 +40,9 @@ void writeHeader(ArrayRef<Export> exports, StringRef prefix, StringRef cpu,
                  bool isCuda, llvm::raw_ostream &os);
 
 /// Defines `<prefix>_set_stream` and `<prefix>_release_device_memory`, for a
-/// library that runs on CUDA.
-LogicalResult defineDeviceControls(ArrayRef<Export> exports, StringRef prefix,
-                                   llvm::Module &module);
+/// library that runs on CUDA, or `<prefix>_set_communicator` for one on ranks.
+LogicalResult defineControls(ArrayRef<Export> exports, StringRef prefix,
+                             bool isCuda, llvm::Module &module);
 
 } // namespace mlir::iu
 

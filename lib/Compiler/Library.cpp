@@ -39,7 +39,7 @@ std::optional<Library> iu::buildLibrary(CodeGenerator &generator,
       }))
     return std::nullopt;
   bool isCuda = options.target == Target::CUDA;
-  if (isCuda && failed(defineDeviceControls(*exports, prefix, *module)))
+  if (failed(defineControls(*exports, prefix, isCuda, *module)))
     return std::nullopt;
   FailureOr<std::string> code = generator.emit(format);
   if (failed(code))

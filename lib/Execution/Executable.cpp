@@ -8,6 +8,7 @@
 
 #include "Execution/JitModule.h"
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/MPI/Collective.h"
 
 using namespace mlir;
 using namespace mlir::iu;
@@ -50,6 +51,10 @@ llvm::Error Executable::callInto(StringRef name, ArrayRef<DLTensor> arguments,
 
 llvm::Error iu::setNumThreads(int64_t count) {
   return toError(runtime::setThreadCount(count, "the number of threads"));
+}
+
+void iu::setCommunicator(int communicator) {
+  runtime::mpi::setCommunicator(communicator);
 }
 
 void iu::setCudaStream(void *stream) { runtime::cuda::setStream(stream); }

@@ -10,6 +10,7 @@
 #include "Compiler/CodeGenerator.h"
 #include "Execution/CodeCache.h"
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/MPI/Collective.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -40,13 +41,20 @@ static void *findExternal(StringRef name) {
           .Case("iuCudaLaunch", address(iuCudaLaunch))
           .Case("iuCudaScan", address(iuCudaScan))
           .Case("iuCudaSort", address(iuCudaSort))
+          .Case("iuExchange", address(iuExchange))
           .Case("iuFail", address(iuFail))
           .Case("iuFailCheck", address(iuFailCheck))
           .Case("iuGetStatus", address(iuGetStatus))
           .Case("iuGetMaxThreads", address(iuGetMaxThreads))
+          .Case("iuGetNumRanks", address(iuGetNumRanks))
+          .Case("iuGetNumRows", address(iuGetNumRows))
+          .Case("iuGetRank", address(iuGetRank))
           .Case("iuMayRecurse", address(iuMayRecurse))
           .Case("iuPoll", address(iuPoll))
+          .Case("iuPost", address(iuPost))
+          .Case("iuRequireSame", address(iuRequireSame))
           .Case("iuRunTasks", address(iuRunTasks))
+          .Case("iuSaveRows", address(iuSaveRows))
           .Case("iuSort", address(iuSort))
           .Case("_mlir_memref_to_llvm_alloc",
                 address(_mlir_memref_to_llvm_alloc))

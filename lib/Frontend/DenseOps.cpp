@@ -450,8 +450,11 @@ Expected<Value> FunctionBuilder::reshape(Value input, ArrayRef<Extent> shape) {
     return input;
 
   auto type = RankedTensorType::get(to, getElementTypeOrSelf(input));
+  // An empty result still depends on the input. So a rank with an empty batch
+  // takes part in the exchanges of a gradient.
   if (total == 0)
-    return tensor::EmptyOp::create(*this, type, ValueRange());
+    return reshapeDynamic(*this, input,
+                          SmallVector<Extent>(to.begin(), to.end()));
   if (from.empty())
     return tensor::FromElementsOp::create(*this, type, input);
   if (to.empty())

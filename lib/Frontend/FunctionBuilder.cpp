@@ -90,6 +90,15 @@ void FunctionBuilder::setLayout(Value argument, ArrayRef<int64_t> strides) {
                       getAttr<StridedLayoutAttr>(/*offset=*/0, strides));
 }
 
+void FunctionBuilder::setSharded(Value argument) {
+  function.setArgAttr(cast<BlockArgument>(argument).getArgNumber(),
+                      IUDialect::kShardedAttrName, getUnitAttr());
+}
+
+Value FunctionBuilder::allSum(Value array) {
+  return AllSumOp::create(*this, array);
+}
+
 LogicalResult FunctionBuilder::finish(ValueRange results) {
   func::ReturnOp::create(*this, results);
   function.setType(

@@ -23,9 +23,12 @@ using namespace mlir::iu;
 
 namespace fs = llvm::sys::fs;
 
-llvm::Expected<HostTensor> iu::readInput(StringRef input, Type wanted) {
+llvm::Expected<HostTensor> iu::readInput(StringRef input, Type wanted,
+                                         RowChoice rows) {
   if (!input.ends_with_insensitive(".npy")) {
     llvm::Expected<HostTensor> literal = parseLiteral(input, wanted);
+    if (literal && rows.step != 1)
+      return takeRows(*literal, rows);
     if (literal || (!input.contains('/') && !fs::exists(input)))
       return literal;
     llvm::consumeError(literal.takeError());
@@ -34,7 +37,7 @@ llvm::Expected<HostTensor> iu::readInput(StringRef input, Type wanted) {
                                           /*RequiresNullTerminator=*/false);
   if (!file)
     return llvm::errorCodeToError(file.getError());
-  return parseNpy((*file)->getBuffer(), wanted);
+  return parseNpy((*file)->getBuffer(), wanted, rows);
 }
 
 static llvm::Error cannotWrite(StringRef path, llvm::Error reason) {

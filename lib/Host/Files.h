@@ -7,7 +7,7 @@
 #ifndef INDEXEDUPDATE_LIB_HOST_FILES_H
 #define INDEXEDUPDATE_LIB_HOST_FILES_H
 
-#include "Host/HostTensor.h"
+#include "Host/Npy.h"
 
 #include <functional>
 
@@ -15,7 +15,8 @@ namespace mlir::iu {
 
 /// Reads `input`, the path of a `.npy` file or a literal, as a value of type
 /// `wanted`. An error gives the reason alone, for the caller to put in context.
-llvm::Expected<HostTensor> readInput(StringRef input, Type wanted);
+llvm::Expected<HostTensor> readInput(StringRef input, Type wanted,
+                                     RowChoice rows = {});
 
 struct OutputFile {
   /// May be "-" for standard output.

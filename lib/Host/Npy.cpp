@@ -204,17 +204,35 @@ static std::string formatTuple(ArrayRef<int64_t> shape) {
                        shape.size() == 1 ? "," : "");
 }
 
-/// Copies elements that are stored with the first axis varying fastest.
-static void copyFromFortranOrder(StringRef elements, HostTensor &tensor) {
-  const char *source = elements.begin();
-  ArrayRef<int64_t> shape = tensor.getShape();
-  auto bytes = int64_t(getHostBytes(tensor.getElementType()));
-  SmallVector<int64_t> strides, position(shape.size(), 0);
-  for (int64_t stride = bytes; strides.size() < shape.size();
-       stride *= shape[strides.size() - 1])
-    strides.push_back(stride);
+/// Copies the chosen rows of `elements`, an array of shape `whole`. In Fortran
+/// order, its first axis varies fastest.
+static llvm::Expected<HostTensor> copyRows(const void *elements, Type element,
+                                           ArrayRef<int64_t> whole,
+                                           bool isFortranOrder,
+                                           RowChoice rows) {
+  SmallVector<int64_t> shape(whole);
+  if (!shape.empty())
+    shape[0] = llvm::divideCeil(std::max<int64_t>(shape[0] - rows.first, 0),
+                                rows.step);
+  llvm::Expected<HostTensor> tensor = HostTensor::allocate(element, shape);
+  if (!tensor || tensor->getBytes().empty())
+    return tensor;
 
-  MutableArrayRef<std::byte> dest = tensor.getBytes();
+  // In row-major order a whole row, or a whole array, is copied at once.
+  auto bytes = int64_t(getHostBytes(element));
+  size_t rank = isFortranOrder ? shape.size() : size_t(rows.step != 1);
+  bytes *= ShapedType::getNumElements(whole.drop_front(rank));
+  shape.truncate(rank);
+  SmallVector<int64_t> strides, position(rank, 0);
+  for (int64_t stride = bytes; strides.size() < rank;
+       stride *= whole[strides.size() - 1])
+    strides.push_back(stride);
+  const char *source =
+      static_cast<const char *>(elements) + (rows.first * bytes);
+  if (rank != 0)
+    strides[0] *= rows.step;
+
+  MutableArrayRef<std::byte> dest = tensor->getBytes();
   for (; !dest.empty(); dest = dest.drop_front(bytes)) {
     std::memcpy(dest.data(), source, bytes);
     for (size_t axis : llvm::reverse(llvm::seq(shape.size()))) {
@@ -224,6 +242,13 @@ static void copyFromFortranOrder(StringRef elements, HostTensor &tensor) {
       source -= strides[axis] * std::exchange(position[axis], 0);
     }
   }
+  return tensor;
+}
+
+llvm::Expected<HostTensor> iu::takeRows(const HostTensor &tensor,
+                                        RowChoice rows) {
+  return copyRows(tensor.getBytes().data(), tensor.getElementType(),
+                  tensor.getShape(), /*isFortranOrder=*/false, rows);
 }
 
 static void swapBytes(HostTensor &tensor) {
@@ -262,7 +287,8 @@ static llvm::Expected<HostTensor> convertIntegers(const HostTensor &source,
   return result;
 }
 
-llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
+llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted,
+                                        RowChoice rows) {
   llvm::Expected<Header> header = consumeHeader(contents);
   if (!header)
     return header.takeError();
@@ -293,13 +319,10 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
         "shape {2}",
         contents.size(), dtype->name, formatTuple(shape));
 
-  llvm::Expected<HostTensor> tensor = HostTensor::allocate(dtype->type, shape);
+  llvm::Expected<HostTensor> tensor = copyRows(
+      contents.data(), dtype->type, shape, *header->isFortranOrder, rows);
   if (!tensor)
     return tensor;
-  if (*header->isFortranOrder)
-    copyFromFortranOrder(contents, *tensor);
-  else
-    std::memcpy(tensor->getBytes().data(), contents.data(), bytes);
   if (header->descr->starts_with(">"))
     swapBytes(*tensor);
   if (element.isInteger(1))
@@ -310,15 +333,13 @@ llvm::Expected<HostTensor> iu::parseNpy(StringRef contents, Type wanted) {
   return tensor;
 }
 
-void iu::writeNpy(const HostTensor &tensor, raw_ostream &os) {
-  Type type = tensor.getElementType();
+void iu::writeNpyHeader(Type type, ArrayRef<int64_t> shape, raw_ostream &os) {
   auto dtypes = getDtypes(type.getContext());
   const Dtype *dtype =
       llvm::find_if(dtypes, [&](const Dtype &d) { return d.type == type; });
   std::string header = llvm::formatv(
       "{{'descr': '{0}{1}', 'fortran_order': False, 'shape': {2}, }",
-      getHostBytes(type) == 1 ? "|" : "<", dtype->code,
-      formatTuple(tensor.getShape()));
+      getHostBytes(type) == 1 ? "|" : "<", dtype->code, formatTuple(shape));
 
   // Padding aligns the elements to 64 bytes.
   size_t used = kMagic.size() + 4 + header.size() + 1;
@@ -329,6 +350,10 @@ void iu::writeNpy(const HostTensor &tensor, raw_ostream &os) {
   llvm::support::endian::write(os, uint16_t(header.size()),
                                llvm::endianness::little);
   os << header;
+}
+
+void iu::writeNpy(const HostTensor &tensor, raw_ostream &os) {
+  writeNpyHeader(tensor.getElementType(), tensor.getShape(), os);
   os.write(reinterpret_cast<const char *>(tensor.getBytes().data()),
            tensor.getBytes().size());
 }

@@ -23,6 +23,7 @@ iu_add_library(IUDialect
   Dialect.cpp
   Ops.cpp
   OpSyntax.cpp
+  RankOps.cpp
   Subscript.cpp
   SubscriptLayout.cpp
   SubscriptSyntax.cpp

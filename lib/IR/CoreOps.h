@@ -19,6 +19,11 @@ LogicalResult verifyKernelOp(Operation *op);
 #include "IR/CoreEnums.h.inc"
 #include "IR/KernelOpInterface.h.inc"
 
+namespace mlir::iu {
+/// The `shard.grid` of the ranks that call a function together.
+inline constexpr StringLiteral kGridName = "iu.ranks";
+} // namespace mlir::iu
+
 #define GET_OP_CLASSES
 #include "IR/CoreOps.h.inc"
 

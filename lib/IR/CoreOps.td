@@ -476,6 +476,149 @@ def IU_MultiplyAddOp : IU_Op<"multiply_add", [
 }
 
 //===----------------------------------------------------------------------===//
+// Ranks
+//===----------------------------------------------------------------------===//
+
+// All ranks run the ops that move data together. An *owner* is the number of a
+// rank, or -1 for none.
+def IU_Owners : Non0RankedTensorOf<[I64]>;
+
+def IU_FetchOp : IU_Op<"fetch", [
+    AllTypesMatch<["places", "owners"]>, NoMemoryEffect]> {
+  let summary = "Reads rows from the shards of other ranks";
+  let description = [{
+    The result has the shape of `owners`, and then the axes of a row, which are
+    the last ones of `shard`. Each of `places` is the row-major number of a row
+    in its owner's shard. Only with `drops` may a row have no owner. It is then
+    `fill`, or zero.
+
+    ```mlir
+    %rows = iu.fetch %shard[%places] from %owners
+        : tensor<?x64xf32>[tensor<8xi64>] -> tensor<8x64xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    AnyNon0RankedTensor:$shard, IU_Owners:$places, IU_Owners:$owners,
+    UnitAttr:$drops, OptionalAttr<AnyAttr>:$fill);
+  let results = (outs AnyNon0RankedTensor:$result);
+
+  let assemblyFormat = [{
+    $shard `[` $places `]` `from` $owners (`drops` $drops^)? attr-dict
+    `:` type($shard) `[` type($places) `]` `->` type($result)
+  }];
+  let hasVerifier = 1;
+
+  let extraClassDeclaration = [{
+    /// Returns the number of axes of a row.
+    int64_t getRowRank() {
+      return getType().getRank() - getOwners().getType().getRank();
+    }
+  }];
+}
+
+def IU_SendOp : IU_Op<"send", [NoMemoryEffect]> {
+  let summary = "Sends rows to their owners, or back";
+  let description = [{
+    `rows` has the shape of `owners`, and then the axes of a row. The result
+    lists the rows that this rank owns: those of rank 0 in row-major order, then
+    those of rank 1, and so on.
+
+    With `back`, the op is transposed. It takes such a list, and returns each row
+    to where it came from. A row without an owner is zero.
+
+    ```mlir
+    %mine = iu.send %terms to %owners
+        : tensor<8x64xf32>, tensor<8xi64> -> tensor<?x64xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    AnyNon0RankedTensor:$rows, IU_Owners:$owners, UnitAttr:$back);
+  let results = (outs AnyNon0RankedTensor:$result);
+
+  let builders = [
+    OpBuilder<(ins "Value":$rows, "Value":$owners, CArg<"bool", "false">:$back)>
+  ];
+  let assemblyFormat = [{
+    (`back` $back^)? $rows `to` $owners attr-dict
+    `:` type($rows) `,` type($owners) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def IU_ExchangeOp : IU_Op<"exchange", [
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DestinationStyleOpInterface, SameVariadicOperandSize]> {
+  let summary = "Exchanges runs of rows among all ranks";
+  let description = [{
+    First the ranks agree that none has failed, that all are at an exchange with
+    this `tag`, and that they have given the same values to `iu.require_same`.
+    Otherwise the call fails on all.
+
+    Each source is then moved as by `MPI_Alltoallv`. Its `sent` counts say how
+    many of its rows go to each rank, and its `received` counts how many rows of
+    its destination come from each.
+
+    ```mlir
+    %in = iu.exchange tag 7
+        ins(%out : tensor<?x64xf32>) outs(%empty : tensor<?x64xf32>)
+        sent(%m : tensor<?xi64>) received(%n : tensor<?xi64>)
+        -> tensor<?x64xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    Variadic<IU_RankedShaped>:$sources, Variadic<IU_RankedShaped>:$dests,
+    Variadic<IU_RankedShaped>:$sent, Variadic<IU_RankedShaped>:$received,
+    I64Attr:$tag);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+
+  let assemblyFormat = [{
+    `tag` $tag
+    (`ins` `(` $sources^ `:` type($sources) `)`
+     `outs` `(` $dests `:` type($dests) `)`
+     `sent` `(` $sent `:` type($sent) `)`
+     `received` `(` $received `:` type($received) `)`)?
+    attr-dict (`->` type($results)^)?
+  }];
+  let hasVerifier = 1;
+
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getDestsMutable(); }
+  }];
+}
+
+def IU_RequireSameOp : IU_Op<"require_same", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the next exchange unless all ranks give the same bits";
+  let description = [{
+    The bits only enter a checksum, so the op sends nothing.
+
+    ```mlir
+    iu.require_same %bits
+    ```
+  }];
+
+  let arguments = (ins I64:$bits);
+  let assemblyFormat = "$bits attr-dict";
+}
+
+def IU_NumRowsOp : IU_Op<"num_rows", [Pure]> {
+  let summary = "Gives how many rows all ranks have of a sharded argument";
+  let description = [{
+    The argument is one of the public function that the ranks have called.
+
+    ```mlir
+    %rows = iu.num_rows 0
+    ```
+  }];
+
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$argument);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$argument attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
 // Threads
 //===----------------------------------------------------------------------===//
 

@@ -79,22 +79,36 @@ static LogicalResult verifyLayout(FunctionOpInterface function,
 }
 
 /// C19.
+static LogicalResult verifySharded(FunctionOpInterface function,
+                                   unsigned argIndex) {
+  Type type = function.getArgumentTypes()[argIndex];
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (tensor && tensor.getRank() != 0)
+    return success();
+  return function.emitOpError("expected '")
+         << IUDialect::kShardedAttrName
+         << "' on a tensor that has rows, but found " << type;
+}
+
+/// C19.
 LogicalResult IUDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                   unsigned argIndex,
                                                   NamedAttribute attribute) {
   auto function = dyn_cast<FunctionOpInterface>(op);
   if (function && attribute.getName() == kLayoutAttrName)
     return verifyLayout(function, argIndex, attribute.getValue());
-  if (attribute.getName() != kDonateAttrName)
+  StringRef name = attribute.getName();
+  if (name != kDonateAttrName && name != kShardedAttrName)
     return op->emitOpError("expected '")
-           << kDonateAttrName << "' or '" << kLayoutAttrName << "' on argument "
-           << argIndex << ", but found '" << attribute.getName().getValue()
-           << "'";
+           << kDonateAttrName << "', '" << kLayoutAttrName << "' or '"
+           << kShardedAttrName << "' on argument " << argIndex
+           << ", but found '" << name << "'";
   if (!isa<UnitAttr>(attribute.getValue()))
     return op->emitOpError("expected '")
-           << kDonateAttrName << "' without a value, but found "
-           << attribute.getValue();
+           << name << "' without a value, but found " << attribute.getValue();
 
+  if (function && name == kShardedAttrName)
+    return verifySharded(function, argIndex);
   if (function && function.getArgumentTypes()[argIndex].isIntOrIndexOrFloat())
     return op->emitOpError("expected '")
            << kDonateAttrName << "' on a tensor, but found "

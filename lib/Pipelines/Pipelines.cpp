@@ -32,6 +32,9 @@ struct Config {
   /// Whether the code calls the runtime to allocate, to fail, to sort and for
   /// threads.
   bool usesRuntime() const { return onFailure == OnFailure::Status; }
+  bool mayUseRanks() const {
+    return backend == None || (backend == CPU && usesRuntime());
+  }
 
   Backend backend;
   bool checkPromises;
@@ -56,10 +59,16 @@ static void addLegalize(OpPassManager &pm, const Config &) {
   pm.addPass(createWidenIntegersPass());
 }
 
-static void addTransform(OpPassManager &pm, const Config &) {
+static void addPartition(OpPassManager &pm, const Config &config) {
   pm.addPass(createUnifyExtentsPass());
   pm.addPass(createBatchPass());
+  pm.addPass(createPartitionPass({/*hasRuntime=*/config.mayUseRanks()}));
+}
+
+static void addTransform(OpPassManager &pm, const Config &config) {
+  addPartition(pm, config);
   pm.addPass(createAutodiffPass());
+  pm.addPass(createPlanExchangesPass());
 }
 
 static void addSimplify(OpPassManager &pm, const Config &config) {
@@ -128,6 +137,8 @@ static void addPrepare(OpPassManager &pm, const Config &config) {
     pm.addPass(createPlaceResultsPass());
   if (config.usesRuntime())
     pm.addPass(createEmitEntryPointsPass());
+  if (config.mayUseRanks())
+    pm.addPass(createSaveRowsPass());
   if (config.backend == Config::CPU) {
     pm.addPass(createShareKernelsPass());
     pm.addPass(createDeferChecksPass());
@@ -137,6 +148,8 @@ static void addPrepare(OpPassManager &pm, const Config &config) {
 }
 
 static void addEmit(OpPassManager &pm, const Config &config) {
+  if (config.mayUseRanks())
+    pm.addPass(createExchangesToCallsPass());
   if (config.backend == Config::CPU)
     pm.addPass(createConvertToLoopsPass({config.grain, config.vectorBits}));
   else
@@ -219,6 +232,12 @@ static void addStages(OpPassManager &pm, PipelineStage last,
                       const Config &config) {
   for (const auto &stage : ArrayRef(kStages).take_front(size_t(last) + 1))
     stage.add(pm, config);
+}
+
+void iu::buildPartitionPipeline(OpPassManager &pm) {
+  Config config = {Config::None, /*checkPromises=*/false};
+  addLegalize(pm, config);
+  addPartition(pm, config);
 }
 
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,

@@ -206,7 +206,8 @@ llvm::Expected<Data> Evaluator::evaluate(Operation *op) {
     return evaluateOrdering(*this, op);
   if (auto vmap = dyn_cast<VmapOp>(op))
     return evaluateVmap(*this, vmap);
-  if (isa<StopGradientOp>(op))
+  // The evaluator is the only rank.
+  if (isa<AllSumOp, StopGradientOp>(op))
     return get(op->getOperands());
   if (isa<arith::ConstantOp, complex::ConstantOp>(op))
     return evaluateConstant(op);

@@ -23,6 +23,12 @@ add_library(IURuntime STATIC
   CUDA/Session.cpp
   CUDA/Timeline.cpp
 
+  MPI/Collective.cpp
+  MPI/Communicator.cpp
+  MPI/Journal.cpp
+  MPI/Library.cpp
+  MPI/Tables.cpp
+
   Sort/Sort.cpp
   Sort/SortWords.cpp)
 # Only Highway's headers are used.

@@ -40,6 +40,8 @@ Storage allocateStorage(size_t bytes);
 Status setThreadCount(int64_t count, const char *source);
 /// Fails if no count was set, and `IU_NUM_THREADS` is not a valid one.
 Status verifyThreadCount();
+/// Lowers the count to `cores`, unless the user has chosen one.
+void limitDefaultThreadCount(int64_t cores);
 
 /// Sets a function that returns whether the calling thread is to stop its work.
 /// A compilation calls it between passes. Interruptible code

@@ -41,6 +41,8 @@ static constexpr std::chrono::milliseconds kPatience(1);
 /// Zero until it is set or the default is known.
 static std::atomic<int64_t> threadCount = 0;
 
+static std::atomic<bool> followsCores = false;
+
 static Status refuseCount(const char *source, std::string_view found) {
   return {IuValueError, std::string("expected ") + source +
                             " to be from 1 to " + std::to_string(kMaxThreads) +
@@ -51,6 +53,7 @@ Status mlir::iu::runtime::setThreadCount(int64_t count, const char *source) {
   if (count < 1 || count > kMaxThreads)
     return refuseCount(source, std::to_string(count));
   threadCount = count;
+  followsCores = false;
   return {};
 }
 
@@ -64,10 +67,12 @@ static int64_t countCores() {
 
 /// `OMP_NUM_THREADS` is a list that starts with the outermost count. Other
 /// libraries own this variable, so an invalid value is ignored, not refused.
-static int64_t getDefaultCount() {
+static void setDefaultCount() {
   const char *setting = std::getenv("OMP_NUM_THREADS");
   int64_t count = setting ? std::strtoll(setting, nullptr, 10) : 0;
-  return std::clamp<int64_t>(count > 0 ? count : countCores(), 1, kMaxThreads);
+  followsCores = count <= 0;
+  threadCount =
+      std::clamp<int64_t>(followsCores ? countCores() : count, 1, kMaxThreads);
 }
 
 Status mlir::iu::runtime::verifyThreadCount() {
@@ -75,8 +80,10 @@ Status mlir::iu::runtime::verifyThreadCount() {
     return {};
   constexpr const char *kVariable = "IU_NUM_THREADS";
   const char *setting = std::getenv(kVariable);
-  if (!setting || !*setting)
-    return setThreadCount(getDefaultCount(), kVariable);
+  if (!setting || !*setting) {
+    setDefaultCount();
+    return {};
+  }
 
   std::string_view text = setting;
   int64_t count = 0;
@@ -84,6 +91,11 @@ Status mlir::iu::runtime::verifyThreadCount() {
   if (error != std::errc() || end != text.end())
     return refuseCount(kVariable, text);
   return setThreadCount(count, kVariable);
+}
+
+void mlir::iu::runtime::limitDefaultThreadCount(int64_t cores) {
+  if (!verifyThreadCount().failed() && followsCores)
+    threadCount = std::clamp<int64_t>(cores, 1, threadCount);
 }
 
 static thread_local BorrowedThreads *borrowed = nullptr;

@@ -7,6 +7,7 @@
 #include "Tools/Benchmark.h"
 
 #include "IR/Donation.h"
+#include "Transforms/Sharding/Ranks.h"
 
 #include <chrono>
 
@@ -46,7 +47,9 @@ llvm::Expected<Timing> iu::benchmark(const Executable &executable,
 
   SmallVector<double> times;
   Clock::time_point deadline = Clock::now() + kBudget;
-  while (times.size() < kMinCalls ||
+  // All ranks must make the same number of calls, whatever their clocks say.
+  size_t minCalls = isCollective(function) ? kMaxCalls : kMinCalls;
+  while (times.size() < minCalls ||
          (times.size() < kMaxCalls && Clock::now() < deadline))
     if (llvm::Error error = timeCall(executable, function, arguments)
                                 .moveInto(times.emplace_back()))

@@ -5,6 +5,7 @@ iu_add_library(IUTools INTERNAL
   CompileMain.cpp
   OptMain.cpp
   Print.cpp
+  Ranks.cpp
   Run.cpp
   RunMain.cpp
 

@@ -6,6 +6,7 @@
 
 #include "Tools/Run.h"
 
+#include "Compiler/CodeGenerator.h"
 #include "Compiler/SourceProgram.h"
 #include "Host/Files.h"
 #include "Host/Literal.h"
@@ -17,6 +18,8 @@
 #include "Tools/Benchmark.h"
 #include "Tools/CommandLine.h"
 #include "Tools/Print.h"
+#include "Tools/Ranks.h"
+#include "Transforms/Sharding/Ranks.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -89,14 +92,17 @@ static std::string shorten(StringRef input) {
   return start.str() + (start == input ? "" : " (and more)");
 }
 
+/// Of a sharded argument, this reads only the rows of `shard`.
 static llvm::Expected<SmallVector<HostTensor>>
-readArguments(func::FuncOp function, const RunOptions &options) {
+readArguments(func::FuncOp function, const RunOptions &options,
+              RowChoice shard = {}) {
   if (llvm::Error error = verifySignature(function, options))
     return error;
   SmallVector<HostTensor> arguments;
   for (auto [i, input, type] :
        llvm::enumerate(options.inputs, function.getArgumentTypes())) {
-    llvm::Expected<HostTensor> argument = readInput(input, type);
+    llvm::Expected<HostTensor> argument =
+        readInput(input, type, isSharded(function, i) ? shard : RowChoice());
     if (!argument)
       return makeError("cannot use '{0}' as argument {1} of @{2}, of type {3}: "
                        "{4}",
@@ -151,10 +157,13 @@ call(const Executable &executable, func::FuncOp function,
   return adopted;
 }
 
+using Deliver = function_ref<llvm::Error(
+    llvm::Expected<SmallVector<HostTensor>>, const RunOptions &)>;
+
 static llvm::Error runCompiled(const Executable &executable,
                                func::FuncOp function,
                                ArrayRef<HostTensor> arguments,
-                               const RunOptions &options) {
+                               const RunOptions &options, Deliver deliver) {
   if (!options.bench)
     return deliver(call(executable, function, arguments), options);
 
@@ -170,6 +179,33 @@ static llvm::Error runCompiled(const Executable &executable,
       timing->medianSeconds * 1e3, timing->fastestSeconds * 1e3,
       timing->numCalls);
   return flushStandardOutput();
+}
+
+/// Runs a function that all ranks of `MPI_COMM_WORLD` call together.
+static llvm::Error runOnRanks(const Executable &executable,
+                              func::FuncOp function, const RunOptions &given) {
+  if (llvm::Error error = verifySignature(function, given))
+    return error;
+  runtime::mpi::Communicator *ranks = nullptr;
+  if (auto status = runtime::mpi::Communicator::get({}, ranks); !ranks)
+    return llvm::createStringError(status.message);
+  runtime::Signature signature = *getSignature(function);
+  llvm::Expected<RunOptions> options = adaptToRank(*ranks, signature, given);
+  if (!options)
+    return options.takeError();
+  auto arguments =
+      readArguments(function, *options, {ranks->getRank(), ranks->getSize()});
+  if (!arguments)
+    return arguments.takeError();
+
+  auto deliver = [&](llvm::Expected<SmallVector<HostTensor>> results,
+                     const RunOptions &options) {
+    llvm::Error error =
+        results ? deliverFromRanks(*ranks, signature, *results, options.outputs)
+                : results.takeError();
+    return llvm::joinErrors(std::move(error), flushStandardOutput());
+  };
+  return runCompiled(executable, function, *arguments, *options, deliver);
 }
 
 LogicalResult iu::runProgram(const RunOptions &options) {
@@ -216,6 +252,12 @@ LogicalResult iu::runProgram(const RunOptions &options) {
   llvm::Expected<func::FuncOp> function = findEntry(module, options.entry);
   if (!function)
     return ::report(function.takeError());
+  if (!options.useReference && isCollective(*function)) {
+    FailureOr<Executable> executable = Executable::compile(module, forDevice);
+    return failed(executable)
+               ? failure()
+               : ::report(runOnRanks(*executable, *function, options));
+  }
   auto arguments = readArguments(*function, options);
   if (!arguments)
     return ::report(arguments.takeError());
@@ -227,5 +269,6 @@ LogicalResult iu::runProgram(const RunOptions &options) {
   FailureOr<Executable> executable = Executable::compile(module, forDevice);
   if (failed(executable))
     return failure();
-  return ::report(runCompiled(*executable, *function, *arguments, options));
+  return ::report(
+      runCompiled(*executable, *function, *arguments, options, deliver));
 }

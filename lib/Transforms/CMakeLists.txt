@@ -72,6 +72,16 @@ iu_add_library(IUTransforms
   Numerics/SplitReductions.cpp
   Numerics/WidenSums.cpp
 
+  Sharding/Dense.cpp
+  Sharding/Indexed.cpp
+  Sharding/MergeExchanges.cpp
+  Sharding/Partition.cpp
+  Sharding/PlanExchanges.cpp
+  Sharding/Ranks.cpp
+  Sharding/Reductions.cpp
+  Sharding/Routes.cpp
+  Sharding/ShardingAnalysis.cpp
+
   Simplify/Algebra.cpp
   Simplify/Canonicalize.cpp
   Simplify/Choices.cpp

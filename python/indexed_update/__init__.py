@@ -26,6 +26,8 @@ from ._numpy.segments import (
     segment_sum,
 )
 from ._numpy.table import OPERATIONS as _OPERATIONS
+from ._sharding.array import ShardedArray
+from ._sharding.tables import all_sum, load_sharded, shard
 from ._transforms.batching import vmap
 from ._transforms.control import cond, fori_loop, scan, while_loop
 from ._transforms.copies import Copy
@@ -48,7 +50,9 @@ __all__ = [
     "Lowered",
     "RecompilationWarning",
     "ShapeDtype",
+    "ShardedArray",
     "Tracer",
+    "all_sum",
     "arange",
     "asarray",
     "at",
@@ -64,6 +68,7 @@ __all__ = [
     "grad",
     "jit",
     "jvp",
+    "load_sharded",
     "ones",
     "release_device_memory",
     "scan",
@@ -74,6 +79,7 @@ __all__ = [
     "segment_softmax",
     "segment_sum",
     "set_num_threads",
+    "shard",
     "stop_gradient",
     "to_jax",
     "to_torch",

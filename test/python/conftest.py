@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("agreement", "extremes", "outcomes", "tools")
 def pytest_addoption(parser):
     parser.addoption("--cases", type=int, default=300, help="how many random cases to run")
     parser.addoption("--first-seed", type=int, default=0, help="the seed of the first of them")
+    parser.addoption("--large", action="store_true", help="also run tests that need gigabytes")
 
 
 def pytest_generate_tests(metafunc):

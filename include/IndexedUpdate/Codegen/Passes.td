@@ -9,6 +9,68 @@
 
 include "mlir/Pass/PassBase.td"
 
+def SaveRowsPass : Pass<"iu-save-rows", "::mlir::ModuleOp"> {
+  let summary = "Have the runtime save the rows of a shard before they change";
+  let description = [{
+    A call that fails on one rank must leave every shard as it was. Most writes
+    come after the last exchange, at which all ranks have passed their checks.
+    Before any other `iu.scatter`, such as one in a loop, this pass tells the
+    runtime which elements will change. The runtime keeps the first version of
+    each such row of a donated shard, and puts it back if the call fails.
+
+    ```mlir
+    func.func @clear(%shard: memref<?xf32>, %row: index, %zero: f32) {
+      iu.scatter %shard over() index_loops [] : memref<?xf32> {
+        iu.combine [%row] {
+        ^bb0(%old: f32):
+          iu.yield %zero : f32
+        }
+      }
+      iu.exchange tag 7
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    call @iuSaveRows(%address, %c4) : (index, index) -> ()
+    iu.scatter %arg0 ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+}
+
+def ExchangesToCallsPass : Pass<"iu-exchanges-to-calls", "::mlir::ModuleOp"> {
+  let summary = "Turn the ops that involve ranks into calls of the runtime";
+  let description = [{
+    The runtime loads MPI on first use, which upstream's lowering of the `mpi`
+    dialect cannot do: it fixes one implementation's constants. A buffer that is
+    not in row-major order goes through a copy.
+
+    ```mlir
+    func.func @wait() {
+      iu.exchange tag 7
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    call @iuExchange(%tag) : (index) -> ()
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::memref::MemRefDialect"];
+}
+
 def ConvertToLoopsPass : Pass<"convert-iu-to-loops"> {
   let summary = "Choose a CPU strategy for each bufferized kernel";
   let description = [{

@@ -60,6 +60,10 @@ llvm::Error setNumThreads(int64_t count);
 /// there.
 void setCudaStream(void *stream);
 
+/// Sets the MPI communicator of this thread's later calls. Pass
+/// `MPI_Comm_c2f(comm)`. The default is `MPI_COMM_WORLD`.
+void setCommunicator(int communicator);
+
 /// Describes elements in row-major order. The result refers to `shape`.
 template <typename T>
 DLTensor makeTensor(T *data, ArrayRef<int64_t> shape) {

@@ -71,6 +71,8 @@ public:
   /// Lets `argument` be used where it lies if it has these `strides`, each of
   /// which is 1, 0 or `ShapedType::kDynamic`.
   void setLayout(Value argument, ArrayRef<int64_t> strides);
+  /// Has each rank pass only its own rows of `argument`.
+  void setSharded(Value argument);
   /// Returns `results` and verifies the module. A failure, such as a body that
   /// yields the wrong type, is a fault of the front end and gives a diagnostic.
   LogicalResult finish(ValueRange results);
@@ -192,6 +194,8 @@ public:
   /// Returns the results, and then a tangent for each float or complex one.
   Expected<Values> pushForward(Closure closure, ValueRange tangents);
   Value stopGradient(Value array);
+  /// Adds `array` over all ranks.
+  Value allSum(Value array);
 
 private:
   /// As `outline`, with inputs of `types`. The operands are only the captures.

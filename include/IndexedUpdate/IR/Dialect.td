@@ -21,7 +21,8 @@ def IU_Dialect : Dialect {
 
     A tensor argument of a public function is never written unless it carries
     the unit attribute `iu.donate`. With `iu.layout = strided<[1, ?]>`, it is
-    used where it lies, with those strides.
+    used where it lies, with those strides. With `iu.sharded`, its rows are
+    dealt out to the MPI ranks that call the function together.
 
     On a memref result of a function, the unit attribute `iu.not_borrowed` says
     that the buffer is either newly allocated or a donated argument.
@@ -38,6 +39,8 @@ def IU_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// Marks a function argument whose buffer the function may overwrite.
     static constexpr ::llvm::StringLiteral kDonateAttrName = "iu.donate";
+    /// Marks a function argument of which each rank has only some rows.
+    static constexpr ::llvm::StringLiteral kShardedAttrName = "iu.sharded";
     /// Marks a function result whose buffer is newly allocated or donated.
     static constexpr ::llvm::StringLiteral kNotBorrowedAttrName =
         "iu.not_borrowed";

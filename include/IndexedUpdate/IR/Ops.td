@@ -488,6 +488,29 @@ def IU_VmapOp : IU_Op<"vmap", [
 }
 
 //===----------------------------------------------------------------------===//
+// Ranks
+//===----------------------------------------------------------------------===//
+
+def IU_AllSumOp : IU_Op<"all_sum", [
+    AllTypesMatch<["source", "result"]>, NoMemoryEffect]> {
+  let summary = "Adds a value over all MPI ranks, in rank order";
+  let description = [{
+    Every rank gives a value of the same shape, and receives rank 0's plus rank
+    1's and so on. Each sum is rounded. Booleans are added with `or`.
+
+    ```mlir
+    %total = iu.all_sum %gradient : tensor<64x8xf32>
+    ```
+  }];
+
+  let arguments = (ins
+    AnyTypeOf<IU_Elements # [RankedTensorOf<IU_Elements>],
+              "a number or a ranked tensor">:$source);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source)";
+}
+
+//===----------------------------------------------------------------------===//
 // Derivatives
 //===----------------------------------------------------------------------===//
 

@@ -126,6 +126,9 @@ struct CUDAPipelineOptions : PassPipelineOptions<CUDAPipelineOptions> {
 
 // Each pipeline runs on a `builtin.module`.
 
+/// Adds the passes of every pipeline up to `iu-partition`.
+void buildPartitionPipeline(OpPassManager &pm);
+
 /// `iu-lower-to-upstream`: runs the stages through `Normalize`, and converts
 /// the `iu` ops that are left to upstream's, on tensors.
 void buildLowerToUpstreamPipeline(OpPassManager &pm,

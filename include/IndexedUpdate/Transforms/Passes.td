@@ -158,6 +158,83 @@ def InlinePass : Pass<"iu-inline", "::mlir::ModuleOp"> {
   }];
 }
 
+def PartitionPass : Pass<"iu-partition", "::mlir::ModuleOp"> {
+  let summary = "Turn a function of sharded tensors into the code of one rank";
+  let description = [{
+    An argument with `iu.sharded` becomes this rank's *shard*: of `P` ranks, rank
+    `r` has the rows `r`, `r + P` and so on. What is computed from it row by row
+    is sharded too, and a result that is gets `iu.shard`.
+
+    A read by index becomes an `iu.fetch`. An update sends its indices and values
+    to the owners of their rows, which apply them in rank order. A reduction
+    along the rows merges the partial results of all ranks. Any op that needs a
+    whole table on one rank is an error.
+
+    The pass runs before `iu-autodiff`, so that the derivative of a read is the
+    update of a shard. The number of ranks is that of a `shard.grid`, and is not
+    known until run time.
+
+    ```mlir
+    func.func @look_up(%table: tensor<900x8xf32> {iu.sharded},
+                       %ids: tensor<4xi64>) -> tensor<4x8xf32> {
+      %rows = iu.at %table[%ids]
+          : tensor<900x8xf32>[tensor<4xi64>] -> tensor<4x8xf32>
+      return %rows : tensor<4x8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @look_up(%arg0: tensor<?x8xf32>, %arg1: tensor<4xi64>) ...
+      ...
+      %rows = iu.fetch %arg0[%places] from %owners : ...
+      ...
+    ```
+  }];
+  let options = [
+    Option<"hasRuntime", "has-runtime", "bool", "true",
+           "Whether the code will have the CPU runtime; if not, refuse ranks">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::complex::ComplexDialect", "::mlir::iu::IUDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
+    "::mlir::shard::ShardDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def PlanExchangesPass : Pass<"iu-plan-exchanges", "::mlir::ModuleOp"> {
+  let summary = "Turn the ops that span ranks into bucketing and exchanges";
+  let description = [{
+    Lowers `iu.fetch`, `iu.send` and `iu.all_sum` to a stable sort by owner,
+    `iu.exchange` and local reads. Ops with the same owners share that plan.
+
+    A row that a rank reads many times travels once. So does a row of values
+    that is repeated along the last axes of its indices, as the gradient of a
+    bag is. Exchanges that do not depend on one another are merged.
+
+    ```mlir
+    func.func @total(%x: f32) -> f32 {
+      %sum = iu.all_sum %x : f32
+      return %sum : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    ...
+    %all = iu.exchange tag ...
+    %sums = iu.cumsum %all axis 0 : tensor<?xf32>
+    ...
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
+    "::mlir::shard::ShardDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def SparseStepsPass : Pass<"iu-sparse-steps"> {
   let summary = "Keep the gradient of reads as a list of rows";
   let description = [{

@@ -39,6 +39,7 @@ void iu::registerDerivativeRules(DialectRegistry &registry) {
   registerFuncRules(registry);
   registerIndexedRules(registry);
   registerLinalgRules(registry);
+  registerRankRules(registry);
   registerScalarRules(registry);
   registerScanRules(registry);
   registerSCFRules(registry);

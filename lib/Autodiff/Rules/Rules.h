@@ -55,6 +55,7 @@ Value buildShare(TensorBuilder &b, Value derivative, Value tie, Value count);
 void registerFuncRules(DialectRegistry &registry);
 void registerIndexedRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
+void registerRankRules(DialectRegistry &registry);
 void registerScalarRules(DialectRegistry &registry);
 void registerScanRules(DialectRegistry &registry);
 void registerSCFRules(DialectRegistry &registry);

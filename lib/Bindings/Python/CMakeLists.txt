@@ -25,6 +25,7 @@ add_library(IUPython MODULE
   Operand.cpp
   Process.cpp
   Program.cpp
+  Ranks.cpp
   Trace.cpp
   TraceOps.cpp
   Tree.cpp

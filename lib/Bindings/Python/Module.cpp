@@ -167,6 +167,7 @@ NB_MODULE(_native, module) {
   bindSchemes(module);
   bindTrace(module);
   bindDeviceArray(module);
+  bindRanks(module);
   bindOperands(module);
   bindGuards(module);
   bindProgram(module);

@@ -76,6 +76,10 @@ bool Operand::tryRead() {
     type = reinterpret_cast<PyArray_Descr *>(onDevice->dtype.ptr())->type_num;
     llvm::append_range(layout, onDevice->result.shape);
     llvm::append_range(layout, onDevice->strides);
+  } else if (nb::isinstance<Shard>(object)) {
+    shard = object;
+    object = nb::inst_ptr<Shard>(shard)->local;
+    return tryRead();
   } else {
     return false;
   }
@@ -118,6 +122,8 @@ unsigned Operand::getTraits() const {
   if (isScalar || type < 0)
     return kScalar;
   unsigned traits = isDonated && !isReadOnly() ? kWritable : 0;
+  if (shard)
+    return traits | kSharded;
   int64_t outer = INT64_MAX;
   for (size_t axis = 0; axis < getRank(); ++axis) {
     if (layout[axis] == 0)
@@ -150,6 +156,11 @@ void Operand::addTo(CacheKey &key) const {
   if (traits & kStrided)
     for (int64_t stride : getLayout())
       key.add(stride);
+  if (shard) {
+    const Shard &whole = *nb::inst_ptr<Shard>(shard);
+    key.add(whole.rows);
+    key.add(reinterpret_cast<intptr_t>(whole.communicator));
+  }
 }
 
 runtime::Argument Operand::getArgument() {
@@ -257,7 +268,7 @@ void python::bindOperands(nb::module_ &module) {
   nb::class_<Operand>(module, "Operand")
       .def(nb::init<nb::object, nb::handle, bool>())
       .def_prop_ro("device", &Operand::getDevice)
-      .def_prop_ro("value", &Operand::getObject)
+      .def_prop_ro("value", &Operand::getValue)
       .def_prop_ro("is_scalar", hasTrait<Operand::kScalar>)
       .def_prop_ro("is_permuted", hasTrait<Operand::kPermuted>)
       .def_prop_ro("layout",

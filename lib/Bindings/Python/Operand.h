@@ -8,6 +8,7 @@
 #define INDEXEDUPDATE_LIB_BINDINGS_PYTHON_OPERAND_H
 
 #include "Bindings/Python/DeviceArray.h"
+#include "Bindings/Python/Ranks.h"
 #include "Bindings/Python/Tree.h"
 
 namespace mlir::iu::python {
@@ -25,6 +26,8 @@ public:
     kWritable = 4,
     /// Not in row-major order, but used where it lies. See `getLayout`.
     kStrided = 8,
+    /// This rank's rows of a larger array.
+    kSharded = 16,
   };
 
   /// NumPy's number for the dtype, the device, and the shape and the strides.
@@ -36,7 +39,9 @@ public:
 
   void addTo(CacheKey &key) const;
   runtime::Argument getArgument();
+  /// Returns the array or the number. Of a shard, that has this rank's rows.
   const nb::object &getObject() const { return object; }
+  const nb::object &getValue() const { return shard ? shard : object; }
   int getDevice() const {
     return onDevice ? onDevice->result.device : runtime::kHost;
   }
@@ -60,7 +65,7 @@ private:
   bool isStrided() const;
   size_t getRank() const { return layout.size() / 2; }
 
-  nb::object object;
+  nb::object object, shard;
   const DeviceArray *onDevice = nullptr;
   int type = 0;
   bool isScalar = false, isDonated;

@@ -7,6 +7,7 @@
 #include "Bindings/Python/Program.h"
 
 #include "Runtime/ABI/StridedArray.h"
+#include "Runtime/MPI/Collective.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -107,6 +108,11 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   std::optional<runtime::cuda::StreamScope> stream;
   if (code.function->kernels)
     stream.emplace(toStream(nb::cast<uintptr_t>(handler.attr("get_stream")())));
+  const runtime::Signature &signature = code.function->signature;
+  std::optional<runtime::mpi::CommunicatorScope> ranks;
+  if (signature.isCollective)
+    ranks.emplace(
+        nb::cast<runtime::mpi::Communicator *>(handler.attr("ranks")));
   runtime::Status status;
   {
     nb::gil_scoped_release release;
@@ -131,6 +137,9 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
         return results[assignment.second].donor != assignment.first;
       }))
     writeBack(*this, operands, results, leaves);
+  for (size_t i = 0; signature.isCollective && i < leaves.size(); ++i)
+    if (signature.results[i].shardedRows)
+      leaves[i] = handler.attr("wrap_shard")(leaves[i], i);
   for (size_t i : numbers)
     leaves[i] = leaves[i].attr("item")();
   return resultTree.unflatten(

@@ -209,12 +209,13 @@ Trace::buildLibrary(const LibraryRequest &request) {
   return {library->code, library->header};
 }
 
-/// A copy that `inplace` forbids, or a function that cannot be batched, is a
-/// ValueError. All else is a RuntimeError.
+/// A copy that `inplace` forbids, or a function that cannot be batched or
+/// partitioned, is a ValueError. All else is a RuntimeError.
 TraceError Trace::takeCompileError() {
   std::string message = takeDiagnostics();
   PassManager pm(&context);
   pm.addPass(createBatchPass());
+  pm.addPass(createPartitionPass());
   pm.addPass(createVerifyInPlacePass());
   OwningOpRef<ModuleOp> copy = module->clone();
   bool isForbidden = failed(pm.run(*copy));

@@ -322,6 +322,7 @@ void python::bindFunctionBuilder(nb::module_ &module,
   using B = FunctionBuilder;
   builder.def("add_argument", addArgument)
       .def("set_layout", wrap(&B::setLayout))
+      .def("set_sharded", wrap(&B::setSharded))
       .def("add_premise", addPremise, nb::arg(), nb::arg().none())
       .def("constant", constant)
       .def("operation", createOp)
@@ -358,5 +359,6 @@ void python::bindFunctionBuilder(nb::module_ &module,
       .def("vmap", wrap(&B::vmap))
       .def("pull_back", wrap(&B::pullBack))
       .def("push_forward", wrap(&B::pushForward))
+      .def("all_sum", wrap(&B::allSum))
       .def("stop_gradient", wrap(&B::stopGradient));
 }

@@ -52,9 +52,9 @@ func::CallOp iu::callRuntime(ImplicitLocOpBuilder &b, StringRef name,
 bool iu::isFallibleRuntimeCall(func::CallOp call) {
   // `iuCudaClear`, `iuCudaScan` and `iuCudaSort` give the host nothing to act
   // on, so their failures can wait for the next test.
-  return llvm::is_contained(
-      {"iuCudaFetch", "iuCudaGetConstant", "iuCudaLaunch", "iuPoll", "iuSort"},
-      call.getCallee());
+  return llvm::is_contained({"iuCudaFetch", "iuCudaGetConstant", "iuCudaLaunch",
+                             "iuExchange", "iuPoll", "iuSaveRows", "iuSort"},
+                            call.getCallee());
 }
 
 func::FuncOp iu::getTaskFunction(func::CallOp call, SymbolTable &symbols) {

@@ -8,6 +8,7 @@
 
 #include "Runtime/CUDA/Device.h"
 #include "Runtime/CUDA/Session.h"
+#include "Runtime/MPI/Collective.h"
 
 using namespace mlir::iu::runtime;
 
@@ -35,12 +36,15 @@ static std::shared_ptr<cuda::KernelLibrary> getLibrary(const char *kernels) {
 
 void iuCudaSetStream(void *stream) { cuda::setStream(stream); }
 
+void iuMpiSetCommunicator(int fortran) { mpi::setCommunicator(fortran); }
+
 void iuCudaReleaseMemory() { (void)cuda::Device::releaseUnusedMemory(); }
 
 static Status refuseNull(const Function &function, const char *noun,
                          size_t number) {
-  return {IuTypeError, "@" + function.name + " was given a null pointer for " +
-                           noun + " " + std::to_string(number)};
+  return function.refuse(
+      {IuTypeError, "@" + function.name + " was given a null pointer for " +
+                        noun + " " + std::to_string(number)});
 }
 
 /// Fills `tensors` from as many `pointers`.

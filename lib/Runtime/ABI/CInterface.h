@@ -46,6 +46,9 @@ iuCallEntryPointInto(const char *name, const int64_t *signature,
 /// Implements a compiled library's stream setter.
 extern "C" void iuCudaSetStream(void *stream);
 
+/// Implements a compiled library's communicator setter.
+extern "C" void iuMpiSetCommunicator(int fortran);
+
 /// Frees the device memory that is kept for later calls, where it can.
 extern "C" void iuCudaReleaseMemory();
 

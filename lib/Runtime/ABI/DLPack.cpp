@@ -171,7 +171,7 @@ Status Function::callInto(const DLTensor *tensors, size_t numArguments,
                           numBuffers);
   std::vector<Result> results;
   return status.failed()
-             ? status
+             ? refuse(status)
              : call(arguments.list.data(), results, buffers.list.data());
 }
 
@@ -181,7 +181,7 @@ Status Function::call(const DLTensor *tensors, size_t numArguments,
   if (Status status = arguments.read(*this, "argument", signature.arguments,
                                      tensors, numArguments);
       status.failed())
-    return status;
+    return refuse(status);
 
   std::vector<Result> results;
   if (Status status = call(arguments.list.data(), results); status.failed())

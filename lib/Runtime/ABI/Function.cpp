@@ -10,6 +10,7 @@
 #include "Runtime/ABI/StridedArray.h"
 #include "Runtime/CUDA/Packing.h"
 #include "Runtime/FloatMode.h"
+#include "Runtime/MPI/Collective.h"
 
 #include <algorithm>
 #include <array>
@@ -392,6 +393,20 @@ static void finishOnDevice(cuda::Session &session, const Argument *arguments,
 
 Status Function::call(const Argument *arguments, std::vector<Result> &results,
                       const Argument *buffers) const {
+  if (!signature.isCollective)
+    return run(arguments, results, buffers);
+  mpi::Collective collective;
+  Status status = collective.open(*this, arguments);
+  return collective.close(status.failed() ? status
+                                          : run(arguments, results, buffers));
+}
+
+Status Function::refuse(const Status &reason) const {
+  return signature.isCollective ? mpi::Collective().close(reason) : reason;
+}
+
+Status Function::run(const Argument *arguments, std::vector<Result> &results,
+                     const Argument *buffers) const {
   if (Status status = verifyThreadCount(); status.failed())
     return status;
 

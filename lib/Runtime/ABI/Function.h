@@ -39,12 +39,16 @@ struct Parameter {
   /// The strides of an argument's `iu.layout`, in elements: 1, 0 or `kDynamic`.
   /// Empty for row-major order.
   std::vector<int64_t> layout = {};
+  /// For a shard, the rows of all ranks or `kDynamic`. Its own are not known.
+  std::optional<int64_t> shardedRows = std::nullopt;
 
   size_t getElementBytes() const { return element.bits / 8; }
 };
 
 struct Signature {
   std::vector<Parameter> arguments, results;
+  /// Whether all ranks of a communicator call the function together.
+  bool isCollective = false;
 
   /// Serializes the signature, for a compiled library to embed.
   std::vector<int64_t> encode() const;
@@ -119,6 +123,12 @@ struct Function {
   /// Likewise, and writes the results into the caller's `buffers`.
   Status callInto(const DLTensor *arguments, size_t numArguments,
                   const DLTensor *buffers, size_t numBuffers) const;
+
+  /// Ends a call that cannot start. Other ranks that make it get `reason` too.
+  Status refuse(const Status &reason) const;
+  /// As `call`, less what involves other ranks.
+  Status run(const Argument *arguments, std::vector<Result> &results,
+             const Argument *buffers) const;
 };
 
 /// Copies an array from the host to a GPU, or from a GPU to the host, and

@@ -9,12 +9,14 @@
 using namespace mlir::iu::runtime;
 
 std::vector<int64_t> Signature::encode() const {
-  std::vector<int64_t> words;
+  std::vector<int64_t> words = {isCollective};
   for (const std::vector<Parameter> *list : {&arguments, &results}) {
     words.push_back(int64_t(list->size()));
     for (const Parameter &parameter : *list) {
       words.insert(words.end(), {parameter.element.code, parameter.element.bits,
-                                 parameter.isScalar, parameter.isDonated});
+                                 parameter.isScalar, parameter.isDonated,
+                                 parameter.shardedRows.has_value(),
+                                 parameter.shardedRows.value_or(0)});
       for (const auto *axes : {&parameter.shape, &parameter.layout}) {
         words.push_back(int64_t(axes->size()));
         words.insert(words.end(), axes->begin(), axes->end());
@@ -26,6 +28,7 @@ std::vector<int64_t> Signature::encode() const {
 
 Signature Signature::decode(const int64_t *words) {
   Signature signature;
+  signature.isCollective = *words++;
   for (std::vector<Parameter> *list :
        {&signature.arguments, &signature.results}) {
     list->resize(*words++);
@@ -35,6 +38,9 @@ Signature Signature::decode(const int64_t *words) {
       parameter.element.lanes = 1;
       parameter.isScalar = *words++;
       parameter.isDonated = *words++;
+      if (words[0])
+        parameter.shardedRows = words[1];
+      words += 2;
       for (auto *axes : {&parameter.shape, &parameter.layout}) {
         int64_t count = *words++;
         axes->assign(words, words + count);

@@ -118,7 +118,7 @@ LogicalResult batching::batchDenseOp(Batcher &batcher, Operation *op) {
             return hasSharedExtents(batcher, op) ? replace(reshape(batcher, op))
                                                  : refuseExtent(op);
           })
-      .Case<StopGradientOp, tensor::CastOp>([&](Operation *op) {
+      .Case<AllSumOp, StopGradientOp, tensor::CastOp>([&](Operation *op) {
         batcher.clone(op);
         return success();
       })

@@ -45,6 +45,21 @@ static LogicalResult verifyInPlace(Operation *op, const AnalysisState &state) {
   return success();
 }
 
+/// Clones `op` with buffers for its tensors, and with empty regions.
+static FailureOr<DestinationStyleOpInterface>
+cloneOnBuffers(RewriterBase &rewriter, Operation *op,
+               const BufferizationOptions &options, BufferizationState &state) {
+  SmallVector<Value> operands = op->getOperands();
+  for (Value &operand : llvm::make_filter_range(operands, isTensor)) {
+    FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
+    if (failed(buffer))
+      return failure();
+    operand = *buffer;
+  }
+  return cast<DestinationStyleOpInterface>(
+      cloneWithoutRegions(rewriter, op, TypeRange(), operands));
+}
+
 namespace {
 /// The model of reads and updates, for pipelines that bufferize without
 /// normalizing first. `bufferize` normalizes the op, and One-Shot then
@@ -106,18 +121,32 @@ struct DestinationKernelModel
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {
-    SmallVector<Value> operands = op->getOperands();
-    for (Value &operand : llvm::make_filter_range(operands, isTensor)) {
-      FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
-      if (failed(buffer))
-        return failure();
-      operand = *buffer;
-    }
-    auto bufferized = cast<DestinationStyleOpInterface>(
-        cloneWithoutRegions(rewriter, op, TypeRange(), operands));
-    Region &body = bufferized->getRegion(0);
+    FailureOr<DestinationStyleOpInterface> bufferized =
+        cloneOnBuffers(rewriter, op, options, state);
+    if (failed(bufferized))
+      return failure();
+    Region &body = (*bufferized)->getRegion(0);
     rewriter.inlineRegionBefore(op->getRegion(0), body, body.end());
-    replaceOpWithBufferizedValues(rewriter, op, bufferized.getDpsInits());
+    replaceOpWithBufferizedValues(rewriter, op, bufferized->getDpsInits());
+    return success();
+  }
+};
+
+struct ExchangeModel
+    : DstBufferizableOpInterfaceExternalModel<ExchangeModel, ExchangeOp> {
+  bool bufferizesToMemoryRead(Operation *op, OpOperand &operand,
+                              const AnalysisState &) const {
+    return !cast<ExchangeOp>(op).isDpsInit(&operand);
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    FailureOr<DestinationStyleOpInterface> bufferized =
+        cloneOnBuffers(rewriter, op, options, state);
+    if (failed(bufferized))
+      return failure();
+    replaceOpWithBufferizedValues(rewriter, op, bufferized->getDpsInits());
     return success();
   }
 };
@@ -164,6 +193,7 @@ void iu::registerBufferizableOpInterfaceExternalModels(
                name.hasInterface<DestinationStyleOpInterface>())
         name.attachInterface<DestinationKernelModel>();
     }
+    ExchangeOp::attachInterface<ExchangeModel>(*context);
     GuardOp::attachInterface<GuardModel>(*context);
     // `IndexedOpModel` builds ops of these dialects.
     context->loadDialect<complex::ComplexDialect, linalg::LinalgDialect,

@@ -31,6 +31,11 @@ static bool onlyChecks(Operation *op) {
   });
 }
 
+static Value skipViews(Value tensor) {
+  return skipOps<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
+                 tensor::ExpandShapeOp, tensor::ReshapeOp>(tensor);
+}
+
 static bool isUpdatedAgain(Value tensor) {
   return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
     auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
@@ -46,10 +51,8 @@ static bool holdsOnlyUpdate(Operation *op, func::FuncOp function) {
   auto writer = dyn_cast<DestinationStyleOpInterface>(op);
   if (writer && isa<KernelOpInterface, linalg::LinalgOp>(op) &&
       op->getNumResults() == 1) {
-    auto argument = dyn_cast<BlockArgument>(
-        skipOps<GuardOp, tensor::CastOp, tensor::CollapseShapeOp,
-                tensor::ExpandShapeOp, tensor::ReshapeOp>(
-            writer.getDpsInits().front()));
+    auto argument =
+        dyn_cast<BlockArgument>(skipViews(writer.getDpsInits().front()));
     return argument && argument.getOwner() == &function.front() &&
            isDonated(function, argument.getArgNumber()) &&
            !isUpdatedAgain(op->getResult(0));
@@ -77,6 +80,20 @@ static bool canWaitFor(Operation *update, Operation *op) {
          });
 }
 
+/// Returns whether `op` is an update in a chain that starts at a donated
+/// argument.
+static bool continuesDonated(Operation *op, func::FuncOp function) {
+  if (!isa<KernelOpInterface, linalg::LinalgOp>(op) || op->getNumResults() != 1)
+    return false;
+  auto writer = dyn_cast<DestinationStyleOpInterface>(op);
+  if (!writer)
+    return false;
+  Value dest = skipViews(writer.getDpsInits().front());
+  if (Operation *earlier = dest.getDefiningOp())
+    return continuesDonated(earlier, function);
+  return isDonated(function, cast<BlockArgument>(dest).getArgNumber());
+}
+
 namespace {
 struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
   void runOnOperation() override {
@@ -92,6 +109,8 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
     // The updates that later ops may be hoisted above. An update leaves the
     // list once an op cannot move above it, so that effects keep their order.
     SmallVector<Operation *> updates;
+    // Ranks keep their shards on failure, however many updates there are.
+    bool hasRanks = !function.getOps<ExchangeOp>().empty();
     for (Operation &op : llvm::make_early_inc_range(function.front())) {
       auto hoist = [&](Operation *update) {
         if (failed(moveOperationDependencies(rewriter, &op, update, dominance)))
@@ -99,7 +118,9 @@ struct HoistChecksPass : iu::impl::HoistChecksPassBase<HoistChecksPass> {
         op.moveBefore(update);
         return true;
       };
-      if (holdsOnlyUpdate(&op, function) && onlyChecks(&op)) {
+      if ((holdsOnlyUpdate(&op, function) ||
+           (hasRanks && continuesDonated(&op, function))) &&
+          onlyChecks(&op)) {
         updates.push_back(&op);
         continue;
       }

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _native
-from .device import fetch, is_on_device, to_device_array
+from .device import fetch, is_remote, to_any_array
 from .dtypes import HostArray, to_dtype, to_host_array
 from .guards import CALL, Guards, get_owner
 from .layout import Layout
@@ -72,7 +72,7 @@ class _SharedArray:
 
     def __init__(self, captures: "Captures", array: Any, tracer: Tracer) -> None:
         self.array, self.tracer, self._captures = array, tracer, captures
-        is_live = captures.is_outside(array) or is_on_device(array)
+        is_live = captures.is_outside(array) or is_remote(array)
         self.digest = None if is_live else _digest(array)
         tracer.buffer.verify_source = self._verify
 
@@ -126,7 +126,7 @@ class Captures:
         return (
             self.is_outside(array)
             or any(_overlap(array, x.array) for x in self._written)
-            or is_on_device(array)
+            or is_remote(array)
         )
 
     def read(self, given: Any) -> Tracer:
@@ -143,8 +143,8 @@ class Captures:
                     )
                 return share.tracer
 
-        if is_on_device(given):
-            return self._read_on_device(given, key)
+        if is_remote(given):
+            return self._read_remote(given, key)
         array, builder = to_host_array(given), emit()
         dtype = to_dtype(array.dtype)
         if key not in self._live and self.is_outside(given) and not self._has_changed(given):
@@ -160,10 +160,10 @@ class Captures:
             tracer = Tracer(self._trace.add_constant(array), dtype)
         return tracer.as_array(_get_layout(array))
 
-    def _read_on_device(self, given: Any, key: Hashable) -> Tracer:
-        """An array on a GPU never becomes a constant, which would have to be fetched."""
+    def _read_remote(self, given: Any, key: Hashable) -> Tracer:
+        """Such an array never becomes a constant, which would have to be fetched."""
         emit()
-        array = to_device_array(given)
+        array = to_any_array(given)
         if key not in self._live:
             operand = _native.Operand(array, lambda leaf, _: leaf, False)
             self._live[key] = given, self._trace.add_argument(operand, array.dtype, "captured"), []

@@ -19,10 +19,10 @@ def asarray(a: Any, dtype: DTypeLike | None = None) -> Any:
     """As `numpy.asarray`. Inside `jit` the result is traced, and `a` may hold traced values."""
     if not is_tracing() and not holds_tracer(a):
         array = to_any_array(a) if hasattr(a, "__dlpack__") else a
-        if not isinstance(array, DeviceArray):
+        if not isinstance(array, DeviceArray | _native.Shard):
             return np.asarray(array, dtype)
         if dtype is not None and array.dtype != dtype:
-            raise TypeError(f"only inside `jit` can an array on a GPU be converted to {dtype}")
+            raise TypeError(f"only inside `jit` can a {type(array).__name__} be converted to {dtype}")
         return array
     if is_array(a) and (dtype is None or to_any_array(a).dtype == dtype):
         return get_trace().captures.share(a)

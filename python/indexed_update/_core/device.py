@@ -165,8 +165,15 @@ def to_device_array(given: Any) -> DeviceArray:
     return wrap(DeviceArray._import(capsule, _get_dtype, is_writable, owners_stream))
 
 
-def to_any_array(value: Any) -> HostArray | DeviceArray:
-    """Returns a NumPy array or a `DeviceArray`, whichever needs no copy."""
+def is_remote(value: Any) -> bool:
+    """Returns whether NumPy cannot read `value`, since it is on a GPU or is sharded."""
+    return isinstance(value, _native.Shard) or is_on_device(value)
+
+
+def to_any_array(value: Any) -> Any:
+    """Returns a NumPy array, a `DeviceArray` or a `ShardedArray`, whichever needs no copy."""
+    if isinstance(value, _native.Shard):
+        return value
     return to_device_array(value) if is_on_device(value) else to_host_array(value)
 
 

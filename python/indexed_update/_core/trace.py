@@ -135,6 +135,9 @@ class Trace:
         # The GPU that holds arguments, if one does, and those arguments, with their names.
         self.device: int | None = None
         self.on_device: list[tuple[_native.Value, str]] = []
+        # Whether all ranks call the function together, and which, if the function says.
+        self.is_collective = False
+        self.ranks: _native.Communicator | None = None
         self.scope = Scope(self, "function")
         # The arrays that are passed after the function's own arguments.
         self.captured: list[Any] = []
@@ -200,7 +203,15 @@ class Trace:
             self.builder.set_layout(value, operand.layout)
         if operand.device != HOST:
             self._note_device(operand.device, value, name)
+        if isinstance(operand.value, _native.Shard):
+            self.builder.set_sharded(value)
+            self.note_ranks(operand.value._ranks)
         return value
+
+    def note_ranks(self, ranks: _native.Communicator | None) -> None:
+        if ranks and self.ranks not in (None, ranks):
+            raise ValueError("the tables and sums of one function must share one communicator")
+        self.is_collective, self.ranks = True, ranks or self.ranks
 
     def _note_device(self, device: int, value: _native.Value, name: str) -> None:
         name = "an array that the function closes over" if name == "captured" else name

@@ -4,6 +4,7 @@ This module converts the arguments that C++ cannot take directly, turns a failed
 exception, and copies results back into the arguments that the function assigned to.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,20 @@ from .. import _native
 from .._core.device import is_on_device, to_device_array, wrap
 from .._core.dtypes import WEAK_DTYPES, to_host_array
 from .._core.frameworks import announce_write, make_read_only
+from .._core.ranks import EXCEPTION_OF_CODE
 from .._core.shape_dtype import ShapeDtype
 from .._core.streams import get_stream
 from .._core.trace import CAUSES, Location, find_user_frame, locate
 
-# By `IuStatusCode`.
-_EXCEPTION_OF_CODE = {1: IndexError, 2: ValueError, 3: MemoryError, 4: TypeError, 6: RuntimeError}
 _EXCEPTION_OF_CAUSE = {cause: exception for exception, cause in CAUSES.items()}
 # By cause: how many leading format arguments are extents that NumPy broadcasts if 1.
 _BROADCAST_ARGS = {"operand_sizes": 2, "value_size": 1}
 
 
 def to_leaf(value: Any, is_donated: bool = False) -> Any:
-    """Returns a NumPy array or scalar, a `DeviceArray` or one of Python's own numbers."""
+    """Returns a NumPy array or scalar, a device or sharded array, or a Python number."""
+    if isinstance(value, _native.Shard):
+        return value
     if is_donated:
         announce_write(value)
     if is_on_device(value):
@@ -55,8 +57,22 @@ class Handler:
 
     wrap = staticmethod(wrap)
 
-    def __init__(self, assignments: list[tuple[int, int]], device: int) -> None:
+    def __init__(
+        self,
+        assignments: list[tuple[int, int]],
+        device: int,
+        ranks: _native.Communicator | None,
+        shapes: Sequence[Sequence[Any]],
+    ) -> None:
+        """`shapes` are those of the results, of which a rank may have only some rows."""
         self._assignments, self._device = assignments, device
+        self.ranks, self._shapes = ranks, shapes
+
+    def wrap_shard(self, local: Any, result: int) -> Any:
+        from .._sharding.array import ShardedArray  # That module compiles functions of its own.
+
+        assert self.ranks
+        return ShardedArray(local, self._shapes[result][0], self.ranks)
 
     def get_stream(self) -> int:
         return get_stream(self._device)
@@ -70,7 +86,7 @@ class Handler:
         place: tuple[bytes, int] | None,
     ) -> Exception:
         """Returns the exception for a failed call, given the fields of its `runtime::Status`."""
-        exception = _EXCEPTION_OF_CAUSE.get(cause, _EXCEPTION_OF_CODE[code])
+        exception = _EXCEPTION_OF_CAUSE.get(cause, EXCEPTION_OF_CODE[code])
         message = text.decode(errors="replace")
         if 1 in format_args[: _BROADCAST_ARGS.get(cause, 0)]:
             message += "; an extent that depends on data does not broadcast, so index it by 0"

@@ -12,6 +12,7 @@ from typing import Any, overload
 from .. import _native
 from .._core.captures import is_array
 from .._core.errors import naming_user_line
+from .._core.ranks import announcing
 from .._core.shape_dtype import ShapeDtype
 from .._core.trace import find_user_frame, get_trace, is_tracing, locate
 from .._core.tracer import Tracer
@@ -181,6 +182,18 @@ class Jitted(_native.Dispatcher):
         return Lowered(self._function, call, statics, self._target, self._is_watched)
 
     def _compile(
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        operands: list[_native.Operand],
+        is_stale: bool,
+    ) -> _native.Program:
+        """The other ranks may have begun the call, so they must hear of a failure."""
+        tables = [x.value for x in operands if isinstance(x.value, _native.Shard)]
+        with announcing(tables[0]._ranks) if tables else contextlib.nullcontext():
+            return self._build(args, kwargs, operands, is_stale)
+
+    def _build(
         self,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],

@@ -17,6 +17,7 @@ from .._core.dtypes import from_element, get_element, to_dtype
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
+from .._core.ranks import get_ranks
 from .._core.shape_dtype import ShapeDtype
 from .._core.trace import Location, Trace, emit, get_trace, is_library_code
 from .._core.tracer import Tracer, is_number
@@ -131,7 +132,7 @@ class Lowered:
         self._guards = guards.to_list()
         self._num_arguments = len(arguments.leaves)
         self._dtypes = tuple(result.dtype for result in results)
-        self._shapes = [result.static_shape for result in results[: len(leaves)]]
+        self._shapes = [result.static_shape for result in results]
         self._results = values[: len(leaves)]
         self._numbers = [i for i, result in enumerate(results) if result.is_number]
         if trace.is_for_cuda:
@@ -169,7 +170,8 @@ class Lowered:
         save_library(self._trace, path, header, prefix, cpu)
 
     def _describe_results(self) -> Any:
-        return self._tree.unflatten(list(map(ShapeDtype, self._shapes, self._dtypes)))
+        shapes = self._shapes[: len(self._results)]
+        return self._tree.unflatten(list(map(ShapeDtype, shapes, self._dtypes)))
 
     def _choose_target(self) -> Hashable:
         """Opens the GPU that the function is about to run on, if any. Returns a key for the choice.
@@ -224,7 +226,9 @@ class Lowered:
 
     def _link(self, code: _native.Code, extras: list[Any]) -> _native.Program:
         """`code` takes `extras` after the arguments of the trace."""
-        passed = [*self._trace.captured, *extras]
+        trace = self._trace
+        passed = [*trace.captured, *extras]
+        ranks = trace.ranks or (get_ranks(None) if trace.is_collective else None)
         return _native.Program(
             code,
             tuple(passed),
@@ -234,5 +238,5 @@ class Lowered:
             self._tree,
             self._dtypes,
             self._numbers,
-            Handler(self._assignments, self._trace.device or 0),
+            Handler(self._assignments, trace.device or 0, ranks, self._shapes),
         )

@@ -68,8 +68,8 @@ def test_reference_has_every_op_and_pass():
     passes = re.findall(r"^ {2}-(-[\w-]*iu[\w-]*)", help_text, re.M)
     documented = set(re.findall(r"^### `(?:iu\.)?([\w-]+)`", reference, re.M))
     assert len(passes) > 30
-    # Three attributes, and three passes that run whole pipelines, are described by hand.
-    by_hand = {"cause", "donate", "layout"}
+    # Four attributes, and three passes that run whole pipelines, are described by hand.
+    by_hand = {"cause", "donate", "layout", "sharded"}
     by_hand |= {"-iu-report-copies", "-iu-report-kernels", "-iu-verify-inplace"}
     assert {*ops, *passes} - documented == by_hand
 

@@ -1,0 +1,275 @@
+//===- PlanExchanges.cpp - Bucketing, exchanges and local reads -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IR/Values.h"
+#include "IndexedUpdate/Transforms/Passes.h"
+#include "Transforms/Sharding/Routes.h"
+#include "Transforms/Sparse/Keys.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Shard/IR/ShardDialect.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::iu {
+#define GEN_PASS_DEF_PLANEXCHANGESPASS
+#include "IndexedUpdate/Transforms/Passes.h.inc"
+} // namespace mlir::iu
+
+using namespace mlir;
+using namespace mlir::iu;
+
+static Value flatten(TensorBuilder &b, Value tensor) {
+  size_t rank = getStaticShape(tensor).size();
+  if (rank == 1)
+    return tensor;
+  ReassociationIndices all(llvm::to_vector(llvm::seq<int64_t>(rank)));
+  return tensor::CollapseShapeOp::create(b, tensor, ArrayRef(&all, 1));
+}
+
+/// Gives the elements of a vector the shape `shape`.
+static Value unflatten(TensorBuilder &b, Value vector, ValueRange shape) {
+  return b.generate(shape, [&](ValueRange position) -> Value {
+    return tensor::ExtractOp::create(b, vector, b.linearize(position, shape));
+  });
+}
+
+static Value take(TensorBuilder &b, Value list, Value positions) {
+  return Access::trusted(SubscriptItem::index(positions)).read(b, list);
+}
+
+/// Returns whether the elements of `tensor` are known not to vary along `axis`.
+static bool isConstantAlong(Value tensor, int64_t axis, unsigned depth = 8) {
+  tensor = skipCasts(tensor);
+  if (axis < 0 || getStaticShape(tensor)[axis] == 1)
+    return true;
+  if (depth-- == 0)
+    return false;
+  if (auto set = tensor.getDefiningOp<SetOp>())
+    return set.getSubscript().getItems().equals(SubscriptItem::ellipsis()) &&
+           isConstantAlong(set.getValue(),
+                           int64_t(axis +
+                                   getStaticShape(set.getValue()).size() -
+                                   getStaticShape(tensor).size()),
+                           depth);
+
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!op || !op.isAllParallelLoops() || op.hasIndexSemantics())
+    return false;
+  AffineMap own = op.getIndexingMapMatchingResult(cast<OpResult>(tensor));
+  if (!own.isPermutation())
+    return false;
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+    if (!op.payloadUsesValueFromOperand(operand))
+      continue;
+    AffineMap map = op.getMatchingIndexingMap(operand);
+    for (auto [i, position] : llvm::enumerate(map.getResults()))
+      if (position.isFunctionOfDim(own.getDimPosition(axis)) &&
+          !isConstantAlong(operand->get(), int64_t(i), depth))
+        return false;
+  }
+  return true;
+}
+
+namespace {
+/// The distinct rows that a read needs.
+struct Requests {
+  Route route;
+  /// The places that the ranks ask this one for.
+  Value places;
+  /// For each row that is read, its position among the replies, or -1.
+  Value replies;
+};
+
+/// Lowers the ops of one function, in order.
+class Planner {
+public:
+  Value lower(TensorBuilder &b, FetchOp op);
+  Value lower(TensorBuilder &b, SendOp op);
+
+private:
+  Route getRoute(TensorBuilder &b, Value owners);
+  Requests getRequests(TensorBuilder &b, Value owners, Value places);
+
+  DenseMap<Value, Route> routes;
+  DenseMap<std::pair<Value, Value>, Requests> requests;
+};
+} // namespace
+
+/// Returns whether `b` may use `earlier`, which is null or was built before.
+static bool isInScope(TensorBuilder &b, Value earlier) {
+  return earlier &&
+         earlier.getParentRegion()->isAncestor(b.getBlock()->getParent());
+}
+
+Route Planner::getRoute(TensorBuilder &b, Value owners) {
+  Route &route = routes[owners];
+  if (!isInScope(b, route.order))
+    route = Route::get(b, flatten(b, owners));
+  return route;
+}
+
+Requests Planner::getRequests(TensorBuilder &b, Value owners, Value places) {
+  Requests &known = requests[{owners, places}];
+  if (isInScope(b, known.places))
+    return known;
+  Value numRanks = buildNumRanks(b);
+  Value keys = mapIndices(b, {owners, places}, [&](ValueRange x) {
+    return b.select(b.lt(x[0], 0), kNoKey, b.add(b.mul(x[1], numRanks), x[0]));
+  });
+  KeyGroups groups = KeyGroups::get(b, flatten(b, keys));
+  Value distinct = selectFirst(groups.count).read(b, groups.keys);
+  Route route = Route::get(b, mapIndices(b, distinct, [&](ValueRange key) {
+                             return b.rem(key[0], numRanks);
+                           }));
+  Value wanted =
+      mapIndices(b, take(b, distinct, route.order),
+                 [&](ValueRange key) { return b.div(key[0], numRanks); });
+
+  Access byOrder = Access::trusted(SubscriptItem::index(route.order));
+  byOrder.flags = byOrder.flags | Flags::Unique;
+  Value inverse = byOrder.set(b, b.empty(groups.count, b.getI64Type()),
+                              buildIota(b, route.numSent));
+  Value replies =
+      selectRows(groups.slots).read(b, inverse, b.getI64IntegerAttr(kNoKey));
+  return known = {route, route.send(b, Cargo::Indices, wanted),
+                  unflatten(b, replies, b.getShape(owners))};
+}
+
+Value Planner::lower(TensorBuilder &b, FetchOp op) {
+  auto [route, places, replies] =
+      getRequests(b, op.getOwners(), op.getPlaces());
+  Value rows = selectPlaces(b, op.getShard(), places, op.getRowRank())
+                   .read(b, op.getShard());
+  rows = route.sendBack(b, Cargo::Replies, rows);
+  return op.getDrops() ? selectRows(replies).read(b, rows, op.getFillAttr())
+                       : take(b, rows, replies);
+}
+
+/// Sends rows of which `span` in a row are equal. Those of them with one owner
+/// are adjacent in bucket order, so only the first travels. A flag for each row
+/// tells the owner where such a run starts.
+static Value sendRuns(TensorBuilder &b, SendOp op, const Route &route,
+                      Value span) {
+  Value owners = take(b, flatten(b, op.getOwners()), route.order);
+  Value starts = b.generate(route.numSent, [&](ValueRange i) {
+    auto differs = [&](Value vector, IndexBuilder::Operand divisor) {
+      auto load = [&](Value at) {
+        return b.div(b.toIndex(tensor::ExtractOp::create(b, vector, at)),
+                     divisor);
+      };
+      return b.ne(load(i[0]), load(b.max(b.sub(i[0], 1), 0)));
+    };
+    Value isNew = b.either(differs(owners, 1), differs(route.order, span));
+    return b.either(b.eq(i[0], 0), isNew);
+  });
+  Value firsts = take(b, route.order, starts);
+  Route runs = Route::count(b, take(b, flatten(b, op.getOwners()), firsts));
+  Value flags = route.send(b, Cargo::Indices, starts);
+  Value counts = CumsumOp::create(
+      b, mapIndices(b, flags, [](ValueRange flag) { return flag[0]; }),
+      /*axis=*/0);
+  Value slots =
+      mapIndices(b, counts, [&](ValueRange x) { return b.sub(x[0], 1); });
+
+  Value rows = selectNumbers(b, firsts, b.getShape(op.getOwners()))
+                   .read(b, op.getRows());
+  return take(b, runs.send(b, Cargo::Values, rows), slots);
+}
+
+Value Planner::lower(TensorBuilder &b, SendOp op) {
+  Route route = getRoute(b, op.getOwners());
+  SmallVector<Value> shape = b.getShape(op.getOwners());
+  Value rows = op.getRows();
+  Type element = getElementTypeOrSelf(rows);
+  if (op.getBack()) {
+    Access access = selectNumbers(b, route.order, shape);
+    access.flags = access.flags | Flags::Unique;
+    llvm::append_range(shape, llvm::drop_begin(b.getShape(rows)));
+    return access.set(b, b.full(shape, b.constant(element, 0)),
+                      route.sendBack(b, Cargo::Replies, rows));
+  }
+  if (getStaticShape(rows).size() == shape.size())
+    return route.send(b, element.isInteger(64) ? Cargo::Indices : Cargo::Values,
+                      take(b, flatten(b, rows), route.order));
+
+  // The format does not depend on the span, which may differ among the ranks.
+  size_t varying = shape.size();
+  while (varying != 0 && isConstantAlong(rows, int64_t(varying) - 1))
+    --varying;
+  return sendRuns(b, op, route,
+                  b.max(b.product(ArrayRef(shape).drop_front(varying)), 1));
+}
+
+/// Each rank sums one part of a tensor, so that it sends about twice the
+/// tensor, however many ranks there are.
+static Value lowerAllSum(TensorBuilder &b, AllSumOp op) {
+  auto sumOverRanks = [&](Value list) {
+    Value sums = CumsumOp::create(b, exchangeOneEach(b, Cargo::Values, list),
+                                  /*axis=*/0);
+    return Access::trusted(SubscriptItem::index(b.sub(buildNumRanks(b), 1)))
+        .read(b, sums);
+  };
+  Value source = op.getSource();
+  SmallVector<Value> shape = b.getShape(source);
+  if (shape.empty())
+    return sumOverRanks(repeatForRanks(b, source));
+
+  for (Value extent : shape)
+    requireSame(b, extent);
+  Value numRanks = buildNumRanks(b), size = b.product(shape);
+  Value flat = flatten(b, source), length = b.ceilDiv(size, numRanks);
+  Value parts = b.generate({numRanks, length}, [&](ValueRange i) -> Value {
+    Value number = b.add(b.mul(i[0], length), i[1]);
+    return tensor::ExtractOp::create(b, flat, b.min(number, b.sub(size, 1)));
+  });
+  Value sums = exchangeOneEach(b, Cargo::Replies,
+                               repeatForRanks(b, sumOverRanks(parts)));
+  return unflatten(b, flatten(b, sums), shape);
+}
+
+static void planExchanges(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (isa<AllSumOp, FetchOp, SendOp>(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  Planner planner;
+  for (Operation *op : ops) {
+    TensorBuilder b(op);
+    auto fetch = dyn_cast<FetchOp>(op);
+    auto send = dyn_cast<SendOp>(op);
+    Value result = fetch  ? planner.lower(b, fetch)
+                   : send ? planner.lower(b, send)
+                          : lowerAllSum(b, cast<AllSumOp>(op));
+    op->getResult(0).replaceAllUsesWith(
+        b.castTo(result, op->getResult(0).getType()));
+  }
+  // The plans are found by the operands of these ops.
+  for (Operation *op : ops)
+    op->erase();
+  mergeExchanges(function);
+}
+
+namespace {
+struct PlanExchangesPass : iu::impl::PlanExchangesPassBase<PlanExchangesPass> {
+  void runOnOperation() override {
+    WalkResult search = getOperation().walk([](AllSumOp op) -> WalkResult {
+      if (op->getParentOfType<linalg::LinalgOp>() ||
+          op->getParentOfType<ApplyOp>() || op->getParentOfType<CumulateOp>())
+        return emitError(op.getLoc(), "cannot sum over ranks for each element");
+      return success();
+    });
+    if (search.wasInterrupted())
+      return signalPassFailure();
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      planExchanges(function);
+  }
+};
+} // namespace

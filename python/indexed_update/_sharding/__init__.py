@@ -1,0 +1,1 @@
+"""Tables whose rows are dealt out to MPI ranks."""

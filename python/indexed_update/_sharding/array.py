@@ -1,0 +1,170 @@
+"""`ShardedArray`: what one rank holds of a table."""
+
+import io
+import math
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib import format as npy
+
+from .. import _native
+from .._core.dtypes import DType, HostArray
+from .._core.ranks import announcing
+from .._core.trace import is_tracing
+from .._core.tracer import Tracer
+from .._core.values import to_tracer
+from .._indexing.at import Indexer, at
+from .._transforms.jit import run_traced
+from .._transforms.libraries import FilePath
+
+
+def to_bytes(array: HostArray) -> HostArray:
+    """Returns a view of a row-major array, with the bytes of each row."""
+    return array.reshape(len(array), math.prod(array.shape[1:])).view(np.uint8)
+
+
+def _compute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls `function` with traced arrays for the sharded ones, and runs that if need be."""
+    if not is_tracing():
+        return run_traced(lambda _, given: function(*given[0], **given[1]), (), (args, kwargs))
+    leaves, tree = _native.flatten((args, kwargs))
+    args, kwargs = tree.unflatten(
+        [to_tracer(x) if isinstance(x, ShardedArray) else x for x in leaves]
+    )
+    return function(*args, **kwargs)
+
+
+class ShardedArray(_native.Shard):
+    """A table of which each rank has some rows, as from `shard` or `load_sharded`.
+
+    It has the shape of the whole table. All ranks pass it to a compiled function together. Its
+    operators, methods and NumPy's functions compile such a function, so all ranks must use them.
+    """
+
+    @property
+    def local(self) -> HostArray:
+        """This rank's rows, in the table's own memory."""
+        return self._local.view()
+
+    @property
+    def local_rows(self) -> range:
+        """The numbers that the rows of `local` have in the table."""
+        return range(self._ranks.rank, self._rows, self._ranks.size)
+
+    @property
+    def rank(self) -> int:
+        return self._ranks.rank
+
+    @property
+    def num_ranks(self) -> int:
+        return self._ranks.size
+
+    @property
+    def bytes_sent(self) -> int:
+        """How much this rank has sent to the others so far, for all tables of the communicator."""
+        return self._ranks.bytes_sent
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._rows, *self._local.shape[1:]
+
+    @property
+    def dtype(self) -> DType:
+        return self._local.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self._local.ndim
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def at(self) -> Indexer:
+        return at(self)
+
+    def gather(self) -> HostArray:
+        """Returns the whole table, on every rank."""
+        with announcing(self._ranks):
+            whole = np.empty(self.shape, self.dtype)
+        self._ranks.gather(to_bytes(self._local), to_bytes(whole))
+        return whole
+
+    def save(self, path: FilePath) -> None:
+        """Writes an ordinary `.npy` file, on a file system that all ranks share.
+
+        `path` keeps its old contents until the new ones are complete and on disk.
+        """
+        with announcing(self._ranks):
+            name, header = os.fsencode(path), io.BytesIO()
+            if b"\0" in name:
+                raise ValueError("the path has a null byte")
+            fields = {**npy.header_data_from_array_1_0(self._local), "shape": self.shape}
+            npy.write_array_header_1_0(header, fields)
+        self._ranks.save(to_bytes(self._local), self._rows, name, header.getvalue())
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, key: Any) -> Any:
+        return to_tracer(self)[key] if is_tracing() else at(self)[key].get()
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise TypeError(
+            "a sharded table is assigned to only inside `jit`, as a donated argument; or write "
+            "`table = table.at[i].set(v)`"
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        """Supplies the methods of a traced array, such as `sum` and `astype`."""
+        if name.startswith("_") or not hasattr(Tracer, name):
+            raise AttributeError(f"'ShardedArray' object has no attribute {name!r}")
+        member = getattr(Tracer, name)
+        if not callable(member):
+            return _compute(operator.attrgetter(name), self)
+        return lambda *args, **kwargs: _compute(member, self, *args, **kwargs)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return _compute(getattr(ufunc, method), *args, **kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any
+    ) -> Any:
+        return _compute(function, *args, **kwargs)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "this would gather a sharded table on one rank; use `.gather()` for all rows, "
+            "`.local` for this rank's, or `.save(path)`"
+        )
+
+    __array__ = __dlpack__ = __iter__ = __bool__ = __reduce_ex__ = _refuse
+
+    def __repr__(self) -> str:
+        return (
+            f"ShardedArray(shape={self.shape}, dtype={self.dtype}, "
+            f"rank={self.rank}, num_ranks={self.num_ranks})"
+        )
+
+
+def _add_operators() -> None:
+    def forward(function: Callable[..., Any], order: int = 1) -> Callable[..., Any]:
+        return lambda *operands: _compute(function, *operands[::order])
+
+    arithmetic = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
+    for name in (*arithmetic, "lt", "le", "eq", "ne", "ge", "gt", "abs", "invert", "neg", "pos"):
+        function = getattr(operator, f"__{name}__")
+        setattr(ShardedArray, f"__{name}__", forward(function))
+        if name in arithmetic:
+            setattr(ShardedArray, f"__r{name}__", forward(function, -1))
+
+
+_add_operators()
