@@ -61,6 +61,9 @@ static void convertQuery(Operation *op, StringRef callee,
                            callRuntime(b, callee, operands, b.getIndexType()));
 }
 
+/// `iu-emit-entry-points` may have put a prefix before the name.
+static bool isOurs(StringRef grid) { return grid.ends_with(kGridName); }
+
 namespace {
 struct ExchangesToCallsPass
     : iu::impl::ExchangesToCallsPassBase<ExchangesToCallsPass> {
@@ -77,15 +80,15 @@ struct ExchangesToCallsPass
             convertQuery(op, "iuGetNumRows", int64_t(op.getArgument()));
           })
           .Case([](shard::ProcessLinearIndexOp op) {
-            if (op.getGrid() == kGridName)
+            if (isOurs(op.getGrid()))
               convertQuery(op, "iuGetRank");
           })
           .Case([](shard::GridShapeOp op) {
-            if (op.getGrid() == kGridName)
+            if (isOurs(op.getGrid()))
               convertQuery(op, "iuGetNumRanks");
           })
           .Case([](shard::GridOp op) {
-            if (op.getSymName() == kGridName)
+            if (isOurs(op.getSymName()))
               op.erase();
           });
     });

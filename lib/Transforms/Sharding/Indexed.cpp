@@ -12,12 +12,35 @@
 using namespace mlir;
 using namespace mlir::iu;
 
+void Partitioner::rewriteAlongRows(AtOp op, Value shard) {
+  TensorBuilder b(op);
+  conform(op.getTensorMutable(), shard);
+  OpOperand &rows = op.getIndicesMutable()[0];
+  size_t rank = getStaticShape(rows.get()).size();
+  b.assertThat(
+      b.eq(b.getSize(rows.get(), 0), buildExtent(b, *analysis.lookup(shard))),
+      "an index and a sharded table differ in their number of rows");
+  SmallVector<Value> shape(rank, b.index(1));
+  shape.front() = b.getShape(shard).front();
+  rows.set(b.generate(shape, [&](ValueRange i) { return toStored(b, i[0]); }));
+  for (OpOperand &index : op->getOpOperands().drop_front(2)) {
+    ArrayRef<int64_t> extents = getStaticShape(index.get());
+    if (extents.size() == rank && extents.front() != 1)
+      conform(index, shard);
+    else
+      requireSame(b, index.get());
+  }
+}
+
 /// For `table[:, 3]` and `table[table < 0] = 0`.
 void Partitioner::rewriteLocal(IndexedOpInterface op) {
   TensorBuilder b(op);
   Value shard = analysis.findSharded(op->getOperands());
-  bool isMasked = bool(analysis.findSharded(op.getSubscript().getOperands()));
-  if (!isMasked) {
+  bool hasShardedIndex =
+      bool(analysis.findSharded(op.getSubscript().getOperands()));
+  if (auto read = dyn_cast<AtOp>(*op); read && hasShardedIndex)
+    return rewriteAlongRows(read, shard);
+  if (!hasShardedIndex) {
     // A slice that takes all rows may name their number.
     SmallVector<SubscriptItem> items(op.getSubscript().getItems());
     if (!items.empty() && items.front().getKind() == SubscriptItem::Kind::Slice)
@@ -37,7 +60,7 @@ void Partitioner::rewriteLocal(IndexedOpInterface op) {
   ArrayRef<int64_t> shape = getStaticShape(value.get());
   size_t rank =
       op.getSubscript().inferShape(op.getTensor().getType(), nullptr)->size();
-  if (!isMasked && shape.size() == rank && shape.front() != 1)
+  if (!hasShardedIndex && shape.size() == rank && shape.front() != 1)
     conform(value, shard);
   else
     requireSame(b, value.get());

@@ -58,6 +58,8 @@ private:
 
   // Indexed.cpp
   void rewriteLocal(IndexedOpInterface op);
+  /// For a read as by `take_along_axis`, whose indices are sharded too.
+  void rewriteAlongRows(AtOp op, Value shard);
   void rewriteRemote(IndexedOpInterface op);
   Targets findTargets(TensorBuilder &b, IndexedOpInterface op, size_t rowRank);
 

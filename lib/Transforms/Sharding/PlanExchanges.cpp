@@ -13,6 +13,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::iu {
@@ -189,7 +190,8 @@ Value Planner::lower(TensorBuilder &b, SendOp op) {
   if (op.getBack()) {
     Access access = selectNumbers(b, route.order, shape);
     access.flags = access.flags | Flags::Unique;
-    llvm::append_range(shape, llvm::drop_begin(b.getShape(rows)));
+    SmallVector<Value> own = b.getShape(rows);
+    shape.append(own.begin() + 1, own.end());
     return access.set(b, b.full(shape, b.constant(element, 0)),
                       route.sendBack(b, Cargo::Replies, rows));
   }
@@ -232,14 +234,66 @@ static Value lowerAllSum(TensorBuilder &b, AllSumOp op) {
   return unflatten(b, flatten(b, sums), shape);
 }
 
+/// Returns the values of `function` of which at most the shape is used.
+static DenseSet<Value> findUnreadValues(func::FuncOp function) {
+  DenseSet<Value> unread;
+  auto areUnread = [&](ValueRange values) {
+    return llvm::all_of(values, [&](Value x) { return unread.contains(x); });
+  };
+  auto mayRead = [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<tensor::DimOp>(user))
+      return false;
+    // A mask or a scalar in a subscript decides a shape.
+    bool keepsShape =
+        isa<IndexedOpInterface>(user)
+            ? use.getOperandNumber() == 0 ||
+                  (isTensor(use.get()) &&
+                   !getElementTypeOrSelf(use.get()).isInteger(1))
+            : isa<linalg::LinalgOp, FetchOp>(user) ||
+                  (use.getOperandNumber() == 0 &&
+                   isa<AllSumOp, ArgsortOp, CumsumOp, SendOp, StopGradientOp,
+                       tensor::CastOp, tensor::CollapseShapeOp,
+                       tensor::ExpandShapeOp, tensor::ReshapeOp>(user));
+    return !keepsShape || !hasNoEffects(user) || !areUnread(user->getResults());
+  };
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    for (Value result : op->getResults())
+      if (llvm::none_of(result.getUses(), mayRead))
+        unread.insert(result);
+  });
+  return unread;
+}
+
+/// A rank that knows its extents has dropped a read whose result only tells
+/// them, so the others must drop it too.
+static void dropUnreadExchanges(func::FuncOp function) {
+  DenseSet<Value> unread = findUnreadValues(function);
+  function.walk([&](Operation *op) {
+    if (!isa<AllSumOp, FetchOp>(op) || !unread.contains(op->getResult(0)))
+      return;
+    TensorBuilder b(op);
+    Value result = op->getResult(0);
+    SmallVector<Value> shape = b.getShape(op->getOperands().back());
+    if (auto fetch = dyn_cast<FetchOp>(op)) {
+      SmallVector<Value> own = b.getShape(fetch.getShard());
+      shape.append(own.end() - fetch.getRowRank(), own.end());
+    }
+    Value zeros = b.full(shape, b.constant(getElementTypeOrSelf(result), 0));
+    IRRewriter(op).replaceOp(op, b.castTo(zeros, result.getType()));
+  });
+}
+
 static void planExchanges(func::FuncOp function) {
+  auto spansRanks = llvm::IsaPred<AllSumOp, FetchOp, SendOp>;
+  if (!containsOp(function, spansRanks))
+    return;
+  dropUnreadExchanges(function);
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<AllSumOp, FetchOp, SendOp>(op))
+    if (spansRanks(op))
       ops.push_back(op);
   });
-  if (ops.empty())
-    return;
   Planner planner;
   for (Operation *op : ops) {
     TensorBuilder b(op);

@@ -7,6 +7,7 @@
 #include "Transforms/Sharding/Routes.h"
 
 #include "Transforms/Sparse/Keys.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -28,13 +29,22 @@ Value iu::exchangeOneEach(TensorBuilder &b, Cargo cargo, Value list) {
   return buildExchange(b, cargo, list, ones, ones, numRanks);
 }
 
+/// A plain loop takes far less code than a kernel, and ranks are few.
+static Value addUp(TensorBuilder &b, Value counts) {
+  auto add = [&](Value rank, ValueRange sum) -> TensorBuilder::Values {
+    return {
+        b.add(sum[0], b.toIndex(tensor::ExtractOp::create(b, counts, rank)))};
+  };
+  return b.forLoop(0, b.getSize(counts, 0), b.index(0), add).front();
+}
+
 Route Route::count(TensorBuilder &b, Value owners) {
   Value zero = b.constant(b.getI64Type(), 0);
   Value sent = selectRows(owners).add(b, b.full(buildNumRanks(b), zero),
                                       b.constant(b.getI64Type(), 1));
   Value received = exchangeOneEach(b, Cargo::Counts, sent);
-  return {/*order=*/nullptr, sent, received, b.toIndex(b.sumLike(sent, zero)),
-          b.toIndex(b.sumLike(received, zero))};
+  return {/*order=*/nullptr, sent, received, addUp(b, sent),
+          addUp(b, received)};
 }
 
 Route Route::get(TensorBuilder &b, Value owners) {

@@ -7,6 +7,7 @@
 #include "Transforms/Sharding/ShardingAnalysis.h"
 
 #include "Analysis/Combiner.h"
+#include "Analysis/IntegerValues.h"
 #include "IR/SubscriptLayout.h"
 #include "IR/Values.h"
 #include "Transforms/Common/Callees.h"
@@ -178,6 +179,23 @@ static bool isUnbounded(const Entry &entry) {
   return getKnown(low, 0) >= 0 && getKnown(high, -1).value_or(0) < 0;
 }
 
+/// Returns whether the subscript is that of `take_along_axis`: each position on
+/// the selection's first axis takes from the row of that number.
+static bool staysInRows(const SubscriptLayout &layout) {
+  const Entry &rows = layout.entries.front();
+  size_t rank = layout.advancedEnd - layout.advancedBegin;
+  if (rows.kind != Entry::Array || layout.advancedBegin != 0 ||
+      llvm::any_of(layout.entries, [&](const Entry &entry) {
+        return entry.kind == Entry::Mask || entry.row;
+      }))
+    return false;
+  std::optional<Progression> numbers = getProgression(rows.getTensor());
+  return rows.getShape().size() == rank && numbers && numbers->start == 0 &&
+         numbers->steps.front() == 1 &&
+         llvm::all_of(rows.getShape().drop_front(),
+                      [](int64_t extent) { return extent == 1; });
+}
+
 LogicalResult ShardingAnalysis::visitIndexed(IndexedOpInterface op) {
   Value tensor = op.getTensor(), result = op->getResult(0);
   auto update = dyn_cast<UpdateOpInterface>(*op);
@@ -193,6 +211,16 @@ LogicalResult ShardingAnalysis::visitIndexed(IndexedOpInterface op) {
   Value source = findSharded(op->getOperands());
 
   if (Value index = findSharded(op.getSubscript().getOperands())) {
+    auto isAligned = [&](const Entry &array) {
+      return !lookup(array.getTensor()) ||
+             array.getShape().size() == rows->getShape().size();
+    };
+    if (!update && staysInRows(layout) &&
+        llvm::all_of(layout.getEntries(Entry::Array), isAligned)) {
+      local.insert(op);
+      return failure(failed(join(op, source, result)) ||
+                     failed(join(op, index, result)));
+    }
     // `table[table < 0] = 0` is an elementwise op.
     if (!update || rows->kind != Entry::Mask || rows->getTensor() != index ||
         op.getSubscript().getOperands().size() != 1 ||

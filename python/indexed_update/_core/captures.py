@@ -37,6 +37,8 @@ def _identify(array: Any) -> Hashable:
 
 
 def _digest(array: Any) -> object:
+    if isinstance(array, _native.Shard):
+        return _native.digest(array._local)
     try:
         return _native.digest(fetch(array.detach() if hasattr(array, "detach") else array))
     except (TypeError, ValueError):
