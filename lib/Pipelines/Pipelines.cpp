@@ -133,12 +133,12 @@ static void addBufferize(OpPassManager &pm, const Config &config) {
 
 static void addPrepare(OpPassManager &pm, const Config &config) {
   pm.addPass(createConvertBufferizationToMemRefPass());
+  if (config.mayUseRanks())
+    pm.addPass(createSaveRowsPass());
   if (config.usesRuntime() && config.placeResults)
     pm.addPass(createPlaceResultsPass());
   if (config.usesRuntime())
     pm.addPass(createEmitEntryPointsPass());
-  if (config.mayUseRanks())
-    pm.addPass(createSaveRowsPass());
   if (config.backend == Config::CPU) {
     pm.addPass(createShareKernelsPass());
     pm.addPass(createDeferChecksPass());

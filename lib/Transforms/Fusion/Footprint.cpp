@@ -123,11 +123,15 @@ bool Footprint::growsByMoving(Operation *producer, Time target) const {
   for (Value input : getInputs(producer)) {
     Value tensor = skipViews(input);
     Operation *source = tensor.getDefiningOp();
-    if (source && source->getBlock() == producer->getBlock() &&
-        holdsElements(source) && lastUses.lookup(tensor) < target &&
-        seen.insert(tensor).second)
-      growth +=
-          weigh(estimateBytes(tensor.getType()), findScale(tensor, extents));
+    if (!source || source->getBlock() != producer->getBlock() ||
+        !holdsElements(source) || lastUses.lookup(tensor) >= target ||
+        !seen.insert(tensor).second)
+      continue;
+    // An exchange delivers each distinct row once, so it is such a table too.
+    double bytes = estimateBytes(tensor.getType());
+    growth += isa<ExchangeOp>(source)
+                  ? bytes * kTableShare
+                  : weigh(bytes, findScale(tensor, extents));
   }
   if (growth < std::max(kFewBytes, saved * kNegligibleShare))
     return false;

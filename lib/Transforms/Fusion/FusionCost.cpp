@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
@@ -345,12 +346,21 @@ bool iu::isWorthFusing(linalg::LinalgOp producer, ArrayRef<OpOperand *> reads,
     auto op = dyn_cast<KernelOpInterface>(getKernel(read->getOwner()));
     return op && op.isTiled() && tileExtent > 1 && onlyMovesAxes(producer);
   };
-  double extra = 0;
-  for (auto [i, read] : llvm::enumerate(reads))
-    if (!isFreeAt(read) &&
-        llvm::none_of(reads.take_front(i), [read = read](OpOperand *earlier) {
+  // The costs in each region of an op. Only one side of a branch runs.
+  llvm::MapVector<Operation *, std::array<double, 2>> costs;
+  for (auto [i, read] : llvm::enumerate(reads)) {
+    if (isFreeAt(read) ||
+        llvm::any_of(reads.take_front(i), [read = read](OpOperand *earlier) {
           return readsAlike(*earlier, *read);
         }))
-      extra += getExtraCost(*read, element, type, tileExtent);
+      continue;
+    Region *region = getKernel(read->getOwner())->getParentRegion();
+    Operation *parent = region->getParentOp();
+    costs[parent][isa<scf::IfOp>(parent) ? region->getRegionNumber() : 0] +=
+        getExtraCost(*read, element, type, tileExtent);
+  }
+  double extra = 0;
+  for (auto [first, second] : llvm::make_second_range(costs))
+    extra += std::max(first, second);
   return extra <= element.alone + kStore;
 }

@@ -82,7 +82,8 @@ struct Requests {
   Route route;
   /// The places that the ranks ask this one for.
   Value places;
-  /// For each row that is read, its position among the replies, or -1.
+  /// For each row that is read, its position among the replies, which is
+  /// past their end if it is dropped.
   Value replies;
 };
 
@@ -118,27 +119,28 @@ Requests Planner::getRequests(TensorBuilder &b, Value owners, Value places) {
   Requests &known = requests[{owners, places}];
   if (isInScope(b, known.places))
     return known;
-  Value numRanks = buildNumRanks(b);
+  SmallVector<Value> shape = b.getShape(owners);
+  owners = flatten(b, owners);
+  places = flatten(b, places);
+  auto getPlace = [&](Value owner, Value place) {
+    return b.select(b.lt(owner, 0), 0, place);
+  };
+  Value last =
+      b.reduce(ReduceKind::UnsignedMax, b.getShape(places), [&](ValueRange i) {
+        return getPlace(b.toIndex(tensor::ExtractOp::create(b, owners, i)),
+                        b.toIndex(tensor::ExtractOp::create(b, places, i)));
+      });
+  // One sort finds the distinct rows and buckets them. Dropped ones come last.
+  Value numRanks = buildNumRanks(b), stride = b.add(last, 1);
   Value keys = mapIndices(b, {owners, places}, [&](ValueRange x) {
-    return b.select(b.lt(x[0], 0), kNoKey, b.add(b.mul(x[1], numRanks), x[0]));
+    Value bucket = arith::MinUIOp::create(b, x[0], numRanks);
+    return b.add(b.mul(bucket, stride), getPlace(x[0], x[1]));
   });
-  KeyGroups groups = KeyGroups::get(b, flatten(b, keys));
-  Value distinct = selectFirst(groups.count).read(b, groups.keys);
-  Route route = Route::get(b, mapIndices(b, distinct, [&](ValueRange key) {
-                             return b.rem(key[0], numRanks);
-                           }));
-  Value wanted =
-      mapIndices(b, take(b, distinct, route.order),
-                 [&](ValueRange key) { return b.div(key[0], numRanks); });
-
-  Access byOrder = Access::trusted(SubscriptItem::index(route.order));
-  byOrder.flags = byOrder.flags | Flags::Unique;
-  Value inverse = byOrder.set(b, b.empty(groups.count, b.getI64Type()),
-                              buildIota(b, route.numSent));
-  Value replies =
-      selectRows(groups.slots).read(b, inverse, b.getI64IntegerAttr(kNoKey));
-  return known = {route, route.send(b, Cargo::Indices, wanted),
-                  unflatten(b, replies, b.getShape(owners))};
+  auto distinct = UniqueOp::create(b, keys);
+  Route route = Route::count(b, take(b, owners, distinct.getFirst()));
+  Value firsts = selectFirst(route.numSent).read(b, distinct.getFirst());
+  return known = {route, route.send(b, Cargo::Indices, take(b, places, firsts)),
+                  unflatten(b, distinct.getGroups(), shape)};
 }
 
 Value Planner::lower(TensorBuilder &b, FetchOp op) {
