@@ -15,6 +15,8 @@ using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr int64_t kBucketsPerKey = 4;
+/// Up to this size, the table has a bucket for each possible key.
+static constexpr int64_t kMaxBucketsPerKey = 8;
 
 Value iu::toStored(TensorBuilder &b, Value index) {
   return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), index);
@@ -103,12 +105,18 @@ SelectedRows SelectedRows::get(TensorBuilder &b, IndexedOpInterface op,
 ///
 /// In each round, the unresolved keys write their indices into a hash table. A
 /// key is resolved if the index that it reads back belongs to an equal key.
-/// Equal keys resolve together, and each round resolves most keys.
-static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
+/// Equal keys resolve together, and each round resolves most keys. If
+/// their `range` is small, they need no hash, and one round resolves all.
+static Value findOwners(TensorBuilder &b, Value keys, Value numbers,
+                        Value range) {
   constexpr int64_t kOpen = -2;
   constexpr auto kGoldenRatio = int64_t(0x9E3779B97F4A7C15);
   Value count = b.getShape(keys).front();
+  Value isDirect =
+      range ? b.le(range, b.mul(count, kMaxBucketsPerKey)) : b.boolean(false);
   Value numBuckets = b.mul(count, kBucketsPerKey);
+  if (range)
+    numBuckets = b.select(isDirect, range, numBuckets);
 
   auto runRound = [&](Value owners, Value factor) {
     auto getHighHalf = [&](Value x) -> Value {
@@ -117,8 +125,9 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
     Access buckets =
         selectRows(mapIndices(b, {keys, owners}, [&](ValueRange x) {
           Value hash = getHighHalf(b.mul(x[0], factor));
-          return b.select(b.eq(x[1], kOpen),
-                          getHighHalf(b.mul(hash, numBuckets)), kNoKey);
+          Value bucket =
+              b.select(isDirect, x[0], getHighHalf(b.mul(hash, numBuckets)));
+          return b.select(b.eq(x[1], kOpen), bucket, kNoKey);
         }));
     // Only what is written is read back, so the table needs no initial value.
     Value found = buckets.read(
@@ -206,9 +215,9 @@ Value RunningCount::at(Value index) {
   return b.add(start, load(within, {block, offset}));
 }
 
-KeyGroups KeyGroups::get(TensorBuilder &b, Value keys) {
+KeyGroups KeyGroups::get(TensorBuilder &b, Value keys, Value range) {
   Value length = b.getShape(keys).front();
-  Value owners = findOwners(b, keys, buildIota(b, length));
+  Value owners = findOwners(b, keys, buildIota(b, length), range);
   auto isOwner = [&](ValueRange i) {
     return b.eq(b.toIndex(tensor::ExtractOp::create(b, owners, i)), i[0]);
   };

@@ -55,7 +55,8 @@ struct SelectedRows {
 
 /// The distinct ones among some keys.
 struct KeyGroups {
-  static KeyGroups get(TensorBuilder &b, Value keys);
+  /// If there is a `range`, all keys are below it.
+  static KeyGroups get(TensorBuilder &b, Value keys, Value range = nullptr);
 
   /// As long as the given keys: `count` distinct ones, and then `kNoKey`.
   Value keys;

@@ -30,7 +30,7 @@ struct Terms {
   static Terms get(TensorBuilder &b, AddOp add, size_t rowRank, Type element);
 
   /// Sums the terms of each key, in order and starting from zero.
-  RowList sumByKey(TensorBuilder &b) const;
+  RowList sumByKey(TensorBuilder &b, Value numRows = nullptr) const;
   /// Likewise, but lists all `numRows` rows if `count` terms are so many that
   /// this is cheaper. A test at run time decides, so it does not matter which
   /// sizes are static.

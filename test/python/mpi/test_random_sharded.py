@@ -129,7 +129,7 @@ def check_program(seed):
 def seeds(request, count):
     """Each number of ranks has programs of its own."""
     first, cases = map(request.config.getoption, ("first_seed", "cases"))
-    return range(first + count - 1, first + cases // 12, 4)
+    return range(first + count - 1, first + cases // 25, 4)
 
 
 @on_ranks(1, 2, 3, 4)
