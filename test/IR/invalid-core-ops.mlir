@@ -170,3 +170,27 @@ func.func @no_room_for_keys(%order: memref<3x9xi64>, %n: index, %key: i32) {
   }
   return
 }
+
+// -----
+
+func.func @fetch_rows(%shard: tensor<?x8xf32>, %ids: tensor<4xi64>) {
+  // expected-error @+1 {{expected a row of 'tensor<?x8xf32>' for each of 'tensor<4xi64>', but found 'tensor<5x8xf32>'}}
+  %rows = iu.fetch %shard[%ids] from %ids : tensor<?x8xf32>[tensor<4xi64>] -> tensor<5x8xf32>
+  return
+}
+
+// -----
+
+func.func @send_rows(%rows: tensor<4x8xf32>, %ids: tensor<4xi64>) {
+  // expected-error @+1 {{expected a row of 'tensor<?x9xf32>'}}
+  %mine = iu.send %rows to %ids : tensor<4x8xf32>, tensor<4xi64> -> tensor<?x9xf32>
+  return
+}
+
+// -----
+
+func.func @exchange_counts(%x: memref<?xf32>) {
+  // expected-error @+1 {{expected counts in a vector of i64}}
+  iu.exchange tag 0 ins(%x : memref<?xf32>) outs(%x : memref<?xf32>) sent(%x : memref<?xf32>) received(%x : memref<?xf32>)
+  return
+}

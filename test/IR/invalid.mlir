@@ -370,6 +370,13 @@ func.func @c19_scalar(%x: f32 {iu.donate}) {
 
 // -----
 
+// expected-error @+1 {{expected 'iu.sharded' on a tensor that has rows, but found 'tensor<f32>'}}
+func.func @c19_no_rows(%x: tensor<f32> {iu.sharded}) {
+  return
+}
+
+// -----
+
 // expected-error @+1 {{expected 'iu.donate' without a value, but found false}}
 func.func @c19_value(%x: tensor<f32> {iu.donate = false}) {
   return
@@ -377,7 +384,7 @@ func.func @c19_value(%x: tensor<f32> {iu.donate = false}) {
 
 // -----
 
-// expected-error @+1 {{expected 'iu.donate' or 'iu.layout' on argument 0, but found 'iu.donated'}}
+// expected-error @+1 {{expected 'iu.donate', 'iu.layout' or 'iu.sharded' on argument 0, but found 'iu.donated'}}
 func.func @c19_spelling(%x: tensor<f32> {iu.donated}) {
   return
 }

@@ -70,7 +70,8 @@ private:
 /// Returns `type` with a first extent that is not known.
 RankedTensorType getShardType(Type type);
 
-/// Builds the results on all ranks of `op`, a reduction whose inputs are
+/// Builds the results on all ranks of `op`, a reduction that the analysis
+/// has accepted, and whose inputs are
 /// shards.
 SmallVector<Value> reduceAcrossRanks(linalg::LinalgOp op);
 

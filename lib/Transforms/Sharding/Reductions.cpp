@@ -74,9 +74,11 @@ static Values merge(TensorBuilder &b, ValueRange partials, ValueRange inits,
   return buildGeneric(b, lists, inits, maps, iterators, body);
 }
 
-/// Of equal elements, that at the first position wins.
-static Values pickAcrossRanks(TensorBuilder &b, linalg::LinalgOp op,
-                              Value condition) {
+/// For an op such as `argmax`. Of equal elements, that at the first position
+/// wins.
+static Values pickAcrossRanks(TensorBuilder &b, linalg::LinalgOp op) {
+  Value chosen = op.getBlock()->back().getOperand(0);
+  Value condition = chosen.getDefiningOp<arith::SelectOp>().getCondition();
   auto beats = [&](Value x, Value y) {
     IRMapping mapping;
     mapping.map(op.getBlock()->getArguments().take_front(2), ValueRange{x, y});
@@ -137,8 +139,8 @@ static Value buildRemainder(TensorBuilder &b, linalg::LinalgOp op,
 
 SmallVector<Value> iu::reduceAcrossRanks(linalg::LinalgOp op) {
   TensorBuilder b(op);
-  if (Value condition = matchPick(op))
-    return pickAcrossRanks(b, op, condition);
+  if (op->getNumResults() == 2)
+    return pickAcrossRanks(b, op);
 
   // One process rounds a float sum once, so partial sums keep further bits.
   Operation *combiner = matchCombiner(op);

@@ -73,21 +73,22 @@ bool iu::isGenerated(Value tensor) {
                       [](Value x) { return !isTensor(x) || isGenerated(x); });
 }
 
-Value iu::matchPick(linalg::LinalgOp op) {
+/// Returns whether `op` finds the first best element and its position, as
+/// `argmax` does.
+static bool isPick(linalg::LinalgOp op) {
   if (op.getNumDpsInputs() != 1 || op->getNumResults() != 2 ||
       op.getNumReductionLoops() != 1)
-    return nullptr;
+    return false;
   Block *body = op.getBlock();
   auto best = body->back().getOperand(0).getDefiningOp<arith::SelectOp>();
   auto place = body->back().getOperand(1).getDefiningOp<arith::SelectOp>();
-  bool isPick = best && place && best.getCondition() == place.getCondition() &&
-                best.getTrueValue() == body->getArgument(0) &&
-                best.getFalseValue() == body->getArgument(1) &&
-                place.getFalseValue() == body->getArgument(2) &&
-                body->getArgument(2).hasOneUse() &&
-                skipOps<arith::IndexCastOp>(place.getTrueValue())
-                    .getDefiningOp<linalg::IndexOp>();
-  return isPick ? best.getCondition() : nullptr;
+  return best && place && best.getCondition() == place.getCondition() &&
+         best.getTrueValue() == body->getArgument(0) &&
+         best.getFalseValue() == body->getArgument(1) &&
+         place.getFalseValue() == body->getArgument(2) &&
+         body->getArgument(2).hasOneUse() &&
+         skipOps<arith::IndexCastOp>(place.getTrueValue())
+             .getDefiningOp<linalg::IndexOp>();
 }
 
 LogicalResult ShardingAnalysis::visitDense(linalg::LinalgOp op) {
@@ -116,7 +117,7 @@ LogicalResult ShardingAnalysis::visitDense(linalg::LinalgOp op) {
   }
   if (reduces) {
     Operation *combiner = matchCombiner(op);
-    if (matchPick(op) || (combiner && isAssociative(combiner)))
+    if (isPick(op) || (combiner && isAssociative(combiner)))
       return success();
     return refuse(op, "a reduction whose terms cannot be regrouped");
   }

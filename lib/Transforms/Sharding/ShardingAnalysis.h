@@ -91,10 +91,6 @@ SmallVector<std::pair<OpOperand *, Value>> getDirections(Operation *op,
 /// that a rank can compute just its own rows.
 bool isGenerated(Value tensor);
 
-/// If `op` finds the first best element and its position, as `argmax` does,
-/// returns the condition under which an element beats the best so far.
-Value matchPick(linalg::LinalgOp op);
-
 } // namespace mlir::iu
 
 #endif // INDEXEDUPDATE_LIB_TRANSFORMS_SHARDING_SHARDINGANALYSIS_H
