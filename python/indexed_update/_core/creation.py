@@ -21,8 +21,10 @@ def asarray(a: Any, dtype: DTypeLike | None = None) -> Any:
         array = to_any_array(a) if hasattr(a, "__dlpack__") else a
         if not isinstance(array, DeviceArray | _native.Shard):
             return np.asarray(array, dtype)
-        if dtype is not None and array.dtype != dtype:
-            raise TypeError(f"only inside `jit` can a {type(array).__name__} be converted to {dtype}")
+        if dtype is not None and to_any_array(a).dtype != dtype:
+            raise TypeError(
+                f"only inside `jit` can a {type(array).__name__} be converted to {dtype}"
+            )
         return array
     if is_array(a) and (dtype is None or to_any_array(a).dtype == dtype):
         return get_trace().captures.share(a)

@@ -1,5 +1,6 @@
 """Arrays on a GPU, which other frameworks can share through DLPack."""
 
+import math
 import operator
 import sys
 from collections.abc import Callable
@@ -34,6 +35,14 @@ class DeviceArray(_native.DeviceArray):
         return len(self.shape)
 
     @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
     def device(self) -> int:
         """The number of its GPU."""
         return self.__dlpack_device__()[1]
@@ -47,15 +56,18 @@ class DeviceArray(_native.DeviceArray):
         """Copies the sole element to the host."""
         return np.asarray(self).item()
 
+    def tolist(self) -> Any:
+        return np.asarray(self).tolist()
+
     def __bool__(self) -> bool:
         return bool(np.asarray(self))
 
-    def __eq__(self, other: object) -> bool:
-        # Python would compare identities, and the bool that it returns is a valid mask.
-        raise TypeError(
-            "a DeviceArray has no operators; pass it to a compiled function as an argument, "
-            "or fetch it with `numpy.asarray`"
-        )
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array of rank 0 has no length")
+        return self.shape[0]
+
+    __hash__ = None  # type: ignore[assignment]
 
     def __dlpack__(
         self,
@@ -198,8 +210,8 @@ def device_put(x: Any, device: int | None = None) -> Any:
     An array that is already there is not copied: the result shares its memory. Without `device`,
     such an array stays on its GPU, and the others go to GPU 0.
     """
-    if device is not None and operator.index(device) < 0:
-        raise ValueError(f"expected the number of a GPU, but found {device}")
+    if device is not None and (isinstance(device, str) or operator.index(device) < 0):
+        raise ValueError(f"expected the number of a GPU, but found {device!r}")
 
     def put(leaf: Any) -> DeviceArray:
         array = to_any_array(leaf)

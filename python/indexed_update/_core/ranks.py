@@ -35,7 +35,9 @@ def get_ranks(comm: Any) -> _native.Communicator:
 def raise_failure(code: int, cause: str, text: bytes, numbers: list[int]) -> NoReturn:
     """Raises what all ranks have agreed on, given the fields of its `runtime::Status`."""
     message = text.decode(errors="replace")
-    raise OSError(numbers[0], message) if cause == SYSTEM_CAUSE else EXCEPTION_OF_CODE[code](message)
+    raise (
+        OSError(numbers[0], message) if cause == SYSTEM_CAUSE else EXCEPTION_OF_CODE[code](message)
+    )
 
 
 def announce(ranks: _native.Communicator, error: Exception) -> None:

@@ -2,7 +2,6 @@
 
 import io
 import math
-import operator
 import os
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -13,8 +12,8 @@ from numpy.lib import format as npy
 from .. import _native
 from .._core.dtypes import DType, HostArray
 from .._core.ranks import announcing
+from .._core.remote import add_operations
 from .._core.trace import is_tracing
-from .._core.tracer import Tracer
 from .._core.values import to_tracer
 from .._indexing.at import Indexer, at
 from .._transforms.jit import run_traced
@@ -24,17 +23,6 @@ from .._transforms.libraries import FilePath
 def to_bytes(array: HostArray) -> HostArray:
     """Returns a view of a row-major array, with the bytes of each row."""
     return array.reshape(len(array), math.prod(array.shape[1:])).view(np.uint8)
-
-
-def _compute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Calls `function` with traced arrays for the sharded ones, and runs that if need be."""
-    if not is_tracing():
-        return run_traced(lambda _, given: function(*given[0], **given[1]), (), (args, kwargs))
-    leaves, tree = _native.flatten((args, kwargs))
-    args, kwargs = tree.unflatten(
-        [to_tracer(x) if isinstance(x, ShardedArray) else x for x in leaves]
-    )
-    return function(*args, **kwargs)
 
 
 class ShardedArray(_native.Shard):
@@ -123,23 +111,6 @@ class ShardedArray(_native.Shard):
             "`table = table.at[i].set(v)`"
         )
 
-    def __getattr__(self, name: str) -> Any:
-        """Supplies the methods of a traced array, such as `sum` and `astype`."""
-        if name.startswith("_") or not hasattr(Tracer, name):
-            raise AttributeError(f"'ShardedArray' object has no attribute {name!r}")
-        member = getattr(Tracer, name)
-        if not callable(member):
-            return _compute(operator.attrgetter(name), self)
-        return lambda *args, **kwargs: _compute(member, self, *args, **kwargs)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        return _compute(getattr(ufunc, method), *args, **kwargs)
-
-    def __array_function__(
-        self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any
-    ) -> Any:
-        return _compute(function, *args, **kwargs)
-
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
             "this would gather a sharded table on one rank; use `.gather()` for all rows, "
@@ -155,16 +126,8 @@ class ShardedArray(_native.Shard):
         )
 
 
-def _add_operators() -> None:
-    def forward(function: Callable[..., Any], order: int = 1) -> Callable[..., Any]:
-        return lambda *operands: _compute(function, *operands[::order])
-
-    arithmetic = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
-    for name in (*arithmetic, "lt", "le", "eq", "ne", "ge", "gt", "abs", "invert", "neg", "pos"):
-        function = getattr(operator, f"__{name}__")
-        setattr(ShardedArray, f"__{name}__", forward(function))
-        if name in arithmetic:
-            setattr(ShardedArray, f"__r{name}__", forward(function, -1))
+def _run(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    return run_traced(lambda _, given: function(*given[0], **given[1]), (), (args, kwargs))
 
 
-_add_operators()
+add_operations(ShardedArray, _run, _run)

@@ -183,9 +183,23 @@ def test_identity_is_no_mask():
     for compare in (lambda: labels == 0, lambda: labels != 0):
         with pytest.raises(TypeError, match="has no operators"):
             compare()
-    with pytest.raises(TypeError, match="has no operators"):
-        iu.jit(lambda x: x * (labels != 0))(np.ones(3))
+    assert iu.jit(lambda x: x * (labels != 0))(np.ones(3)).tolist() == [0, 1, 0]
     assert iu.device_put(np.array(2)) == 2
+
+
+def test_closures_compute_on_the_device():
+    w = iu.device_put(X)
+    for function in (
+        lambda w: np.exp(w),
+        lambda w: np.sum(w, axis=0),
+        lambda w: 2 * w.T[1:] - w.max(),
+        lambda w: X @ w[IDS[:4]],
+        lambda w: sum(w),
+    ):
+        found = iu.jit(lambda function=function: function(w))()
+        assert isinstance(found, iu.DeviceArray)
+        np.testing.assert_allclose(np.asarray(found), function(X), rtol=1e-6)
+    assert (len(w), np.size(w), w.nbytes, np.sum(w)) == (6, 24, X.nbytes, X.sum())
 
 
 def test_truth_is_numpys():

@@ -159,9 +159,14 @@ def test_second_derivatives_and_those_of_updates():
 
     def derive(table, values, ids):
         first = iu.grad(loss, argnums=(0, 1))
-        return *first(table, values, ids), iu.grad(lambda t: first(t, values, ids)[0][ids].sum())(table)
+        return *first(table, values, ids), iu.grad(lambda t: first(t, values, ids)[0][ids].sum())(
+            table
+        )
 
-    found, wanted = iu.jit(derive)(table, values, ids), iu.jit(derive)(whole, join(values), join(ids))
+    found, wanted = (
+        iu.jit(derive)(table, values, ids),
+        iu.jit(derive)(whole, join(values), join(ids)),
+    )
     for x, y in zip((found[0].gather(), join(found[1]), found[2].gather()), wanted, strict=True):
         assert_same_bits(x, y)
 

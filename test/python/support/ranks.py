@@ -11,7 +11,9 @@ import pytest
 from tools import run
 
 # `scripts/setup.sh mpi` has put MPICH there, under the name that mpi4py knows.
-MPI4PY = {"LD_LIBRARY_PATH": f"{sys.prefix}/lib:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")}
+MPI4PY = {
+    "LD_LIBRARY_PATH": f"{sys.prefix}/lib:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+}
 
 
 def launch(count, *command, **options):
