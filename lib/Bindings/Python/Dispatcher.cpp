@@ -44,7 +44,8 @@ private:
 };
 
 /// Finds the program for a call. The Python subclass supplies `_compile`, for
-/// when there is none or it is stale, and `_inline`, for a call during a trace.
+/// when there is none or it is stale, `_inline`, for a call during a trace, and
+/// `_announce`, for arguments that are refused.
 class Dispatcher {
 public:
   /// The sets hold the positions and the names of arguments.
@@ -120,13 +121,18 @@ nb::object Dispatcher::dispatch(nb::handle self, const nb::tuple &args,
   key.add(int64_t(args.size()));
   key.add(kwargs.is_valid() ? int64_t(nb::len(kwargs)) : 0);
   size_t position = 0;
-  for (nb::handle argument : args)
-    add(argument, position++);
-  if (kwargs.is_valid()) {
-    for (auto [name, argument] : getNamed()) {
-      key.addStatic(name);
-      add(argument, name);
+  try {
+    for (nb::handle argument : args)
+      add(argument, position++);
+    if (kwargs.is_valid()) {
+      for (auto [name, argument] : getNamed()) {
+        key.addStatic(name);
+        add(argument, name);
+      }
     }
+  } catch (const nb::python_error &error) {
+    self.attr("_announce")(nb::make_tuple(args, getNamed()), error.value());
+    throw;
   }
 
   nb::object dictKey = key.toPython(recentKey);

@@ -89,6 +89,15 @@ static nb::object makeException(nb::handle handler,
                                         status.formatArgs, location);
 }
 
+static uint64_t identifyTables(llvm::ArrayRef<Operand> operands) {
+  uint64_t hash = 0;
+  for (const Operand &operand : operands)
+    if (operand.getTraits() & Operand::kSharded)
+      hash = runtime::mpi::hash(
+          hash + nb::inst_ptr<Shard>(operand.getValue())->serial);
+  return hash;
+}
+
 nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   if (operands.size() != code.function->signature.arguments.size())
     throw nb::value_error("the arguments changed during the call");
@@ -111,8 +120,8 @@ nb::object Program::run(llvm::MutableArrayRef<Operand> operands) const {
   const runtime::Signature &signature = code.function->signature;
   std::optional<runtime::mpi::CommunicatorScope> ranks;
   if (signature.isCollective)
-    ranks.emplace(
-        nb::cast<runtime::mpi::Communicator *>(handler.attr("ranks")));
+    ranks.emplace(nb::cast<runtime::mpi::Communicator *>(handler.attr("ranks")),
+                  identifyTables(operands));
   runtime::Status status;
   {
     nb::gil_scoped_release release;

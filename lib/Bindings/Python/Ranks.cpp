@@ -107,7 +107,8 @@ void python::bindRanks(nb::module_ &module) {
       .def("save", save)
       .def("gather", gather, nb::arg(), nb::arg().noconvert());
   nb::class_<Shard>(module, "Shard")
-      .def(nb::init<nb::object, int64_t, Communicator *>())
+      .def(nb::init<nb::object, int64_t, Communicator *, uint64_t>())
+      .def_ro("_serial", &Shard::serial)
       .def_ro("_local", &Shard::local)
       .def_ro("_rows", &Shard::rows)
       .def_prop_ro(

@@ -20,6 +20,8 @@ struct Shard {
   /// The rows of all ranks.
   int64_t rows;
   runtime::mpi::Communicator *communicator;
+  /// Tells the table from the others of its communicator, alike on all ranks.
+  uint64_t serial;
 };
 
 void bindRanks(nanobind::module_ &module);

@@ -14,18 +14,21 @@ using namespace mlir::iu::runtime;
 using namespace mlir::iu::runtime::mpi;
 
 static thread_local Collective *current = nullptr;
-static thread_local Communicator *scoped = nullptr;
+static thread_local const CommunicatorScope *scoped = nullptr;
 static thread_local std::optional<int> chosen;
 
 void mpi::setCommunicator(int fortran) { chosen = fortran; }
 
-CommunicatorScope::CommunicatorScope(Communicator *communicator)
-    : outer(std::exchange(scoped, communicator)) {}
+CommunicatorScope::CommunicatorScope(Communicator *communicator,
+                                     uint64_t tables)
+    : communicator(communicator), tables(tables),
+      outer(std::exchange(scoped, this)) {}
 
 CommunicatorScope::~CommunicatorScope() { scoped = outer; }
 
 Collective::Collective()
-    : communicator(scoped), outer(std::exchange(current, this)) {
+    : communicator(scoped ? scoped->communicator : nullptr),
+      outer(std::exchange(current, this)) {
   if (!communicator)
     verdict = Communicator::get(chosen, communicator);
 }
@@ -40,7 +43,7 @@ Status Collective::agree(const Status &own, const Step &step) {
 
 Status Collective::open(const Function &function, const Argument *arguments) {
   const std::vector<Parameter> &types = function.signature.arguments;
-  Step step = {hash(function.name)};
+  Step step = {hash(function.name) + (scoped ? scoped->tables : 0)};
   std::vector<int64_t> totals;
   for (size_t i = 0; i < types.size(); ++i) {
     if (!types[i].shardedRows)

@@ -18,15 +18,20 @@ namespace mlir::iu::runtime::mpi {
 void setCommunicator(int fortran);
 
 /// While one lives, the calls of its thread use `communicator`, unless null.
+/// `tables` identifies their sharded arguments, and must be the same on all
+/// ranks.
 class CommunicatorScope {
 public:
-  explicit CommunicatorScope(Communicator *communicator);
+  CommunicatorScope(Communicator *communicator, uint64_t tables);
   ~CommunicatorScope();
   CommunicatorScope(const CommunicatorScope &) = delete;
   CommunicatorScope &operator=(const CommunicatorScope &) = delete;
 
+  Communicator *communicator;
+  uint64_t tables;
+
 private:
-  Communicator *outer;
+  const CommunicatorScope *outer;
 };
 
 /// The part of a call that involves other ranks. It ends with exactly one

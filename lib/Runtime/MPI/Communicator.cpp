@@ -205,13 +205,15 @@ Status Communicator::agree(const Status &own, const Step &step) {
   if (words[0] != 0)
     return shareFailure(own, size - int(words[0]));
   const char *complaints[] = {
-      "the ranks are out of step: they have called different functions, or "
-      "taken different paths through one",
+      "the ranks are out of step: they have called different functions, taken "
+      "different paths through one, or given it other tables or dtypes. A dict "
+      "must have its tables in the same order on all",
       "the ranks differ in the shape or the type of what they exchange",
       "the ranks differ in a value that must be the same on all: one that "
-      "meets all rows of a sharded table, the shape of an all_sum, or the "
-      "condition of a loop or a branch. Only indices and the values of an "
-      "indexed update may differ"};
+      "meets all rows of a sharded table, such as a learning rate or the "
+      "length of a batch; the shape of an all_sum; or the bounds or the "
+      "condition of a loop or a branch that uses a table. An all_sum gives all "
+      "ranks one value"};
   for (size_t i = 0; i < std::size(complaints); ++i)
     if (words[first + (2 * i)] != ~words[first + (2 * i) + 1])
       return Status::whileRunning(IuValueError, complaints[i]);

@@ -171,9 +171,22 @@ Status Rounds::deal(const Status &status, const Visit &visit) {
   });
 }
 
+/// The caller makes the next agreement.
+static void requireOnePath(Communicator &ranks, File &file,
+                           const std::string &path) {
+  auto own = int64_t(hash(path) >> 32);
+  std::vector<int64_t> total = {own};
+  ranks.sum(total);
+  if (total.front() != own * ranks.getSize())
+    file.status = {IuValueError, "all ranks must use one path for a table"};
+}
+
 Status mpi::loadTable(Communicator &ranks, const Shard &shard,
                       const std::string &path, int64_t offset) {
   File file("read", path);
+  if (Status status = ranks.agree({}, {hash("load")}); status.failed())
+    return status;
+  requireOnePath(ranks, file, path);
   file.open(path, O_RDONLY);
   return Rounds(ranks, shard, "load")
       .deal(file.status, [&](std::byte *run, int64_t bytes, int64_t start) {
@@ -208,12 +221,9 @@ Status mpi::saveTable(Communicator &ranks, const Shard &shard,
     file.fail(error.value());
   Step step = {hash("save"), hash(header)};
   Status status = ranks.agree(file.status, step);
-  std::vector<int64_t> names = {int64_t(hash(path) >> 32)}, own = names;
   if (status.failed())
     return status;
-  ranks.sum(names);
-  if (names[0] != own[0] * ranks.getSize())
-    file.status = {IuValueError, "all ranks must save a table to one path"};
+  requireOnePath(ranks, file, path);
 
   bool isFirst = ranks.getRank() == 0;
   if (isFirst && !file.status.failed()) {

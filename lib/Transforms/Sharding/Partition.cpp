@@ -142,12 +142,16 @@ static uint64_t getFingerprint(const ShardingAnalysis &analysis) {
     if (analysis.lookup(argument))
       os << getElementTypeOrSelf(argument);
   auto addName = [&](Operation *op) {
-    if (!isa<tensor::CastOp, tensor::DimOp>(op) &&
-        !op->hasTrait<OpTrait::ConstantLike>())
+    if (!op->hasTrait<OpTrait::ConstantLike>())
       os << op->getName();
   };
   for (func::FuncOp function : analysis.getFunctions()) {
     for (Operation *op : findOps(analysis, function)) {
+      if (isa<tensor::CastOp, tensor::DimOp>(op))
+        continue;
+      for (Value operand : op->getOperands())
+        if (std::optional<Sharding> sharding = analysis.lookup(operand))
+          os << sharding->table;
       if (isa<RegionBranchOpInterface>(op))
         addName(op);
       else

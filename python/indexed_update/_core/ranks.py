@@ -58,3 +58,14 @@ def announcing(ranks: _native.Communicator) -> Iterator[None]:
     except Exception as error:
         announce(ranks, error)
         raise
+
+
+def find_ranks(arguments: Any) -> _native.Communicator | None:
+    """Returns the ranks of the first sharded table in `arguments`, if there is any."""
+    leaves = _native.flatten(arguments)[0]
+    return next((x._ranks for x in leaves if isinstance(x, _native.Shard)), None)
+
+
+def make_serial(ranks: _native.Communicator, result: int = 0) -> int:
+    """Numbers a table that all ranks have just made together, as that result of a call."""
+    return hash((ranks.agreements, result)) % 2**64

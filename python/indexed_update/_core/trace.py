@@ -19,6 +19,7 @@ from .bytecode import get_bytecode, is_result_dropped
 from .device import HOST
 from .dtypes import INT64, DType, HostArray, get_element, to_dtype
 from .loop_state import Loop
+from .ranks import get_ranks
 
 if TYPE_CHECKING:
     from .captures import Captures
@@ -212,6 +213,9 @@ class Trace:
         if ranks and self.ranks not in (None, ranks):
             raise ValueError("the tables and sums of one function must share one communicator")
         self.is_collective, self.ranks = True, ranks or self.ranks
+
+    def get_ranks(self) -> _native.Communicator | None:
+        return self.ranks or (get_ranks(None) if self.is_collective else None)
 
     def _note_device(self, device: int, value: _native.Value, name: str) -> None:
         name = "an array that the function closes over" if name == "captured" else name

@@ -1,5 +1,6 @@
 """`x.at[...]` on traced arrays, and `iu.at(x)[...]` on any."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypedDict, Unpack
@@ -13,6 +14,7 @@ from .._core.device import to_any_array
 from .._core.dtypes import to_dtype
 from .._core.errors import naming_user_line
 from .._core.keys import Unpacked, Window, to_items
+from .._core.ranks import announcing
 from .._core.trace import is_library, is_tracing, locate, warn_dropped
 from .._core.tracer import Tracer
 from .._core.values import is_captured, to_tracer, verify_scalar_fits
@@ -21,6 +23,7 @@ from .casts import from_method, prepare_value
 from .subscripts import Key, to_bound, to_index, to_start
 from .updates import Settings, read, to_fill
 
+_ALONE = contextlib.nullcontext()
 _NO_ARRAY = (
     "`x.at[i]` is not an array; write `x[i]` or `x.at[i].get()` to read, and "
     "`x = x.at[i].set(v)` or `x = x.at[i].add(v)` to update"
@@ -157,7 +160,8 @@ class Selection:
             settings = Settings(fill_value=fill_value, **options)
             return _access(method, to_tracer(self._array), self._key, value, settings)
 
-        with naming_user_line, _native.DefaultFloatMode():
+        ranks = self._array._ranks if isinstance(self._array, _native.Shard) else None
+        with announcing(ranks) if ranks else _ALONE, naming_user_line, _native.DefaultFloatMode():
             array = to_any_array(self._array)
             dtype = to_dtype(array.dtype)
             form, numbers = _split_key(self._key)

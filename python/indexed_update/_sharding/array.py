@@ -19,6 +19,11 @@ from .._indexing.at import Indexer, at
 from .._transforms.jit import run_traced
 from .._transforms.libraries import FilePath
 
+_NO_ASSIGNMENT = (
+    "a sharded table is assigned to only inside `jit`, as a donated argument; or write "
+    "`table = table.at[i].set(v)`, or `.add(v)`"
+)
+
 
 def to_bytes(array: HostArray) -> HostArray:
     """Returns a view of a row-major array, with the bytes of each row."""
@@ -106,10 +111,12 @@ class ShardedArray(_native.Shard):
         return to_tracer(self)[key] if is_tracing() else at(self)[key].get()
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise TypeError(
-            "a sharded table is assigned to only inside `jit`, as a donated argument; or write "
-            "`table = table.at[i].set(v)`"
-        )
+        raise TypeError(_NO_ASSIGNMENT)
+
+    def __copy__(self, memo: Any = None) -> "ShardedArray":
+        return ShardedArray(self._local.copy(), self._rows, self._ranks, self._serial)
+
+    __deepcopy__ = __copy__
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
@@ -127,6 +134,10 @@ class ShardedArray(_native.Shard):
 
 
 def _run(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    if function in (np.save, np.savez, np.savez_compressed, np.savetxt):
+        raise TypeError("all ranks save a sharded table together, with `table.save(path)`")
+    if "out" in kwargs or getattr(function, "__name__", "") == "at":
+        raise TypeError(_NO_ASSIGNMENT)
     return run_traced(lambda _, given: function(*given[0], **given[1]), (), (args, kwargs))
 
 

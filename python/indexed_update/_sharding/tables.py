@@ -1,6 +1,9 @@
 """Makes sharded tables, and sums over ranks."""
 
+import dataclasses
 import os
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,9 +11,10 @@ from numpy.lib import format as npy
 
 from .. import _native
 from .._core.dtypes import DType, HostArray, to_dtype, to_host_array
-from .._core.ranks import announcing, get_ranks
-from .._core.trace import emit, get_trace, is_tracing
+from .._core.ranks import announcing, get_ranks, make_serial
+from .._core.trace import emit, get_trace, is_tracing, require
 from .._core.tracer import Tracer
+from .._transforms.calls import to_leaf
 from .._transforms.jit import jit_sealed
 from .._transforms.libraries import FilePath
 from .._transforms.lowered import leaf_to_tracer
@@ -42,7 +46,7 @@ def shard(array: Any, comm: Any = None) -> ShardedArray:
         local = _allocate(ranks, whole.shape, whole.dtype)
         local[...] = whole[ranks.rank :: ranks.size]
     ranks.agree("shard", f"{whole.shape} {local.dtype}")
-    return ShardedArray(local, len(whole), ranks)
+    return ShardedArray(local, len(whole), ranks, make_serial(ranks))
 
 
 def _read_header(path: FilePath) -> tuple[tuple[int, ...], bool, DType, int]:
@@ -80,18 +84,42 @@ def load_sharded(path: FilePath, comm: Any = None) -> ShardedArray:
         ranks.load(to_bytes(local), rows, name, offset)
     if not dtype.isnative:
         local.byteswap(inplace=True)
-    return ShardedArray(local, rows, ranks)
+    return ShardedArray(local, rows, ranks, make_serial(ranks))
+
+
+def _list_paths(node: Any, path: str = "") -> Iterator[tuple[str, int]]:
+    """Names each leaf of a tree, whose leaves are their own numbers, by the keys above it."""
+    if isinstance(node, dict):
+        children: Iterable[tuple[Any, Any]] = node.items()
+    elif isinstance(node, list | tuple):
+        children = enumerate(node)
+    elif dataclasses.is_dataclass(node):
+        fields = (x.name for x in dataclasses.fields(node) if not x.metadata.get("static"))
+        children = ((name, getattr(node, name)) for name in fields)
+    else:
+        yield from ((f"{path}[{i}]", leaf) for i, leaf in enumerate(_native.flatten(node)[0]))
+        return
+    for key, child in children:
+        yield from _list_paths(child, f"{path}[{key!r}]")
+
+
+def _add_up(leaf: Any) -> Tracer:
+    array = leaf_to_tracer(leaf)
+    return Tracer(emit().all_sum(array.use()), array.dtype, is_number=array.is_number)
 
 
 def _sum_leaves(ranks: _native.Communicator | None, x: Any) -> Any:
+    """The ranks pair their arrays by key, since each may have a dict in an order of its own."""
     get_trace().note_ranks(ranks)
     leaves, structure = _native.flatten(x)
-    return structure.unflatten(
-        [
-            Tracer(emit().all_sum(array.use()), array.dtype, is_number=array.is_number)
-            for array in map(leaf_to_tracer, leaves)
-        ]
-    )
+    paths = sorted(_list_paths(structure.unflatten([*range(len(leaves))])))
+    for _, number in paths:
+        leaves[number] = _add_up(leaves[number])
+    if [path for path, _ in paths] != ["[0]"]:
+        keys = np.int64(zlib.crc32(repr([path for path, _ in paths]).encode()))
+        are_same = _add_up(keys) == keys * _add_up(np.int64(1))
+        require(are_same, ValueError, "the ranks have given `all_sum` different keys")
+    return structure.unflatten(leaves)
 
 
 _compiled_sum = jit_sealed(_sum_leaves, static_argnums=0)
@@ -103,4 +131,10 @@ def all_sum(x: Any, comm: Any = None) -> Any:
     Without `comm`, the ranks are those of the function's sharded tables, or else all processes.
     """
     ranks = None if comm is None else get_ranks(comm)
-    return _sum_leaves(ranks, x) if is_tracing() else _compiled_sum(ranks, x)
+    if is_tracing():
+        return _sum_leaves(ranks, x)
+    ranks = ranks or get_ranks(None)
+    with announcing(ranks):
+        leaves, structure = _native.flatten(x)
+        x = structure.unflatten([to_leaf(leaf) for leaf in leaves])
+    return _compiled_sum(ranks, x)

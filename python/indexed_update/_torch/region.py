@@ -54,13 +54,13 @@ class _ForAllSizes(Jitted):
         self._unknown = [*map(_find_unknown_axes, inputs), []]
         self._shared: dict[Any, _native.Program] = {}
 
-    def _trace(self, args: Any, kwargs: Any, _: Any) -> Lowered:
+    def _trace(self, args: Any, kwargs: Any, _: Any, note_trace: Any = lambda _: None) -> Lowered:
         unknown = iter(self._unknown)
 
         def bind(leaf: Any, which: int | str) -> Tracer:
             return add_argument(_native.Operand(leaf, to_leaf, which == 0), which, next(unknown))
 
-        return super()._trace(args, kwargs, bind)
+        return super()._trace(args, kwargs, bind, note_trace)
 
     def _compile(self, args: Any, kwargs: Any, operands: Any, is_stale: bool) -> _native.Program:
         def describe(operand: _native.Operand, unknown: list[int]) -> Any:

@@ -13,7 +13,7 @@ from .. import _native
 from .._core.device import is_on_device, to_device_array, wrap
 from .._core.dtypes import WEAK_DTYPES, to_host_array
 from .._core.frameworks import announce_write, make_read_only
-from .._core.ranks import EXCEPTION_OF_CODE
+from .._core.ranks import EXCEPTION_OF_CODE, make_serial
 from .._core.shape_dtype import ShapeDtype
 from .._core.streams import get_stream
 from .._core.trace import CAUSES, Location, find_user_frame, locate
@@ -72,7 +72,9 @@ class Handler:
         from .._sharding.array import ShardedArray  # That module compiles functions of its own.
 
         assert self.ranks
-        return ShardedArray(local, self._shapes[result][0], self.ranks)
+        return ShardedArray(
+            local, self._shapes[result][0], self.ranks, make_serial(self.ranks, result)
+        )
 
     def get_stream(self) -> int:
         return get_stream(self._device)

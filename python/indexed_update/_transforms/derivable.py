@@ -164,9 +164,11 @@ class _Traced(Jitted):
     def _finish(self, lowered: Lowered) -> dict[Surroundings, Any]:
         return {Surroundings(lowered._guards, lowered._trace.captured): lowered._describe_results()}
 
-    def _trace(self, args: Any, kwargs: Any, bind: Any) -> Lowered:
+    def _trace(
+        self, args: Any, kwargs: Any, bind: Any, note_trace: Any = lambda _: None
+    ) -> Lowered:
         with self._convention.tracing():
-            lowered = super()._trace(args, kwargs, bind)
+            lowered = super()._trace(args, kwargs, bind, note_trace)
         lowered._tree = _native.flatten(self._finish(lowered))[1]
         return lowered
 

@@ -12,9 +12,9 @@ from typing import Any, overload
 from .. import _native
 from .._core.captures import is_array
 from .._core.errors import naming_user_line
-from .._core.ranks import announcing
+from .._core.ranks import announce, find_ranks
 from .._core.shape_dtype import ShapeDtype
-from .._core.trace import find_user_frame, get_trace, is_tracing, locate
+from .._core.trace import Trace, find_user_frame, get_trace, is_tracing, locate
 from .._core.tracer import Tracer
 from .._core.values import alias, copy_argument
 from .arguments import DONATE_OR_RETURN, Arguments, is_array_like
@@ -174,8 +174,10 @@ class Jitted(_native.Dispatcher):
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
         bind: Callable[[Any, int | str], Tracer],
+        note_trace: Callable[[Trace], object] = lambda _: None,
     ) -> Lowered:
         def call(arguments: Arguments) -> Any:
+            note_trace(get_trace())
             return self._call(arguments, args, kwargs, bind)
 
         statics = [*self._get_statics(args, kwargs).values()]
@@ -188,10 +190,17 @@ class Jitted(_native.Dispatcher):
         operands: list[_native.Operand],
         is_stale: bool,
     ) -> _native.Program:
+        traces: list[Trace] = []
+        try:
+            return self._build(args, kwargs, operands, is_stale, traces.append)
+        except Exception as error:
+            self._announce([x.value for x in operands], error, *traces)
+            raise
+
+    def _announce(self, arguments: Any, error: Exception, trace: Trace | None = None) -> None:
         """The other ranks may have begun the call, so they must hear of a failure."""
-        tables = [x.value for x in operands if isinstance(x.value, _native.Shard)]
-        with announcing(tables[0]._ranks) if tables else contextlib.nullcontext():
-            return self._build(args, kwargs, operands, is_stale)
+        if ranks := find_ranks(arguments) or (trace and trace.get_ranks()):
+            announce(ranks, error)
 
     def _build(
         self,
@@ -199,6 +208,7 @@ class Jitted(_native.Dispatcher):
         kwargs: dict[str, Any],
         operands: list[_native.Operand],
         is_stale: bool,
+        note_trace: Callable[[Trace], object],
     ) -> _native.Program:
         for which, argument in self._get_statics(args, kwargs).items():
             try:
@@ -210,7 +220,9 @@ class Jitted(_native.Dispatcher):
             if not program.is_current():
                 self._programs.pop(key, None)
         rest = iter(operands)
-        lowered = self._trace(args, kwargs, lambda _, which: add_argument(next(rest), which))
+        lowered = self._trace(
+            args, kwargs, lambda _, which: add_argument(next(rest), which), note_trace
+        )
         sample = lowered._trace.builder.scan()
         match = self._code.find(lowered._trace.builder, sample, lowered._choose_target())
         self._log.total += match.is_new

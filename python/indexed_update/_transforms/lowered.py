@@ -17,7 +17,6 @@ from .._core.dtypes import from_element, get_element, to_dtype
 from .._core.errors import naming_user_line
 from .._core.guards import Guards
 from .._core.layout import Layout
-from .._core.ranks import get_ranks
 from .._core.shape_dtype import ShapeDtype
 from .._core.trace import Location, Trace, emit, get_trace, is_library_code
 from .._core.tracer import Tracer, is_number
@@ -228,7 +227,6 @@ class Lowered:
         """`code` takes `extras` after the arguments of the trace."""
         trace = self._trace
         passed = [*trace.captured, *extras]
-        ranks = trace.ranks or (get_ranks(None) if trace.is_collective else None)
         return _native.Program(
             code,
             tuple(passed),
@@ -238,5 +236,5 @@ class Lowered:
             self._tree,
             self._dtypes,
             self._numbers,
-            Handler(self._assignments, trace.device or 0, ranks, self._shapes),
+            Handler(self._assignments, trace.device or 0, trace.get_ranks(), self._shapes),
         )

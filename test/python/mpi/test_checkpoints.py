@@ -63,6 +63,8 @@ def test_failures_reach_all_ranks_and_keep_the_old_file():
         table.save(".")
     with pytest.raises(ValueError, match="one path"):
         table.save(f"{table.rank}.npy")
+    with pytest.raises(ValueError, match="one path"):
+        iu.load_sharded(["old.npy", "./old.npy"][table.rank])
     with pytest.raises(FileNotFoundError, match=r"absent\.npy"):
         iu.load_sharded(["old.npy", "absent.npy"][table.rank])
 

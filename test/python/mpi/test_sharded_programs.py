@@ -108,6 +108,8 @@ def test_all_sum_adds_in_rank_order():
     for found, parts in zip(iu.all_sum(own), zip(*world.allgather(own), strict=True), strict=True):
         assert_same_bits(found, np.add.accumulate(parts, dtype=parts[0].dtype)[-1])
     assert iu.all_sum(world.rank + 1) == world.size * (world.size + 1) // 2
+    metrics = dict([("loss", [2.0]), ("count", [1.0])][:: (-1) ** world.rank])
+    assert iu.all_sum(metrics) == {"loss": [2 * world.size], "count": [world.size]}
     assert iu.grad(lambda x: iu.all_sum(x * x))(1.5) == 3 * world.size
 
     half = world.Split(world.rank % 2)
