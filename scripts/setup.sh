@@ -110,7 +110,7 @@ setup_cuda() {
 
 # The wheel of mpi4py looks for MPICH under its upstream name, which Debian has changed.
 setup_mpi() {
-  need 'mpich libmpich-dev' command -v mpiexec
+  need 'mpich libmpich-dev' command -v mpicc
   install_packages
   local library
   for library in /usr/lib/*/libmpich.so.12; do

@@ -242,6 +242,8 @@ void iu::buildPartitionPipeline(OpPassManager &pm) {
 
 void iu::buildLowerToUpstreamPipeline(OpPassManager &pm,
                                       const PipelineOptions &options) {
+  // Upstream has no op for an exchange.
+  pm.addPass(createPartitionPass({/*hasRuntime=*/false}));
   pm.addPass(createVerifyInPlacePass());
   addStages(pm, PipelineStage::Normalize,
             {Config::None, options.checkPromises});

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <list>
 #include <mutex>
 #include <sched.h>
 #include <thread>
@@ -21,7 +22,11 @@ using namespace mlir::iu::runtime::mpi;
 
 /// MPI counts in `int`, so a longer run is cut into messages of this size.
 static constexpr int64_t kMaxMessageBytes = int64_t(1) << 30;
-static constexpr const char *kExitCause = "exit";
+
+/// An agreement takes the maximum of these words. The first two count down from
+/// the number of ranks, and so give the first rank that has failed or exited.
+/// Each field of the step follows with its complement, which gives its minimum.
+static constexpr int kFailed = 0, kExited = 1, kStep = 2, kNumWords = 8;
 
 uint64_t mpi::hash(uint64_t word) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
@@ -119,11 +124,32 @@ void Communicator::leaveAll() {
   Registry &registry = getRegistry();
   if (registry.process != getpid())
     return;
-  Status farewell = {IuValueError,
-                     "a process has exited while the others wait for it",
-                     std::nullopt, kExitCause};
-  for (Communicator *communicator : registry.communicators)
-    (void)communicator->agree(farewell, {});
+  // Another rank may be waiting on any of them, so all are told at once.
+  struct Farewell {
+    Communicator *ranks;
+    std::vector<int64_t> own, all = own;
+    Handle request = 0;
+  };
+  std::list<Farewell> farewells;
+  for (Communicator *ranks : registry.communicators) {
+    const Library &mpi = ranks->mpi;
+    if (ranks->departure.failed() || mpi.isFinalized())
+      continue;
+    std::vector<int64_t> words(kNumWords);
+    words[kExited] = ranks->size - ranks->rank;
+    Farewell &farewell = farewells.emplace_back(Farewell{ranks, words});
+    mpi.Iallreduce(farewell.own.data(), farewell.all.data(), kNumWords,
+                   mpi.int64, mpi.max, ranks->handle, &farewell.request);
+  }
+  for (Farewell &farewell : farewells) {
+    farewell.ranks->wait(farewell.request, /*maySleep=*/true);
+    farewell.ranks->noteExit(farewell.ranks->rank);
+  }
+}
+
+void Communicator::noteExit(int exited) {
+  departure = {IuValueError, "rank " + std::to_string(exited) +
+                                 " has exited while the others wait for it"};
 }
 
 //===----------------------------------------------------------------------===//
@@ -191,19 +217,17 @@ Status Communicator::agree(const Status &own, const Step &step) {
   if (mpi.isFinalized())
     return {IuDeviceError, "MPI has been finalized"};
   ++numAgreements;
-  // All give the same word if its maximum is the complement of that of its
-  // complement.
-  std::vector<int64_t> words = {own.failed() ? size - rank : 0,
-                                own.cause == kExitCause ? size - rank : 0};
-  size_t first = words.size();
+  std::vector<int64_t> words = {own.failed() ? size - rank : 0, 0};
   for (uint64_t word : {step.tag, step.sizes, step.values})
     words.insert(words.end(), {int64_t(word), int64_t(~word)});
   reduce(handle, mpi.max, words);
 
-  if (words[1] != 0)
-    return departure = shareFailure(own, size - int(words[1]));
-  if (words[0] != 0)
-    return shareFailure(own, size - int(words[0]));
+  if (words[kExited] != 0) {
+    noteExit(size - int(words[kExited]));
+    return departure;
+  }
+  if (words[kFailed] != 0)
+    return shareFailure(own, size - int(words[kFailed]));
   const char *complaints[] = {
       "the ranks are out of step: they have called different functions, taken "
       "different paths through one, or given it other tables or dtypes. A dict "
@@ -215,7 +239,7 @@ Status Communicator::agree(const Status &own, const Step &step) {
       "condition of a loop or a branch that uses a table. An all_sum gives all "
       "ranks one value"};
   for (size_t i = 0; i < std::size(complaints); ++i)
-    if (words[first + (2 * i)] != ~words[first + (2 * i) + 1])
+    if (words[kStep + (2 * i)] != ~words[kStep + (2 * i) + 1])
       return Status::whileRunning(IuValueError, complaints[i]);
   return {};
 }

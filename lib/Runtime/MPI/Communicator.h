@@ -70,6 +70,7 @@ private:
   Communicator(const Library &mpi, Handle original);
 
   void shareCores();
+  void noteExit(int exited);
   void reduce(Handle among, Handle op, std::vector<int64_t> &numbers);
   template <typename List>
   void broadcast(List &list, int root);

@@ -1,6 +1,7 @@
 // RUN: iu-opt %s --iu-partition | FileCheck %s
-// RUN: not iu-opt %s --iu-lower-to-cuda 2>&1 | FileCheck %s --check-prefix=CUDA
-// CUDA: error: sharded tensors and sums over ranks run only on the CPU
+// RUN: not iu-opt %s --iu-lower-to-cuda 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: not iu-opt %s --iu-lower-to-upstream 2>&1 | FileCheck %s --check-prefix=REFUSED
+// REFUSED: error: sharded tensors and sums over ranks run only on the CPU
 
 // CHECK: shard.grid @iu.ranks(shape = ?)
 

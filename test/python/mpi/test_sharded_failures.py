@@ -124,6 +124,10 @@ def test_what_would_gather_is_refused():
 
 
 START = "import numpy as np, indexed_update as iu; "
+WITH_TWO_COMMUNICATORS = (
+    "from mpi4py.MPI import COMM_WORLD as world; "
+    "iu.shard(np.zeros(1), world); comm = world.Split(0, -world.rank); "
+)
 
 
 def test_one_process_needs_no_launcher_and_no_mpi4py():
@@ -152,8 +156,8 @@ def test_launcher_of_another_mpi_is_noticed():
     assert "the launcher has started 4 ranks, but the MPI library sees one" in printed
 
 
-@pytest.mark.parametrize("start", ["", "import mpi4py.MPI; "])
+@pytest.mark.parametrize("start", ["comm = None; ", WITH_TWO_COMMUNICATORS])
 def test_rank_that_exits_early_is_noticed(start):
-    code = "table = iu.shard(np.zeros(4)); table.rank or table.gather()"
+    code = "table = iu.shard(np.zeros(4), comm); table.rank and table.gather()"
     printed = fail("mpiexec", "-n", "2", sys.executable, "-c", START + start + code, **MPI4PY)
-    assert "a process has exited while the others wait for it (on rank 1)" in printed
+    assert "rank 0 has exited while the others wait for it" in printed
