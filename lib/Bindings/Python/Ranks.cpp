@@ -28,7 +28,7 @@ static std::string toString(const nb::bytes &bytes) {
 
 /// Runs `work` without the GIL, and raises its failure.
 template <typename Work>
-static void run(Work work) {
+static void run(const Work &work) {
   Status status;
   {
     nb::gil_scoped_release release;
