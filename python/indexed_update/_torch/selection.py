@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator
 
 import torch
-from torch._prims_common import is_non_overlapping_and_dense
+from torch import _prims_common
 from torch.fx import Graph, Node
 from torch.utils import _pytree as pytree
 
@@ -50,7 +50,10 @@ def _explain_refusal(node: Node) -> str | None:
 
 def _is_packed(tensor: torch.Tensor) -> bool:
     offset = tensor.storage_offset()
-    return isinstance(offset, int) and offset == 0 and is_non_overlapping_and_dense(tensor)
+    # PyTorch 2.11 has renamed the function.
+    name = "is_non_overlapping_and_dense"
+    is_dense = getattr(_prims_common, f"{name}_or_false", None) or getattr(_prims_common, name)
+    return isinstance(offset, int) and offset == 0 and is_dense(tensor)
 
 
 def is_free(node: Node) -> bool:
