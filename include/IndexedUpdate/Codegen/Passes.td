@@ -35,7 +35,7 @@ def SaveRowsPass : Pass<"iu-save-rows", "::mlir::ModuleOp"> {
 
     ```mlir
     ...
-    call @iuSaveRows(%address, %c4) : (index, index) -> ()
+    call @iuSaveRows(%address, %bytes) : (index, index) -> ()
     iu.scatter %arg0 ...
     ```
   }];

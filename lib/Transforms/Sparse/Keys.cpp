@@ -15,7 +15,8 @@ using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr int64_t kBucketsPerKey = 4;
-/// Up to this size, the table has a bucket for each possible key.
+/// The table is this large instead if it then has a bucket for each possible
+/// key.
 static constexpr int64_t kMaxBucketsPerKey = 8;
 
 Value iu::toStored(TensorBuilder &b, Value index) {
@@ -114,9 +115,8 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers,
   Value count = b.getShape(keys).front();
   Value isDirect =
       range ? b.le(range, b.mul(count, kMaxBucketsPerKey)) : b.boolean(false);
-  Value numBuckets = b.mul(count, kBucketsPerKey);
-  if (range)
-    numBuckets = b.select(isDirect, range, numBuckets);
+  Value numBuckets =
+      b.mul(count, b.select(isDirect, kMaxBucketsPerKey, kBucketsPerKey));
 
   auto runRound = [&](Value owners, Value factor) {
     auto getHighHalf = [&](Value x) -> Value {

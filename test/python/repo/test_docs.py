@@ -21,7 +21,9 @@ def get_blocks(page, language):
 @pytest.mark.parametrize("page", [p for p in PAGES if get_blocks(p, "mlir")], ids=lambda p: p.name)
 def test_programs_compile(page):
     for program in get_blocks(page, "mlir"):
-        assert "llvm.func" in tool("iu-opt", "--iu-lower-to-cpu", input=program)
+        # Only code that has the runtime can use MPI.
+        options = "=on-failure=status" if "iu.sharded" in program else ""
+        assert "llvm.func" in tool("iu-opt", f"--iu-lower-to-cpu{options}", input=program)
 
 
 @pytest.mark.parametrize(
