@@ -19,8 +19,7 @@ SCALES = {"edges_to_csr": 0.03, "voxel_means": 0.07}
 EXACT = {"pagerank", "kmeans_step", "stable_argsort", "edges_to_csr", "voxel_means"}
 # These miss the goal of 1.5. docs/gpu.md says why.
 TRAFFIC_LIMITS = {
-    "bags_step": 1.55,
-    "adagrad_step": 1.65,
+    "adagrad_step": 1.57,
     "edges_to_csr": 1.85,
     "voxel_means": 2.35,
 }
