@@ -14,9 +14,10 @@ def SaveRowsPass : Pass<"iu-save-rows", "::mlir::ModuleOp"> {
   let description = [{
     A call that fails on one rank must leave every shard as it was. Most writes
     come after the last exchange, at which all ranks have passed their checks.
-    Before any other `iu.scatter`, such as one in a loop, this pass tells the
-    runtime which elements will change. The runtime keeps the first version of
-    each such row of a donated shard, and puts it back if the call fails.
+    Before any other write, such as one in a loop, this pass tells the runtime
+    what will change: the rows that an `iu.scatter` selects, or else the whole
+    buffer. The runtime keeps the first version of each such row of a donated
+    shard, and puts it back if the call fails.
 
     ```mlir
     func.func @clear(%shard: memref<?xf32>, %row: index, %zero: f32) {

@@ -37,27 +37,39 @@ static bool isTemporary(Value buffer) {
   return buffer.getDefiningOp<memref::AllocOp>();
 }
 
-/// Names each line along the first axis of the destination that `op` writes to.
-/// In a shard, that is a row or a part of one.
-static void saveRows(ScatterOp op) {
-  IndexBuilder b(op);
-  Value dest = op.getDest();
-  auto layout = memref::ExtractStridedMetadataOp::create(b, dest);
-  Value start = b.getAddress(dest);
-  int64_t bytes = getElementBytes(dest);
-  CombineOp combine = op.getCombineOp();
-  if (combine.getPosition().empty()) {
-    callRuntime(
-        b, "iuSaveRows",
-        {b.add(start, b.mul(layout.getOffset(), bytes)), b.index(bytes)});
-    return;
-  }
+/// Saves the rows that overlap a part of `buffer`: what lies at `position` on
+/// its leading axes.
+static void save(IndexBuilder &b, Value buffer, ValueRange position) {
+  auto layout = memref::ExtractStridedMetadataOp::create(b, buffer);
+  Value first = layout.getOffset(), span = b.index(1);
   // A shard has no negative strides.
-  Value span = b.index(1);
-  for (auto [size, stride] :
-       llvm::drop_begin(llvm::zip(layout.getSizes(), layout.getStrides())))
-    span = b.add(span, b.mul(b.sub(size, 1), stride));
+  for (auto [axis, size, stride] :
+       llvm::enumerate(layout.getSizes(), layout.getStrides())) {
+    if (axis < position.size())
+      first = b.add(first, b.mul(position[axis], stride));
+    else
+      span = b.add(span, b.mul(b.sub(size, 1), stride));
+  }
+  int64_t bytes = getElementBytes(buffer);
+  callRuntime(
+      b, "iuSaveRows",
+      {b.add(b.getAddress(buffer), b.mul(first, bytes)), b.mul(span, bytes)});
+}
 
+static void saveWhole(Operation *op, Value buffer) {
+  IndexBuilder b(op);
+  b.ifThen(b.logicalNot(b.anyIsZero(b.getSizes(buffer))),
+           [&] { save(b, buffer, /*position=*/{}); });
+}
+
+/// Saves each line along the first axis of the destination that `op` writes to.
+/// In a shard, that is a row or a part of one.
+static void saveLines(ScatterOp op) {
+  CombineOp combine = op.getCombineOp();
+  if (combine.getPosition().empty())
+    return saveWhole(op, op.getDest());
+
+  IndexBuilder b(op);
   KernelBody body(op);
   SmallVector<Value> wanted = combine.getConditions();
   wanted.push_back(combine.getPosition().front());
@@ -70,12 +82,8 @@ static void saveRows(ScatterOp op) {
       IRMapping scope;
       body.bind(loops, point, scope);
       SmallVector<Value> found = body.compute(b, wanted, scope);
-      Value first = b.add(layout.getOffset(),
-                          b.mul(found.pop_back_val(), layout.getStrides()[0]));
-      b.ifThen(b.all(found), [&] {
-        callRuntime(b, "iuSaveRows",
-                    {b.add(start, b.mul(first, bytes)), b.mul(span, bytes)});
-      });
+      Value line = found.pop_back_val();
+      b.ifThen(b.all(found), [&] { save(b, op.getDest(), line); });
       return IndexBuilder::Values();
     });
   });
@@ -86,10 +94,18 @@ struct SaveRowsPass : iu::impl::SaveRowsPassBase<SaveRowsPass> {
   void runOnOperation() override {
     if (!containsOp(getOperation(), isExchange))
       return;
-    getOperation().walk([](ScatterOp op) {
-      if (isBuffer(op.getDest()) && !isTemporary(op.getDest()) &&
-          precedesExchange(op, op->getParentOfType<func::FuncOp>()))
-        saveRows(op);
+    getOperation().walk([](MemoryEffectOpInterface op) {
+      for (Value buffer : op->getOperands()) {
+        if (!isBuffer(buffer) ||
+            !op.getEffectOnValue<MemoryEffects::Write>(buffer) ||
+            isTemporary(buffer) ||
+            !precedesExchange(op, op->getParentOfType<func::FuncOp>()))
+          continue;
+        if (auto scatter = dyn_cast<ScatterOp>(*op))
+          saveLines(scatter);
+        else
+          saveWhole(op, buffer);
+      }
     });
   }
 };

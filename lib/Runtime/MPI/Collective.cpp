@@ -108,7 +108,10 @@ void iuSaveRows(const std::byte *start, size_t bytes) noexcept try {
     for (Journal &journal : current->journals)
       journal.save(start, bytes);
 } catch (const std::bad_alloc &) {
-  Call::getCurrent().status = {IuMemoryError, "out of memory"};
+  Call::getCurrent().status = {
+      IuMemoryError,
+      "there is no memory to copy a sharded table that the function overwrites "
+      "before its last exchange. Overwrite it in a call of its own"};
 }
 
 void iuExchange(uint64_t tag) noexcept try {

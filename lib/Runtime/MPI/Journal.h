@@ -29,6 +29,8 @@ private:
   std::unordered_set<size_t> known;
   std::vector<size_t> rows;
   std::vector<std::byte> contents;
+  /// Once many rows change, this is a copy of the shard, and the list ends.
+  std::vector<std::byte> whole;
 };
 
 } // namespace mlir::iu::runtime::mpi

@@ -38,3 +38,18 @@ func.func @writes(%shard: memref<?x8xf32>, %rows: memref<?xindex>, %n: index, %x
   }
   return
 }
+
+// A dense op saves all that it writes, in one call.
+// CHECK-LABEL: func @dense
+// CHECK-NOT:     scf.for
+// CHECK:         call @iuSaveRows
+// CHECK:         linalg.fill
+// CHECK:         call @iuSaveRows
+// CHECK:         memref.copy
+func.func @dense(%shard: memref<?x8xf32>, %other: memref<?x8xf32>, %x: f32) {
+  linalg.fill ins(%x : f32) outs(%shard : memref<?x8xf32>)
+  memref.copy %shard, %other : memref<?x8xf32> to memref<?x8xf32>
+  iu.exchange tag 7
+  linalg.fill ins(%x : f32) outs(%shard : memref<?x8xf32>)
+  return
+}

@@ -52,6 +52,47 @@ def test_bad_index_raises_everywhere_and_writes_nothing():
 
 
 @on_ranks(2)
+def test_failure_undoes_writes_of_all_rows():
+    whole = np.arange(4000, dtype=np.float32).reshape(1000, 4)
+    table = iu.shard(whole)
+    good, bad = np.array([1, 2]), np.array([1, 1000 if table.rank == 0 else 2])
+
+    def store(key, value):
+        def write(table):
+            table[key] = value
+            return table
+
+        return write
+
+    writes = [
+        lambda t: t * 0.5,
+        lambda t: t.at[good].add(1) * 0.5,
+        lambda t: np.zeros_like(t) + 1,
+        lambda t: t.cumsum(axis=1),
+        lambda t: t @ np.ones((4, 4), np.float32),
+        lambda t: t[:, ::-1] + 1,
+        lambda t: t.at[np.arange(1000)].add(1),
+        store(np.s_[:, 1], 7),
+        store(np.s_[:, ::-2], np.array([7, 8])),
+    ]
+    for number, write in enumerate(writes):
+
+        def before_read(table, ids, write=write):
+            table = write(table)
+            return table, table[ids + (table[good, 0] < 0)]
+
+        def in_loop(table, ids, write=write):
+            batches = np.stack([good, ids])
+            return iu.fori_loop(0, 2, lambda i, t: write(t.at[batches[i]].add(1)), table)
+
+        for function in (before_read, in_loop):
+            print(number, function.__name__, flush=True)
+            with pytest.raises(IndexError, match="index 1000 is out of bounds"):
+                iu.jit(function, donate_argnums=0)(table, bad)
+            assert_same_bits(table.gather(), whole)
+
+
+@on_ranks(2)
 def test_ranks_that_disagree_get_an_error():
     table, ids = iu.shard(WHOLE), np.array([1, 2])
     rank = table.rank
