@@ -104,7 +104,7 @@ def compare_times(store: str) -> None:
     np.testing.assert_allclose(their_rows.numpy(), ours, rtol=1e-3, atol=1e-4)
 
     times: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(8):
+    for _ in range(24):
         for name, run in steps.items():
             run()
             iu.all_sum(0)

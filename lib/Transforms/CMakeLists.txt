@@ -25,6 +25,7 @@ iu_add_library(IUTransforms
   Bufferization/OneShotBufferize.cpp
 
   Common/Access.cpp
+  Common/Bitmap.cpp
   Common/Callees.cpp
   Common/Composites.cpp
   Common/Cumulate.cpp

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Transforms/Common/Access.h"
+#include "Transforms/Common/Bitmap.h"
 #include "Transforms/Normalize/Sorts.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -15,9 +15,6 @@ using namespace mlir::iu;
 
 using Values = IndexBuilder::Values;
 
-static constexpr int64_t kWordBits = 64;
-/// A bitmap is faster than a sort if it has at most so many bits for each key.
-static constexpr int64_t kMaxBitsPerKey = 32;
 /// Fewer keys do not repay the time to compile both ways.
 static constexpr int64_t kMinBitmapKeys = 4096;
 
@@ -65,42 +62,21 @@ static Values groupBySort(TensorBuilder &b, UniqueOp op, Value size,
   return {first, groups, counts};
 }
 
-/// Sets a bit for each key. A key's group is the number of bits below its own.
+/// A key's group is the number of distinct keys below it.
 /// `getOffset` gives the key at a position, as an index from 0 to `span`.
 static Values groupByBitmap(TensorBuilder &b, Value size, Value span,
                             function_ref<Value(ValueRange)> getOffset) {
   Type word = b.getI64Type();
   Value zero = b.constant(word, 0), one = b.constant(word, 1);
-  auto getWord = [&](ValueRange i) { return b.div(getOffset(i), kWordBits); };
-  auto getBit = [&](ValueRange i) {
-    return toI64(b, b.rem(getOffset(i), kWordBits));
-  };
   auto update = [&](StringRef name, Value tensor, Value indices, Value value) {
     return Access::trusted(SubscriptItem::index(indices))
         .update(b, OperationName(name, b.getContext()), tensor, value);
   };
 
-  Value last = b.div(span, kWordBits);
-  Value words = b.generate(size, getWord);
-  Value bits = b.generate(size, [&](ValueRange i) -> Value {
-    return arith::ShLIOp::create(b, one, getBit(i));
-  });
-  Value bitmap = update(OrOp::getOperationName(), b.full(b.add(last, 1), zero),
-                        words, bits);
-  Value totals = CumsumOp::create(b,
-                                  b.map(bitmap,
-                                        [&](ValueRange x) -> Value {
-                                          return math::CtPopOp::create(b, x[0]);
-                                        }),
-                                  /*axis=*/0);
-  Value groups = b.generate(size, [&](ValueRange i) {
-    Value own = getWord(i);
-    Value notBelow =
-        arith::ShRUIOp::create(b, extract(b, bitmap, own), getBit(i));
-    return b.sub(extract(b, totals, own), math::CtPopOp::create(b, notBelow));
-  });
-
-  Value numGroups = b.toIndex(extract(b, totals, last));
+  Bitmap bitmap(b, size, span, getOffset);
+  Value groups = b.generate(
+      size, [&](ValueRange i) { return bitmap.countBelow(getOffset(i)); });
+  Value numGroups = b.toIndex(bitmap.countAll());
   Value positions =
       b.generate(size, [&](ValueRange i) { return toI64(b, i[0]); });
   Value first = update(MinOp::getOperationName(),
@@ -128,8 +104,8 @@ Values iu::expandUnique(UniqueOp op, bool useLibrary) {
   });
   Value least = b.sub(greatest, span);
 
-  auto branch = scf::IfOp::create(b, op.getResultTypes(),
-                                  b.inRange(b.div(span, kMaxBitsPerKey), size));
+  auto branch =
+      scf::IfOp::create(b, op.getResultTypes(), Bitmap::pays(b, size, span));
   auto fill = [&](Region &region, function_ref<Values()> group) {
     b.fillRegion(region, {}, [&](ValueRange) {
       Values results = group();

@@ -79,11 +79,13 @@ static bool isConstantAlong(Value tensor, int64_t axis, unsigned depth = 8) {
 namespace {
 /// The distinct rows that a read needs.
 struct Requests {
+  /// That of the rows of other ranks.
   Route route;
-  /// The places that the ranks ask this one for.
-  Value places;
-  /// For each row that is read, its position among the replies, which is
-  /// past their end if it is dropped.
+  /// The places that other ranks ask this one for, and those that it reads
+  /// itself. Its own rows follow the replies, and are not exchanged.
+  Value places, ownPlaces;
+  /// For each row that is read, its position among those, which is past their
+  /// end if it is dropped.
   Value replies;
 };
 
@@ -130,25 +132,47 @@ Requests Planner::getRequests(TensorBuilder &b, Value owners, Value places) {
         return getPlace(b.toIndex(tensor::ExtractOp::create(b, owners, i)),
                         b.toIndex(tensor::ExtractOp::create(b, places, i)));
       });
-  // One sort finds the distinct rows and buckets them. Dropped ones come last.
-  Value numRanks = buildNumRanks(b), stride = b.add(last, 1);
+  // One sort finds the distinct rows and buckets them. After the buckets of the
+  // other ranks come this rank's rows, and then the dropped ones.
+  Value rank = buildRank(b), numRanks = buildNumRanks(b);
+  auto getBucket = [&](Value owner) {
+    return b.select(b.eq(owner, rank), numRanks,
+                    arith::MinUIOp::create(b, owner, b.add(numRanks, 1)));
+  };
+  Value stride = b.add(last, 1);
   Value keys = mapIndices(b, {owners, places}, [&](ValueRange x) {
-    Value bucket = arith::MinUIOp::create(b, x[0], numRanks);
-    return b.add(b.mul(bucket, stride), getPlace(x[0], x[1]));
+    return b.add(b.mul(getBucket(x[0]), stride), getPlace(x[0], x[1]));
   });
   auto distinct = UniqueOp::create(b, keys);
-  Route route = Route::count(b, take(b, owners, distinct.getFirst()));
-  Value firsts = selectFirst(route.numSent).read(b, distinct.getFirst());
-  return known = {route, route.send(b, Cargo::Indices, take(b, places, firsts)),
+  Value counts = countByOwner(b, take(b, owners, distinct.getFirst()));
+  Access own = Access::trusted(SubscriptItem::index(rank));
+  Route route =
+      Route::fromCounts(b, own.set(b, counts, b.constant(b.getI64Type(), 0)));
+  auto getPlaces = [&](Value begin, Value count) {
+    return b.generate(count, [&](ValueRange i) -> Value {
+      Value first =
+          tensor::ExtractOp::create(b, distinct.getFirst(), b.add(begin, i[0]));
+      return tensor::ExtractOp::create(b, places, b.toIndex(first));
+    });
+  };
+  return known = {route,
+                  route.send(b, Cargo::Indices,
+                             getPlaces(b.index(0), route.numSent)),
+                  getPlaces(route.numSent, b.toIndex(own.read(b, counts))),
                   unflatten(b, distinct.getGroups(), shape)};
 }
 
 Value Planner::lower(TensorBuilder &b, FetchOp op) {
-  auto [route, places, replies] =
+  auto [route, places, ownPlaces, replies] =
       getRequests(b, op.getOwners(), op.getPlaces());
-  Value rows = selectPlaces(b, op.getShard(), places, op.getRowRank())
-                   .read(b, op.getShard());
-  rows = route.sendBack(b, Cargo::Replies, rows);
+  auto read = [&](Value wanted) {
+    return selectPlaces(b, op.getShard(), wanted, op.getRowRank())
+        .read(b, op.getShard());
+  };
+  Value rows =
+      buildExchange(b, Cargo::Replies, read(places), route.received, route.sent,
+                    b.add(route.numSent, b.getSize(ownPlaces, 0)));
+  rows = selectRange(b, route.numSent, ownPlaces).set(b, rows, read(ownPlaces));
   return op.getDrops() ? selectRows(replies).read(b, rows, op.getFillAttr())
                        : take(b, rows, replies);
 }
@@ -171,7 +195,8 @@ static Value sendRuns(TensorBuilder &b, SendOp op, const Route &route,
     return b.either(b.eq(i[0], 0), isNew);
   });
   Value firsts = take(b, route.order, starts);
-  Route runs = Route::count(b, take(b, flatten(b, op.getOwners()), firsts));
+  Route runs = Route::fromCounts(
+      b, countByOwner(b, take(b, flatten(b, op.getOwners()), firsts)));
   Value flags = route.send(b, Cargo::Indices, starts);
   Value counts = CumsumOp::create(
       b, mapIndices(b, flags, [](ValueRange flag) { return flag[0]; }),

@@ -38,17 +38,20 @@ static Value addUp(TensorBuilder &b, Value counts) {
   return b.forLoop(0, b.getSize(counts, 0), b.index(0), add).front();
 }
 
-Route Route::count(TensorBuilder &b, Value owners) {
+Value iu::countByOwner(TensorBuilder &b, Value owners) {
   Value zero = b.constant(b.getI64Type(), 0);
-  Value sent = selectRows(owners).add(b, b.full(buildNumRanks(b), zero),
-                                      b.constant(b.getI64Type(), 1));
+  return selectRows(owners).add(b, b.full(buildNumRanks(b), zero),
+                                b.constant(b.getI64Type(), 1));
+}
+
+Route Route::fromCounts(TensorBuilder &b, Value sent) {
   Value received = exchangeOneEach(b, Cargo::Counts, sent);
   return {/*order=*/nullptr, sent, received, addUp(b, sent),
           addUp(b, received)};
 }
 
 Route Route::get(TensorBuilder &b, Value owners) {
-  Route route = count(b, owners);
+  Route route = fromCounts(b, countByOwner(b, owners));
   Value last = toStored(b, buildNumRanks(b));
   Value keys = b.map(owners, [&](ValueRange owner) -> Value {
     return arith::TruncIOp::create(

@@ -15,7 +15,7 @@ namespace mlir::iu {
 enum class Cargo : uint8_t { Counts, Indices, Replies, Values };
 
 /// Builds an exchange of one list. Until `mergeExchanges`, the tag is the
-/// cargo. `length` is the sum of the `received` counts.
+/// cargo. `length` is at least the sum of the `received` counts.
 Value buildExchange(TensorBuilder &b, Cargo cargo, Value list, Value sent,
                     Value received, Value length);
 /// Likewise, for a list that has one row for each rank.
@@ -25,13 +25,15 @@ Value exchangeOneEach(TensorBuilder &b, Cargo cargo, Value list);
 /// tags all with their position and types.
 void mergeExchanges(func::FuncOp function);
 
+/// Builds how often each rank is among `owners`.
+Value countByOwner(TensorBuilder &b, Value owners);
+
 /// A list of rows, bucketed by owner. Each bucket keeps the list's order.
 struct Route {
   /// `owners` is a vector, in which -1 drops a row.
   static Route get(TensorBuilder &b, Value owners);
-  /// Counts the rows of a list that is in bucket order already. The result has
-  /// no `order`.
-  static Route count(TensorBuilder &b, Value owners);
+  /// For a list that is in bucket order already. The result has no `order`.
+  static Route fromCounts(TensorBuilder &b, Value sent);
 
   /// Moves a list in bucket order to the owners, or what they have received
   /// back from them.

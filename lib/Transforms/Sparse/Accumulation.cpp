@@ -282,6 +282,6 @@ RowList Accumulation::takeRows() {
   if (ShapedType::isStatic(capacity) &&
       ShapedType::isStaticShape(getStaticShape(gradient->get())) &&
       !hasManyTerms())
-    return log.terms.sumByKey(b, numRows);
+    return log.terms.sumByKey(b, log.total, numRows);
   return log.terms.sum(b, log.total, numRows);
 }

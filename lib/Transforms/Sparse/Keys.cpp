@@ -8,6 +8,7 @@
 
 #include "Analysis/IndexAnalysis.h"
 #include "IR/Values.h"
+#include "Transforms/Common/Bitmap.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -15,9 +16,6 @@ using namespace mlir;
 using namespace mlir::iu;
 
 static constexpr int64_t kBucketsPerKey = 4;
-/// The table is this large instead if it then has a bucket for each possible
-/// key.
-static constexpr int64_t kMaxBucketsPerKey = 8;
 
 Value iu::toStored(TensorBuilder &b, Value index) {
   return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), index);
@@ -106,17 +104,12 @@ SelectedRows SelectedRows::get(TensorBuilder &b, IndexedOpInterface op,
 ///
 /// In each round, the unresolved keys write their indices into a hash table. A
 /// key is resolved if the index that it reads back belongs to an equal key.
-/// Equal keys resolve together, and each round resolves most keys. If
-/// their `range` is small, they need no hash, and one round resolves all.
-static Value findOwners(TensorBuilder &b, Value keys, Value numbers,
-                        Value range) {
+/// Equal keys resolve together, and each round resolves most keys.
+static Value findOwners(TensorBuilder &b, Value keys, Value numbers) {
   constexpr int64_t kOpen = -2;
   constexpr auto kGoldenRatio = int64_t(0x9E3779B97F4A7C15);
   Value count = b.getShape(keys).front();
-  Value isDirect =
-      range ? b.le(range, b.mul(count, kMaxBucketsPerKey)) : b.boolean(false);
-  Value numBuckets =
-      b.mul(count, b.select(isDirect, kMaxBucketsPerKey, kBucketsPerKey));
+  Value numBuckets = b.mul(count, kBucketsPerKey);
 
   auto runRound = [&](Value owners, Value factor) {
     auto getHighHalf = [&](Value x) -> Value {
@@ -125,8 +118,7 @@ static Value findOwners(TensorBuilder &b, Value keys, Value numbers,
     Access buckets =
         selectRows(mapIndices(b, {keys, owners}, [&](ValueRange x) {
           Value hash = getHighHalf(b.mul(x[0], factor));
-          Value bucket =
-              b.select(isDirect, x[0], getHighHalf(b.mul(hash, numBuckets)));
+          Value bucket = getHighHalf(b.mul(hash, numBuckets));
           return b.select(b.eq(x[1], kOpen), bucket, kNoKey);
         }));
     // Only what is written is read back, so the table needs no initial value.
@@ -215,9 +207,17 @@ Value RunningCount::at(Value index) {
   return b.add(start, load(within, {block, offset}));
 }
 
-KeyGroups KeyGroups::get(TensorBuilder &b, Value keys, Value range) {
+static KeyGroups listKeys(TensorBuilder &b, Value keys, Value count,
+                          Value slots) {
+  Value none = b.full(b.getShape(keys), toStored(b, b.index(kNoKey)));
+  // Unlike a `set`, a maximum needs no order among the keys of one slot.
+  OperationName max(MaxOp::getOperationName(), b.getContext());
+  return {selectRows(slots).update(b, max, none, keys), count, slots};
+}
+
+KeyGroups KeyGroups::get(TensorBuilder &b, Value keys) {
   Value length = b.getShape(keys).front();
-  Value owners = findOwners(b, keys, buildIota(b, length), range);
+  Value owners = findOwners(b, keys, buildIota(b, length));
   auto isOwner = [&](ValueRange i) {
     return b.eq(b.toIndex(tensor::ExtractOp::create(b, owners, i)), i[0]);
   };
@@ -229,6 +229,35 @@ KeyGroups KeyGroups::get(TensorBuilder &b, Value keys, Value range) {
     Value slot = b.sub(numOwners.at(b.max(owner[0], 0)), 1);
     return b.select(b.eq(owner[0], kNoKey), kNoKey, slot);
   });
-  Value none = b.full(length, toStored(b, b.index(kNoKey)));
-  return {selectRows(slots).set(b, none, keys), count, slots};
+  return listKeys(b, keys, count, slots);
+}
+
+static KeyGroups groupByBitmap(TensorBuilder &b, Value keys, Value range) {
+  // `kNoKey` takes a bit behind those of the keys.
+  auto toBit = [&](Value key) -> Value {
+    return arith::MinUIOp::create(b, key, range);
+  };
+  Bitmap bitmap(b, b.getShape(keys).front(), range, [&](ValueRange i) {
+    return toBit(b.toIndex(tensor::ExtractOp::create(b, keys, i)));
+  });
+  Value slots = mapIndices(b, keys, [&](ValueRange key) {
+    Value slot = b.toIndex(bitmap.countBelow(toBit(key[0])));
+    return b.select(b.eq(key[0], kNoKey), kNoKey, slot);
+  });
+  return listKeys(b, keys, b.toIndex(bitmap.countBelow(range)), slots);
+}
+
+KeyGroups KeyGroups::get(TensorBuilder &b, Value keys, Value count,
+                         Value range) {
+  Value isSmall = Bitmap::pays(b, count, range);
+  if (getConstantIntValue(isSmall))
+    return isKnownTrue(isSmall) ? groupByBitmap(b, keys, range) : get(b, keys);
+  auto pack = [&](const KeyGroups &groups) -> TensorBuilder::Values {
+    return {b.castTo(groups.keys, keys.getType()), groups.count,
+            b.castTo(groups.slots, keys.getType())};
+  };
+  ResultRange parts = b.branch(
+      isSmall, [&] { return pack(groupByBitmap(b, keys, range)); },
+      [&] { return pack(get(b, keys)); });
+  return {parts[0], parts[1], parts[2]};
 }

@@ -55,8 +55,11 @@ struct SelectedRows {
 
 /// The distinct ones among some keys.
 struct KeyGroups {
-  /// If there is a `range`, all keys are below it.
-  static KeyGroups get(TensorBuilder &b, Value keys, Value range = nullptr);
+  static KeyGroups get(TensorBuilder &b, Value keys);
+  /// For keys below `range`, which is faster if that is small beside `count`.
+  /// The order of the groups depends on those two, but not on the length of
+  /// `keys`, which differs between programs for static and for dynamic sizes.
+  static KeyGroups get(TensorBuilder &b, Value keys, Value count, Value range);
 
   /// As long as the given keys: `count` distinct ones, and then `kNoKey`.
   Value keys;

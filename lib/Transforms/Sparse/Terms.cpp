@@ -52,7 +52,7 @@ Terms Terms::get(TensorBuilder &b, AddOp add, size_t rowRank, Type element) {
           !Access::get(add).mayRepeat && add.getOob() != OobMode::Drop};
 }
 
-RowList Terms::sumByKey(TensorBuilder &b, Value numRows) const {
+RowList Terms::sumByKey(TensorBuilder &b, Value count, Value numRows) const {
   Type element = getElementTypeOrSelf(values);
   Value zero = b.constant(element, 0);
   if (areDistinct) {
@@ -61,7 +61,8 @@ RowList Terms::sumByKey(TensorBuilder &b, Value numRows) const {
               return b.addNumbers(zero, x[0]);
             })};
   }
-  KeyGroups groups = KeyGroups::get(b, keys, numRows);
+  KeyGroups groups = numRows ? KeyGroups::get(b, keys, count, numRows)
+                             : KeyGroups::get(b, keys);
   Value room = b.castTo(b.empty(b.getShape(values), element), values.getType());
   Value cleared = selectFirst(groups.count).set(b, room, zero);
   return {groups.keys, groups.count,
@@ -86,7 +87,7 @@ RowList Terms::sum(TensorBuilder &b, Value count, Value numRows) const {
   };
   Value areMany = areManyTerms(b, count, numRows, b.product(row));
   if (getConstantIntValue(areMany))
-    return isKnownTrue(areMany) ? sumDensely() : sumByKey(b, numRows);
+    return isKnownTrue(areMany) ? sumDensely() : sumByKey(b, count, numRows);
 
   auto yield = [&](const RowList &rows) {
     auto forget = [&](Value list, Value like) {
@@ -100,7 +101,7 @@ RowList Terms::sum(TensorBuilder &b, Value count, Value numRows) const {
   };
   auto branch = scf::IfOp::create(
       b, areMany, [&](OpBuilder &, Location) { yield(sumDensely()); },
-      [&](OpBuilder &, Location) { yield(sumByKey(b, numRows)); });
+      [&](OpBuilder &, Location) { yield(sumByKey(b, count, numRows)); });
   return {branch.getResult(0), branch.getResult(1), branch.getResult(2)};
 }
 

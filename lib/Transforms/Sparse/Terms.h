@@ -29,11 +29,13 @@ struct Terms {
   /// index the last `rowRank` axes with `:`.
   static Terms get(TensorBuilder &b, AddOp add, size_t rowRank, Type element);
 
-  /// Sums the terms of each key, in order and starting from zero.
-  RowList sumByKey(TensorBuilder &b, Value numRows = nullptr) const;
-  /// Likewise, but lists all `numRows` rows if `count` terms are so many that
-  /// this is cheaper. A test at run time decides, so it does not matter which
-  /// sizes are static.
+  /// Sums the terms of each key, in order and starting from zero. If given, the
+  /// `count` of terms and the tensor's `numRows` choose how to group them.
+  RowList sumByKey(TensorBuilder &b, Value count = nullptr,
+                   Value numRows = nullptr) const;
+  /// Likewise, but lists all rows if the terms are so many that this is
+  /// cheaper. A test at run time decides, so it does not matter which sizes are
+  /// static.
   RowList sum(TensorBuilder &b, Value count, Value numRows) const;
 
   /// A vector of `i64`, with `kNoKey` where there is no term.

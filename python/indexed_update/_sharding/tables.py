@@ -1,6 +1,7 @@
 """Makes sharded tables, and sums over ranks."""
 
 import dataclasses
+import math
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -20,11 +21,16 @@ from .._transforms.libraries import FilePath
 from .._transforms.lowered import leaf_to_tracer
 from .array import ShardedArray, to_bytes
 
+_CACHE_LINE = 64
+
 
 def _allocate(ranks: _native.Communicator, shape: tuple[int, ...], dtype: DType) -> HostArray:
     if not shape:
         raise ValueError("a scalar has no rows to shard")
-    return np.empty((len(range(ranks.rank, shape[0], ranks.size)), *shape[1:]), to_dtype(dtype))
+    own, dtype = (len(range(ranks.rank, shape[0], ranks.size)), *shape[1:]), to_dtype(dtype)
+    # A row that starts at a cache line costs one miss less.
+    room = np.empty(math.prod(own) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(own, dtype, room, offset=-room.ctypes.data % _CACHE_LINE)
 
 
 def _verify_not_tracing(name: str) -> None:
