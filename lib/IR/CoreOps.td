@@ -558,7 +558,8 @@ def IU_ExchangeOp : IU_Op<"exchange", [
 
     Each source is then moved as by `MPI_Alltoallv`. Its `sent` counts say how
     many of its rows go to each rank, and its `received` counts how many rows of
-    its destination come from each.
+    its destination come from each. Any further rows of the destination are
+    unspecified afterwards.
 
     ```mlir
     %in = iu.exchange tag 7

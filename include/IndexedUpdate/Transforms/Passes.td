@@ -213,7 +213,8 @@ def PlanExchangesPass : Pass<"iu-plan-exchanges", "::mlir::ModuleOp"> {
 
     A row that a rank reads many times travels once. So does a row of values
     that is repeated along the last axes of its indices, as the gradient of a
-    bag is. Exchanges that do not depend on one another are merged.
+    bag is. A rank reads its own rows straight from its shard. Exchanges that do
+    not depend on one another are merged.
 
     ```mlir
     func.func @total(%x: f32) -> f32 {

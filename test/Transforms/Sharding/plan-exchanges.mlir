@@ -20,6 +20,25 @@ func.func @two_tables(%a: !table {iu.sharded}, %b: !table {iu.sharded}, %i: !ids
   return %x, %y : !rows, !rows
 }
 
+// A rank asks itself for nothing, and puts its own rows behind the replies.
+// CHECK-LABEL: func @own_rows
+// CHECK-SAME:    (%[[SHARD:[^:]*]]:
+// CHECK:         iu.exchange
+// CHECK:         %[[RANK:.*]] = shard.process_linear_index
+// CHECK:         %[[SENT:.*]] = iu.set %{{.*}}[%[[RANK]]], %c0_i64
+// CHECK:         iu.exchange {{.*}} ins(%[[SENT]] :
+// CHECK:         %[[ASKED:.*]] = iu.exchange {{.*}} sent(%[[SENT]] :
+// CHECK:         %[[WANTED:.*]] = iu.at %[[SHARD]][%[[ASKED]]]
+// CHECK:         %[[REPLIES:.*]] = iu.exchange {{.*}} ins(%[[WANTED]] :
+// CHECK:         %[[OWN:.*]] = iu.at %[[SHARD]][
+// CHECK:         %[[ALL:.*]] = iu.set %[[REPLIES]][%{{.*}}:%{{.*}}], %[[OWN]]
+// CHECK:         iu.at %[[ALL]][
+// CHECK:         iu.exchange
+func.func @own_rows(%table: !table {iu.sharded}, %ids: !ids) -> !rows {
+  %x = iu.at %table[%ids] : !table[!ids] -> !rows
+  return %x : !rows
+}
+
 func.func private @squares(%table: !table, %ids: !ids) -> !rows {
   %x = iu.at %table[%ids] : !table[!ids] -> !rows
   %y = arith.mulf %x, %x : !rows

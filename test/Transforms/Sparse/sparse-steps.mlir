@@ -93,12 +93,30 @@ func.func @many_terms(%x: !x, %ids: tensor<900xi64>, %g: f32) -> !x {
   return %y : !x
 }
 
-// If the number of terms is dynamic, that is decided at run time.
+// With at most 32 rows for each term, a bitmap numbers the distinct ones.
+// CHECK-LABEL: func @small_table
+// CHECK-NOT:     scf.while
+// CHECK:         iu.or {{.*}} : tensor<15xi64>[
+// CHECK:         iu.cumsum
+// CHECK-NOT:     scf.while
+// CHECK:         iu.add {{.*}} : tensor<29xf32>[
+// CHECK:         iu.set %arg0[%{{.*}}unique
+func.func @small_table(%x: !x, %ids: tensor<29xi64>, %g: f32) -> !x {
+  %zeros = arith.constant dense<0.0> : !x
+  %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<29xi64>], f32
+  %y = arith.subf %x, %gradient : !x
+  return %y : !x
+}
+
+// If the number of terms is dynamic, the way is chosen at run time.
 // CHECK-LABEL: func @any_terms
 // CHECK:         scf.if
 // CHECK:           iu.add {{.*}} : tensor<900xf32>[
 // CHECK:         } else {
-// CHECK:           scf.while
+// CHECK:           scf.if
+// CHECK:             iu.or
+// CHECK:           } else {
+// CHECK:             scf.while
 func.func @any_terms(%x: !x, %ids: tensor<?xi64>, %g: f32) -> !x {
   %zeros = arith.constant dense<0.0> : !x
   %gradient = iu.add %zeros[%ids], %g adjoint : !x[tensor<?xi64>], f32

@@ -116,9 +116,29 @@ def test_step_that_is_assigned_back():
 
 
 def test_keys_that_share_buckets():
-    table, _, g = make_inputs()
-    ids = np.random.default_rng(1).integers(0, ROWS, 20 * COUNT)
-    check_step(read_rows, lambda table, gradient: table - gradient, table, ids, np.tile(g, (20, 1)))
+    rng = np.random.default_rng(1)
+    ids, g = rng.integers(0, 200_000, 2000), rng.standard_normal(2000, np.float32)
+    step = iu.jit(lambda x, ids, g: x - iu.grad(lambda x: (x[ids] * g).sum())(x))
+    table, gradient = np.ones(200_000, np.float32), np.zeros(200_000, np.float32)
+    np.add.at(gradient, ids, g)
+    assert_same(step(table, ids, g), table - gradient)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("rows", [4095, 4096, 4097])
+def test_rows_at_the_edges_of_a_bitmap(rows, dynamic):
+    """From 129 terms on, these tables' rows are grouped by a bitmap, and not by a hash."""
+
+    @iu.jit(dynamic=dynamic)
+    def step(table, ids, g):
+        return table - iu.grad(lambda x: (iu.at(x)[ids].get(mode="drop") * g).sum())(table)
+
+    rng, table = np.random.default_rng(2), np.ones((rows, WIDTH), np.float32)
+    for count in (127, 129):
+        ids = rng.choice([0, 1, 63, 64, 65, rows - 2, rows - 1, rows, rows + 64], count)
+        g, gradient = rng.standard_normal((count, WIDTH), np.float32), np.zeros_like(table)
+        np.add.at(gradient, ids[ids < rows], g[ids < rows])
+        assert_same(step(table, ids, g), table - gradient)
 
 
 @pytest.mark.parametrize("rows", [1, ROWS])
