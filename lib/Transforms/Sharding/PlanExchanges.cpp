@@ -145,9 +145,13 @@ Requests Planner::getRequests(TensorBuilder &b, Value owners, Value places) {
   });
   auto distinct = UniqueOp::create(b, keys);
   Value counts = countByOwner(b, take(b, owners, distinct.getFirst()));
-  Access own = Access::trusted(SubscriptItem::index(rank));
-  Route route =
-      Route::fromCounts(b, own.set(b, counts, b.constant(b.getI64Type(), 0)));
+  auto getCount = [&](Value owner) {
+    return b.toIndex(tensor::ExtractOp::create(b, counts, owner));
+  };
+  Value sent = b.generate(numRanks, [&](ValueRange owner) {
+    return toStored(b, b.select(b.eq(owner[0], rank), 0, getCount(owner[0])));
+  });
+  Route route = Route::fromCounts(b, sent);
   auto getPlaces = [&](Value begin, Value count) {
     return b.generate(count, [&](ValueRange i) -> Value {
       Value first =
@@ -158,7 +162,7 @@ Requests Planner::getRequests(TensorBuilder &b, Value owners, Value places) {
   return known = {route,
                   route.send(b, Cargo::Indices,
                              getPlaces(b.index(0), route.numSent)),
-                  getPlaces(route.numSent, b.toIndex(own.read(b, counts))),
+                  getPlaces(route.numSent, getCount(rank)),
                   unflatten(b, distinct.getGroups(), shape)};
 }
 

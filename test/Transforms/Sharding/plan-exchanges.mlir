@@ -25,7 +25,9 @@ func.func @two_tables(%a: !table {iu.sharded}, %b: !table {iu.sharded}, %i: !ids
 // CHECK-SAME:    (%[[SHARD:[^:]*]]:
 // CHECK:         iu.exchange
 // CHECK:         %[[RANK:.*]] = shard.process_linear_index
-// CHECK:         %[[SENT:.*]] = iu.set %{{.*}}[%[[RANK]]], %c0_i64
+// CHECK:         iu.add
+// CHECK:         %[[SENT:.*]] = linalg.generic
+// CHECK:           arith.cmpi eq, %{{.*}}, %[[RANK]]
 // CHECK:         iu.exchange {{.*}} ins(%[[SENT]] :
 // CHECK:         %[[ASKED:.*]] = iu.exchange {{.*}} sent(%[[SENT]] :
 // CHECK:         %[[WANTED:.*]] = iu.at %[[SHARD]][%[[ASKED]]]

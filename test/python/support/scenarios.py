@@ -241,7 +241,10 @@ SCENARIOS = {
     "loop_on_host": Scenario(halve_until_small, (normal(20_000),)),
     "sparse_step": Scenario(step_embeddings, (normal(*ROWS), ids(700), normal(COUNT, 16)), "sorts"),
     "sparse_uses": Scenario(
-        step_with_adagrad, (normal(4000, 16), ids(700), normal(COUNT, 16)), "sorts global_atomics"
+        step_with_adagrad, (normal(4000, 16), ids(700), normal(COUNT, 16)), f"sorts {BINS}"
+    ),
+    "sparse_uses_by_hash": Scenario(
+        step_with_adagrad, (normal(100_000, 2), ids(700), normal(COUNT, 2)), "sorts global_atomics"
     ),
     "loop_gradient": Scenario(iu.grad(recur), (normal(30, 40),), ulps=64),
 }
