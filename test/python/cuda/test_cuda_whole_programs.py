@@ -18,11 +18,7 @@ SCALES = {"edges_to_csr": 0.03, "voxel_means": 0.07}
 # The others call a math library.
 EXACT = {"pagerank", "kmeans_step", "stable_argsort", "edges_to_csr", "voxel_means"}
 # These miss the goal of 1.5. docs/gpu.md says why.
-TRAFFIC_LIMITS = {
-    "adagrad_step": 1.57,
-    "edges_to_csr": 1.85,
-    "voxel_means": 2.35,
-}
+TRAFFIC_LIMITS = {"edges_to_csr": 1.85, "voxel_means": 2.35}
 # So many instructions take about as long as a launch.
 FEW_INSTRUCTIONS = 1500
 
