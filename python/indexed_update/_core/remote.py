@@ -15,7 +15,7 @@ from .trace import is_tracing
 from .tracer import Tracer
 from .values import to_tracer
 
-_ARITHMETIC = (
+ARITHMETIC = (
     *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"),
     *("and", "or", "xor", "lshift", "rshift"),
 )
@@ -68,8 +68,8 @@ def add_operations(kind: type, call_numpy: Call, call_own: Call) -> None:
         ),
         "array_function": call_function,
         "iter": lambda self: call(call_own, iter, (self,), {}),
-        **{name: forward(name) for name in (*_ARITHMETIC, *_OTHERS)},
-        **{f"r{name}": forward(name, -1) for name in _ARITHMETIC},
+        **{name: forward(name) for name in (*ARITHMETIC, *_OTHERS)},
+        **{f"r{name}": forward(name, -1) for name in ARITHMETIC},
     }
     for name, method in methods.items():
         if f"__{name}__" not in vars(kind):

@@ -2,6 +2,7 @@
 
 import io
 import math
+import operator
 import os
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -12,7 +13,7 @@ from numpy.lib import format as npy
 from .. import _native
 from .._core.dtypes import DType, HostArray
 from .._core.ranks import announcing
-from .._core.remote import add_operations
+from .._core.remote import ARITHMETIC, add_operations
 from .._core.trace import is_tracing
 from .._core.values import to_tracer
 from .._indexing.at import Indexer, at
@@ -141,4 +142,21 @@ def _run(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     return run_traced(lambda _, given: function(*given[0], **given[1]), (), (args, kwargs))
 
 
+def _make_augmented(name: str) -> Callable[[ShardedArray, Any], ShardedArray]:
+    """Returns a method such as `__imul__`. Without it, Python would bind the name to a copy."""
+
+    def assign(table: Any, other: Any) -> None:
+        getattr(operator, name)(table, other)
+
+    def method(self: ShardedArray, other: Any) -> ShardedArray:
+        if is_tracing():
+            raise TypeError(_NO_ASSIGNMENT)
+        run_traced(assign, self, other, donate_argnums=0)
+        return self
+
+    return method
+
+
 add_operations(ShardedArray, _run, _run)
+for _name in (f"__i{x}__" for x in ARITHMETIC):
+    setattr(ShardedArray, _name, _make_augmented(_name))

@@ -266,15 +266,17 @@ _transient_code = CodeCache(dynamic=None)
 _get_transient_log = functools.lru_cache(maxsize=256)(lambda caller: CompilationLog(None))
 
 
-def run_once(function: Callable[..., Any], *args: Any) -> Any:
+def run_once(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Traces and runs `function`. Code is cached by its IR."""
-    transient = Jitted(function)
+    transient = Jitted(function, **options)
     transient._code = _transient_code
     transient._log = _get_transient_log(locate(find_user_frame()))
     return transient(*args)
 
 
-def run_traced(function: Callable[[Any, Any], Any], primals: Any, others: Any) -> Any:
+def run_traced(
+    function: Callable[[Any, Any], Any], primals: Any, others: Any, **options: Any
+) -> Any:
     """Calls `function`, with all of `primals` traced, and the arrays among `others`."""
     leaves, structure = _native.flatten(others)
     arrays = [leaf for leaf in leaves if is_array_like(leaf)]
@@ -285,7 +287,7 @@ def run_traced(function: Callable[[Any, Any], Any], primals: Any, others: Any) -
         return function(primals, structure.unflatten(given))
 
     with naming_user_line:
-        return call(primals, arrays) if is_tracing() else run_once(call, primals, arrays)
+        return call(primals, arrays) if is_tracing() else run_once(call, primals, arrays, **options)
 
 
 @overload

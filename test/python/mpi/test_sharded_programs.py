@@ -1,5 +1,6 @@
 """What programs on sharded tables compute, and what they send."""
 
+import operator
 import runpy
 
 import numpy as np
@@ -97,6 +98,24 @@ def test_tables_outside_jit_and_in_closures():
     assert_same_bits(iu.vmap(lambda i: table[i].max())(ids), (whole[ids] + 1).max(1))
     counts = np.bincount(join(ids), minlength=1000).astype(np.float32)
     assert_same_bits(iu.grad(lambda t: t[ids, 0].sum())(table).gather()[:, 0], counts)
+
+
+@on_ranks(2)
+def test_augmented_assignment_changes_the_table_under_all_names():
+    whole, table, _ = start()
+    whole, row = whole.copy(), np.linspace(1, 2, whole.shape[1])
+    for x in (whole, table):
+        x *= 0.9
+        x += x
+        x /= row
+        x **= 2
+    assert_same_bits(table.gather(), whole)
+
+    with pytest.raises(ValueError, match="must be the same on all"):
+        table *= table.rank + 2
+    with pytest.raises(TypeError, match="as a donated argument"):
+        iu.jit(lambda x: operator.imul(table, x))(2.0)
+    assert_same_bits(table.gather(), whole)
 
 
 @on_ranks(1, 3)
